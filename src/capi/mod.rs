@@ -1,0 +1,1 @@
+//! PAPI's C interface.

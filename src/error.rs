@@ -1,0 +1,83 @@
+//! The library's one error type: a kind to act on, and a text with the cause and the cure.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// The result of any fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, coarsely enough for a program to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument makes no sense, or is past a stated limit.
+    Invalid,
+    /// No event has this name or code.
+    UnknownEvent,
+    /// The event's name is known, but a mask or modifier is missing or wrong.
+    BadModifier,
+    /// The event exists, but this CPU or kernel cannot count it.
+    Unavailable,
+    /// The kernel offers no hardware counters at all, as in most virtual machines.
+    NoPmu,
+    /// `perf_event_paranoid`, or the lack of a right over the target, forbids it.
+    Permission,
+    /// A system call filter, such as a container's, blocks `perf_event_open`.
+    Filtered,
+    /// The events do not fit the counters together, or one is in the set already.
+    Conflict,
+    /// The process has run out of file descriptors.
+    DescriptorLimit,
+    /// The kernel has run out of memory.
+    OutOfMemory,
+    /// The set is counting, or another set holds the counters it needs.
+    Running,
+    /// The set is not counting.
+    NotRunning,
+    /// The counters were taken away, so the counts would be too low.
+    Lost,
+    /// The request is understood, but cannot be met for this event or target.
+    Unsupported,
+    /// A file of events or results is malformed.
+    BadFile,
+    /// A system call failed for a reason not listed here.
+    System,
+}
+
+/// A failure, with a text that names its cause and, where there is one, its cure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    text: Cow<'static, str>,
+}
+
+impl Error {
+    /// An error of `kind`. A `&'static str` text allocates nothing.
+    pub fn new(kind: ErrorKind, text: impl Into<Cow<'static, str>>) -> Self {
+        Self { kind, text: text.into() }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The cause and the cure.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The same error, with what it concerns put in front of its text.
+    #[must_use]
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self::new(self.kind, format!("{subject}: {}", self.text))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl std::error::Error for Error {}

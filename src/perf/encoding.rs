@@ -1,0 +1,92 @@
+//! What the kernel needs to be told to count one event.
+
+bitflags::bitflags! {
+    /// The privilege levels at which events are counted.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    pub struct Domain: u8 {
+        /// The program's own code.
+        const USER = 1;
+        /// The kernel, on the program's behalf.
+        const KERNEL = 2;
+        /// The hypervisor.
+        const HYPERVISOR = 4;
+    }
+}
+
+/// The piece of hardware, or of the kernel, that counts. Only events of one unit share a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Unit {
+    /// The kernel's software events and tracepoints, which need no counter.
+    Software,
+    /// The core PMU of a machine whose cores are all alike.
+    Core,
+    /// The PMU of one core type of a hybrid machine.
+    CoreType {
+        /// Its sysfs `type`.
+        pmu: u32,
+        /// The CPUs that have it.
+        cpus: &'static [u32],
+    },
+    /// A PMU that follows a task but cannot tell privilege levels apart, such as `msr`.
+    Unfiltered {
+        /// Its sysfs `type`.
+        pmu: u32,
+    },
+    /// A PMU that cores share (uncore, energy). It counts for every task.
+    Shared {
+        /// Its sysfs `type`.
+        pmu: u32,
+        /// The CPU through which this instance is reached.
+        cpu: u32,
+    },
+}
+
+/// The rules beyond the ordinary that an event must be opened under.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Role {
+    /// Intel's slots counter, which must lead any group that has metrics events.
+    Slots,
+    /// A byte of Intel's top-down metrics register.
+    Metric,
+    /// No special rule.
+    #[default]
+    Ordinary,
+    /// Happens only in the kernel, so it would read 0 unless the kernel is included.
+    InKernel,
+    /// As `InKernel`, but `getrusage` can count it where the kernel may not be included.
+    ContextSwitches,
+}
+
+/// One kernel event. Two names for the same event give equal encodings, and so share a counter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Encoding {
+    /// The rules that apply to it.
+    pub role: Role,
+    /// `perf_event_attr.type`.
+    pub kind: u32,
+    /// `perf_event_attr.config`, then `config1` to `config3`.
+    pub config: [u64; 4],
+    /// The levels that the name asked for; `None` leaves them to the set.
+    pub domain: Option<Domain>,
+    /// The CPU that the name asked for, whatever runs there; `None` follows the set's target.
+    pub cpu: Option<u32>,
+    /// Leave out what happens in the host (`true` only if the name asked).
+    pub exclude_host: bool,
+    /// Leave out what happens in guests (`true` only if the name asked).
+    pub exclude_guest: bool,
+}
+
+impl Encoding {
+    /// An ordinary event with no modifiers.
+    pub const fn new(kind: u32, config: u64) -> Self {
+        Self {
+            role: Role::Ordinary,
+            kind,
+            config: [config, 0, 0, 0],
+            domain: None,
+            cpu: None,
+            exclude_host: false,
+            exclude_guest: false,
+        }
+    }
+}

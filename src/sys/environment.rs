@@ -1,0 +1,31 @@
+//! The environment, as a library in someone else's process may use it.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+/// A variable's value without surrounding spaces; `None` if it is unset or blank.
+pub fn text(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+/// Whether a variable is set to anything but `0`, `no`, `off` or `false`.
+pub fn flag(name: &str) -> bool {
+    text(name).is_some_and(|value| {
+        !["0", "no", "off", "false"].iter().any(|no| value.eq_ignore_ascii_case(no))
+    })
+}
+
+/// A variable that names a file, directory or library. A setuid or capability-raised host ignores
+/// it, since whoever set it has fewer rights than the process.
+pub fn path(name: &str) -> Option<PathBuf> {
+    // SAFETY: getauxval takes no pointers.
+    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    std::env::var_os(name).filter(|value| !privileged && !value.is_empty()).map(PathBuf::from)
+}
+
+/// Writes one line to stderr, for cases where data would otherwise be lost or wrong unnoticed.
+pub fn warn(message: impl std::fmt::Display) {
+    // A closed stderr is the host's business.
+    let _ = std::io::stderr().write_all(format!("papirus: {message}\n").as_bytes());
+}

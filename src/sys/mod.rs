@@ -1,0 +1,4 @@
+//! The edge to libc and the kernel. Everything here is safe to call.
+
+pub mod environment;
+pub mod section;
