@@ -1,1 +1,5 @@
 //! PAPI's C interface.
+
+pub(crate) mod compat;
+pub(crate) mod consts;
+pub(crate) mod types;

@@ -1,0 +1,89 @@
+//! The types of PAPI 7.2's interface. [`super::compat`] knows how other releases differ.
+
+// The headers use every type and field, whether or not the library does.
+#![allow(dead_code, non_camel_case_types)]
+
+mod events;
+mod machine;
+mod options;
+
+#[allow(unused_imports)]
+pub use {events::*, machine::*, options::*};
+
+use std::ffi::{c_char, c_int, c_longlong, c_uint, c_ulong, c_void};
+
+/// An address in the program.
+pub type vptr_t = *mut c_void;
+
+/// What the function given to `PAPI_thread_init` returns.
+pub type PAPI_thread_id_t = c_ulong;
+
+/// Called on overflow with the set, the interrupted address, a bit for each event that overflowed,
+/// and the signal's `ucontext_t`.
+pub type PAPI_overflow_handler_t = Option<
+    unsafe extern "C" fn(
+        set: c_int,
+        address: *mut c_void,
+        overflow_vector: c_longlong,
+        context: *mut c_void,
+    ),
+>;
+
+/// Room for every thread's value of one slot. `num` goes in as the room and comes out as the count.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PAPI_all_thr_spec_t {
+    pub num: c_int,
+    pub id: *mut PAPI_thread_id_t,
+    pub data: *mut *mut c_void,
+}
+
+/// One histogram for `PAPI_sprofil`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PAPI_sprofil_t {
+    /// The buckets.
+    pub pr_base: *mut c_void,
+    /// Their size in bytes.
+    pub pr_size: c_uint,
+    /// The lowest address covered.
+    pub pr_off: vptr_t,
+    /// 0x20000 gives each address a bucket, 0x10000 every two addresses, and so on.
+    pub pr_scale: c_uint,
+}
+
+/// A text field holding `text`, cut between characters if it leaves no room for the final zero.
+pub fn c_text<const N: usize>(text: &str) -> [c_char; N] {
+    let mut field = [0; N];
+    let kept = text.floor_char_boundary(N - 1);
+    for (slot, byte) in field.iter_mut().zip(text.bytes().take(kept)) {
+        *slot = byte as c_char;
+    }
+    field
+}
+
+/// The bytes of a text field, up to its first zero.
+pub fn field_bytes(field: &[c_char]) -> Vec<u8> {
+    field.iter().map(|&c| c.to_ne_bytes()[0]).take_while(|&byte| byte != 0).collect()
+}
+
+/// Gives C records a `Default` of all zeros.
+macro_rules! zero_by_default {
+    ($($record:ty),+) => {$(
+        impl Default for $record {
+            fn default() -> Self {
+                // SAFETY: the record holds only numbers and raw pointers, for which zero is valid.
+                unsafe { std::mem::zeroed() }
+            }
+        }
+    )+};
+}
+
+zero_by_default!(
+    PAPI_address_map_t,
+    PAPI_component_info_t,
+    PAPI_event_info_t,
+    PAPI_exe_info_t,
+    PAPI_hw_info_t,
+    PAPI_option_t
+);
