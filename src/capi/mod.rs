@@ -2,4 +2,5 @@
 
 pub(crate) mod compat;
 pub(crate) mod consts;
+pub(crate) mod timers;
 pub(crate) mod types;

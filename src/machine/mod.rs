@@ -1,1 +1,3 @@
 //! Facts about the running machine and process.
+
+pub mod clock;

@@ -1,4 +1,5 @@
 //! The edge to libc and the kernel. Everything here is safe to call.
 
+pub mod clock;
 pub mod environment;
 pub mod section;

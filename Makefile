@@ -1,0 +1,84 @@
+# make install PREFIX=DIR builds and installs the library, headers and tools. See docs/installing.md.
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+PROFILE ?= release
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+# To build for another machine, set TARGET to its Rust triple and CROSS to its toolchain's prefix.
+LINK := $(if $(CROSS),$(CROSS)gcc,$(CC))
+
+BUILD = $(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %)
+OUT := $(CARGO_TARGET_DIR)/$(TARGET:%=%/)$(PROFILE:dev=debug)
+STAGE := $(abspath $(CARGO_TARGET_DIR))/$(TARGET:%=%/)stage
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+
+SONAME := libpapi.so.7.2
+FORWARDERS := $(addprefix libpapi.so.,5 5.7 6.0 7.0 7.1 7.3)
+HEADERS := $(notdir $(wildcard include/*))
+LICENCES := $(wildcard LICENSE-* NOTICE)
+TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost decode error_codes \
+	event_chooser hardware_avail hl_output_writer hl_output_writer.py mem_info multiplex_cost \
+	native_avail version xml_event_info)
+TO = $(DESTDIR)$(PREFIX)
+TO_LIB = $(DESTDIR)$(LIBDIR)
+
+.PHONY: all cargo install uninstall dist headers stage test
+.DELETE_ON_ERROR:
+
+all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%)
+
+cargo:
+	$(BUILD)
+
+$(OUT)/libpapirus.a $(OUT)/libpapirus.so: cargo ;
+
+# One object in which only the shared library's symbols are global, so that it links beside another
+# libpfm4 or Rust runtime.
+$(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
+	$(CROSS)nm -D --defined-only $(OUT)/libpapirus.so | cut -d' ' -f3 >$(OUT)/exports
+	$(CROSS)ld -r -S --gc-sections --force-group-allocation \
+		$$(sed 's/^/-u /' $(OUT)/exports) $< -o $(OUT)/papi.o
+	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports -R .llvmbc -R .llvmcmd $(OUT)/papi.o
+	$(CROSS)ar rcs $@ $(OUT)/papi.o
+
+# An empty library that pulls ours in. A symbolic link would be missing from ldconfig's cache.
+$(OUT)/libpapi.so.%: | $(OUT)/libpapirus.so
+	$(LINK) -shared -nostdlib -xc /dev/null -xnone -o $@ -Wl,-soname,$(@F) \
+		-Wl,--no-as-needed $(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+
+install: all
+	install -d "$(TO)/bin" "$(TO)/include" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig"
+	install -C $(OUT)/libpapirus.so "$(TO_LIB)/$(SONAME)"
+	install -C $(FORWARDERS:%=$(OUT)/%) "$(TO_LIB)"
+	ln -sf $(SONAME) "$(TO_LIB)/libpapi.so"
+	install -C -m 644 $(OUT)/libpapi.a "$(TO_LIB)"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' data/packaging/papi.pc.in >$(OUT)/papi.pc
+	install -C -m 644 $(OUT)/papi.pc "$(TO_LIB)/pkgconfig"
+	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
+	install -C -m 644 $(LICENCES) "$(TO)/share/doc/papirus"
+	install -C $(OUT)/papirus "$(TO)/bin"
+	for tool in $(TOOLS); do ln -sf papirus "$(TO)/bin/$$tool" || exit; done
+
+uninstall:
+	rm -f $(foreach file,libpapi.so libpapi.a $(SONAME) $(FORWARDERS) pkgconfig/papi.pc,"$(TO_LIB)/$(file)")
+	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
+	rm -rf "$(TO)/share/doc/papirus"
+
+dist:
+	mkdir -p $(CARGO_TARGET_DIR)
+	git archive --prefix papirus-$(VERSION)/ -o $(CARGO_TARGET_DIR)/papirus-$(VERSION).tar.gz HEAD
+
+headers:
+	$(CARGO) run -p papirus-headers
+
+# What the tests use: an install under target/stage, and the PMU model beside it.
+stage:
+	$(MAKE) -s install PREFIX=$(STAGE) LIBDIR=$(STAGE)/lib DESTDIR=
+ifneq ($(wildcard capi-tests/model/Cargo.toml),)
+	$(BUILD) -p papirus-model
+	install -C -D $(OUT)/libpapirus_model.so $(STAGE)/model/libpapirus_model.so
+endif
+
+test: stage
+	$(CARGO) test --workspace --no-fail-fast

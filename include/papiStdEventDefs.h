@@ -1,0 +1,249 @@
+/* The codes of the presets; papi_avail says what each counts. `make headers` writes this file. */
+
+#ifndef _PAPISTDEVENTDEFS
+#define _PAPISTDEVENTDEFS
+
+/**
+ * The bit that marks a preset's code.
+ */
+#define PAPI_PRESET_MASK (-2147483647 - 1)
+
+/**
+ * The bit that marks a native event's code.
+ */
+#define PAPI_NATIVE_MASK 1073741824
+
+/**
+ * Both bits mark an event from a user's file.
+ */
+#define PAPI_UE_MASK (PAPI_PRESET_MASK | PAPI_NATIVE_MASK)
+#define PAPI_PRESET_AND_MASK 2147483647
+#define PAPI_NATIVE_AND_MASK 3221225471u
+#define PAPI_UE_AND_MASK 1073741823
+#define PAPI_MAX_PRESET_EVENTS 128
+#define PAPI_MAX_USER_EVENTS 50
+#define USER_EVENT_OPERATION_LEN 512
+#define PAPI_L1_DCM_idx 0
+#define PAPI_L1_ICM_idx 1
+#define PAPI_L2_DCM_idx 2
+#define PAPI_L2_ICM_idx 3
+#define PAPI_L3_DCM_idx 4
+#define PAPI_L3_ICM_idx 5
+#define PAPI_L1_TCM_idx 6
+#define PAPI_L2_TCM_idx 7
+#define PAPI_L3_TCM_idx 8
+#define PAPI_CA_SNP_idx 9
+#define PAPI_CA_SHR_idx 10
+#define PAPI_CA_CLN_idx 11
+#define PAPI_CA_INV_idx 12
+#define PAPI_CA_ITV_idx 13
+#define PAPI_L3_LDM_idx 14
+#define PAPI_L3_STM_idx 15
+#define PAPI_BRU_IDL_idx 16
+#define PAPI_FXU_IDL_idx 17
+#define PAPI_FPU_IDL_idx 18
+#define PAPI_LSU_IDL_idx 19
+#define PAPI_TLB_DM_idx 20
+#define PAPI_TLB_IM_idx 21
+#define PAPI_TLB_TL_idx 22
+#define PAPI_L1_LDM_idx 23
+#define PAPI_L1_STM_idx 24
+#define PAPI_L2_LDM_idx 25
+#define PAPI_L2_STM_idx 26
+#define PAPI_BTAC_M_idx 27
+#define PAPI_PRF_DM_idx 28
+#define PAPI_L3_DCH_idx 29
+#define PAPI_TLB_SD_idx 30
+#define PAPI_CSR_FAL_idx 31
+#define PAPI_CSR_SUC_idx 32
+#define PAPI_CSR_TOT_idx 33
+#define PAPI_MEM_SCY_idx 34
+#define PAPI_MEM_RCY_idx 35
+#define PAPI_MEM_WCY_idx 36
+#define PAPI_STL_ICY_idx 37
+#define PAPI_FUL_ICY_idx 38
+#define PAPI_STL_CCY_idx 39
+#define PAPI_FUL_CCY_idx 40
+#define PAPI_HW_INT_idx 41
+#define PAPI_BR_UCN_idx 42
+#define PAPI_BR_CN_idx 43
+#define PAPI_BR_TKN_idx 44
+#define PAPI_BR_NTK_idx 45
+#define PAPI_BR_MSP_idx 46
+#define PAPI_BR_PRC_idx 47
+#define PAPI_FMA_INS_idx 48
+#define PAPI_TOT_IIS_idx 49
+#define PAPI_TOT_INS_idx 50
+#define PAPI_INT_INS_idx 51
+#define PAPI_FP_INS_idx 52
+#define PAPI_LD_INS_idx 53
+#define PAPI_SR_INS_idx 54
+#define PAPI_BR_INS_idx 55
+#define PAPI_VEC_INS_idx 56
+#define PAPI_RES_STL_idx 57
+#define PAPI_FP_STAL_idx 58
+#define PAPI_TOT_CYC_idx 59
+#define PAPI_LST_INS_idx 60
+#define PAPI_SYC_INS_idx 61
+#define PAPI_L1_DCH_idx 62
+#define PAPI_L2_DCH_idx 63
+#define PAPI_L1_DCA_idx 64
+#define PAPI_L2_DCA_idx 65
+#define PAPI_L3_DCA_idx 66
+#define PAPI_L1_DCR_idx 67
+#define PAPI_L2_DCR_idx 68
+#define PAPI_L3_DCR_idx 69
+#define PAPI_L1_DCW_idx 70
+#define PAPI_L2_DCW_idx 71
+#define PAPI_L3_DCW_idx 72
+#define PAPI_L1_ICH_idx 73
+#define PAPI_L2_ICH_idx 74
+#define PAPI_L3_ICH_idx 75
+#define PAPI_L1_ICA_idx 76
+#define PAPI_L2_ICA_idx 77
+#define PAPI_L3_ICA_idx 78
+#define PAPI_L1_ICR_idx 79
+#define PAPI_L2_ICR_idx 80
+#define PAPI_L3_ICR_idx 81
+#define PAPI_L1_ICW_idx 82
+#define PAPI_L2_ICW_idx 83
+#define PAPI_L3_ICW_idx 84
+#define PAPI_L1_TCH_idx 85
+#define PAPI_L2_TCH_idx 86
+#define PAPI_L3_TCH_idx 87
+#define PAPI_L1_TCA_idx 88
+#define PAPI_L2_TCA_idx 89
+#define PAPI_L3_TCA_idx 90
+#define PAPI_L1_TCR_idx 91
+#define PAPI_L2_TCR_idx 92
+#define PAPI_L3_TCR_idx 93
+#define PAPI_L1_TCW_idx 94
+#define PAPI_L2_TCW_idx 95
+#define PAPI_L3_TCW_idx 96
+#define PAPI_FML_INS_idx 97
+#define PAPI_FAD_INS_idx 98
+#define PAPI_FDV_INS_idx 99
+#define PAPI_FSQ_INS_idx 100
+#define PAPI_FNV_INS_idx 101
+#define PAPI_FP_OPS_idx 102
+#define PAPI_SP_OPS_idx 103
+#define PAPI_DP_OPS_idx 104
+#define PAPI_VEC_SP_idx 105
+#define PAPI_VEC_DP_idx 106
+#define PAPI_REF_CYC_idx 107
+#define PAPI_HP_OPS_idx 108
+#define PAPI_VEC_HP_idx 109
+#define PAPI_END_idx 110
+#define PAPI_L1_DCM (PAPI_L1_DCM_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_ICM (PAPI_L1_ICM_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_DCM (PAPI_L2_DCM_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_ICM (PAPI_L2_ICM_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_DCM (PAPI_L3_DCM_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_ICM (PAPI_L3_ICM_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_TCM (PAPI_L1_TCM_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_TCM (PAPI_L2_TCM_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_TCM (PAPI_L3_TCM_idx | PAPI_PRESET_MASK)
+#define PAPI_CA_SNP (PAPI_CA_SNP_idx | PAPI_PRESET_MASK)
+#define PAPI_CA_SHR (PAPI_CA_SHR_idx | PAPI_PRESET_MASK)
+#define PAPI_CA_CLN (PAPI_CA_CLN_idx | PAPI_PRESET_MASK)
+#define PAPI_CA_INV (PAPI_CA_INV_idx | PAPI_PRESET_MASK)
+#define PAPI_CA_ITV (PAPI_CA_ITV_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_LDM (PAPI_L3_LDM_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_STM (PAPI_L3_STM_idx | PAPI_PRESET_MASK)
+#define PAPI_BRU_IDL (PAPI_BRU_IDL_idx | PAPI_PRESET_MASK)
+#define PAPI_FXU_IDL (PAPI_FXU_IDL_idx | PAPI_PRESET_MASK)
+#define PAPI_FPU_IDL (PAPI_FPU_IDL_idx | PAPI_PRESET_MASK)
+#define PAPI_LSU_IDL (PAPI_LSU_IDL_idx | PAPI_PRESET_MASK)
+#define PAPI_TLB_DM (PAPI_TLB_DM_idx | PAPI_PRESET_MASK)
+#define PAPI_TLB_IM (PAPI_TLB_IM_idx | PAPI_PRESET_MASK)
+#define PAPI_TLB_TL (PAPI_TLB_TL_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_LDM (PAPI_L1_LDM_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_STM (PAPI_L1_STM_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_LDM (PAPI_L2_LDM_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_STM (PAPI_L2_STM_idx | PAPI_PRESET_MASK)
+#define PAPI_BTAC_M (PAPI_BTAC_M_idx | PAPI_PRESET_MASK)
+#define PAPI_PRF_DM (PAPI_PRF_DM_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_DCH (PAPI_L3_DCH_idx | PAPI_PRESET_MASK)
+#define PAPI_TLB_SD (PAPI_TLB_SD_idx | PAPI_PRESET_MASK)
+#define PAPI_CSR_FAL (PAPI_CSR_FAL_idx | PAPI_PRESET_MASK)
+#define PAPI_CSR_SUC (PAPI_CSR_SUC_idx | PAPI_PRESET_MASK)
+#define PAPI_CSR_TOT (PAPI_CSR_TOT_idx | PAPI_PRESET_MASK)
+#define PAPI_MEM_SCY (PAPI_MEM_SCY_idx | PAPI_PRESET_MASK)
+#define PAPI_MEM_RCY (PAPI_MEM_RCY_idx | PAPI_PRESET_MASK)
+#define PAPI_MEM_WCY (PAPI_MEM_WCY_idx | PAPI_PRESET_MASK)
+#define PAPI_STL_ICY (PAPI_STL_ICY_idx | PAPI_PRESET_MASK)
+#define PAPI_FUL_ICY (PAPI_FUL_ICY_idx | PAPI_PRESET_MASK)
+#define PAPI_STL_CCY (PAPI_STL_CCY_idx | PAPI_PRESET_MASK)
+#define PAPI_FUL_CCY (PAPI_FUL_CCY_idx | PAPI_PRESET_MASK)
+#define PAPI_HW_INT (PAPI_HW_INT_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_UCN (PAPI_BR_UCN_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_CN (PAPI_BR_CN_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_TKN (PAPI_BR_TKN_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_NTK (PAPI_BR_NTK_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_MSP (PAPI_BR_MSP_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_PRC (PAPI_BR_PRC_idx | PAPI_PRESET_MASK)
+#define PAPI_FMA_INS (PAPI_FMA_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_TOT_IIS (PAPI_TOT_IIS_idx | PAPI_PRESET_MASK)
+#define PAPI_TOT_INS (PAPI_TOT_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_INT_INS (PAPI_INT_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FP_INS (PAPI_FP_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_LD_INS (PAPI_LD_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_SR_INS (PAPI_SR_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_BR_INS (PAPI_BR_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_VEC_INS (PAPI_VEC_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_RES_STL (PAPI_RES_STL_idx | PAPI_PRESET_MASK)
+#define PAPI_FP_STAL (PAPI_FP_STAL_idx | PAPI_PRESET_MASK)
+#define PAPI_TOT_CYC (PAPI_TOT_CYC_idx | PAPI_PRESET_MASK)
+#define PAPI_LST_INS (PAPI_LST_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_SYC_INS (PAPI_SYC_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_DCH (PAPI_L1_DCH_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_DCH (PAPI_L2_DCH_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_DCA (PAPI_L1_DCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_DCA (PAPI_L2_DCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_DCA (PAPI_L3_DCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_DCR (PAPI_L1_DCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_DCR (PAPI_L2_DCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_DCR (PAPI_L3_DCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_DCW (PAPI_L1_DCW_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_DCW (PAPI_L2_DCW_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_DCW (PAPI_L3_DCW_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_ICH (PAPI_L1_ICH_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_ICH (PAPI_L2_ICH_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_ICH (PAPI_L3_ICH_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_ICA (PAPI_L1_ICA_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_ICA (PAPI_L2_ICA_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_ICA (PAPI_L3_ICA_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_ICR (PAPI_L1_ICR_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_ICR (PAPI_L2_ICR_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_ICR (PAPI_L3_ICR_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_ICW (PAPI_L1_ICW_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_ICW (PAPI_L2_ICW_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_ICW (PAPI_L3_ICW_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_TCH (PAPI_L1_TCH_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_TCH (PAPI_L2_TCH_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_TCH (PAPI_L3_TCH_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_TCA (PAPI_L1_TCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_TCA (PAPI_L2_TCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_TCA (PAPI_L3_TCA_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_TCR (PAPI_L1_TCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_TCR (PAPI_L2_TCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_TCR (PAPI_L3_TCR_idx | PAPI_PRESET_MASK)
+#define PAPI_L1_TCW (PAPI_L1_TCW_idx | PAPI_PRESET_MASK)
+#define PAPI_L2_TCW (PAPI_L2_TCW_idx | PAPI_PRESET_MASK)
+#define PAPI_L3_TCW (PAPI_L3_TCW_idx | PAPI_PRESET_MASK)
+#define PAPI_FML_INS (PAPI_FML_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FAD_INS (PAPI_FAD_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FDV_INS (PAPI_FDV_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FSQ_INS (PAPI_FSQ_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FNV_INS (PAPI_FNV_INS_idx | PAPI_PRESET_MASK)
+#define PAPI_FP_OPS (PAPI_FP_OPS_idx | PAPI_PRESET_MASK)
+#define PAPI_SP_OPS (PAPI_SP_OPS_idx | PAPI_PRESET_MASK)
+#define PAPI_DP_OPS (PAPI_DP_OPS_idx | PAPI_PRESET_MASK)
+#define PAPI_VEC_SP (PAPI_VEC_SP_idx | PAPI_PRESET_MASK)
+#define PAPI_VEC_DP (PAPI_VEC_DP_idx | PAPI_PRESET_MASK)
+#define PAPI_REF_CYC (PAPI_REF_CYC_idx | PAPI_PRESET_MASK)
+#define PAPI_HP_OPS (PAPI_HP_OPS_idx | PAPI_PRESET_MASK)
+#define PAPI_VEC_HP (PAPI_VEC_HP_idx | PAPI_PRESET_MASK)
+#define PAPI_END (PAPI_END_idx | PAPI_PRESET_MASK)
+
+#endif
