@@ -1,3 +1,17 @@
-//! Facts about the running machine and process.
+//! Facts about the running machine and process, from sysfs, /proc and the loader. Each is looked up
+//! on first use.
 
+mod caches;
 pub mod clock;
+mod files;
+mod process;
+mod processor;
+mod tlbs;
+mod topology;
+
+pub use caches::{Cache, Holds, caches};
+pub use files::cpu_list;
+pub use process::{LoadedFile, Memory, executable, memory, shared_libraries};
+pub use processor::{Processor, processor};
+pub use tlbs::{Tlb, tlbs};
+pub use topology::{Cpu, Node, Topology, topology};

@@ -2,4 +2,6 @@
 
 pub mod clock;
 pub mod environment;
+pub mod loader;
+pub mod lock;
 pub mod section;
