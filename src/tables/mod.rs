@@ -1,1 +1,110 @@
-//! What we know of each CPU, compiled from `data/`.
+//! What is known about each CPU: counters, events, presets, FLOP classes and top-down formulas.
+//!
+//! The build script checks the files under `data/` and encodes them. A look-up decodes only the
+//! tables that it returns, and takes no lock; keep the result rather than asking again.
+
+mod cpu_id;
+mod schema;
+mod share;
+
+use serde::Deserialize;
+
+pub use cpu_id::{CpuId, CpuPattern, X86Vendor};
+pub use schema::{
+    Accuracy, Category, Code, Count, Counter, Counters, Definition, Erratum, Event, FlopClass,
+    Method, Needs, Precision, Preset, PresetInfo, Table, Term, Vendor, Width,
+};
+use schema::{IndexEntry, name_key};
+pub use share::Share;
+
+use crate::formula::Formula;
+
+// Bytes rather than Rust statics, whose every string the loader would have to relocate.
+static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.postcard"));
+static TABLES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tables.postcard"));
+static PRESETS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/presets.postcard"));
+
+fn decode<T: Deserialize<'static>>(bytes: &'static [u8]) -> T {
+    postcard::from_bytes(bytes).expect("the build script encoded this with the same schema")
+}
+
+fn select(wanted: impl Fn(&IndexEntry) -> bool) -> impl Iterator<Item = Table> {
+    let index: Vec<IndexEntry> = decode(INDEX);
+    index
+        .into_iter()
+        .filter(move |entry| wanted(entry))
+        .map(|entry| decode(&TABLES[entry.offset..]))
+}
+
+/// The table of each core type of this CPU; none if it is unknown.
+///
+/// A hybrid's performance core comes first. Models sold with that type alone have a PMU named
+/// `cpu`, and the first table is theirs.
+pub fn by_id(cpu: CpuId) -> Vec<Table> {
+    select(|entry| entry.cpus.iter().any(|pattern| pattern.matches(cpu))).collect()
+}
+
+/// The tables for a name, alias, libpfm4 PMU or [`CpuId`] as a user would type it, in the order
+/// of [`by_id`]: "spr", "Sapphire Rapids", or "alder-lake" for both of its core types.
+pub fn by_name(name: &str) -> Vec<Table> {
+    let key = name_key(name);
+    let named: Vec<Table> = select(|entry| entry.names.split(' ').any(|own| own == key)).collect();
+    match name.parse() {
+        Ok(cpu) if named.is_empty() => by_id(cpu),
+        _ => named,
+    }
+}
+
+/// The table for one of libpfm4's PMU names, such as `spr` or `adl_grt`.
+pub fn by_pfm_pmu(pmu: &str) -> Option<Table> {
+    select(|entry| entry.pfm_pmus.split_whitespace().any(|own| own.eq_ignore_ascii_case(pmu)))
+        .next()
+}
+
+/// What holds on any CPU, for those that have no table of their own.
+pub fn generic() -> Table {
+    // It is encoded first.
+    decode(TABLES)
+}
+
+/// Every table but the generic one.
+pub fn all() -> Vec<Table> {
+    select(|entry| !entry.cpus.is_empty()).collect()
+}
+
+/// All of PAPI's presets in code order: the one at `index` has the code `0x80000000 | index`.
+pub fn presets() -> Vec<PresetInfo> {
+    decode(PRESETS)
+}
+
+impl Table {
+    /// The event with this name or alias, in any letter case and with a dot or a colon.
+    pub fn event(&self, name: &str) -> Option<&Event> {
+        let fold = |byte: u8| if byte == b':' { b'.' } else { byte.to_ascii_uppercase() };
+        let same =
+            |own: &str| own.len() == name.len() && own.bytes().map(fold).eq(name.bytes().map(fold));
+        let by_alias =
+            || self.events.iter().find(|event| event.aliases.iter().any(|own| same(own)));
+        self.events.iter().find(|event| same(event.name)).or_else(by_alias)
+    }
+
+    /// What the table says of a preset such as `PAPI_FP_OPS`, in any letter case.
+    pub fn preset(&self, name: &str) -> Option<&Definition> {
+        let preset = self.presets.iter().find(|preset| preset.name.eq_ignore_ascii_case(name));
+        preset.map(|preset| &preset.definition)
+    }
+}
+
+impl Counters {
+    /// The number of general counters with SMT on or off.
+    pub fn general_with(&self, smt: bool) -> u8 {
+        self.general_without_smt.filter(|_| !smt).unwrap_or(self.general)
+    }
+}
+
+impl Method {
+    /// The formula of `share`, if this method gives it.
+    pub fn share(&self, share: Share) -> Option<&Formula> {
+        self.shares[share as usize].as_ref()
+    }
+}

@@ -1,0 +1,71 @@
+//! The twelve shares of top-down analysis.
+
+/// A share of a core's issue slots. The order is that of PAPI's `topdown` component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Share {
+    /// Useful work.
+    Retiring,
+    /// Work thrown away, and the recovery from it.
+    BadSpeculation,
+    /// The front end had nothing to issue.
+    FrontendBound,
+    /// The back end could take nothing.
+    BackendBound,
+    /// Retiring: instructions of several operations, or from microcode.
+    HeavyOperations,
+    /// Bad speculation: mispredicted branches.
+    BranchMispredicts,
+    /// Front end: nothing at all was delivered.
+    FetchLatency,
+    /// Back end: waiting for loads and stores.
+    MemoryBound,
+    /// Retiring: instructions of one operation.
+    LightOperations,
+    /// Bad speculation: other flushes of the pipeline.
+    MachineClears,
+    /// Front end: too little was delivered.
+    FetchBandwidth,
+    /// Back end: waiting for execution units or results.
+    CoreBound,
+}
+
+impl Share {
+    /// Level 1, then the first part of each, then the rest of each. `share as usize` indexes it.
+    pub const ALL: [Self; 12] = [
+        Self::Retiring,
+        Self::BadSpeculation,
+        Self::FrontendBound,
+        Self::BackendBound,
+        Self::HeavyOperations,
+        Self::BranchMispredicts,
+        Self::FetchLatency,
+        Self::MemoryBound,
+        Self::LightOperations,
+        Self::MachineClears,
+        Self::FetchBandwidth,
+        Self::CoreBound,
+    ];
+
+    /// Its name in data files and results, such as `frontend_bound`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Retiring => "retiring",
+            Self::BadSpeculation => "bad_speculation",
+            Self::FrontendBound => "frontend_bound",
+            Self::BackendBound => "backend_bound",
+            Self::HeavyOperations => "heavy_operations",
+            Self::BranchMispredicts => "branch_mispredicts",
+            Self::FetchLatency => "fetch_latency",
+            Self::MemoryBound => "memory_bound",
+            Self::LightOperations => "light_operations",
+            Self::MachineClears => "machine_clears",
+            Self::FetchBandwidth => "fetch_bandwidth",
+            Self::CoreBound => "core_bound",
+        }
+    }
+
+    /// The level-1 share that this is a part of; `None` at level 1.
+    pub fn parent(self) -> Option<Self> {
+        (self > Self::BackendBound).then(|| Self::ALL[self as usize % 4])
+    }
+}
