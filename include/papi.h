@@ -962,6 +962,220 @@ extern "C" {
 #endif
 
 /**
+ * Zeroes a set's counts and starts counting the calling thread, unless the set is attached.
+ * `PAPI_EISRUN` if it is running, or if the counters cannot hold it beside another that is.
+ */
+int PAPI_start(int set);
+
+/**
+ * Stops a set, and writes its values unless `values` is NULL. The set is stopped even when the
+ * result is `PAPI_ECLOST`, which says that some event could not be counted.
+ */
+int PAPI_stop(int set, long long *values);
+
+/**
+ * Writes a set's values since its start or last reset. A stopped set gives those at its stop.
+ */
+int PAPI_read(int set, long long *values);
+
+/**
+ * As `PAPI_read`, and writes the time of the reading as `PAPI_get_real_cyc` gives it.
+ */
+int PAPI_read_ts(int set, long long *values, long long *cycles);
+
+/**
+ * Adds a set's values to those in `values` and resets it, losing no count between the two.
+ */
+int PAPI_accum(int set, long long *values);
+
+/**
+ * Zeroes a set's counts, whether it is running or not.
+ */
+int PAPI_reset(int set);
+
+/**
+ * Counters cannot be preset. As in PAPI, this is `PAPI_ENOSUPP` on a running set, and has no effect
+ * on a stopped one, whose next start zeroes it anyway.
+ */
+int PAPI_write(int set, long long *values);
+
+/**
+ * Initialises the library for a caller built with `PAPI_VER_CURRENT` of any release from 5.0 to 7.3,
+ * and returns that same version. Any thread may call it, any number of times.
+ */
+int PAPI_library_init(int version);
+
+/**
+ * `PAPI_NOT_INITED`, or the `PAPI_*_INITED` bits that apply.
+ */
+int PAPI_is_initialized(void);
+
+/**
+ * Stops and destroys every event set, and forgets all threads and defaults. Event codes stay valid.
+ */
+void PAPI_shutdown(void);
+
+/**
+ * Makes a stopped set count the thread or process `id` rather than the thread that starts it.
+ */
+int PAPI_attach(int set, unsigned long id);
+
+/**
+ * Undoes `PAPI_attach`.
+ */
+int PAPI_detach(int set);
+
+/**
+ * Multiplexing is the kernel's, and needs no preparation.
+ */
+int PAPI_multiplex_init(void);
+
+/**
+ * Lets a stopped set hold more events than there are counters. They take turns, and are scaled up.
+ */
+int PAPI_set_multiplex(int set);
+
+/**
+ * 1 if the set is multiplexed; otherwise 0, as also for a bad handle.
+ */
+int PAPI_get_multiplex(int set);
+
+/**
+ * Sets the `PAPI_DOM_*` levels that the CPU component's new sets count in.
+ */
+int PAPI_set_domain(int domain);
+
+/**
+ * As `PAPI_set_domain`, for any component.
+ */
+int PAPI_set_cmp_domain(int domain, int component_index);
+
+/**
+ * Sets what the CPU component's new sets count: a thread (`PAPI_GRN_THR`) or a CPU (`PAPI_GRN_SYS`).
+ */
+int PAPI_set_granularity(int granularity);
+
+/**
+ * As `PAPI_set_granularity`, for any component.
+ */
+int PAPI_set_cmp_granularity(int granularity, int component_index);
+
+/**
+ * With any level but `PAPI_QUIET`, the cause of each failure is printed to stderr. None exits.
+ */
+int PAPI_set_debug(int level);
+
+/**
+ * Creates an empty set, and writes its handle over the `PAPI_NULL` in `*set`.
+ */
+int PAPI_create_eventset(int *set);
+
+/**
+ * Destroys a set that is empty and stopped, and writes `PAPI_NULL` to `*set`.
+ */
+int PAPI_destroy_eventset(int *set);
+
+/**
+ * Removes a stopped set's events, options and component.
+ */
+int PAPI_cleanup_eventset(int set);
+
+/**
+ * Binds a new set to a component. Adding an event does so too.
+ */
+int PAPI_assign_eventset_component(int set, int component_index);
+
+/**
+ * The index of a set's component.
+ */
+int PAPI_get_eventset_component(int set);
+
+/**
+ * Adds an event to a stopped set. `PAPI_ECNFLCT` if it does not fit, or is there already.
+ */
+int PAPI_add_event(int set, int code);
+
+/**
+ * As `PAPI_add_event`, by name.
+ */
+int PAPI_add_named_event(int set, const char *name);
+
+/**
+ * Adds events in order until one fails. A positive result is how many were added before that one;
+ * `papirus_last_error` says why it failed.
+ */
+int PAPI_add_events(int set, int *codes, int number);
+
+/**
+ * Removes an event from a stopped set. The values of those after it move up by one.
+ */
+int PAPI_remove_event(int set, int code);
+
+/**
+ * As `PAPI_remove_event`, by name.
+ */
+int PAPI_remove_named_event(int set, const char *name);
+
+/**
+ * Removes events in order until one fails, with results as for `PAPI_add_events`.
+ */
+int PAPI_remove_events(int set, int *codes, int number);
+
+/**
+ * How many events a set has.
+ */
+int PAPI_num_events(int set);
+
+/**
+ * Writes at most `*number` of a set's codes, and sets `*number` to how many it wrote. With `*number`
+ * 0, only counts them.
+ */
+int PAPI_list_events(int set, int *codes, int *number);
+
+/**
+ * Writes `PAPI_STOPPED` or `PAPI_RUNNING`, with the other state bits that apply.
+ */
+int PAPI_state(int set, int *status);
+
+/**
+ * A short text for a return code, or NULL if there is no such code. A positive result of
+ * `PAPI_add_events` is no code: `papirus_last_error` says which event failed.
+ */
+char *PAPI_strerror(int code);
+
+/**
+ * Prints `prefix`, the text of the calling thread's last return code, and its cause, to stderr.
+ */
+void PAPI_perror(const char *prefix);
+
+/**
+ * Names the function, such as `pthread_self`, behind `PAPI_thread_id` and `PAPI_list_threads`.
+ * Threads can count without it.
+ */
+int PAPI_thread_init(unsigned long (*id_function)(void));
+
+/**
+ * What the function given to `PAPI_thread_init` returns; `PAPI_EMISC`, cast, if there is none.
+ */
+unsigned long PAPI_thread_id(void);
+
+/**
+ * Adds the calling thread to the list. Creating an event set does so too.
+ */
+int PAPI_register_thread(void);
+
+/**
+ * Takes the calling thread off the list, and destroys the event sets that it created.
+ */
+int PAPI_unregister_thread(void);
+
+/**
+ * Writes the ids of at most `*number` registered threads, and sets `*number` to how many it wrote.
+ * With `ids` NULL, only counts them.
+ */
+int PAPI_list_threads(unsigned long *ids, int *number);
+
+/**
  * Wall-clock time in nanoseconds. It never runs backwards.
  */
 long long PAPI_get_real_nsec(void);

@@ -13,7 +13,43 @@
 #pragma GCC diagnostic ignored "-Wlong-long"
 #endif
 
+#ifdef __cplusplus
+extern "C" {
+#endif
 
+/**
+ * Writes, for each value that was last read from a set, the part of its interval in which the event
+ * was on the counters: 1 for an exact count, less for a scaled one, and 0 for one that had no turn
+ * and so is not known.
+ */
+int papirus_get_coverage(int set, double *coverage);
+
+/**
+ * Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.
+ */
+int papirus_set_multiplex(int set, int on);
+
+/**
+ * Makes a stopped set read without a system call wherever that is exact, or always with one.
+ * `PAPIRUS_READ=direct` turns this on for every set.
+ */
+int papirus_set_direct_read(int set, int on);
+
+/**
+ * Makes a stopped set count every thread of this process, or of the one that it is attached to,
+ * with the threads and children that they go on to create.
+ */
+int papirus_set_whole_process(int set, int on);
+
+/**
+ * The cause and the cure of the calling thread's last failed call; empty if there was none. The text
+ * is good until the thread's next call fails.
+ */
+const char *papirus_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #ifdef __GNUC__
 #pragma GCC diagnostic pop

@@ -6,6 +6,9 @@ use std::fmt;
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The result of a counting call. Its errors are static, so it is safe in a signal handler.
+pub type Quick<T = ()> = Result<T, &'static Error>;
+
 /// What went wrong, coarsely enough for a program to act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -57,6 +60,11 @@ impl Error {
         Self { kind, text: text.into() }
     }
 
+    /// An error for a `static`, which the counting calls can return without allocating.
+    pub(crate) const fn fixed(kind: ErrorKind, text: &'static str) -> Self {
+        Self { kind, text: Cow::Borrowed(text) }
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -71,6 +79,12 @@ impl Error {
     #[must_use]
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self::new(self.kind, format!("{subject}: {}", self.text))
+    }
+}
+
+impl From<&Error> for Error {
+    fn from(error: &Error) -> Self {
+        error.clone()
     }
 }
 

@@ -5,12 +5,18 @@
 mod capi;
 mod error;
 pub mod events;
+mod eventset;
 pub mod formula;
 pub mod machine;
+pub mod papi_codes;
 mod perf;
 #[allow(unsafe_code)]
 mod sys;
 pub mod tables;
 
-pub use error::{Error, ErrorKind, Result};
-pub use perf::Domain;
+pub use error::{Error, ErrorKind, Quick, Result};
+pub use events::Event;
+pub use eventset::{
+    EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value, hardware_counters,
+};
+pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};

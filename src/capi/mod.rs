@@ -2,5 +2,15 @@
 
 pub(crate) mod compat;
 pub(crate) mod consts;
+pub(crate) mod counting;
+pub(crate) mod defaults;
+pub(crate) mod guard;
+pub(crate) mod handles;
+pub(crate) mod init;
+pub(crate) mod set;
+pub(crate) mod set_options;
+pub(crate) mod sets;
+pub(crate) mod status;
+pub(crate) mod threads;
 pub(crate) mod timers;
 pub(crate) mod types;

@@ -1,5 +1,7 @@
 //! What the kernel needs to be told to count one event.
 
+use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
+
 bitflags::bitflags! {
     /// The privilege levels at which events are counted.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,6 +43,27 @@ pub enum Unit {
     },
 }
 
+impl Unit {
+    /// Whether this is a core's own PMU.
+    pub fn is_core(self) -> bool {
+        matches!(self, Self::Core | Self::CoreType { .. })
+    }
+
+    /// Whether the unit can count on `cpu`.
+    pub fn is_on(self, cpu: u32) -> bool {
+        match self {
+            Self::CoreType { cpus, .. } => cpus.contains(&cpu),
+            _ => true,
+        }
+    }
+
+    /// One of the kernel's generic hardware events, aimed at this unit.
+    pub fn generic(self, event: u32) -> Encoding {
+        let pmu = if let Self::CoreType { pmu, .. } = self { pmu } else { 0 };
+        Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event))
+    }
+}
+
 /// The rules beyond the ordinary that an event must be opened under.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
@@ -68,7 +91,7 @@ pub struct Encoding {
     pub config: [u64; 4],
     /// The levels that the name asked for; `None` leaves them to the set.
     pub domain: Option<Domain>,
-    /// The CPU that the name asked for, whatever runs there; `None` follows the set's target.
+    /// The one CPU on which the name asked to count; `None` leaves that to the set.
     pub cpu: Option<u32>,
     /// Leave out what happens in the host (`true` only if the name asked).
     pub exclude_host: bool,

@@ -1,5 +1,11 @@
 //! The kernel's perf_event interface: what a counter is, and groups of open counters.
 
 mod encoding;
+mod group;
+mod refusal;
+mod trial;
 
 pub use encoding::{Domain, Encoding, Role, Unit};
+pub use group::{Counter, Group, Mode, Site};
+pub use refusal::{missing_pmu, paranoid_level, probe, watchdog_is_on};
+pub use trial::{fits, prove, run_together};

@@ -4,4 +4,11 @@ pub mod clock;
 pub mod environment;
 pub mod loader;
 pub mod lock;
+pub mod per_thread;
+pub mod perf_event;
 pub mod section;
+pub mod signal;
+#[cfg(feature = "capi")]
+pub mod slots;
+pub mod thread;
+pub mod user_page;

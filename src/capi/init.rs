@@ -1,0 +1,64 @@
+//! Initialisation and shutdown. Nothing is loaded or probed until it is needed.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use super::consts::*;
+use super::status::{self, Outcome, fixed_failure};
+use super::{compat, defaults, guard, handles, threads};
+
+static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
+
+/// `PAPI_ENOINIT` before initialisation and after shutdown.
+#[inline]
+pub fn require() -> Outcome {
+    if LEVEL.load(Ordering::Acquire) == PAPI_NOT_INITED {
+        return Err(fixed_failure!(PAPI_ENOINIT, "call PAPI_library_init(PAPI_VER_CURRENT) first"));
+    }
+    Ok(())
+}
+
+/// Initialises the library if it is not, and registers the calling thread. The high-level calls
+/// use this, since they have no version to pass.
+pub fn ensure() {
+    if require().is_err() {
+        status::obey_verbose_variable();
+    }
+    threads::register();
+    raise(PAPI_LOW_LEVEL_INITED);
+}
+
+/// Adds one of the `PAPI_*_INITED` bits, and returns whether it is new.
+pub fn raise(level: c_int) -> bool {
+    LEVEL.fetch_or(level, Ordering::AcqRel) & level == 0
+}
+
+/// Initialises the library for a caller built with `PAPI_VER_CURRENT` of any release from 5.0 to 7.3,
+/// and returns that same version. Any thread may call it, any number of times.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_library_init(version: c_int) -> c_int {
+    guard::call(|| {
+        compat::accept(version).inspect_err(|_| status::obey_verbose_variable())?;
+        ensure();
+        Ok(version)
+    })
+}
+
+/// `PAPI_NOT_INITED`, or the `PAPI_*_INITED` bits that apply.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_is_initialized() -> c_int {
+    LEVEL.load(Ordering::Acquire)
+}
+
+/// Stops and destroys every event set, and forgets all threads and defaults. Event codes stay valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_shutdown() {
+    guard::call(|| {
+        LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
+        handles::destroy_where(|_| true);
+        threads::forget_all();
+        defaults::restore();
+        compat::forget();
+        Ok(())
+    });
+}

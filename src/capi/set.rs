@@ -1,0 +1,167 @@
+//! An event set as PAPI sees it: an [`EventSet`] bound to one component, with PAPI's own options.
+
+use std::ffi::c_int;
+
+use super::consts::*;
+use super::defaults;
+use super::status::{Failure, Outcome, fixed_failure};
+use crate::events::{Component, Event};
+use crate::sys::thread;
+use crate::{Domain, EventSet, Options, Target};
+
+/// The component of a set, and the options that it has with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Binding {
+    pub component: Component,
+    /// `PAPI_DOM_*` bits.
+    pub domain: c_int,
+    pub granularity: c_int,
+    pub task: Option<u32>,
+    pub cpu: Option<u32>,
+    pub whole_process: bool,
+    pub inherit: c_int,
+    /// The interval and flags that multiplexing was asked for with. The kernel has its own.
+    pub multiplex: Option<(c_int, c_int)>,
+    pub direct: bool,
+}
+
+impl Binding {
+    fn new(component: Component) -> Self {
+        Self {
+            component,
+            domain: defaults::domain(component).get(),
+            granularity: defaults::granularity(component).get(),
+            task: None,
+            cpu: None,
+            whole_process: false,
+            inherit: PAPI_INHERIT_NONE,
+            multiplex: None,
+            direct: Options::default().direct,
+        }
+    }
+
+    /// As in PAPI, a CPU alone limits the thread's counts to that CPU. It takes `PAPI_GRN_SYS` to
+    /// count every task there.
+    fn options(&self, earlier: Options) -> Options {
+        let levels = [
+            (PAPI_DOM_USER, Domain::USER),
+            (PAPI_DOM_KERNEL, Domain::KERNEL),
+            (PAPI_DOM_SUPERVISOR, Domain::HYPERVISOR),
+        ];
+        let target = match self.task {
+            Some(0) => Target::ThisThread,
+            Some(task) if self.whole_process => Target::Process(task),
+            Some(task) => Target::Task(task),
+            None if self.granularity == PAPI_GRN_SYS => Target::Everything,
+            None if self.whole_process => Target::ThisProcess,
+            None => Target::ThisThread,
+        };
+        let here = || earlier.cpu.or_else(thread::cpu).filter(|_| target == Target::Everything);
+        Options {
+            target,
+            cpu: self.cpu.or_else(here),
+            domain: levels
+                .iter()
+                .filter(|(bit, _)| self.domain & bit != 0)
+                .map(|one| one.1)
+                .collect(),
+            multiplex: self.multiplex.is_some(),
+            inherit: self.inherit != PAPI_INHERIT_NONE,
+            from_exec: false,
+            direct: self.direct,
+        }
+    }
+
+    fn state(&self) -> c_int {
+        let bit = |is_set: bool, bit| if is_set { bit } else { 0 };
+        bit(self.multiplex.is_some(), PAPI_MULTIPLEXING)
+            | bit(self.task.is_some(), PAPI_ATTACHED)
+            | bit(self.cpu.is_some(), PAPI_CPU_ATTACHED)
+    }
+}
+
+#[derive(Debug)]
+pub struct Set {
+    pub events: EventSet,
+    binding: Option<Binding>,
+    /// PAPI goes on showing a cleaned set's state bits until it is bound again.
+    leftover_state: c_int,
+    /// The serial number of the thread that created it.
+    pub creator: u64,
+}
+
+impl Set {
+    pub fn new(creator: u64) -> Self {
+        Self { events: EventSet::new(), binding: None, leftover_state: 0, creator }
+    }
+
+    /// `PAPI_ENOCMP` until the set has a component.
+    #[inline(always)]
+    pub fn binding(&self) -> Outcome<&Binding> {
+        self.binding.as_ref().ok_or_else(|| {
+            fixed_failure!(
+                PAPI_ENOCMP,
+                "the event set has no component yet; add an event, or call \
+                 PAPI_assign_eventset_component"
+            )
+        })
+    }
+
+    pub fn require_stopped(&self) -> Outcome {
+        if self.events.is_running() {
+            return Err(fixed_failure!(PAPI_EISRUN, "the event set is counting; stop it first"));
+        }
+        Ok(())
+    }
+
+    pub fn state(&self) -> c_int {
+        let phase = if self.events.is_running() { PAPI_RUNNING } else { PAPI_STOPPED };
+        phase | self.binding.map_or(self.leftover_state, |binding| binding.state())
+    }
+
+    /// Binds the set. Whether its defaults are allowed shows when an event is added.
+    pub fn bind(&mut self, component: Component) {
+        self.binding = Some(Binding::new(component));
+    }
+
+    /// Changes the options, binding the set to the CPU component if it has none.
+    pub fn change(&mut self, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
+        let mut binding = self.binding.unwrap_or_else(|| Binding::new(Component::PerfEvent));
+        change(&mut binding)?;
+        self.events.set_options(binding.options(self.events.options()))?;
+        self.binding = Some(binding);
+        Ok(())
+    }
+
+    pub fn add(&mut self, event: Event) -> Outcome {
+        let component = event.component();
+        component.enabled().map_err(|off| Failure::from(off).with_code(PAPI_ECMP_DISABLED))?;
+        let binding = self.binding.unwrap_or_else(|| Binding::new(component));
+        if binding.component != component {
+            return Err(Failure::invalid(format!(
+                "{} belongs to the {} component and this set to {}; give it a set of its own",
+                event.name(),
+                component.name(),
+                binding.component.name()
+            )));
+        }
+        self.events.add_under(event, binding.options(self.events.options()))?;
+        self.binding = Some(binding);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, event: Event) -> Outcome {
+        Ok(self.events.remove(event)?)
+    }
+
+    /// Back to how it was created.
+    pub fn clean(&mut self) {
+        let leftover_state = self.binding.map_or(self.leftover_state, |binding| binding.state());
+        *self = Self { leftover_state, ..Self::new(self.creator) };
+    }
+
+    /// In a forked child, lets go of what belongs to the parent.
+    pub fn leave_to_parent(&mut self) {
+        self.events.close_inherited();
+    }
+}

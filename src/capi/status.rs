@@ -1,0 +1,178 @@
+//! PAPI's return codes, and the cause of each thread's last failure.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char, c_int};
+use std::io::IoSlice;
+use std::ptr;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use super::consts::*;
+use super::types::c_text;
+use crate::sys::environment;
+use crate::sys::per_thread::Key;
+use crate::{Error, ErrorKind};
+
+/// Why a call failed, and the code that it returns.
+#[derive(Debug)]
+pub struct Failure {
+    pub code: c_int,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+enum Cause {
+    /// Can be recorded in a signal handler.
+    Fixed(&'static Error),
+    Told(Box<Error>),
+}
+
+/// What the body of a C call returns.
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    /// A failure with a code of its own; `text` names the cause and the cure.
+    pub fn new(code: c_int, text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+        Self::from(Error::new(ErrorKind::Invalid, text)).with_code(code)
+    }
+
+    /// `PAPI_EINVAL`.
+    pub fn invalid(text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+        Self::new(PAPI_EINVAL, text)
+    }
+
+    #[inline(always)]
+    pub const fn fixed(code: c_int, cause: &'static Error) -> Self {
+        Self { code, cause: Cause::Fixed(cause) }
+    }
+
+    /// The same cause, where PAPI returns another code for it.
+    pub fn with_code(self, code: c_int) -> Self {
+        Self { code, ..self }
+    }
+
+    pub fn text(&self) -> &str {
+        match &self.cause {
+            Cause::Fixed(error) => error.text(),
+            Cause::Told(error) => error.text(),
+        }
+    }
+
+    /// Makes this the thread's last failure, and returns its code.
+    #[cold]
+    pub fn record(self) -> c_int {
+        LAST_CODE.set(ptr::without_provenance(self.code.unsigned_abs() as usize));
+        match &self.cause {
+            Cause::Fixed(error) => LAST_FIXED.set(ptr::from_ref(*error).cast()),
+            Cause::Told(error) => {
+                keep_text(error.text());
+                LAST_FIXED.set(ptr::null())
+            }
+        };
+        if DEBUG_LEVEL.load(Relaxed) != PAPI_QUIET {
+            print(&[b"papirus: ", self.text().as_bytes(), b"\n"]);
+        }
+        self.code
+    }
+}
+
+/// A [`Failure`] that allocates nothing, for the calls that are safe in a signal handler.
+macro_rules! fixed_failure {
+    ($code:expr, $text:expr) => {{
+        static CAUSE: $crate::Error = $crate::Error::fixed($crate::ErrorKind::Invalid, $text);
+        $crate::capi::status::Failure::fixed($code, &CAUSE)
+    }};
+}
+pub(crate) use fixed_failure;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { code: code_of(error.kind()), cause: Cause::Told(Box::new(error)) }
+    }
+}
+
+impl From<&'static Error> for Failure {
+    #[cold]
+    fn from(error: &'static Error) -> Self {
+        Self::fixed(code_of(error.kind()), error)
+    }
+}
+
+/// Only long-established codes, which every binding can name.
+fn code_of(kind: ErrorKind) -> c_int {
+    match kind {
+        ErrorKind::Invalid | ErrorKind::BadFile => PAPI_EINVAL,
+        ErrorKind::UnknownEvent | ErrorKind::Unavailable | ErrorKind::NoPmu => PAPI_ENOEVNT,
+        ErrorKind::BadModifier => PAPI_EATTR,
+        ErrorKind::Permission | ErrorKind::Filtered => PAPI_EPERM,
+        ErrorKind::Conflict => PAPI_ECNFLCT,
+        ErrorKind::DescriptorLimit => PAPI_ECOUNT,
+        ErrorKind::OutOfMemory => PAPI_ENOMEM,
+        ErrorKind::Running => PAPI_EISRUN,
+        ErrorKind::NotRunning => PAPI_ENOTRUN,
+        ErrorKind::Lost => PAPI_ECLOST,
+        ErrorKind::Unsupported => PAPI_ENOSUPP,
+        ErrorKind::System => PAPI_ESYS,
+    }
+}
+
+/// Failures are printed unless this is `PAPI_QUIET`.
+pub static DEBUG_LEVEL: AtomicI32 = AtomicI32::new(PAPI_QUIET);
+
+pub fn obey_verbose_variable() {
+    if environment::flag("PAPI_VERBOSE") {
+        DEBUG_LEVEL.store(PAPI_VERB_ECONT, Relaxed);
+    }
+}
+
+static LAST_CODE: Key = Key::new();
+/// The last cause, if it is static. Otherwise its text is in `LAST_TEXT`.
+static LAST_FIXED: Key = Key::new();
+
+thread_local! {
+    // No destructor, so that it outlives the thread's other locals.
+    static LAST_TEXT: RefCell<[c_char; 2048]> = const { RefCell::new([0; 2048]) };
+}
+
+fn keep_text(text: &str) {
+    LAST_TEXT.with(|kept| kept.try_borrow_mut().map(|mut kept| *kept = c_text(text)).ok());
+}
+
+/// One write to stderr, with no allocation and no cancellation point.
+fn print<const N: usize>(parts: &[&[u8]; N]) {
+    let parts = parts.map(IoSlice::new);
+    // SAFETY: `IoSlice` has the layout of `iovec`, and the count is the array's.
+    unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
+}
+
+/// The cause and the cure of the calling thread's last failed call; empty if there was none. The text
+/// is good until the thread's next call fails.
+#[unsafe(no_mangle)]
+pub extern "C" fn papirus_last_error() -> *const c_char {
+    // SAFETY: `record` stores only null or a `&'static Error`.
+    if let Some(fixed) = unsafe { LAST_FIXED.get().cast::<Error>().as_ref() } {
+        keep_text(fixed.text());
+    }
+    LAST_TEXT.with(|text| text.as_ptr().cast_const().cast())
+}
+
+/// A short text for a return code, or NULL if there is no such code. A positive result of
+/// `PAPI_add_events` is no code: `papirus_last_error` says which event failed.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_strerror(code: c_int) -> *mut c_char {
+    crate::papi_codes::find(code).map_or(ptr::null_mut(), |known| known.text.as_ptr().cast_mut())
+}
+
+/// Prints `prefix`, the text of the calling thread's last return code, and its cause, to stderr.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_perror(prefix: *const c_char) {
+    let bytes = |text: *const c_char| match text.is_null() {
+        true => &[],
+        // SAFETY: each is a string: the caller's by contract, and ours by construction.
+        false => unsafe { CStr::from_ptr(text) }.to_bytes(),
+    };
+    let colon = |text: &[u8]| if text.is_empty() { &b""[..] } else { b": " };
+    let code = -(LAST_CODE.get().addr() as c_int);
+    let (prefix, summary, cause) =
+        (bytes(prefix), bytes(PAPI_strerror(code)), bytes(papirus_last_error()));
+    print(&[prefix, colon(prefix), summary, colon(cause), cause, b"\n"]);
+}

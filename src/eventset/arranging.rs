@@ -1,0 +1,160 @@
+//! Changes to a set: each plans anew, opens what the plan needs, and takes effect whole or not at all.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::counting::{self, Counting};
+use super::demand::{self, Member};
+use super::plan::{Plan, Setting, Verdicts};
+use super::source::{Source, Sources};
+use super::wiring::Wiring;
+use super::{EventSet, Options, faults, opening};
+use crate::events::Recipe;
+use crate::perf::{self, Counter, Encoding, Group, Mode, Site, Unit};
+use crate::sys::section;
+use crate::sys::thread::Identity;
+use crate::{Error, ErrorKind, Result};
+use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
+
+/// What is remembered from one change to the next.
+#[derive(Debug)]
+pub struct Planning {
+    plan: Plan,
+    verdicts: Verdicts,
+}
+
+impl EventSet {
+    /// Makes the set hold `members` under `options`.
+    pub(super) fn arrange(&mut self, members: Vec<Member>, options: Options) -> Result<()> {
+        /// A process's threads may come and go while their counters are opened.
+        const ATTEMPTS: usize = 20;
+        if self.is_running() {
+            return Err(faults::RUNNING.clone());
+        }
+        let _section = section::enter();
+        if members.is_empty() {
+            if !is_same_target(&options, &self.options) {
+                check_target(&options)?;
+            }
+            (self.counting, self.planning) = (None, None);
+        } else {
+            for attempt in 1.. {
+                let tasks = demand::tasks(&options)?;
+                let outcome = self.arrange_for(&members, options, tasks.clone());
+                let is_settled = !options.is_whole_process()
+                    || demand::tasks(&options).is_ok_and(|now| now == tasks);
+                if is_settled || attempt == ATTEMPTS {
+                    outcome?;
+                    break;
+                }
+                // Threads that came are missed, but a complete set stands and must match `members`.
+                if outcome.is_ok() {
+                    (self.members, self.options) = (members.clone(), options);
+                }
+            }
+        }
+        (self.members, self.options) = (members, options);
+        Ok(())
+    }
+
+    fn arrange_for(
+        &mut self,
+        members: &[Member],
+        options: Options,
+        tasks: Vec<Option<i32>>,
+    ) -> Result<()> {
+        let is_share = |member: &Member| matches!(member.event.recipe(), Ok(Recipe::Share(_)));
+        let earlier = self.planning.as_ref().map(|planning| &planning.plan.setting);
+        let mut setting = Setting {
+            options,
+            tasks,
+            rotates: options.multiplex || members.iter().any(is_share),
+            switches_from_usage: earlier
+                .is_some_and(|was| was.switches_from_usage && was.options == options),
+            tries: Identity::current().hardware_sets.load(Relaxed) == 0,
+        };
+        match self.open(members, setting.clone()) {
+            Err(error)
+                if error.kind() == ErrorKind::Permission
+                    && options.is_one_own_thread()
+                    && !setting.switches_from_usage
+                    && perf::paranoid_level().is_none_or(|level| level <= 2) =>
+            {
+                setting.switches_from_usage = true;
+                self.open(members, setting)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn open(&mut self, members: &[Member], setting: Setting) -> Result<()> {
+        // An inherited group counts the children made since it was opened, so all must be of one age.
+        let keeps = !setting.options.inherits()
+            && self.counting.as_ref().is_some_and(|old| old.suits_caller() && !old.is_stale());
+        let mut forgotten = Verdicts::default();
+        let (earlier, verdicts) = match &mut self.planning {
+            Some(Planning { plan, verdicts })
+                if plan.setting == setting && (keeps || setting.options.inherits()) =>
+            {
+                (Some(&*plan), verdicts)
+            }
+            _ => (None, &mut forgotten),
+        };
+        let plan = Plan::new(members, setting, earlier, verdicts)?;
+        let planned = plan.groups();
+        let wiring = Wiring::new(&plan.demands, &planned);
+
+        let old = self.counting.iter_mut().filter(|_| keeps).inspect(|old| old.disturb());
+        let mut old: Vec<_> =
+            old.flat_map(|old| &mut old.sources.all).map(|one| &mut one.group).collect();
+        let groups = opening::open(&planned, &mut old, plan.setting.tries)?;
+
+        let sources = groups.into_iter().zip(&planned).zip(&wiring.spans);
+        let sources = sources.map(|((group, planned), span)| {
+            Source::new(group, planned, span, &plan.setting.options)
+        });
+        let sources = Sources::new(sources.collect(), Identity::current());
+        self.counting = Some(Counting::new(sources, wiring, &plan.setting));
+        let verdicts = std::mem::take(verdicts);
+        self.planning = Some(Planning { plan, verdicts });
+        Ok(())
+    }
+
+    /// Does what must be done before the calling thread can start the set.
+    pub(super) fn make_ready(&mut self) -> Result<()> {
+        let _section = section::enter();
+        if self
+            .counting
+            .as_ref()
+            .is_some_and(|counting| counting.is_stale() || !counting.suits_caller())
+        {
+            self.arrange(self.members.clone(), self.options)?;
+        }
+        let Some(counting) = self.counting.as_ref().filter(|counting| counting.has_rival()) else {
+            return Ok(());
+        };
+        let groups: Vec<_> =
+            counting.sources.groups().filter(|group| counting::competes(group)).collect();
+        if perf::run_together(&groups)? {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Running,
+            "another event set is counting on this thread, and the hardware counters cannot hold \
+             both. Stop that set first, or put all the events into one multiplexed set",
+        ))
+    }
+}
+
+fn is_same_target(a: &Options, b: &Options) -> bool {
+    let reach = |o: &Options| (o.target, o.cpu, o.domain, o.inherit);
+    reach(a) == reach(b)
+}
+
+/// With no event to try, an event that counts nothing shows whether the target may be counted.
+fn check_target(options: &Options) -> Result<()> {
+    let dummy = Encoding::new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY.into());
+    let dummy = Counter::new(Unit::Software, dummy, options.domain);
+    let task = demand::tasks(options)?.first().copied().flatten();
+    let site = Site { unit: Unit::Software, task, cpu: options.cpu };
+    Group::open(site, Mode::default(), &[dummy]).map(drop)
+}

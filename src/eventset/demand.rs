@@ -1,0 +1,172 @@
+//! What each event of a set asks of the kernel: which counters, and where.
+
+use std::ffi::c_int;
+
+use super::{Options, Target};
+use crate::events::{Event, Part, Recipe, SharePart};
+use crate::machine::topology;
+use crate::perf::{Counter, Encoding, Site, Unit};
+use crate::{Error, ErrorKind, Result};
+
+/// An event of a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub event: Event,
+    /// Overflows after each so many counts; 0 for never.
+    pub period: u64,
+}
+
+/// The part of a recipe that some counters stand for.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    /// A part of the sum that is the recipe's input number `input`.
+    Terms {
+        input: usize,
+        part: &'static Part,
+    },
+    Share(&'static SharePart),
+}
+
+/// Counters at one site, in the order of their purpose's terms.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub site: Site,
+    pub counters: Vec<Counter>,
+    pub purpose: Purpose,
+}
+
+impl Piece {
+    /// The runs of counters that should be measured at the same moments.
+    pub fn clusters(&self) -> impl Iterator<Item = &[Counter]> {
+        let first = match self.purpose {
+            Purpose::Terms { .. } => self.counters.len(),
+            Purpose::Share(share) => share.level_one,
+        };
+        let (first, rest) = self.counters.split_at(first);
+        [first, rest].into_iter().filter(|cluster| !cluster.is_empty())
+    }
+
+    /// The counter whose count is the piece's value, if it is that simple.
+    pub fn only_counter(&self) -> Option<Counter> {
+        match self.purpose {
+            Purpose::Terms { part, .. } if matches!(part.terms[..], [(1, _)]) => {
+                Some(self.counters[0])
+            }
+            _ => None,
+        }
+    }
+}
+
+/// One event's counters.
+#[derive(Clone, Debug)]
+pub struct Demand {
+    pub member: Member,
+    pub recipe: &'static Recipe,
+    pub pieces: Vec<Piece>,
+}
+
+impl Demand {
+    /// What `member` needs to count each of `tasks` under `options`.
+    pub fn new(member: Member, options: &Options, tasks: &[Option<c_int>]) -> Result<Self> {
+        let recipe = member.event.recipe()?;
+        let terms = |input, part| Purpose::Terms { input, part };
+        let purposes: Vec<_> = match recipe {
+            Recipe::Count(sum) => sum.iter().map(|part| terms(0, part)).collect(),
+            Recipe::Computed { inputs, .. } => (inputs.iter().enumerate())
+                .flat_map(|(input, sum)| sum.iter().map(move |part| terms(input, part)))
+                .collect(),
+            Recipe::Share(parts) => parts.iter().map(Purpose::Share).collect(),
+        };
+        let pieces: Vec<_> = on_chosen_socket(purposes, options.cpu)
+            .into_iter()
+            .flat_map(|purpose| pieces(purpose, options, tasks))
+            .collect();
+        if pieces.is_empty() {
+            return Err(Error::new(
+                ErrorKind::Unavailable,
+                "the chosen CPU is of a core type that lacks this event; choose another CPU",
+            ));
+        }
+        Ok(Self { member, recipe, pieces })
+    }
+
+    /// Whether the event is one kernel counter at each of its sites, with no arithmetic.
+    pub fn is_native(&self) -> bool {
+        matches!(self.recipe, Recipe::Count(_))
+            && self.pieces.iter().all(|piece| piece.only_counter().is_some())
+    }
+
+    /// The counters that overflow for this event.
+    pub fn samplers(&self) -> impl Iterator<Item = (Site, Counter)> {
+        let period = self.member.period;
+        let pieces = self.pieces.iter().filter(move |_| period != 0);
+        pieces.filter_map(move |piece| {
+            Some((piece.site, Counter { period, ..piece.only_counter()? }))
+        })
+    }
+}
+
+/// A set tied to a CPU counts a shared unit on that CPU's socket alone, unless the name chose another.
+fn on_chosen_socket(mut purposes: Vec<Purpose>, cpu: Option<u32>) -> Vec<Purpose> {
+    let socket = |cpu| topology().cpus.iter().find(|one| one.id == cpu).map(|one| one.socket);
+    let is_near = |purpose: &Purpose| match (purpose, cpu) {
+        (
+            Purpose::Terms { part: Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. },
+            Some(cpu),
+        ) => *its == cpu || socket(*its) == socket(cpu),
+        _ => true,
+    };
+    if purposes.iter().any(is_near) {
+        purposes.retain(is_near);
+    }
+    purposes
+}
+
+fn pieces(purpose: Purpose, options: &Options, tasks: &[Option<c_int>]) -> Vec<Piece> {
+    let (unit, encodings): (_, Vec<Encoding>) = match purpose {
+        Purpose::Terms { part, .. } => (part.unit, part.terms.iter().map(|term| term.1).collect()),
+        Purpose::Share(share) => (share.unit, share.counters.clone()),
+    };
+    let cpu = encodings.iter().find_map(|encoding| encoding.cpu).or(options.cpu);
+    let piece = |site| Piece {
+        site,
+        counters: encodings.iter().map(|&each| Counter::new(unit, each, options.domain)).collect(),
+        purpose,
+    };
+    match unit {
+        Unit::Shared { .. } => vec![piece(Site::here(unit))],
+        _ if cpu.is_some_and(|cpu| !unit.is_on(cpu)) => vec![],
+        _ => tasks.iter().map(|&task| piece(Site { unit, task, cpu })).collect(),
+    }
+}
+
+/// The tasks that `options` aims at, as [`Site::task`] spells them.
+pub fn tasks(options: &Options) -> Result<Vec<Option<c_int>>> {
+    let invalid = |text: &'static str| Err(Error::new(ErrorKind::Invalid, text));
+    match options.target {
+        _ if options.domain.is_empty() => invalid("the domain must include a privilege level"),
+        Target::Task(0) | Target::Process(0) => invalid("0 is not the id of a process or thread"),
+        Target::Everything if options.cpu.is_none() => {
+            invalid("a set that counts every task needs a CPU; make one set for each")
+        }
+        Target::Everything if options.inherit || options.from_exec => {
+            invalid("a set that counts every task on a CPU cannot follow children or exec")
+        }
+        Target::Everything => Ok(vec![None]),
+        Target::ThisThread => Ok(vec![Some(0)]),
+        Target::Task(task) => Ok(vec![Some(task.try_into().unwrap_or(c_int::MAX))]),
+        Target::Process(process) => threads_of(process),
+        Target::ThisProcess => threads_of(std::process::id()),
+    }
+}
+
+fn threads_of(process: u32) -> Result<Vec<Option<c_int>>> {
+    let entries = std::fs::read_dir(format!("/proc/{process}/task")).map_err(|error| {
+        let text = format!("cannot list the threads of process {process}; is it running? {error}");
+        Error::new(ErrorKind::System, text)
+    })?;
+    let ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let mut threads: Vec<_> = ids.map(Some).collect();
+    threads.sort_unstable();
+    Ok(threads)
+}

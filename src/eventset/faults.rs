@@ -1,0 +1,52 @@
+//! The errors of the counting calls. They are static, since those calls must not allocate.
+
+use crate::{Error, ErrorKind};
+
+pub static RUNNING: Error =
+    Error::fixed(ErrorKind::Running, "the event set is counting; stop it first");
+
+pub static NOT_RUNNING: Error = Error::fixed(
+    ErrorKind::NotRunning,
+    "the event set is not counting in this process; start it first",
+);
+
+pub static EMPTY: Error =
+    Error::fixed(ErrorKind::Invalid, "the event set has no events; add one first");
+
+pub static TOO_FEW_VALUES: Error =
+    Error::fixed(ErrorKind::Invalid, "the array is too short; give it room for the whole set");
+
+pub static LOST: Error = Error::fixed(
+    ErrorKind::Lost,
+    "another user of the PMU took the hardware counters while the set was counting, so its counts \
+     would be too low. Stop the set and start it again, with multiplexing if they must be shared",
+);
+
+pub static NEVER_RAN: Error = Error::fixed(
+    ErrorKind::Lost,
+    "some multiplexed events never had a turn on the hardware counters, and read 0: another user \
+     of the PMU holds the counters that they need. Their coverage shows which; stop the other user",
+);
+
+pub static UNREADABLE: Error = Error::fixed(
+    ErrorKind::System,
+    "the kernel failed a read of the counters; has the program closed descriptors that it did not \
+     open? Try again, or stop the set and start it again",
+);
+
+pub static UNSWITCHABLE: Error = Error::fixed(
+    ErrorKind::System,
+    "the kernel would not start or stop the counters; has the program closed descriptors that it \
+     did not open? Try again",
+);
+
+pub static BUSY: Error = Error::fixed(
+    ErrorKind::Running,
+    "other threads or signal handlers are in the middle of calls on this event set; try again",
+);
+
+pub static OTHER_THREAD: Error = Error::fixed(
+    ErrorKind::Permission,
+    "with kernel.perf_event_paranoid above 1, only the counted thread can read its context \
+     switches. Read the set there, or have root run `sysctl kernel.perf_event_paranoid=1`",
+);

@@ -1,0 +1,80 @@
+//! What a set counts, and how.
+
+use std::sync::OnceLock;
+
+use crate::perf::Domain;
+use crate::sys::{environment, section};
+
+/// Whose work a set counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// The thread that starts the set.
+    #[default]
+    ThisThread,
+    /// One thread of any process, by its kernel id. A process id means its first thread.
+    Task(u32),
+    /// Every thread that a process has, and the threads and children that they go on to create.
+    Process(u32),
+    /// As [`Self::Process`], for the process that starts the set.
+    ThisProcess,
+    /// Whatever runs on the CPU that [`Options::cpu`] names.
+    Everything,
+}
+
+/// How a set counts. Change the fields you need and take the rest from `Options::default()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Whose work is counted.
+    pub target: Target,
+    /// Counts only on this CPU.
+    pub cpu: Option<u32>,
+    /// The privilege levels that are counted, unless an event's name says otherwise.
+    pub domain: Domain,
+    /// Lets events that do not fit the counters take turns, and scales their counts up.
+    pub multiplex: bool,
+    /// Also counts the threads and children that the target creates after the set's last change.
+    pub inherit: bool,
+    /// Counts from the target's next `exec` rather than from the start.
+    pub from_exec: bool,
+    /// Reads without a system call wherever that is exact. `PAPIRUS_READ=direct` makes it the default.
+    pub direct: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            target: Target::ThisThread,
+            cpu: None,
+            domain: Domain::USER,
+            multiplex: false,
+            inherit: false,
+            from_exec: false,
+            direct: direct_by_default(),
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn inherits(&self) -> bool {
+        self.inherit || self.is_whole_process()
+    }
+
+    pub(super) fn is_whole_process(&self) -> bool {
+        matches!(self.target, Target::Process(_) | Target::ThisProcess)
+    }
+
+    /// Whether the set counts the starting thread and no other.
+    pub(super) fn is_one_own_thread(&self) -> bool {
+        self.target == Target::ThisThread && !self.inherit && !self.from_exec
+    }
+}
+
+fn direct_by_default() -> bool {
+    static DIRECT: OnceLock<bool> = OnceLock::new();
+    DIRECT.get().copied().unwrap_or_else(|| {
+        let _section = section::enter();
+        *DIRECT.get_or_init(|| {
+            environment::text("PAPIRUS_READ").is_some_and(|how| how.eq_ignore_ascii_case("direct"))
+        })
+    })
+}

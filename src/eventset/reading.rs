@@ -1,0 +1,96 @@
+//! An event's result, with its type and with how much of it was measured.
+
+use std::sync::Arc;
+
+use super::faults;
+use super::scaling::{Stretch, was_interrupted};
+use super::wiring::{Measured, TIMES, Wiring};
+use crate::error::Quick;
+use crate::events::{Event, Recipe};
+
+/// What an event came to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A number of events, or of the event's units.
+    Count(i64),
+    /// A top-down share, from 0 to 100.
+    Percent(f64),
+}
+
+impl Value {
+    /// Either kind as a number to compute with.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Count(count) => count as f64,
+            Self::Percent(percent) => percent,
+        }
+    }
+}
+
+/// One event's result over an interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    /// What was counted.
+    pub event: Event,
+    /// `None` if it had no turn on the counters, or is a share that this CPU lacks.
+    pub value: Option<Value>,
+    /// The part of the interval, from 0 to 1, in which it was counted. The rest is extrapolated.
+    pub coverage: f64,
+}
+
+impl Reading {
+    pub(super) fn new(
+        event: Event,
+        recipe: &Recipe,
+        Measured { bits, coverage }: Measured,
+    ) -> Self {
+        let value = match recipe {
+            Recipe::Share(_) => Value::Percent(f64::from_bits(bits as u64)),
+            _ => Value::Count(bits),
+        };
+        Self { event, value: (coverage > 0.0).then_some(value), coverage }
+    }
+
+    /// The value, if it is a count and was measured.
+    pub fn count(&self) -> Option<i64> {
+        match self.value? {
+            Value::Count(count) => Some(count),
+            Value::Percent(_) => None,
+        }
+    }
+}
+
+/// Turns differences of a set's [snapshots](super::EventSet::snapshot) into readings. It holds no
+/// counters, and can outlive its set.
+#[derive(Clone, Debug)]
+pub struct Evaluator(pub(super) Arc<Wiring>);
+
+impl Evaluator {
+    /// How many words a snapshot has.
+    pub fn words(&self) -> usize {
+        self.0.words()
+    }
+
+    /// The readings of an interval: one snapshot less an earlier one, word by word, or a sum of such
+    /// differences. Summing first is the best way to measure many short intervals in turns.
+    pub fn readings(&self, interval: &[u64]) -> Quick<Vec<Reading>> {
+        let mut totals = interval.get(..self.words()).ok_or(&faults::TOO_FEW_VALUES)?.to_vec();
+        for span in &self.0.spans {
+            let Some(([enabled, running], counts)) =
+                totals[span.words.clone()].split_first_chunk_mut::<TIMES>()
+            else {
+                continue;
+            };
+            if !span.rotates {
+                if was_interrupted(*enabled, *running) {
+                    return Err(&faults::LOST);
+                }
+                *enabled = *running;
+            }
+            let stretch = Stretch::alone(*enabled, *running);
+            counts.iter_mut().for_each(|count| *count = stretch.estimate(*count, 0));
+        }
+        let values = self.0.values(|word| totals[word]);
+        Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
+    }
+}

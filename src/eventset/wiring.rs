@@ -1,0 +1,236 @@
+//! From the counts of kernel groups to the values of events.
+//!
+//! Counts travel as a flat array of words: for each group, time enabled, time running, and then its
+//! counters. Differences of two such arrays, and sums of those differences, have the same layout.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::demand::{Demand, Piece, Purpose};
+use super::plan::{Duty, Planned};
+use crate::events::{Recipe, SharePart};
+use crate::formula::Formula;
+use crate::perf::Site;
+
+/// How many words come before a group's counters.
+pub const TIMES: usize = 2;
+
+/// Where one group's words lie.
+#[derive(Clone, Debug)]
+pub struct Span {
+    /// Empty if the group counts nothing.
+    pub words: Range<usize>,
+    pub rotates: bool,
+}
+
+/// Where one counter's word lies, and its group's first.
+#[derive(Clone, Copy, Debug)]
+struct Cell {
+    times: usize,
+    count: usize,
+}
+
+#[derive(Debug)]
+struct Output {
+    demand: Arc<Demand>,
+    /// For each counter of each piece.
+    cells: Vec<Cell>,
+}
+
+/// An event's value over an interval, as PAPI's calls give it, and how much of it was measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measured {
+    /// A count, or the bits of a double.
+    pub bits: i64,
+    pub coverage: f64,
+}
+
+impl Measured {
+    const MISSING: Self = Self { bits: 0, coverage: 0.0 };
+}
+
+/// The layout of a set's words, and how each event is computed from them.
+#[derive(Debug)]
+pub struct Wiring {
+    /// One for each planned group.
+    pub spans: Vec<Span>,
+    outputs: Vec<Output>,
+}
+
+/// A group, and the place of its first word.
+type Placed<'a> = (usize, &'a Planned);
+
+impl Wiring {
+    pub fn new(demands: &[Arc<Demand>], groups: &[Planned]) -> Self {
+        let mut by_site: BTreeMap<Site, Vec<Placed>> = BTreeMap::new();
+        let mut spans = Vec::with_capacity(groups.len());
+        let mut end = 0;
+        for group in groups {
+            let start = end;
+            if !matches!(group.duty, Duty::Anchors | Duty::Signals) {
+                end += TIMES + group.counters.len();
+                by_site.entry(group.site).or_default().push((start, group));
+            }
+            spans.push(Span { words: start..end, rotates: group.duty == Duty::Rotates });
+        }
+        let output = |demand: &Arc<Demand>| Output {
+            demand: Arc::clone(demand),
+            cells: demand.pieces.iter().flat_map(|one| cells(one, &by_site[&one.site])).collect(),
+        };
+        Self { spans, outputs: demands.iter().map(output).collect() }
+    }
+
+    pub fn words(&self) -> usize {
+        self.spans.last().map_or(0, |span| span.words.end)
+    }
+
+    pub fn demands(&self) -> impl ExactSizeIterator<Item = &Demand> {
+        self.outputs.iter().map(|output| &*output.demand)
+    }
+
+    /// Whether the events are simply the counters of a single group that never rotates, in order.
+    pub fn is_plain(&self) -> bool {
+        let is_counter = |(index, output): (usize, &Output)| {
+            output.demand.is_native()
+                && matches!(output.cells[..], [Cell { count, .. }] if count == TIMES + index)
+        };
+        matches!(self.spans[..], [Span { rotates: false, .. }])
+            && self.words() == TIMES + self.outputs.len()
+            && self.outputs.iter().enumerate().all(is_counter)
+    }
+
+    /// Each event's value, given each word of an interval with its counts already scaled up.
+    pub fn values(&self, word: impl Fn(usize) -> u64) -> impl Iterator<Item = (&Demand, Measured)> {
+        self.outputs.iter().map(move |output| (&*output.demand, output.value(&word)))
+    }
+}
+
+/// Takes each cluster from one group if one has it all, so that its terms share their turns.
+fn cells<'a>(piece: &'a Piece, groups: &'a [Placed]) -> impl Iterator<Item = Cell> + 'a {
+    piece.clusters().flat_map(move |cluster| {
+        let has_all = |(_, group): &&Placed| cluster.iter().all(|one| group.counters.contains(one));
+        let home = (cluster.len() > 1).then(|| groups.iter().find(has_all)).flatten();
+        cluster.iter().map(move |counter| {
+            let cell = |&(times, group): &Placed| {
+                let at = group.counters.iter().position(|other| other == counter)?;
+                Some(Cell { times, count: times + TIMES + at })
+            };
+            home.into_iter().chain(groups).find_map(cell).expect("the plan holds every counter")
+        })
+    })
+}
+
+/// How long a group could have counted, and how long it did. Both are 0 if it always counts.
+#[derive(Clone, Copy, Default)]
+struct Turn {
+    enabled: u64,
+    running: u64,
+}
+
+impl Turn {
+    fn of(cell: &Cell, word: &impl Fn(usize) -> u64) -> Self {
+        Self { enabled: word(cell.times), running: word(cell.times + 1) }
+    }
+
+    fn shortest(cells: &[Cell], word: &impl Fn(usize) -> u64) -> Self {
+        let turns = cells.iter().map(|cell| Self::of(cell, word));
+        turns.min_by(|a, b| a.coverage().total_cmp(&b.coverage())).unwrap_or_default()
+    }
+
+    fn add(&mut self, other: Self) {
+        self.enabled = self.enabled.saturating_add(other.enabled);
+        self.running = self.running.saturating_add(other.running);
+    }
+
+    fn was_missed(self) -> bool {
+        self.running == 0 && self.enabled > 0
+    }
+
+    fn coverage(self) -> f64 {
+        if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }
+    }
+}
+
+impl Output {
+    fn pieces(&self) -> impl Iterator<Item = (Purpose, &[Cell])> {
+        self.demand.pieces.iter().scan(&self.cells[..], |rest, piece| {
+            Some((piece.purpose, rest.split_off(..piece.counters.len())?))
+        })
+    }
+
+    fn value(&self, word: &impl Fn(usize) -> u64) -> Measured {
+        let fit = |count: i128| count.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        match self.demand.recipe {
+            Recipe::Count(_) => {
+                let (count, turn) = self.sum(0, word);
+                Measured { bits: fit(count), coverage: turn.coverage() }
+            }
+            Recipe::Computed { inputs, formula } => {
+                let coverages = (0..inputs.len()).map(|input| self.sum(input, word).1.coverage());
+                let coverage = coverages.fold(1.0, f64::min);
+                match formula.exact(|input| self.sum(input, word).0) {
+                    Some(value) if coverage > 0.0 => Measured { bits: fit(value), coverage },
+                    _ => Measured::MISSING,
+                }
+            }
+            Recipe::Share(_) => self.share(word),
+        }
+    }
+
+    fn sum(&self, wanted: usize, word: &impl Fn(usize) -> u64) -> (i128, Turn) {
+        let (mut total, mut turns) = (0i128, Turn::default());
+        for (purpose, cells) in self.pieces() {
+            if let Purpose::Terms { input, part } = purpose
+                && input == wanted
+            {
+                let turn = Turn::shortest(cells, word);
+                turns.add(turn);
+                // Some of a formula's terms would give a plausible wrong number.
+                if !turn.was_missed() {
+                    total = part.terms.iter().zip(cells).fold(total, |total, (term, cell)| {
+                        total.saturating_add(i128::from(term.0) * i128::from(word(cell.count)))
+                    });
+                }
+            }
+        }
+        (total.max(0), turns)
+    }
+
+    /// The share on each core type, weighted by its slots.
+    fn share(&self, word: &impl Fn(usize) -> u64) -> Measured {
+        /// A visit to a core type that lacks the share can be overlooked up to this part of all slots.
+        const NEGLIGIBLE: f64 = 0.005;
+        let (mut weighted, mut measured, mut lacking, mut exists) = (0.0, 0.0, 0.0, false);
+        let mut turns = Turn::default();
+        for (purpose, cells) in self.pieces() {
+            let Purpose::Share(SharePart { fraction, slots, .. }) = purpose else { continue };
+            let evaluate = |formula: &Formula| {
+                formula.real(|input| match cells.get(input) {
+                    Some(cell) if !Turn::of(cell, word).was_missed() => word(cell.count) as f64,
+                    _ => f64::NAN,
+                })
+            };
+            let slots = evaluate(slots).max(0.0);
+            let Some(fraction) = fraction else {
+                lacking += slots;
+                continue;
+            };
+            exists = true;
+            turns.add(Turn::shortest(cells, word));
+            let fraction = evaluate(fraction);
+            if fraction.is_finite() {
+                weighted += fraction.clamp(0.0, 1.0) * slots;
+                measured += slots;
+            }
+        }
+        if !exists || lacking > NEGLIGIBLE * (lacking + measured) {
+            Measured { bits: f64::NAN.to_bits() as i64, coverage: 0.0 }
+        } else if measured > 0.0 {
+            let percent = 100.0 * weighted / measured;
+            Measured { bits: percent.to_bits() as i64, coverage: turns.coverage() }
+        } else {
+            Measured::MISSING
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! A table of values by small number, which signal handlers can use while other threads change it.
+//!
+//! Slots are never freed or moved. Each counts its users, so that a value is changed or dropped only
+//! when nobody looks at it. Sharing never waits unless another thread is changing that very value.
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+use std::ptr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+
+use super::thread;
+
+const CHUNK: usize = 128;
+const CHUNKS: usize = 8192;
+/// How many slots a table has.
+pub const SLOT_LIMIT: usize = CHUNK * CHUNKS;
+
+const EXCLUSIVE: u32 = 1 << 31;
+/// About ten seconds. Longer means that the other user is a call that we have interrupted, or one
+/// that a handler jumped out of.
+const PATIENCE: u32 = 10_000;
+
+/// On a cache line of its own, since each thread writes to the slots that it uses.
+#[repr(align(64))]
+struct Slot<T> {
+    /// How many share the value, with `EXCLUSIVE` on top while one wants it alone.
+    users: AtomicU32,
+    /// Which thread that is.
+    holder: AtomicUsize,
+    value: UnsafeCell<Option<Box<T>>>,
+}
+
+/// Why a slot could not be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refused {
+    Vacant,
+    Busy,
+}
+
+pub struct Slots<T> {
+    chunks: [AtomicPtr<[Slot<T>; CHUNK]>; CHUNKS],
+    /// One more than the highest number ever filled.
+    extent: AtomicUsize,
+}
+
+// SAFETY: a value is shared between threads only as `&T`, and is otherwise reached by one at a time.
+unsafe impl<T: Send + Sync> Sync for Slots<T> {}
+
+impl<T> Slots<T> {
+    pub const fn new() -> Self {
+        Self {
+            chunks: [const { AtomicPtr::new(ptr::null_mut()) }; CHUNKS],
+            extent: AtomicUsize::new(0),
+        }
+    }
+
+    /// The numbers that may have a value.
+    pub fn numbers(&self) -> std::ops::Range<usize> {
+        0..self.extent.load(Acquire)
+    }
+
+    #[inline(always)]
+    fn slot(&self, number: usize) -> Result<&Slot<T>, Refused> {
+        let chunk = self.chunks.get(number / CHUNK).ok_or(Refused::Vacant)?.load(Acquire);
+        // SAFETY: a chunk is whole when it is published, and is never freed.
+        unsafe { chunk.as_ref() }.map(|chunk| &chunk[number % CHUNK]).ok_or(Refused::Vacant)
+    }
+
+    /// Puts `value` at `number`, in place of any other.
+    pub fn fill(&self, number: usize, value: T) -> Result<(), Refused> {
+        let chunk = self.chunks.get(number / CHUNK).ok_or(Refused::Vacant)?;
+        if chunk.load(Acquire).is_null() {
+            let new = Box::into_raw(Box::new(std::array::from_fn(|_| Slot {
+                users: AtomicU32::new(0),
+                holder: AtomicUsize::new(0),
+                value: UnsafeCell::new(None),
+            })));
+            if chunk.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).is_err() {
+                // SAFETY: it came from `into_raw` above, and nobody else has seen it.
+                drop(unsafe { Box::from_raw(new) });
+            }
+        }
+        self.extent.fetch_max(number + 1, Release);
+        *self.slot(number)?.hold()?.contents() = Some(Box::new(value));
+        Ok(())
+    }
+
+    /// The value at `number`, which others may be looking at too.
+    #[inline(always)]
+    pub fn share(&self, number: usize) -> Result<Shared<'_, T>, Refused> {
+        let slot = self.slot(number)?;
+        if slot.users.fetch_add(1, Acquire) & EXCLUSIVE != 0 {
+            slot.share_later()?;
+        }
+        let leaving = Leaving(&slot.users);
+        // SAFETY: we are counted among the users, so nobody has the value alone.
+        let value = unsafe { &*slot.value.get() }.as_deref().ok_or(Refused::Vacant)?;
+        Ok(Shared { value, _leaving: leaving })
+    }
+
+    /// The value at `number`, once nobody else is looking at it.
+    pub fn hold(&self, number: usize) -> Result<Held<'_, T>, Refused> {
+        let mut held = self.slot(number)?.hold()?;
+        if held.contents().is_some() { Ok(held) } else { Err(Refused::Vacant) }
+    }
+
+    /// Forgets the users that a fork left behind in the parent.
+    ///
+    /// # Safety
+    /// No other thread may exist, and this one must not be using a slot.
+    pub unsafe fn forget_users(&self) {
+        let used = self.numbers().filter_map(|number| self.slot(number).ok());
+        used.filter(|slot| slot.users.load(Relaxed) != 0)
+            .for_each(|slot| slot.users.store(0, Relaxed));
+    }
+}
+
+impl<T> Slot<T> {
+    /// Waits until `ready`, unless the holder is this thread: then we are in a signal handler.
+    fn wait(&self, mut ready: impl FnMut() -> bool) -> Result<(), Refused> {
+        for attempt in 0..PATIENCE {
+            if ready() {
+                return Ok(());
+            }
+            if self.holder.load(Relaxed) == thread::handle() {
+                break;
+            }
+            thread::pause(attempt);
+        }
+        Err(Refused::Busy)
+    }
+
+    #[cold]
+    fn share_later(&self) -> Result<(), Refused> {
+        self.users.fetch_sub(1, Relaxed);
+        let join = |users| (users & EXCLUSIVE == 0).then_some(users + 1);
+        self.wait(|| self.users.fetch_update(Acquire, Relaxed, join).is_ok())
+    }
+
+    fn hold(&self) -> Result<Held<'_, T>, Refused> {
+        self.wait(|| self.users.fetch_or(EXCLUSIVE, Acquire) & EXCLUSIVE == 0)?;
+        self.holder.store(thread::handle(), Relaxed);
+        let held = Held(self);
+        for attempt in 0..PATIENCE {
+            if self.users.load(Acquire) == EXCLUSIVE {
+                return Ok(held);
+            }
+            thread::pause(attempt);
+        }
+        Err(Refused::Busy)
+    }
+}
+
+struct Leaving<'a>(&'a AtomicU32);
+
+impl Drop for Leaving<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Release);
+    }
+}
+
+pub struct Shared<'a, T> {
+    value: *const T,
+    _leaving: Leaving<'a>,
+}
+
+impl<T> Deref for Shared<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: the value stays until we have left.
+        unsafe { &*self.value }
+    }
+}
+
+pub struct Held<'a, T>(&'a Slot<T>);
+
+impl<T> Held<'_, T> {
+    fn contents(&mut self) -> &mut Option<Box<T>> {
+        // SAFETY: a `Held` is handed out only when there are no other users.
+        unsafe { &mut *self.0.value.get() }
+    }
+
+    /// Empties the slot.
+    pub fn vacate(mut self) {
+        *self.contents() = None;
+    }
+}
+
+impl<T> Deref for Held<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: as in `contents`.
+        unsafe { &*self.0.value.get() }.as_deref().expect("only a filled slot is handed out")
+    }
+}
+
+impl<T> DerefMut for Held<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.contents().as_deref_mut().expect("only a filled slot is handed out")
+    }
+}
+
+impl<T> Drop for Held<'_, T> {
+    fn drop(&mut self) {
+        self.0.holder.store(0, Relaxed);
+        self.0.users.fetch_and(!EXCLUSIVE, Release);
+    }
+}

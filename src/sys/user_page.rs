@@ -1,0 +1,140 @@
+//! Reading a hardware counter without a system call, by the protocol of its mapped page.
+
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use perf_event_open_sys::bindings::perf_event_mmap_page;
+
+use super::perf_event::Descriptor;
+use super::section;
+use super::thread::Identity;
+
+const CAN_READ_DIRECTLY: u64 = 1 << 2;
+
+/// The page in which the kernel says where an event is counting, and what to add to the register.
+#[derive(Debug)]
+pub struct UserPage {
+    page: NonNull<perf_event_mmap_page>,
+    generation: u32,
+}
+
+// SAFETY: the mapping is read-only, and belongs to the process rather than to a thread.
+unsafe impl Send for UserPage {}
+// SAFETY: as above.
+unsafe impl Sync for UserPage {}
+
+/// Proof that the caller is the thread being counted, in the process that mapped the pages.
+#[derive(Clone, Copy)]
+pub struct OnCountedThread(());
+
+impl OnCountedThread {
+    #[inline(always)]
+    pub fn check(owner: &Identity) -> Option<Self> {
+        owner.is_current().then_some(Self(()))
+    }
+}
+
+impl UserPage {
+    /// `None` if the kernel refuses, as it does past the limit on locked memory.
+    pub fn map(event: &Descriptor) -> Option<Self> {
+        // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
+        let page = unsafe {
+            let (read, shared) = (libc::PROT_READ, libc::MAP_SHARED);
+            libc::mmap(ptr::null_mut(), page_size(), read, shared, event.number(), 0)
+        };
+        let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
+        Some(Self { page, generation: section::generation() })
+    }
+
+    /// The total that `read()` would give, or `None` when the page says to use `read()`.
+    #[inline(always)]
+    pub fn count(&self, _: OnCountedThread) -> Option<u64> {
+        let page = self.page.as_ptr();
+        // SAFETY: the page stays mapped while `self` lives. The kernel changes it only between this
+        // thread's instructions, and lets the thread read the register that the page names.
+        unsafe {
+            loop {
+                let lock = (&raw const (*page).lock).read_volatile();
+                compiler_fence(Ordering::SeqCst);
+                let index = (&raw const (*page).index).read_volatile();
+                let allowed = (&raw const (*page).__bindgen_anon_1.capabilities).read_volatile();
+                if index == 0 || allowed & CAN_READ_DIRECTLY == 0 {
+                    return None;
+                }
+                let offset = (&raw const (*page).offset).read_volatile();
+                let width = (&raw const (*page).pmc_width).read_volatile();
+                let unused = u32::from(width).wrapping_neg();
+                let register = read_register(index - 1)? as i64;
+                compiler_fence(Ordering::SeqCst);
+                if (&raw const (*page).lock).read_volatile() == lock {
+                    let signed = register.wrapping_shl(unused).wrapping_shr(unused);
+                    return Some(offset.wrapping_add(signed) as u64);
+                }
+            }
+        }
+    }
+}
+
+impl Drop for UserPage {
+    fn drop(&mut self) {
+        // A forked child does not get the page, and may have something else at its address.
+        if self.generation == section::generation() {
+            // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
+            unsafe { libc::munmap(self.page.as_ptr().cast(), page_size()) };
+        }
+    }
+}
+
+fn page_size() -> usize {
+    // SAFETY: getauxval takes no pointers.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+/// # Safety
+/// The kernel must have given this thread access to counter `number`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn read_register(number: u32) -> Option<u64> {
+    let (low, high): (u64, u64);
+    // SAFETY: the caller's promise; the instruction touches no memory.
+    unsafe {
+        std::arch::asm!("rdpmc", in("ecx") number, out("rax") low, out("rdx") high,
+            options(nostack, preserves_flags));
+    }
+    Some(high << 32 | low)
+}
+
+/// # Safety
+/// The kernel must have given this thread access to counter `number`.
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+unsafe fn read_register(number: u32) -> Option<u64> {
+    macro_rules! read {
+        ($register:expr) => {{
+            let value: u64;
+            // SAFETY: the caller's promise; the instruction touches no memory.
+            unsafe {
+                std::arch::asm!(concat!("mrs {}, ", $register), out(reg) value,
+                    options(nostack, preserves_flags));
+            }
+            Some(value)
+        }};
+    }
+    macro_rules! select {
+        ($($n:literal)*) => {
+            match number {
+                $($n => read!(concat!("pmevcntr", $n, "_el0")),)*
+                31 => read!("pmccntr_el0"),
+                _ => None,
+            }
+        };
+    }
+    select!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30)
+}
+
+/// # Safety
+/// None needed: other architectures always use `read()`.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+unsafe fn read_register(_: u32) -> Option<u64> {
+    None
+}
