@@ -81,7 +81,8 @@ PMU_MODEL_API void pmu_model_set(const char *option, int64_t value);
 PMU_MODEL_API int64_t pmu_model_get(const char *name);
 
 /* Fails the nth call from now (1 is the next; -n: the nth and all after it; 0: none) of "open",
- * "read", "ioctl", "mmap" or "any" of them, with an errno or one of these: */
+ * "read", "ioctl", "mmap" or "any" of them, with an errno or one of the values below. For "rdpmc"
+ * the fault is ignored: the thread is preempted just before the instruction, which gives 0. */
 enum {
     PMU_MODEL_SHORT_READ = -1, /* the read returns 8 bytes too few */
     PMU_MODEL_EVICT = -2,      /* first, every enabled pinned group goes to error state */
@@ -90,7 +91,8 @@ enum {
 PMU_MODEL_API void pmu_model_fail(const char *call, int64_t nth, int fault);
 
 /* For pmu_model_run: works until an overflow or the end, and returns with signals blocked. */
-PMU_MODEL_API int pmu_model_advance(const pmu_model_work *work, uint64_t *done_ns, uint64_t *mask);
+PMU_MODEL_API int pmu_model_advance(const pmu_model_work *work, uint64_t *done_ns, uint64_t *mask,
+                                    const void *address);
 
 /* Whether the model is loaded. */
 static inline int pmu_model_present(void) { return pmu_model_advance != 0; }
@@ -98,20 +100,22 @@ static inline int pmu_model_present(void) { return pmu_model_advance != 0; }
 /* Does the work on the calling thread, in virtual time. Overflow signals arrive on the way, at an
  * address inside the calling function. */
 static inline __attribute__((always_inline)) void pmu_model_run(const pmu_model_work *work) {
-    uint64_t done_ns = 0, mask = 0;
-    int more;
-    do {
-        more = pmu_model_advance(work, &done_ns, &mask);
 #ifdef __x86_64__
-        {
-            long call = 14; /* rt_sigprocmask(SIG_SETMASK, &mask, NULL, 8) */
-            __asm__ __volatile__("mov $8, %%r10d\n\tsyscall\n\tnop"
-                                 : "+a"(call)
-                                 : "D"(2L), "S"(&mask), "d"(0L)
-                                 : "rcx", "r10", "r11", "memory");
-        }
-#endif
+    uint64_t done_ns = 0, mask = 0;
+    const void *here;
+    int more;
+    __asm__("lea 0(%%rip), %0" : "=r"(here));
+    do {
+        long call = 14; /* rt_sigprocmask(SIG_SETMASK, &mask, NULL, 8) */
+        more = pmu_model_advance(work, &done_ns, &mask, here);
+        __asm__ __volatile__("mov $8, %%r10d\n\tsyscall\n\tnop"
+                             : "+a"(call)
+                             : "D"(2L), "S"(&mask), "d"(0L)
+                             : "rcx", "r10", "r11", "memory");
     } while (more);
+#else
+    (void)work;
+#endif
 }
 
 #ifdef __cplusplus

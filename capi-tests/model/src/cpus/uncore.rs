@@ -1,0 +1,56 @@
+//! PMUs that count for a socket.
+
+use super::{Uncore, exact};
+use crate::quantity::Quantity::*;
+
+const JOULES_PER_COUNT: &str = "2.3283064365386962890625e-10";
+
+const POWER_FILES: &[(&str, &str)] = &[
+    ("format/event", "config:0-7"),
+    ("events/energy-pkg", "event=0x02"),
+    ("events/energy-pkg.scale", JOULES_PER_COUNT),
+    ("events/energy-pkg.unit", "Joules"),
+    ("events/energy-ram", "event=0x03"),
+    ("events/energy-ram.scale", JOULES_PER_COUNT),
+    ("events/energy-ram.unit", "Joules"),
+];
+
+const POWER: Uncore = Uncore {
+    name: "power",
+    perf_type: 21,
+    // Energy registers run freely, so any number of events fit.
+    counters: 32,
+    checks_codes: true,
+    meanings: &[exact(2, &[PackageEnergy]), exact(3, &[DramEnergy])],
+    files: POWER_FILES,
+};
+
+const MEMORY_CONTROLLER: Uncore = Uncore {
+    name: "uncore_imc_0",
+    perf_type: 22,
+    counters: 4,
+    checks_codes: false,
+    meanings: &[exact(0xcf05, &[DramReads]), exact(0xf005, &[DramWrites]), exact(0x0101, &[Ns])],
+    files: &[
+        ("format/event", "config:0-7"),
+        ("format/umask", "config:8-15"),
+        ("format/edge", "config:18"),
+        ("format/inv", "config:23"),
+        ("format/thresh", "config:24-31"),
+        ("events/clockticks", "event=0x01,umask=0x01"),
+        ("events/cas_count_read", "event=0x05,umask=0xcf"),
+        ("events/cas_count_read.scale", "6.103515625e-5"),
+        ("events/cas_count_read.unit", "MiB"),
+        ("events/cas_count_write", "event=0x05,umask=0xf0"),
+        ("events/cas_count_write.scale", "6.103515625e-5"),
+        ("events/cas_count_write.unit", "MiB"),
+    ],
+};
+
+pub const XEON: &[Uncore] = &[POWER, MEMORY_CONTROLLER];
+
+pub const PACKAGE_ENERGY: &[Uncore] = &[Uncore {
+    meanings: &[exact(2, &[PackageEnergy])],
+    files: POWER_FILES.split_at(4).0,
+    ..POWER
+}];
