@@ -20,10 +20,12 @@ LICENCES := $(wildcard LICENSE-* NOTICE)
 TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost decode error_codes \
 	event_chooser hardware_avail hl_output_writer hl_output_writer.py mem_info multiplex_cost \
 	native_avail version xml_event_info)
+MODULEFILE := share/modulefiles/papirus/$(VERSION)
+FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; s|@VERSION@|$(VERSION)|'
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: all cargo install uninstall dist headers stage test
+.PHONY: all cargo install uninstall dist headers stage test test-package
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%)
@@ -48,13 +50,14 @@ $(OUT)/libpapi.so.%: | $(OUT)/libpapirus.so
 		-Wl,--no-as-needed $(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
 
 install: all
+	$(if $(word 2,$(PREFIX))$(filter ~%,$(PREFIX)),$(error PREFIX must be a path without spaces or ~))
 	install -d "$(TO)/bin" "$(TO)/include" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig"
 	install -C $(OUT)/libpapirus.so "$(TO_LIB)/$(SONAME)"
 	install -C $(FORWARDERS:%=$(OUT)/%) "$(TO_LIB)"
 	ln -sf $(SONAME) "$(TO_LIB)/libpapi.so"
 	install -C -m 644 $(OUT)/libpapi.a "$(TO_LIB)"
-	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' data/packaging/papi.pc.in >$(OUT)/papi.pc
-	install -C -m 644 $(OUT)/papi.pc "$(TO_LIB)/pkgconfig"
+	$(FILL) data/packaging/papi.pc.in | install -m 644 /dev/stdin "$(TO_LIB)/pkgconfig/papi.pc"
+	$(FILL) data/packaging/modulefile.in | install -D -m 644 /dev/stdin "$(TO)/$(MODULEFILE)"
 	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
 	install -C -m 644 $(LICENCES) "$(TO)/share/doc/papirus"
 	install -C $(OUT)/papirus "$(TO)/bin"
@@ -63,7 +66,7 @@ install: all
 uninstall:
 	rm -f $(foreach file,libpapi.so libpapi.a $(SONAME) $(FORWARDERS) pkgconfig/papi.pc,"$(TO_LIB)/$(file)")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
-	rm -rf "$(TO)/share/doc/papirus"
+	rm -rf "$(TO)/share/doc/papirus" "$(TO)/$(MODULEFILE)"
 
 dist:
 	mkdir -p $(CARGO_TARGET_DIR)
@@ -82,3 +85,7 @@ endif
 
 test: stage
 	$(CARGO) test --workspace --no-fail-fast
+
+# Builds the last commit as its users would, several times over.
+test-package:
+	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1

@@ -590,88 +590,14 @@
 #define PAPI_VERB_ESTOP 2
 
 /**
- * For `PAPI_PRELOAD`: the loader's variables, and what separates their items.
+ * One of `PAPI_DEV_TYPE_ATTR__*`.
  */
-typedef struct PAPI_preload_info_t {
-  char lib_preload_env[PAPI_MAX_STR_LEN];
-  char lib_preload_sep;
-  char lib_dir_env[PAPI_MAX_STR_LEN];
-  char lib_dir_sep;
-} PAPI_preload_info_t;
+typedef int PAPI_dev_type_attr_e;
 
 /**
- * Sees the code of each failed call, and returns the code that the caller gets.
+ * One of `PAPI_DEV_ATTR__*`.
  */
-typedef int (*PAPI_debug_handler_t)(int code);
-
-/**
- * For `PAPI_DEBUG`.
- */
-typedef struct PAPI_debug_option_t {
-  int level;
-  PAPI_debug_handler_t handler;
-} PAPI_debug_option_t;
-
-/**
- * For `PAPI_INHERIT`.
- */
-typedef struct PAPI_inherit_option_t {
-  int eventset;
-  int inherit;
-} PAPI_inherit_option_t;
-
-/**
- * For `PAPI_GRANUL`, which names a set, and `PAPI_DEFGRN`, which names a component.
- */
-typedef struct PAPI_granularity_option_t {
-  int def_cidx;
-  int eventset;
-  int granularity;
-} PAPI_granularity_option_t;
-
-/**
- * For `PAPI_DOMAIN`, which names a set, and `PAPI_DEFDOM`, which names a component.
- */
-typedef struct PAPI_domain_option_t {
-  int def_cidx;
-  int eventset;
-  int domain;
-} PAPI_domain_option_t;
-
-/**
- * For `PAPI_ATTACH` and `PAPI_DETACH`.
- */
-typedef struct PAPI_attach_option_t {
-  int eventset;
-  unsigned long tid;
-} PAPI_attach_option_t;
-
-/**
- * For `PAPI_CPU_ATTACH`.
- */
-typedef struct PAPI_cpu_option_t {
-  int eventset;
-  unsigned int cpu_num;
-} PAPI_cpu_option_t;
-
-/**
- * For `PAPI_MULTIPLEX` and `PAPI_DEF_MPX_NS`.
- */
-typedef struct PAPI_multiplex_option_t {
-  int eventset;
-  int ns;
-  int flags;
-} PAPI_multiplex_option_t;
-
-/**
- * For `PAPI_DEF_ITIMER` and `PAPI_DEF_ITIMER_NS`.
- */
-typedef struct PAPI_itimer_option_t {
-  int itimer_num;
-  int itimer_sig;
-  int ns;
-  int flags;
-} PAPI_itimer_option_t;
+typedef int PAPI_dev_attr_e;
 
 /**
  * One TLB. An associativity of `SHRT_MAX` means fully associative.
@@ -776,14 +702,6 @@ typedef struct PAPI_address_map_t {
 } PAPI_address_map_t;
 
 /**
- * The shared libraries that are loaded.
- */
-typedef struct PAPI_shlib_info_t {
-  struct PAPI_address_map_t *map;
-  int count;
-} PAPI_shlib_info_t;
-
-/**
  * The running program.
  */
 typedef struct PAPI_exe_info_t {
@@ -792,142 +710,30 @@ typedef struct PAPI_exe_info_t {
 } PAPI_exe_info_t;
 
 /**
- * What `PAPI_get_component_info` tells about a source of events.
+ * The shared libraries that are loaded.
  */
-typedef struct PAPI_component_info_t {
-  char name[PAPI_MAX_STR_LEN];
-  char short_name[PAPI_MIN_STR_LEN];
-  char description[PAPI_MAX_STR_LEN];
-  char version[PAPI_MIN_STR_LEN];
-  char support_version[PAPI_MIN_STR_LEN];
-  char kernel_version[PAPI_MIN_STR_LEN];
-  char disabled_reason[PAPI_HUGE_STR_LEN];
-  /**
-   * 0 if the component works, or else a return code.
-   */
-  int disabled;
-  char partially_disabled_reason[PAPI_HUGE_STR_LEN];
-  int partially_disabled;
-  int initialized;
-  int CmpIdx;
-  /**
-   * How many events fit at once.
-   */
-  int num_cntrs;
-  /**
-   * How many events fit when multiplexed.
-   */
-  int num_mpx_cntrs;
-  int num_preset_events;
-  int num_native_events;
-  int default_domain;
-  int available_domains;
-  int default_granularity;
-  int available_granularities;
-  /**
-   * The signal that delivers overflows.
-   */
-  int hardware_intr_sig;
-  int component_type;
-  char *pmu_names[PAPI_PMU_MAX];
-  int reserved[8];
-  unsigned int hardware_intr: 1;
-  unsigned int precise_intr: 1;
-  unsigned int posix1b_timers: 1;
-  unsigned int kernel_profile: 1;
-  unsigned int kernel_multiplex: 1;
-  unsigned int fast_counter_read: 1;
-  unsigned int fast_real_timer: 1;
-  unsigned int fast_virtual_timer: 1;
-  unsigned int attach: 1;
-  unsigned int attach_must_ptrace: 1;
-  unsigned int cntr_umasks: 1;
-  unsigned int cpu: 1;
-  unsigned int inherit: 1;
-  unsigned int reserved_bits: 19;
-} PAPI_component_info_t;
+typedef struct PAPI_shlib_info_t {
+  struct PAPI_address_map_t *map;
+  int count;
+} PAPI_shlib_info_t;
 
 /**
- * For `PAPI_DATA_ADDRESS` and `PAPI_INSTR_ADDRESS`.
+ * The process's memory, in KiB; `pagesize` alone is in bytes.
  */
-typedef struct PAPI_addr_range_option_t {
-  int eventset;
-  vptr_t start;
-  vptr_t end;
-  int start_off;
-  int end_off;
-} PAPI_addr_range_option_t;
-
-/**
- * The path for `PAPI_USER_EVENTS_FILE`.
- */
-typedef char *PAPI_user_defined_events_file_t;
-
-/**
- * The value of any option.
- */
-typedef union PAPI_option_t {
-  struct PAPI_preload_info_t preload;
-  struct PAPI_debug_option_t debug;
-  struct PAPI_inherit_option_t inherit;
-  struct PAPI_granularity_option_t granularity;
-  struct PAPI_granularity_option_t defgranularity;
-  struct PAPI_domain_option_t domain;
-  struct PAPI_domain_option_t defdomain;
-  struct PAPI_attach_option_t attach;
-  struct PAPI_cpu_option_t cpu;
-  struct PAPI_multiplex_option_t multiplex;
-  struct PAPI_itimer_option_t itimer;
-  struct PAPI_hw_info_t *hw_info;
-  struct PAPI_shlib_info_t *shlib_info;
-  struct PAPI_exe_info_t *exe_info;
-  struct PAPI_component_info_t *cmp_info;
-  struct PAPI_addr_range_option_t addr;
-  PAPI_user_defined_events_file_t events_file;
-} PAPI_option_t;
-
-/**
- * What `PAPI_get_event_info` tells about an event.
- */
-typedef struct PAPI_event_info_t {
-  unsigned int event_code;
-  /**
-   * The event's name.
-   */
-  char symbol[PAPI_HUGE_STR_LEN];
-  char short_descr[PAPI_MIN_STR_LEN];
-  char long_descr[PAPI_HUGE_STR_LEN];
-  int component_index;
-  char units[PAPI_MIN_STR_LEN];
-  int location;
-  int data_type;
-  int value_type;
-  int timescope;
-  int update_type;
-  int update_freq;
-  /**
-   * How many terms `code` and `name` list; 0 for a preset that cannot be counted here.
-   */
-  unsigned int count;
-  /**
-   * A preset's `PAPI_PRESET_BIT_*` categories.
-   */
-  unsigned int event_type;
-  /**
-   * How the terms combine, such as `NOT_DERIVED` or `DERIVED_ADD`.
-   */
-  char derived[PAPI_MIN_STR_LEN];
-  /**
-   * The formula, for `DERIVED_POSTFIX`.
-   */
-  char postfix[PAPI_2MAX_STR_LEN];
-  unsigned int code[PAPI_MAX_INFO_TERMS];
-  char name[PAPI_MAX_INFO_TERMS][PAPI_2MAX_STR_LEN];
-  char note[PAPI_HUGE_STR_LEN];
-  int num_quals;
-  char quals[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
-  char quals_descrs[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
-} PAPI_event_info_t;
+typedef struct PAPI_dmem_info_t {
+  long long peak;
+  long long size;
+  long long resident;
+  long long high_water_mark;
+  long long shared;
+  long long text;
+  long long library;
+  long long heap;
+  long long locked;
+  long long stack;
+  long long pagesize;
+  long long pte;
+} PAPI_dmem_info_t;
 
 /**
  * What the function given to `PAPI_thread_init` returns.
@@ -1000,6 +806,29 @@ int PAPI_reset(int set);
 int PAPI_write(int set, long long *values);
 
 /**
+ * Gives this thread's next device type among the `PAPI_DEV_TYPE_ENUM__*` bits of `modifier`. After the
+ * last it gives `PAPI_EINVAL` and starts again, as it does after `PAPI_DEV_TYPE_ENUM__FIRST`.
+ */
+int PAPI_enum_dev_type(int modifier, void **handle);
+
+/**
+ * Gives an attribute of a device type. `value` points to an `int`, or for `CHAR_*` to a `const char *`.
+ */
+int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *value);
+
+/**
+ * Gives an attribute of the CPU device. `id` counts NUMA nodes for `NUMA_MEM_SIZE` (in MiB) and
+ * `THR_PER_NUMA`, and hardware threads for `THR_NUMA_AFFINITY`. `value` points to an `unsigned int`,
+ * or for `CHAR_NAME` to a `const char *`. A cache that is not there has figures of 0.
+ */
+int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *value);
+
+/**
+ * Describes the machine. Null before initialisation. The record lasts as long as the process.
+ */
+const struct PAPI_hw_info_t *PAPI_get_hardware_info(void);
+
+/**
  * Initialises the library for a caller built with `PAPI_VER_CURRENT` of any release from 5.0 to 7.3,
  * and returns that same version. Any thread may call it, any number of times.
  */
@@ -1014,6 +843,44 @@ int PAPI_is_initialized(void);
  * Stops and destroys every event set, and forgets all threads and defaults. Event codes stay valid.
  */
 void PAPI_shutdown(void);
+
+/**
+ * Waits for `PAPI_USR1_LOCK` or `PAPI_USR2_LOCK` and takes it. A forked child finds the locks of its
+ * parent's other threads open.
+ */
+int PAPI_lock(int lock);
+
+/**
+ * Releases a lock that this thread holds.
+ */
+int PAPI_unlock(int lock);
+
+/**
+ * Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
+ */
+int PAPI_set_thr_specific(int tag, void *value);
+
+/**
+ * Gives what this thread keeps in a slot, at first null. With `PAPI_TLS_ALL_THREADS` added to `tag`,
+ * `value` points to a `PAPI_all_thr_spec_t` instead, either of whose arrays may be null.
+ */
+int PAPI_get_thr_specific(int tag, void **value);
+
+/**
+ * Describes the running program. Null before initialisation. The record lasts as long as the process.
+ */
+const struct PAPI_exe_info_t *PAPI_get_executable_info(void);
+
+/**
+ * Lists the shared libraries that are loaded now. Null before initialisation. If they have changed,
+ * the next call rewrites the list.
+ */
+const struct PAPI_shlib_info_t *PAPI_get_shared_lib_info(void);
+
+/**
+ * Tells how much memory the process uses now. It needs no initialisation.
+ */
+int PAPI_get_dmem_info(struct PAPI_dmem_info_t *info);
 
 /**
  * Makes a stopped set count the thread or process `id` rather than the thread that starts it.

@@ -7,6 +7,9 @@ mod error;
 pub mod events;
 mod eventset;
 pub mod formula;
+#[cfg(feature = "capi")]
+#[allow(unsafe_code)]
+mod fortran;
 pub mod machine;
 pub mod papi_codes;
 mod perf;

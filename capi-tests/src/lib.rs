@@ -13,6 +13,7 @@
 //! ```
 
 mod build;
+pub mod examples;
 mod run;
 
 pub use build::{Build, Program};

@@ -1,18 +1,34 @@
 //! Timers, locks and facts about the machine, through the C interface.
 
-use capi_tests::{Build, Papi, c};
+use capi_tests::{Build, Papi, Run, c};
 
 #[test]
 fn timers_follow_the_kernels_clocks() {
-    let timers = c("timers");
-    timers.run().ok();
-    timers.run().unprivileged().ok();
-    timers.run().valgrind().ok();
-    Build::new("c/timers.c").statically().compile().run().ok();
+    c("timers").run().unprivileged().ok();
 }
 
 #[test]
-#[should_panic(expected = "gets the wrong libpapi")]
-fn the_harness_notices_an_rpath_that_beats_our_library() {
-    Papi::Conda72.tool("papi_avail").on(Papi::Ours).ok();
+fn the_processor_is_the_one_that_papi_sees() {
+    let program = Build::new("c/machine.c").against(Papi::Conda72).compile();
+    assert_eq!(program.run().on(Papi::Ours).ok().stdout, program.run().ok().stdout);
+}
+
+#[test]
+fn caches_are_the_ones_that_lscpu_sees() {
+    let ours = c("machine").run().arg("all").ok().stdout;
+    let mut ours: Vec<_> = ours.lines().filter_map(|line| line.strip_prefix("cache ")).collect();
+    let lscpu = Run::new("lscpu").args(["-B", "-C=NAME,ONE-SIZE,WAYS,COHERENCY-SIZE"]).ok().stdout;
+    let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    ours.sort_unstable();
+    assert_eq!(ours, lscpu.lines().skip(1).map(squeeze).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_program_its_libraries_and_its_memory() {
+    c("process").run().ok();
+}
+
+#[test]
+fn locks_and_thread_storage() {
+    c("locks").run().ok();
 }

@@ -54,11 +54,13 @@ pub struct PAPI_sprofil_t {
 
 /// A text field holding `text`, cut between characters if it leaves no room for the final zero.
 pub fn c_text<const N: usize>(text: &str) -> [c_char; N] {
+    c_bytes(&text.as_bytes()[..text.floor_char_boundary(N - 1)])
+}
+
+/// A text field holding as many of `bytes` as leave room for the final zero.
+pub fn c_bytes<const N: usize>(bytes: &[u8]) -> [c_char; N] {
     let mut field = [0; N];
-    let kept = text.floor_char_boundary(N - 1);
-    for (slot, byte) in field.iter_mut().zip(text.bytes().take(kept)) {
-        *slot = byte as c_char;
-    }
+    field[..N - 1].iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = byte as c_char);
     field
 }
 

@@ -1,0 +1,119 @@
+//! Papirus as others get it: the last commit, built outside the checkout. All but the licence check
+//! take minutes, and are left to `make test-package`.
+
+use std::path::Path;
+
+use capi_tests::examples::assert_filled_64_mib;
+use capi_tests::{Output, Run, root, scratch};
+
+/// Runs a script in `dir`, with this process's toolchain and the checkout in `$SOURCE`.
+#[track_caller]
+fn sh(dir: impl AsRef<Path>, script: &str) -> Output {
+    let mut run = Run::new("bash").args(["-euo", "pipefail", "-c", script]).dir(dir).timeout(3600);
+    let is_cargos_or_makes = |name: &str| {
+        ["CARGO_PKG", "CARGO_MANIFEST", "LD_", "MAKE", "MFLAGS", "PAPI"]
+            .iter()
+            .any(|s| name.starts_with(s))
+    };
+    for (name, value) in std::env::vars().filter(|(name, _)| !is_cargos_or_makes(name)) {
+        run = run.env(&name, value);
+    }
+    // The builds share their dependencies.
+    run.env("SOURCE", root()).env("CARGO_TARGET_DIR", root().join("target/test-package")).ok()
+}
+
+/// Builds and runs each kind of client on the install in `dir`/prefix, as its module file sets it up.
+fn try_clients(dir: &Path) {
+    let module = r#"eval "$(MODULEPATH=$PWD/prefix/share/modulefiles modulecmd bash load papirus)"
+        examples=$SOURCE/examples include=$(pkg-config --variable=includedir papi)
+        shared=$(pkg-config --cflags --libs papi)
+        static=$(pkg-config --cflags --libs --static papi | sed s/-lpapi/-l:libpapi.a/)
+        rm -rf build a.out"#;
+    let cmake = "cmake --build build && cp build/count a.out";
+    for (is_shared, build) in [
+        (true, "cc $examples/count.c $shared"),
+        (false, "cc $examples/count.c $static -Wl,-u,pfm_initialize -lpfm"),
+        (false, "cc -static $examples/count.c $static"),
+        (true, "gfortran $include/papi.f90 $examples/count.f90 $shared"),
+        (false, "gfortran $include/papi.f90 $examples/count.f90 $static"),
+        (true, &format!("cmake -S $examples/cmake -B build && {cmake}")),
+        (false, &format!("cmake -S $examples/cmake -B build -DPAPI_STATIC=ON && {cmake}")),
+    ] {
+        let output = sh(dir, &format!("{module}\n{build}\nldd a.out || true\n./a.out"));
+        assert_filled_64_mib(&output);
+        let loaded = output.stdout.lines().find(|line| line.contains("libpapi.so.7.2 =>"));
+        assert_eq!(loaded.map(|line| line.contains("/prefix/lib/")), is_shared.then_some(true));
+    }
+    sh(dir, &format!("{module}\n[ $(command -v papi_avail) = $PWD/prefix/bin/papi_avail ]"));
+    sh(dir, "prefix/bin/papi_command_line perf::TASK-CLOCK | grep 'TASK-CLOCK :'");
+}
+
+#[test]
+#[ignore = "make test-package"]
+fn from_the_source_archive() {
+    let dir = scratch();
+    sh(
+        &dir,
+        "make -C $SOURCE dist && tar xf $CARGO_TARGET_DIR/papirus-*.tar.gz
+         make -C papirus-* install PREFIX=$PWD/prefix DESTDIR=$PWD/staging
+         [ ! -e prefix ] && mv staging$PWD/prefix prefix",
+    );
+    try_clients(dir.path());
+    let left = "touch prefix/lib/other && make -s -C papirus-* uninstall PREFIX=$PWD/prefix >&2
+        find prefix ! -type d";
+    assert_eq!(sh(&dir, left).stdout, "prefix/lib/other\n");
+}
+
+#[test]
+#[ignore = "make test-package"]
+fn from_a_git_url() {
+    let dir = scratch();
+    sh(&dir, "git clone file://$SOURCE clone && make -C clone install PREFIX=$PWD/prefix");
+    try_clients(dir.path());
+}
+
+#[test]
+#[ignore = "make test-package"]
+fn from_the_crate() {
+    sh(
+        scratch(),
+        "git clone file://$SOURCE clone && (cd clone && cargo package --locked --no-verify -p papirus)
+         tar xf $CARGO_TARGET_DIR/package/papirus-*.crate
+         cargo install --locked --path papirus-* --root prefix
+         prefix/bin/papirus --version | grep papirus",
+    );
+}
+
+/// RHEL 8's glibc, which conda-forge packages for linking against.
+#[test]
+#[ignore = "make test-package"]
+#[cfg(target_arch = "x86_64")]
+fn against_glibc_2_28() {
+    let output = sh(
+        scratch(),
+        r#"old=$CARGO_TARGET_DIR/glibc-2.28 && sysroot=$old/x86_64-conda-linux-gnu/sysroot
+         [ -e $sysroot ] || micromamba create -y -q -p $old -c conda-forge sysroot_linux-64=2.28
+         printf '#!/bin/sh\nexec cc --sysroot=%s -B%s/usr/lib64 "$@"\n' $sysroot $sysroot >$old/cc
+         chmod +x $old/cc
+         CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$old/cc CC=$old/cc make -C $SOURCE install \
+             PREFIX=$PWD/prefix PROFILE=dev TARGET=x86_64-unknown-linux-gnu
+         $old/cc $SOURCE/examples/count.c -Iprefix/include -Lprefix/lib -lpapi -Wl,--no-undefined
+         on_old_glibc="$sysroot/lib64/ld-linux-x86-64.so.2 --library-path prefix/lib:$sysroot/lib64:$old/lib"
+         $on_old_glibc prefix/bin/papirus --version
+         LD_BIND_NOW=1 $on_old_glibc ./a.out"#,
+    );
+    assert_filled_64_mib(&output);
+}
+
+#[test]
+fn every_crate_that_is_linked_in_has_a_permissive_licence() {
+    let tree = "cargo tree --offline -p papirus -e normal,no-proc-macro --prefix none -f '{l}|{p}'";
+    let crates = sh(root(), tree).stdout;
+    assert!(crates.contains("|pfm-sys "));
+    for line in crates.lines() {
+        let licence = line.split('|').next().unwrap();
+        let permissive =
+            |part: &str| ["MIT", "Apache-2.0", "Unicode-3.0"].iter().any(|l| part.contains(l));
+        assert!(licence.split(" AND ").all(permissive), "{line}");
+    }
+}

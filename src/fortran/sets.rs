@@ -1,0 +1,55 @@
+//! Building sets, and counting with them.
+
+use std::ffi::c_int;
+
+use super::arguments::*;
+use crate::capi::{counting::*, sets::*};
+
+routines! {
+    papif_create_eventset PAPIF_CREATE_EVENTSET(set: *mut c_int) -> check { PAPI_create_eventset(set) }
+    papif_destroy_eventset PAPIF_DESTROY_EVENTSET(set: *mut c_int) -> check { PAPI_destroy_eventset(set) }
+    papif_cleanup_eventset PAPIF_CLEANUP_EVENTSET(set: In) -> check { PAPI_cleanup_eventset(set.get()?) }
+    papif_assign_eventset_component PAPIF_ASSIGN_EVENTSET_COMPONENT(set: In, component: In) -> check {
+        PAPI_assign_eventset_component(set.get()?, component.get()?)
+    }
+
+    papif_add_event PAPIF_ADD_EVENT(set: In, event: In) -> check {
+        PAPI_add_event(set.get()?, event.get()?)
+    }
+    papif_add_events PAPIF_ADD_EVENTS(set: In, events: *mut c_int, count: In) -> check {
+        PAPI_add_events(set.get()?, events, count.get()?)
+    }
+    papif_add_named_event PAPIF_ADD_NAMED_EVENT(set: In, name: Text; length) -> check {
+        let set = set.get()?;
+        name.pass(length, |name| PAPI_add_named_event(set, name))?
+    }
+    papif_remove_event PAPIF_REMOVE_EVENT(set: In, event: In) -> check {
+        PAPI_remove_event(set.get()?, event.get()?)
+    }
+    papif_remove_events PAPIF_REMOVE_EVENTS(set: In, events: *mut c_int, count: In) -> check {
+        PAPI_remove_events(set.get()?, events, count.get()?)
+    }
+    papif_remove_named_event PAPIF_REMOVE_NAMED_EVENT(set: In, name: Text; length) -> check {
+        let set = set.get()?;
+        name.pass(length, |name| PAPI_remove_named_event(set, name))?
+    }
+
+    papif_num_events PAPIF_NUM_EVENTS(set: In) -> count { PAPI_num_events(set.get()?) }
+    papif_list_events PAPIF_LIST_EVENTS(set: In, events: *mut c_int, count: *mut c_int) -> check {
+        PAPI_list_events(set.get()?, events, count)
+    }
+    papif_state PAPIF_STATE(set: In, state: *mut c_int) -> check { PAPI_state(set.get()?, state) }
+
+    papif_start PAPIF_START(set: In) -> check { PAPI_start(set.get()?) }
+    papif_reset PAPIF_RESET(set: In) -> check { PAPI_reset(set.get()?) }
+    papif_read PAPIF_READ(set: In, values: Counts) -> check { PAPI_read(set.get()?, values) }
+    papif_read_ts PAPIF_READ_TS(set: In, values: Counts, cycles: Counts) -> check {
+        PAPI_read_ts(set.get()?, values, cycles)
+    }
+    papif_accum PAPIF_ACCUM(set: In, values: Counts) -> check { PAPI_accum(set.get()?, values) }
+    papif_write PAPIF_WRITE(set: In, values: Counts) -> check { PAPI_write(set.get()?, values) }
+    papirusf_get_coverage PAPIRUSF_GET_COVERAGE(set: In, coverage: *mut f64) -> check {
+        papirus_get_coverage(set.get()?, coverage)
+    }
+    papif_stop PAPIF_STOP(set: In, values: Counts) -> check { PAPI_stop(set.get()?, values) }
+}
