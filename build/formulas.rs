@@ -93,25 +93,36 @@ impl<'a> Scope<'a> {
         self.parse(text)
     }
 
-    /// The weighted sum that `entry` stands for.
+    /// The count that `entry` stands for: a weighted sum, unless it is only approximate.
     pub fn count(&self, entry: &'a FormulaEntry) -> Checked<Count> {
         let mut scope = self.clone();
-        let [short, long] = [1, 2].map(|sve_quadwords| {
-            scope.sve_quadwords = sve_quadwords;
-            let weights = scope.expand(entry)?.linear().filter(|weights| !weights.is_empty());
-            weights.ok_or_else(|| "it is not a sum of whole multiples of events".to_owned())
-        });
-        let long = long?;
+        let formula = scope.expand(entry)?;
+        scope.sve_quadwords = 2;
+        let longer = scope.expand(entry)?;
+        let (accuracy, note) = (scope.accuracy, scope.note());
+
+        let Some((weights, longer)) = formula.linear().zip(longer.linear()) else {
+            if accuracy < Accuracy::Approximate || formula != longer {
+                return Err("it is not a sum of whole multiples of events".into());
+            }
+            formula.exact(|_| 0).ok_or("it divides by zero when nothing was counted")?;
+            let term = |counter| Term { counter, weight: 1, scalable: false };
+            let terms = scope.counters.into_iter().map(term).collect();
+            return Ok(Count { terms, formula: Some(formula), accuracy, note });
+        };
+        if weights.is_empty() {
+            return Err("it counts nothing".into());
+        }
         let term = |(input, weight): (usize, i64)| {
             let counter = scope.counters[input];
-            let scalable = long.contains(&(input, 2 * weight));
-            if scalable || long.contains(&(input, weight)) {
+            let scalable = longer.contains(&(input, 2 * weight));
+            if scalable || longer.contains(&(input, weight)) {
                 Ok(Term { counter, weight, scalable })
             } else {
                 Err(format!("{} must be multiplied by {SVE_QUADWORDS} once or never", counter.name))
             }
         };
-        let terms = short?.into_iter().map(term).collect::<Checked<_>>()?;
-        Ok(Count { terms, accuracy: scope.accuracy, note: scope.note() })
+        let terms = weights.into_iter().map(term).collect::<Checked<_>>()?;
+        Ok(Count { terms, formula: None, accuracy, note })
     }
 }

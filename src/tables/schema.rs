@@ -164,6 +164,9 @@ impl Accuracy {
 pub struct Count {
     /// What to add up. There is at least one term, and no counter is in two.
     pub terms: Vec<Term>,
+    /// Where no sum is right, the count is this formula instead; its input `i` is the counter of
+    /// `terms[i]`, and all weights are 1. It never divides by zero.
+    pub formula: Option<Formula>,
     /// How far the sum can be trusted.
     pub accuracy: Accuracy,
     /// What a user should know; may be empty for exact and speculative counts.
