@@ -1,0 +1,126 @@
+//! Results as `--json` saves them, and as `papirus report` reads them back.
+//!
+//! A document is one object: a [`Header`]'s fields, then those of its kind. A value that was not
+//! measured is `null`.
+
+mod monitor;
+mod runs;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use monitor::{Column, Monitor, Sample};
+pub use runs::{
+    Count, Figure, FlopClass, Flops, Omission, Run, Stat, TopDown, TopDownCore, TopDownShare,
+};
+
+use crate::output::is_unprintable;
+
+/// Raised when a reader of the last format would misread the new one.
+pub const FORMAT: u32 = 1;
+
+/// A result that can be saved.
+pub trait Kind: Serialize {
+    /// The subcommand that makes it.
+    const KIND: &'static str;
+}
+
+/// What every document starts with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub papirus_format: u32,
+    pub kind: String,
+    pub machine: Machine,
+}
+
+/// Where a result was made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Machine {
+    pub host: String,
+    /// The processor's name.
+    pub cpu: String,
+    /// The kernel's release.
+    pub kernel: String,
+    /// The version of Papirus.
+    pub papirus: String,
+}
+
+impl Machine {
+    pub fn here() -> Self {
+        let read = |name| std::fs::read_to_string(format!("/proc/sys/kernel/{name}"));
+        let [host, kernel] =
+            ["hostname", "osrelease"].map(|name| read(name).unwrap_or_default().trim().to_owned());
+        let cpu = papirus::machine::processor().name.to_string();
+        Self { host, cpu, kernel, papirus: env!("CARGO_PKG_VERSION").into() }
+    }
+}
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(flatten)]
+    result: &'a T,
+}
+
+fn with_header<T: Kind>(result: &T) -> Document<'_, T> {
+    let header = Header { papirus_format: FORMAT, kind: T::KIND.into(), machine: Machine::here() };
+    Document { header, result }
+}
+
+/// `result` as an indented document.
+pub fn document(result: &impl Kind) -> Result<String> {
+    Ok(for_any_terminal(&serde_json::to_string_pretty(&with_header(result))?))
+}
+
+/// `result` as a document on one line, which [`line`]s follow.
+pub fn first_line(result: &impl Kind) -> Result<String> {
+    line(&with_header(result))
+}
+
+pub fn line(value: &impl Serialize) -> Result<String> {
+    Ok(for_any_terminal(&serde_json::to_string(value)?))
+}
+
+/// JSON may leave the control characters above ASCII's as they are.
+fn for_any_terminal(json: &str) -> String {
+    let mut text = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        match c != '\n' && is_unprintable(c) {
+            true => text += &format!("\\u{:04x}", u32::from(c)),
+            false => text.push(c),
+        }
+    }
+    text + "\n"
+}
+
+/// The header of a saved result; `None` for JSON that is something else.
+pub fn header(json: &[u8]) -> Result<Option<Header>> {
+    #[derive(Deserialize)]
+    struct Version {
+        papirus_format: Option<u32>,
+    }
+    let Some(format) = read::<Version>(json)?.papirus_format else { return Ok(None) };
+    ensure!(
+        format == FORMAT,
+        "it is in format {format} and this papirus reads format {FORMAT}; use the release that \
+         saved it"
+    );
+    read(json).map(Some)
+}
+
+/// The result in a document whose [`header`] names its kind. See also [`Monitor::samples`].
+pub fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    Ok(values(json).next().context("it is empty")??)
+}
+
+fn values<'a, T: DeserializeOwned + 'a>(
+    json: &'a [u8],
+) -> serde_json::StreamDeserializer<'a, serde_json::de::SliceRead<'a>, T> {
+    serde_json::Deserializer::from_slice(without_mark(json)).into_iter()
+}
+
+fn without_mark(json: &[u8]) -> &[u8] {
+    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)
+}

@@ -1,0 +1,134 @@
+//! The results of `stat`, `topdown` and `flops`.
+
+use papirus::tables::{Accuracy, Precision, Width};
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+
+/// What was measured.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// The command's words; for a process that was already running, its name.
+    pub command: Vec<String>,
+    /// The process, if it was already running.
+    pub pid: Option<u32>,
+    /// The privilege levels that were counted: `user` or `user+kernel`.
+    pub domain: String,
+    /// How many times the command ran.
+    pub runs: u32,
+    /// The last run's exit status, if it exited.
+    pub exit_status: Option<i32>,
+    /// The signal that ended the last run, if one did.
+    pub signal: Option<i32>,
+    pub elapsed_seconds: Figure,
+    pub user_seconds: Figure,
+    pub system_seconds: Figure,
+}
+
+/// One quantity over all runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Figure {
+    /// The mean of the runs that measured it.
+    pub value: Option<f64>,
+    /// Their sample standard deviation, if there are two or more.
+    pub deviation: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stat {
+    pub run: Run,
+    pub events: Vec<Count>,
+    /// Default events that this machine cannot count.
+    pub omitted: Vec<Omission>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Count {
+    /// As it was asked for.
+    pub name: String,
+    #[serde(flatten)]
+    pub figure: Figure,
+    /// Empty for a plain count.
+    pub unit: String,
+    /// The part of the time, from 0 to 1, in which it was counted.
+    pub coverage: f64,
+    pub accuracy: Accuracy,
+    /// What a user should know; often empty.
+    pub note: String,
+}
+
+/// Things that were left out for one reason.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Omission {
+    pub names: Vec<String>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopDown {
+    pub run: Run,
+    /// One for each kind of core.
+    pub cores: Vec<TopDownCore>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopDownCore {
+    /// The kernel's name for the kind of core: `cpu`, or on a hybrid `cpu_core` or `cpu_atom`.
+    pub core_type: String,
+    /// All twelve, each level-1 share followed by its two parts.
+    pub shares: Vec<TopDownShare>,
+    /// The name of the share to look at first.
+    pub bottleneck: Option<String>,
+    pub accuracy: Accuracy,
+    pub note: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TopDownShare {
+    /// Such as `frontend_bound`.
+    pub name: String,
+    /// The level-1 share that it is a part of.
+    pub parent: Option<String>,
+    /// Of all slots, from 0 to 100.
+    pub percent: Option<f64>,
+    pub coverage: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flops {
+    pub run: Run,
+    /// They do not overlap.
+    pub classes: Vec<FlopClass>,
+    pub operations: Option<i64>,
+    /// Per second of elapsed time.
+    pub gflops: Option<f64>,
+    /// The operations that vector instructions did, from 0 to 100.
+    pub vectorised_percent: Option<f64>,
+    pub accuracy: Accuracy,
+    /// For an estimate or an approximation, these give the known error.
+    pub notes: Vec<String>,
+    /// What the CPU can and cannot tell about integer work.
+    pub integer_work: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FlopClass {
+    pub precision: Precision,
+    pub width: Width,
+    pub operations: Option<i64>,
+    pub gflops: Option<f64>,
+    pub coverage: f64,
+    pub accuracy: Accuracy,
+}
+
+impl Kind for Stat {
+    const KIND: &'static str = "stat";
+}
+
+impl Kind for TopDown {
+    const KIND: &'static str = "topdown";
+}
+
+impl Kind for Flops {
+    const KIND: &'static str = "flops";
+}
