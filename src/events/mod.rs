@@ -3,6 +3,7 @@
 mod component;
 mod event;
 mod generic;
+mod list;
 mod recipe;
 mod registry;
 mod resolve;
@@ -10,4 +11,5 @@ mod trie;
 
 pub use component::Component;
 pub use event::{Event, ValueType};
+pub use list::split_list;
 pub use recipe::{Part, Recipe, SharePart, Sum};
