@@ -6,9 +6,14 @@ PROFILE ?= release
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 # To build for another machine, set TARGET to its Rust triple and CROSS to its toolchain's prefix.
-LINK := $(if $(CROSS),$(CROSS)gcc,$(CC))
+ifdef CROSS
+CC := $(CROSS)gcc
+export CARGO_TARGET_$(shell echo $(TARGET) | tr a-z- A-Z_)_LINKER := $(CC)
+LIBPFM_FLAGS := ARCH=$(firstword $(subst -, ,$(TARGET))) CC=$(CC)
+endif
 
-BUILD = $(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %)
+# Cargo cannot use this make's job slots. libpfm4's make reads GNUMAKEFLAGS.
+BUILD = MAKEFLAGS= GNUMAKEFLAGS='$(LIBPFM_FLAGS)' $(CARGO) build --profile $(PROFILE) $(TARGET:%=--target %)
 OUT := $(CARGO_TARGET_DIR)/$(TARGET:%=%/)$(PROFILE:dev=debug)
 STAGE := $(abspath $(CARGO_TARGET_DIR))/$(TARGET:%=%/)stage
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -46,7 +51,7 @@ $(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
 
 # An empty library that pulls ours in. A symbolic link would be missing from ldconfig's cache.
 $(OUT)/libpapi.so.%: | $(OUT)/libpapirus.so
-	$(LINK) -shared -nostdlib -xc /dev/null -xnone -o $@ -Wl,-soname,$(@F) \
+	$(CC) -shared -nostdlib -xc /dev/null -xnone -o $@ -Wl,-soname,$(@F) \
 		-Wl,--no-as-needed $(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
 
 install: all

@@ -5,13 +5,13 @@ use capi_tests::{Build, Papi, Run, root, scratch};
 
 #[test]
 fn c() {
-    assert_filled_64_mib(&Build::new("../examples/count.c").compile().run().ok());
+    assert_filled_64_mib(&Build::new("../examples/count.c").compile().run().ok().stdout);
 }
 
 #[test]
 fn cpp_with_openmp() {
     let program = Build::new("../examples/threads.cpp").flag("-fopenmp").compile();
-    let output = program.run().env("OMP_NUM_THREADS", "3").ok();
+    let output = program.run().env("OMP_NUM_THREADS", "3").ok().stdout;
     for (thread, pages) in [1000, 2000, 3000].into_iter().enumerate() {
         let faults = printed(&output, &format!("page faults of thread {thread}"));
         assert!((pages..pages + 20).contains(&faults), "{output}");
@@ -21,7 +21,9 @@ fn cpp_with_openmp() {
 #[test]
 fn fortran() {
     let module = Papi::Ours.prefix().join("include/papi.f90");
-    assert_filled_64_mib(&Build::new(module).source("../examples/count.f90").compile().run().ok());
+    assert_filled_64_mib(
+        &Build::new(module).source("../examples/count.f90").compile().run().ok().stdout,
+    );
 }
 
 #[test]
@@ -34,5 +36,5 @@ fn cmake() {
         "{found}"
     );
     Run::new("cmake").args(["--build", "."]).dir(&build).ok();
-    assert_filled_64_mib(&Run::new(build.path().join("count")).on(Papi::Ours).ok());
+    assert_filled_64_mib(&Run::new(build.path().join("count")).on(Papi::Ours).ok().stdout);
 }

@@ -2,24 +2,26 @@
 //! take minutes, and are left to `make test-package`.
 
 use std::path::Path;
+use std::process::Command;
 
 use capi_tests::examples::assert_filled_64_mib;
-use capi_tests::{Output, Run, root, scratch};
+use capi_tests::{root, scratch};
 
-/// Runs a script in `dir`, with this process's toolchain and the checkout in `$SOURCE`.
+/// Runs a script in `dir` with the checkout in `$SOURCE`, and returns what it prints. It keeps this
+/// process's environment, which the toolchain may need.
 #[track_caller]
-fn sh(dir: impl AsRef<Path>, script: &str) -> Output {
-    let mut run = Run::new("bash").args(["-euo", "pipefail", "-c", script]).dir(dir).timeout(3600);
-    let is_cargos_or_makes = |name: &str| {
-        ["CARGO_PKG", "CARGO_MANIFEST", "LD_", "MAKE", "MFLAGS", "PAPI"]
-            .iter()
-            .any(|s| name.starts_with(s))
-    };
-    for (name, value) in std::env::vars().filter(|(name, _)| !is_cargos_or_makes(name)) {
-        run = run.env(&name, value);
+fn sh(dir: impl AsRef<Path>, script: &str) -> String {
+    let mut bash = Command::new("bash");
+    bash.args(["-euo", "pipefail", "-c", script]).current_dir(&dir).env("SOURCE", root());
+    for name in ["LD_LIBRARY_PATH", "MAKEFLAGS", "PREFIX", "PROFILE", "CARGO_MAKEFLAGS"] {
+        bash.env_remove(name);
     }
     // The builds share their dependencies.
-    run.env("SOURCE", root()).env("CARGO_TARGET_DIR", root().join("target/test-package")).ok()
+    let output = bash.env("CARGO_TARGET_DIR", root().join("target/test-package")).output().unwrap();
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert!(output.status.success(), "{script}\n{stdout}{stderr}");
+    stdout.into()
 }
 
 /// Builds and runs each kind of client on the install in `dir`/prefix, as its module file sets it up.
@@ -41,7 +43,7 @@ fn try_clients(dir: &Path) {
     ] {
         let output = sh(dir, &format!("{module}\n{build}\nldd a.out || true\n./a.out"));
         assert_filled_64_mib(&output);
-        let loaded = output.stdout.lines().find(|line| line.contains("libpapi.so.7.2 =>"));
+        let loaded = output.lines().find(|line| line.contains("libpapi.so.7.2 =>"));
         assert_eq!(loaded.map(|line| line.contains("/prefix/lib/")), is_shared.then_some(true));
     }
     sh(dir, &format!("{module}\n[ $(command -v papi_avail) = $PWD/prefix/bin/papi_avail ]"));
@@ -61,7 +63,7 @@ fn from_the_source_archive() {
     try_clients(dir.path());
     let left = "touch prefix/lib/other && make -s -C papirus-* uninstall PREFIX=$PWD/prefix >&2
         find prefix ! -type d";
-    assert_eq!(sh(&dir, left).stdout, "prefix/lib/other\n");
+    assert_eq!(sh(&dir, left), "prefix/lib/other\n");
 }
 
 #[test]
@@ -84,7 +86,7 @@ fn from_the_crate() {
     );
 }
 
-/// RHEL 8's glibc, which conda-forge packages for linking against.
+/// RHEL 8's glibc, which conda-forge packages with a compiler for it.
 #[test]
 #[ignore = "make test-package"]
 #[cfg(target_arch = "x86_64")]
@@ -92,12 +94,10 @@ fn against_glibc_2_28() {
     let output = sh(
         scratch(),
         r#"old=$CARGO_TARGET_DIR/glibc-2.28 && sysroot=$old/x86_64-conda-linux-gnu/sysroot
-         [ -e $sysroot ] || micromamba create -y -q -p $old -c conda-forge sysroot_linux-64=2.28
-         printf '#!/bin/sh\nexec cc --sysroot=%s -B%s/usr/lib64 "$@"\n' $sysroot $sysroot >$old/cc
-         chmod +x $old/cc
-         CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$old/cc CC=$old/cc make -C $SOURCE install \
-             PREFIX=$PWD/prefix PROFILE=dev TARGET=x86_64-unknown-linux-gnu
-         $old/cc $SOURCE/examples/count.c -Iprefix/include -Lprefix/lib -lpapi -Wl,--no-undefined
+         [ -e $sysroot ] || micromamba create -y -q -p $old -c conda-forge gcc_impl_linux-64 sysroot_linux-64=2.28
+         cross=$old/bin/x86_64-conda-linux-gnu-
+         make -C $SOURCE install PREFIX=$PWD/prefix PROFILE=dev TARGET=x86_64-unknown-linux-gnu CROSS=$cross
+         ${cross}gcc $SOURCE/examples/count.c -Iprefix/include -Lprefix/lib -lpapi
          on_old_glibc="$sysroot/lib64/ld-linux-x86-64.so.2 --library-path prefix/lib:$sysroot/lib64:$old/lib"
          $on_old_glibc prefix/bin/papirus --version
          LD_BIND_NOW=1 $on_old_glibc ./a.out"#,
@@ -108,7 +108,7 @@ fn against_glibc_2_28() {
 #[test]
 fn every_crate_that_is_linked_in_has_a_permissive_licence() {
     let tree = "cargo tree --offline -p papirus -e normal,no-proc-macro --prefix none -f '{l}|{p}'";
-    let crates = sh(root(), tree).stdout;
+    let crates = sh(root(), tree);
     assert!(crates.contains("|pfm-sys "));
     for line in crates.lines() {
         let licence = line.split('|').next().unwrap();
