@@ -590,6 +590,62 @@
 #define PAPI_VERB_ESTOP 2
 
 /**
+ * What `PAPI_get_component_info` tells about a source of events.
+ */
+typedef struct PAPI_component_info_t {
+  char name[PAPI_MAX_STR_LEN];
+  char short_name[PAPI_MIN_STR_LEN];
+  char description[PAPI_MAX_STR_LEN];
+  char version[PAPI_MIN_STR_LEN];
+  char support_version[PAPI_MIN_STR_LEN];
+  char kernel_version[PAPI_MIN_STR_LEN];
+  char disabled_reason[PAPI_HUGE_STR_LEN];
+  /**
+   * 0 if the component works, or else a return code.
+   */
+  int disabled;
+  char partially_disabled_reason[PAPI_HUGE_STR_LEN];
+  int partially_disabled;
+  int initialized;
+  int CmpIdx;
+  /**
+   * How many events fit at once.
+   */
+  int num_cntrs;
+  /**
+   * How many events fit when multiplexed.
+   */
+  int num_mpx_cntrs;
+  int num_preset_events;
+  int num_native_events;
+  int default_domain;
+  int available_domains;
+  int default_granularity;
+  int available_granularities;
+  /**
+   * The signal that delivers overflows.
+   */
+  int hardware_intr_sig;
+  int component_type;
+  char *pmu_names[PAPI_PMU_MAX];
+  int reserved[8];
+  unsigned int hardware_intr: 1;
+  unsigned int precise_intr: 1;
+  unsigned int posix1b_timers: 1;
+  unsigned int kernel_profile: 1;
+  unsigned int kernel_multiplex: 1;
+  unsigned int fast_counter_read: 1;
+  unsigned int fast_real_timer: 1;
+  unsigned int fast_virtual_timer: 1;
+  unsigned int attach: 1;
+  unsigned int attach_must_ptrace: 1;
+  unsigned int cntr_umasks: 1;
+  unsigned int cpu: 1;
+  unsigned int inherit: 1;
+  unsigned int reserved_bits: 19;
+} PAPI_component_info_t;
+
+/**
  * One of `PAPI_DEV_TYPE_ATTR__*`.
  */
 typedef int PAPI_dev_type_attr_e;
@@ -598,6 +654,49 @@ typedef int PAPI_dev_type_attr_e;
  * One of `PAPI_DEV_ATTR__*`.
  */
 typedef int PAPI_dev_attr_e;
+
+/**
+ * What `PAPI_get_event_info` tells about an event.
+ */
+typedef struct PAPI_event_info_t {
+  unsigned int event_code;
+  /**
+   * The event's name.
+   */
+  char symbol[PAPI_HUGE_STR_LEN];
+  char short_descr[PAPI_MIN_STR_LEN];
+  char long_descr[PAPI_HUGE_STR_LEN];
+  int component_index;
+  char units[PAPI_MIN_STR_LEN];
+  int location;
+  int data_type;
+  int value_type;
+  int timescope;
+  int update_type;
+  int update_freq;
+  /**
+   * How many terms `code` and `name` list; 0 for a preset that cannot be counted here.
+   */
+  unsigned int count;
+  /**
+   * A preset's `PAPI_PRESET_BIT_*` categories.
+   */
+  unsigned int event_type;
+  /**
+   * How the terms combine, such as `NOT_DERIVED` or `DERIVED_ADD`.
+   */
+  char derived[PAPI_MIN_STR_LEN];
+  /**
+   * The formula, for `DERIVED_POSTFIX`.
+   */
+  char postfix[PAPI_2MAX_STR_LEN];
+  unsigned int code[PAPI_MAX_INFO_TERMS];
+  char name[PAPI_MAX_INFO_TERMS][PAPI_2MAX_STR_LEN];
+  char note[PAPI_HUGE_STR_LEN];
+  int num_quals;
+  char quals[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
+  char quals_descrs[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
+} PAPI_event_info_t;
 
 /**
  * One TLB. An associativity of `SHRT_MAX` means fully associative.
@@ -768,6 +867,43 @@ extern "C" {
 #endif
 
 /**
+ * The number of components, whether or not they work here.
+ */
+int PAPI_num_components(void);
+
+/**
+ * The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown` or `rapl`.
+ */
+int PAPI_get_component_index(const char *name);
+
+/**
+ * Switches a component off for the life of the process. Call it before `PAPI_library_init`.
+ */
+int PAPI_disable_component(int cidx);
+
+/**
+ * As `PAPI_disable_component`, by name.
+ */
+int PAPI_disable_component_by_name(const char *name);
+
+/**
+ * How many of a component's events can be counted at once without multiplexing. For the CPU it is
+ * the number of general counters that the kernel really offers, and so 0 with no PMU.
+ */
+int PAPI_num_cmp_hwctrs(int cidx);
+
+/**
+ * `PAPI_num_cmp_hwctrs(0)`.
+ */
+int PAPI_num_hwctrs(void);
+
+/**
+ * Describes a component, or returns NULL if there is none with this index. The first call for a
+ * component tries its events on the kernel: that decides `disabled` and the numbers of events.
+ */
+const struct PAPI_component_info_t *PAPI_get_component_info(int cidx);
+
+/**
  * Zeroes a set's counts and starts counting the calling thread, unless the set is attached.
  * `PAPI_EISRUN` if it is running, or if the counters cannot hold it beside another that is.
  */
@@ -822,6 +958,51 @@ int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *v
  * or for `CHAR_NAME` to a `const char *`. A cache that is not there has figures of 0.
  */
 int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *value);
+
+/**
+ * Gives the code of a preset, a native event or an event of `PAPI_USER_EVENTS_FILE`. Letter case and
+ * surrounding spaces do not matter. A name keeps its code until the process ends.
+ */
+int PAPI_event_name_to_code(const char *name, int *code);
+
+/**
+ * Writes an event's name to `name`, which has room for `PAPI_MAX_STR_LEN` bytes. A longer name
+ * gives `PAPI_EBUF`; `PAPI_get_event_info` has it.
+ */
+int PAPI_event_code_to_name(int code, char *name);
+
+/**
+ * Whether the event can be counted here: it is tried on the kernel, as adding it to an empty set
+ * would.
+ */
+int PAPI_query_event(int code);
+
+/**
+ * As `PAPI_query_event`, by name.
+ */
+int PAPI_query_named_event(const char *name);
+
+/**
+ * The index of the component that counts an event.
+ */
+int PAPI_get_event_component(int code);
+
+/**
+ * Replaces `*code` with the next event of its kind: preset, native or user's. Begin with that kind's
+ * mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set.
+ */
+int PAPI_enum_event(int *code, int modifier);
+
+/**
+ * As `PAPI_enum_event`, for the presets or the native events of one component.
+ */
+int PAPI_enum_cmp_event(int *code, int modifier, int cidx);
+
+/**
+ * Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
+ * it cannot be counted here; `note` then says why, and otherwise begins with its accuracy.
+ */
+int PAPI_get_event_info(int code, struct PAPI_event_info_t *info);
 
 /**
  * Describes the machine. Null before initialisation. The record lasts as long as the process.

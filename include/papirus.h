@@ -13,6 +13,26 @@
 #pragma GCC diagnostic ignored "-Wlong-long"
 #endif
 
+/**
+ * The hardware counts just what the event's name says.
+ */
+#define PAPIRUS_EXACT 0
+
+/**
+ * The count includes work that was begun on a wrong guess and thrown away.
+ */
+#define PAPIRUS_SPECULATIVE 1
+
+/**
+ * The hardware counts something near; the `note` of the event's info says how it differs.
+ */
+#define PAPIRUS_APPROXIMATE 2
+
+/**
+ * The count can be several times off. Such events need `PAPIRUS_ALLOW_ESTIMATES=1`.
+ */
+#define PAPIRUS_ESTIMATE 3
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -23,6 +43,12 @@ extern "C" {
  * and so is not known.
  */
 int papirus_get_coverage(int set, double *coverage);
+
+/**
+ * How far an event's values can be trusted on this CPU: `PAPIRUS_EXACT`, `PAPIRUS_SPECULATIVE`,
+ * `PAPIRUS_APPROXIMATE` or `PAPIRUS_ESTIMATE`. A negative result is an error code.
+ */
+int papirus_event_accuracy(int code);
 
 /**
  * Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.

@@ -1,10 +1,14 @@
 //! PAPI's C interface.
 
 pub(crate) mod compat;
+pub(crate) mod components;
 pub(crate) mod consts;
 pub(crate) mod counting;
 pub(crate) mod defaults;
 pub(crate) mod devices;
+pub(crate) mod events;
+pub(crate) mod events_enum;
+pub(crate) mod events_info;
 pub(crate) mod guard;
 pub(crate) mod handles;
 pub(crate) mod hardware;

@@ -102,7 +102,7 @@ fn code_of(kind: ErrorKind) -> c_int {
     match kind {
         ErrorKind::Invalid | ErrorKind::BadFile => PAPI_EINVAL,
         ErrorKind::UnknownEvent | ErrorKind::Unavailable | ErrorKind::NoPmu => PAPI_ENOEVNT,
-        ErrorKind::BadModifier => PAPI_EATTR,
+        ErrorKind::BadModifier => PAPI_ENOEVNT,
         ErrorKind::Permission | ErrorKind::Filtered => PAPI_EPERM,
         ErrorKind::Conflict => PAPI_ECNFLCT,
         ErrorKind::DescriptorLimit => PAPI_ECOUNT,

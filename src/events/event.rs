@@ -4,7 +4,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::{Component, Recipe, registry, resolve};
+use super::cores::core_types;
+use super::lazy::Lazy;
+use super::meaning::{Derived, Meaning, Resolved};
+use super::syntax::Name;
+use super::{Component, Recipe, Scale, presets, registry, resolve, user};
+use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
 
 /// The top bits of a preset's code.
@@ -39,20 +44,61 @@ pub enum ValueType {
 pub(super) struct Definition {
     pub code: u32,
     pub name: String,
-    pub component: Component,
-    pub meaning: Meaning,
-}
-
-/// What a name stands for on this machine.
-pub(super) struct Meaning {
-    pub recipe: Result<Recipe>,
-    pub description: Cow<'static, str>,
-    pub units: Cow<'static, str>,
+    component: Component,
+    label: &'static str,
+    description: Cow<'static, str>,
+    meaning: Lazy<Meaning>,
 }
 
 impl Event {
     pub(super) fn new(definition: &'static Definition) -> Self {
         Self(definition)
+    }
+
+    pub(super) fn native(resolved: Resolved) -> Result<Self> {
+        let Resolved { name, component, description, meaning } = resolved;
+        let meaning = Lazy::ready(Ok(meaning));
+        registry::intern(Definition {
+            code: NATIVE,
+            name,
+            component,
+            label: "",
+            description,
+            meaning,
+        })
+    }
+
+    /// A preset or a user's event. What it means here is found out when that is first needed.
+    pub(super) fn portable(
+        code: u32,
+        name: &str,
+        label: &'static str,
+        long: &'static str,
+    ) -> Result<Self> {
+        registry::intern(Definition {
+            code,
+            name: name.into(),
+            component: Component::PerfEvent,
+            label,
+            description: if long.is_empty() { label } else { long }.into(),
+            meaning: Lazy::new(),
+        })
+    }
+
+    pub(super) fn preset(index: usize) -> Result<Self> {
+        let info = &presets::infos()[index];
+        Self::portable(PRESET | index as u32, info.name, info.short, info.long)
+    }
+
+    #[inline]
+    fn meaning(self) -> Result<&'static Meaning> {
+        self.0.meaning.get(|| {
+            let meaning = user::meaning(self.name()).transpose().unwrap_or_else(|| {
+                let cores: Vec<_> = core_types()?.iter().collect();
+                presets::meaning(&Name::parse(self.name())?, &cores)
+            });
+            meaning.map_err(|error| error.about(self))
+        })
     }
 
     /// The event with this name, in any of the spellings of PAPI, libpfm4 and perf.
@@ -70,9 +116,20 @@ impl Event {
     /// The event with this PAPI code.
     #[inline]
     pub fn from_code(code: u32) -> Result<Self> {
-        registry::by_code(code).ok_or_else(|| {
-            Error::new(ErrorKind::UnknownEvent, format!("no event has the code {code:#x}"))
-        })
+        registry::by_code(code).map_or_else(|| Self::first_use_of(code), Ok)
+    }
+
+    #[cold]
+    fn first_use_of(code: u32) -> Result<Self> {
+        let index = (code & !USER) as usize;
+        let event = match code & USER {
+            PRESET if index < presets::infos().len() => Some(Self::preset(index)?),
+            USER => user::by_place(index)?,
+            _ => None,
+        };
+        let unknown =
+            || Error::new(ErrorKind::UnknownEvent, format!("no event has the code {code:#x}"));
+        event.ok_or_else(unknown)
     }
 
     /// Its PAPI code. Only those of presets are the same in every process.
@@ -98,21 +155,71 @@ impl Event {
         self.code() & USER == PRESET
     }
 
+    /// Whether it is neither a preset nor an event of `PAPI_USER_EVENTS_FILE`.
+    #[inline]
+    pub fn is_native(self) -> bool {
+        self.code() & USER == NATIVE
+    }
+
     /// How to count it, or why this CPU cannot.
     #[inline]
     pub fn recipe(self) -> Result<&'static Recipe> {
         self.component().enabled()?;
-        self.0.meaning.recipe.as_ref().map_err(Error::clone)
+        Ok(&self.meaning()?.recipe)
+    }
+
+    /// The same event, counted even where it can only be an [estimate](Accuracy::Estimate).
+    pub fn allowing_estimates(self) -> Result<Self> {
+        match self.recipe() {
+            Err(error) if self.is_preset() => {
+                Self::named(&format!("{self}:estimate")).or(Err(error))
+            }
+            recipe => recipe.map(|_| self),
+        }
+    }
+
+    /// A few words for a preset or a user's event; empty for a native one.
+    pub fn label(self) -> &'static str {
+        self.0.label
     }
 
     /// What it counts.
     pub fn description(self) -> &'static str {
-        &self.0.meaning.description
+        &self.0.description
+    }
+
+    /// How far its values can be trusted. A native event counts exactly what it was asked to.
+    pub fn accuracy(self) -> Result<Accuracy> {
+        Ok(self.meaning()?.accuracy)
+    }
+
+    /// What a user should know about its values on this CPU; often empty.
+    pub fn note(self) -> &'static str {
+        self.meaning().map_or("", |meaning| &meaning.note)
     }
 
     /// The unit of its values; empty for a plain count.
     pub fn units(self) -> &'static str {
-        &self.0.meaning.units
+        self.meaning().map_or("", |meaning| &meaning.units)
+    }
+
+    /// How to turn its values into a familiar unit, such as joules or MiB, where there is one.
+    pub fn scale(self) -> Option<&'static Scale> {
+        self.meaning().ok()?.scale.as_ref()
+    }
+
+    /// Its terms and formula, if it is a preset, a FLOP class or a user's event that this CPU has.
+    pub fn derived(self) -> Option<&'static Derived> {
+        self.meaning().ok()?.derived.as_ref()
+    }
+
+    /// For a preset, the [bit](crate::tables::Category::bit) of each category that it is in.
+    pub fn categories(self) -> u32 {
+        if self.is_preset() {
+            presets::infos()[(self.code() & !USER) as usize].categories
+        } else {
+            0
+        }
     }
 
     /// How its values are to be read.

@@ -2,6 +2,7 @@
 
 use perf_event_open_sys::bindings as kernel;
 
+use super::syntax::Name;
 use crate::perf::{Encoding, Role};
 
 /// One of the kernel's own events under one of its names.
@@ -11,7 +12,12 @@ pub struct Generic {
     pub name: String,
     pub encoding: Encoding,
     pub description: String,
-    pub units: &'static str,
+}
+
+impl Generic {
+    pub fn is_software(&self) -> bool {
+        self.encoding.kind == kernel::PERF_TYPE_SOFTWARE
+    }
 }
 
 /// By `config`: the names, separated by spaces, and the description.
@@ -82,17 +88,22 @@ fn plain() -> impl Iterator<Item = (&'static str, u32, u64, &'static str)> {
 }
 
 fn plain_event((name, kind, config, description): (&str, u32, u64, &str)) -> Generic {
-    let software = (kind == kernel::PERF_TYPE_SOFTWARE).then_some(config as u32);
-    let is_clock = matches!(
-        software,
-        Some(kernel::PERF_COUNT_SW_CPU_CLOCK | kernel::PERF_COUNT_SW_TASK_CLOCK)
-    );
-    Generic {
-        name: name.into(),
-        encoding: encoding(kind, config),
-        description: description.into(),
-        units: if is_clock { "ns" } else { "" },
-    }
+    Generic { name: name.into(), encoding: encoding(kind, config), description: description.into() }
+}
+
+/// The unit of a generic event's values.
+pub fn units(encoding: &Encoding) -> &'static str {
+    let clocks = [kernel::PERF_COUNT_SW_CPU_CLOCK, kernel::PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
+    let is_clock =
+        encoding.kind == kernel::PERF_TYPE_SOFTWARE && clocks.contains(&encoding.config[0]);
+    if is_clock { "ns" } else { "" }
+}
+
+/// The name of the generic event `event`, which has the prefix `perf` unless it has another.
+pub fn tidy(name: &Name<'_>, event: &str) -> String {
+    let mut name = name.clone();
+    name.pmu.get_or_insert("perf");
+    name.tidy(event, str::to_ascii_uppercase)
 }
 
 /// The encoding of a generic event, with the role that it has under any name.
@@ -118,7 +129,6 @@ fn cache_event(name: String, cache: usize, operation: usize, miss: usize) -> Gen
         name,
         encoding: Encoding::new(kernel::PERF_TYPE_HW_CACHE, config as u64),
         description: format!("{} {verb} {}", OPERATIONS[operation].2, CACHES[cache].2),
-        units: "",
     }
 }
 
@@ -134,6 +144,14 @@ fn cache_events(cache: usize) -> impl Iterator<Item = Generic> {
 /// Every generic event under each name that needs no mask.
 pub fn all() -> impl Iterator<Item = Generic> {
     plain().map(plain_event).chain((0..CACHES.len()).flat_map(cache_events))
+}
+
+/// perf's name for a hardware or cache event.
+pub fn name_of(kind: u32, config: u64) -> Option<String> {
+    let is_it = |name: &str, encoding| !name.starts_with("PERF_") && encoding == (kind, config);
+    let plain = plain().find(|row| is_it(row.0, (row.1, row.2))).map(|row| row.0.into());
+    let mut caches = (0..CACHES.len()).flat_map(cache_events);
+    plain.or_else(|| Some(caches.find(|event| event.encoding == Encoding::new(kind, config))?.name))
 }
 
 /// The generic event of this name. libpfm4's names for caches take their masks out of `qualifiers`.

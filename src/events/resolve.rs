@@ -1,30 +1,176 @@
-//! Finds what a name that was not seen before stands for.
+//! Finds what a name that was not seen before stands for. The cheapest sources are asked first.
 
-use perf_event_open_sys::bindings::PERF_TYPE_SOFTWARE;
-
-use super::event::{Definition, Event, Meaning, NATIVE};
-use super::{Component, Part, Recipe, generic, registry};
-use crate::perf::Unit;
+use super::cores::{CoreType, core_types};
+use super::lazy::lasting;
+use super::meaning::{Meaning, Resolved};
+use super::native::Found;
+use super::shared::{self, Instances};
+use super::syntax::Name;
+use super::{Component, Event, Part, Recipe};
+use super::{generic, libpfm, presets, rapl, registry, suggest, sysfs, topdown, user};
 use crate::{Error, ErrorKind, Result};
 
 #[cold]
 pub fn name(text: &str) -> Result<Event> {
-    let folded = text.trim().to_ascii_uppercase();
-    let found = generic::find(folded.strip_prefix("PERF::").unwrap_or(&folded), &mut Vec::new())
-        .ok_or_else(|| {
-            Error::new(ErrorKind::UnknownEvent, format!("no event is named {text:?}"))
-        })?;
-    let unit = if found.encoding.kind == PERF_TYPE_SOFTWARE { Unit::Software } else { Unit::Core };
-    let event = registry::intern(Definition {
-        code: NATIVE,
-        name: format!("perf::{}", found.name),
-        component: Component::PerfEvent,
-        meaning: Meaning {
-            recipe: Ok(Recipe::Count(vec![Part { unit, terms: vec![(1, found.encoding)] }])),
-            description: found.description.into(),
-            units: found.units.into(),
-        },
-    })?;
+    let name = Name::parse(text)?;
+    let event = match portable(&name) {
+        Ok(Some(event)) => Ok(event),
+        Ok(None) => native(&name).and_then(Event::native),
+        Err(error) => Err(error),
+    };
+    let event = event.map_err(|error| error.about(format_args!("{:?}", text.trim())))?;
     registry::remember(text, event);
     Ok(event)
+}
+
+/// A preset or a user's event, which have codes of their own kinds.
+fn portable(name: &Name<'_>) -> Result<Option<Event>> {
+    if name.pmu.is_none() && name.qualifiers.is_empty() && name.is_for(Component::PerfEvent) {
+        return match presets::index(name.event) {
+            Some(index) => Event::preset(index).map(Some),
+            None => user::event(name.event),
+        };
+    }
+    if !name.is_perfs_own() && user::defines(name.event)? {
+        let text =
+            "an event of PAPI_USER_EVENTS_FILE takes no prefix or modifier: put it on its terms";
+        return Err(Error::new(ErrorKind::BadModifier, text));
+    }
+    Ok(None)
+}
+
+/// Any name as it is without the user's file.
+pub fn native(name: &Name<'_>) -> Result<Resolved> {
+    match find(name)? {
+        Some(resolved) => Ok(resolved),
+        None => Err(suggest::unknown(name)?),
+    }
+}
+
+fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
+    let is_general = name.pmu.is_none() || name.is_perfs_own();
+    if name.is_for(Component::PerfEvent) && (is_general || name.has_prefix("software")) {
+        let mut rest = name.qualifiers.clone();
+        let event = generic::find(name.event, &mut rest);
+        if let Some(event) = event.filter(generic::Generic::is_software) {
+            let tidy = generic::tidy(name, &event.name);
+            return shared::software(tidy, event.description.into(), event.encoding, &rest)
+                .map(Some);
+        }
+    }
+    if name.is_for(Component::Rapl) {
+        let found = rapl::resolve(name)?;
+        if found.is_some() || name.component.is_some() {
+            return Ok(found);
+        }
+    }
+    let cores = aimed_cores(name)?;
+    if let (Some(prefix), true) = (name.pmu, cores.is_empty()) {
+        return find_elsewhere(name, prefix);
+    }
+    if name.is_for(Component::Topdown) {
+        let share = topdown::share_named(name.event);
+        if share.is_some() || name.component.is_some() {
+            return share.map(|share| topdown::resolve(name, share, &cores)).transpose();
+        }
+    }
+    if let Some(resolved) = presets::resolve(name, &cores)? {
+        return Ok(Some(resolved));
+    }
+    let own = cores.iter().map(|core| core.find(name)).collect::<Result<Vec<_>>>()?;
+    if own.iter().all(Option::is_none) && is_general && !name.has_prefix("perf_raw") {
+        for find in [shared::find_in_sysfs, shared::find_tracepoint, |name: &Name<'_>| {
+            shared::find_in_site(name, None)
+        }] {
+            if let Some(resolved) = find(name)? {
+                return Ok(Some(resolved));
+            }
+        }
+    }
+    match on_cores(name, &cores, own)? {
+        None if name.pmu.is_none() => shared::find_in_libpfm(name),
+        resolved => Ok(resolved),
+    }
+}
+
+/// The kinds of core that a name is for; none if its prefix is not known to be a core's.
+fn aimed_cores(name: &Name<'_>) -> Result<Vec<&'static CoreType>> {
+    let mut cores = Vec::new();
+    for core in core_types()? {
+        if name.is_perfs_own() || name.pmu.map_or(Ok(true), |prefix| core.answers_to(prefix))? {
+            cores.push(core);
+        }
+    }
+    Ok(cores)
+}
+
+/// For a prefix that only sysfs or libpfm4 can know.
+fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
+    let pmus = sysfs::named(prefix)?;
+    if !pmus.is_empty() {
+        return Instances(pmus).find(name);
+    }
+    for core in core_types()? {
+        if core.libpfm()?.iter().any(|source| name.has_prefix(source.name)) {
+            return on_cores(name, &[core], vec![core.find(name)?]);
+        }
+    }
+    if libpfm::shared()?.iter().any(|source| name.has_prefix(source.name)) {
+        return shared::find_in_libpfm(name);
+    }
+    Err(suggest::unknown_pmu(prefix)?)
+}
+
+/// Completes what each core found for itself with libpfm4, and adds the cores up.
+fn on_cores(
+    name: &Name<'_>,
+    cores: &[&CoreType],
+    own: Vec<Option<Found>>,
+) -> Result<Option<Resolved>> {
+    let mut all = Vec::new();
+    for (core, own) in cores.iter().zip(own) {
+        all.push(lasting(own.map_or_else(|| core.find_at_last(name), |own| Ok(Some(own))))?);
+    }
+    let Some(first) = all.iter().flatten().flatten().next() else {
+        return all.into_iter().find_map(Result::err).map_or(Ok(None), Err);
+    };
+    let mut results = all.iter().cloned();
+    let sum = on_each(cores, name, |core| {
+        let absent = || core.title().map(|title| core.lacks(format!("{title} has no such event")));
+        let Some(found) = results.next().transpose()?.flatten() else { return Err(absent()?) };
+        let encoding = core.settle(found.encoding)?;
+        if found.is_code && cores.len() > 1 && encoding.kind == core.raw_kind() {
+            let spellings: Vec<_> = cores.iter().map(|core| name.aimed_at(core.name())).collect();
+            return Err(core.lacks(format!(
+                "a code means another event on each kind of core: write {}",
+                spellings.join(" or ")
+            )));
+        }
+        Ok(Part { unit: core.unit, terms: vec![(1, encoding)] })
+    })?;
+    Ok(Some(Resolved {
+        name: first.name.clone(),
+        component: Component::PerfEvent,
+        description: first.description.clone(),
+        meaning: Meaning::new(Recipe::Count(sum)).scaled(first.scale.clone()),
+    }))
+}
+
+/// A result from every core. A count that some kind of core leaves out would be too low unnoticed,
+/// so one refusal is the answer, with the spelling that aims at a kind that agreed.
+pub fn on_each<'a, T>(
+    cores: &[&'a CoreType],
+    name: &Name<'_>,
+    mut attempt: impl FnMut(&'a CoreType) -> Result<T>,
+) -> Result<Vec<T>> {
+    let results = cores.iter().map(|core| lasting(attempt(core))).collect::<Result<Vec<_>>>()?;
+    let willing =
+        cores.iter().zip(&results).find(|(_, result)| result.is_ok()).map(|(core, _)| *core);
+    results.into_iter().collect::<Result<_>>().map_err(|error| match willing {
+        Some(core) => Error::new(
+            error.kind(),
+            format!("{error}. {} counts on that kind of core alone", name.aimed_at(core.name())),
+        ),
+        None => error,
+    })
 }

@@ -107,6 +107,16 @@ impl Formula {
         if steps.is_empty() { Self::constant(0) } else { Self { steps } }
     }
 
+    /// The same formula, with each input under a new number.
+    #[must_use]
+    pub fn renumbered(&self, number: impl Fn(usize) -> usize) -> Self {
+        let step = |step: &Step| match *step {
+            Step::Input(index) => Step::Input(number(index)),
+            other => other,
+        };
+        Self { steps: self.steps.iter().map(step).collect() }
+    }
+
     /// The inputs that the formula reads, in ascending order, each once.
     pub fn inputs(&self) -> Vec<usize> {
         let read = self.steps.iter().filter_map(|step| match step {

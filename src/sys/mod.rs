@@ -6,9 +6,11 @@ pub mod loader;
 pub mod lock;
 pub mod per_thread;
 pub mod perf_event;
+pub mod pfm;
 pub mod section;
 pub mod signal;
 #[cfg(feature = "capi")]
 pub mod slots;
 pub mod thread;
 pub mod user_page;
+pub mod vector;

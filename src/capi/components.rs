@@ -1,0 +1,175 @@
+//! Components: their names, whether they work here, and what they can do.
+
+use std::ffi::{CString, c_char, c_int};
+use std::sync::OnceLock;
+
+use super::compat::{self, ComponentRecord};
+use super::consts::*;
+use super::events_enum::Order;
+use super::status::{Failure, Outcome, fixed_failure};
+use super::types::{Abilities, PAPI_component_info_t, c_text};
+use super::{defaults, guard, init, sets};
+use crate::events::{self, Component, lasting};
+use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
+
+/// The number of components, whether or not they work here.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_num_components() -> c_int {
+    Component::ALL.len() as c_int
+}
+
+/// # Safety
+/// `name` must be null or a string.
+unsafe fn named(name: *const c_char) -> Outcome<Component> {
+    // SAFETY: the caller's promise.
+    let name = unsafe { guard::text(name) }?;
+    Component::named(&name).ok_or_else(|| {
+        let known = Component::ALL.map(Component::name).join(", ");
+        Failure::new(PAPI_ENOCMP, format!("there is no component {name:?}, only {known}"))
+    })
+}
+
+/// The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown` or `rapl`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
+    // SAFETY: the caller passes a string, or null.
+    guard::call(|| Ok(unsafe { named(name) }?.index() as c_int))
+}
+
+fn disable(component: impl FnOnce() -> Outcome<Component>) -> c_int {
+    guard::call(|| match init::require() {
+        Ok(()) => Err(fixed_failure!(PAPI_ENOINIT, "disable components before PAPI_library_init")),
+        Err(_) => component().map(Component::disable),
+    })
+}
+
+/// Switches a component off for the life of the process. Call it before `PAPI_library_init`.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_disable_component(cidx: c_int) -> c_int {
+    disable(|| sets::component(cidx))
+}
+
+/// As `PAPI_disable_component`, by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> c_int {
+    // SAFETY: the caller passes a string, or null.
+    disable(|| unsafe { named(name) })
+}
+
+/// How many of a component's events can be counted at once without multiplexing. For the CPU it is
+/// the number of general counters that the kernel really offers, and so 0 with no PMU.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_num_cmp_hwctrs(cidx: c_int) -> c_int {
+    guard::call(|| {
+        let component = sets::component(cidx).map_err(|failure| failure.with_code(PAPI_ECMP))?;
+        Ok(if init::require().is_ok() { component.counters()? as c_int } else { 0 })
+    })
+}
+
+/// `PAPI_num_cmp_hwctrs(0)`.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_num_hwctrs() -> c_int {
+    PAPI_num_cmp_hwctrs(0)
+}
+
+/// Describes a component, or returns NULL if there is none with this index. The first call for a
+/// component tries its events on the kernel: that decides `disabled` and the numbers of events.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_get_component_info(cidx: c_int) -> *const PAPI_component_info_t {
+    let record = guard::call_for(|| Ok(record(sets::component(cidx)?)));
+    record.map_or(std::ptr::null(), ComponentRecord::for_caller)
+}
+
+/// Callers keep the pointer, so a record is never changed: each state has its own.
+#[derive(Default)]
+struct Records {
+    tried: OnceLock<Box<ComponentRecord>>,
+    switched_off: OnceLock<Box<ComponentRecord>>,
+    /// For when the trial itself failed, as for lack of descriptors. The next call tries again.
+    untried: OnceLock<Box<ComponentRecord>>,
+}
+
+fn record(component: Component) -> &'static ComponentRecord {
+    static RECORDS: OnceLock<[Records; 4]> = OnceLock::new();
+    let records = &RECORDS.get_or_init(Default::default)[component.index()];
+    let enabled = component.enabled();
+    let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
+    if let Some(record) = place.get() {
+        return record;
+    }
+    let mut info = outline(component);
+    let (place, outcome) = match lasting(fill(component, &mut info)) {
+        Ok(outcome) => (place, outcome),
+        Err(passing) => (&records.untried, Err(passing)),
+    };
+    if let Err(error) = outcome {
+        info.disabled_reason = c_text(error.text());
+        info.disabled = match error.kind() {
+            _ if enabled.is_err() => 1,
+            ErrorKind::Unavailable | ErrorKind::NoPmu => PAPI_ENOSUPP,
+            _ => Failure::from(error).code,
+        };
+    }
+    place.get_or_init(|| Box::new(ComponentRecord::new(&info)))
+}
+
+/// What holds on any machine.
+fn outline(component: Component) -> PAPI_component_info_t {
+    let follows_tasks = Abilities::ATTACH | Abilities::ATTACH_MUST_PTRACE | Abilities::INHERIT;
+    let own = match component {
+        Component::PerfEvent => {
+            follows_tasks
+                | Abilities::HARDWARE_INTR
+                | Abilities::KERNEL_PROFILE
+                | Abilities::CNTR_UMASKS
+        }
+        Component::Uncore => Abilities::CNTR_UMASKS,
+        Component::Topdown => follows_tasks,
+        Component::Rapl => Abilities::empty(),
+    };
+    PAPI_component_info_t {
+        name: c_text(component.name()),
+        short_name: c_text(component.short_name()),
+        description: c_text(component.description()),
+        version: c_text(env!("CARGO_PKG_VERSION")),
+        CmpIdx: component.index() as c_int,
+        num_mpx_cntrs: EVENT_LIMIT as c_int,
+        default_domain: defaults::domain(component).get(),
+        available_domains: defaults::AVAILABLE_DOMAINS,
+        default_granularity: defaults::granularity(component).get(),
+        available_granularities: defaults::AVAILABLE_GRANULARITIES,
+        hardware_intr_sig: sys::signal::number(),
+        abilities: own | Abilities::CPU | Abilities::KERNEL_MULTIPLEX,
+        ..Default::default()
+    }
+}
+
+/// Adds what trying finds out.
+fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
+    component.check()?;
+    info.initialized = 1;
+    // Software events work even where a setting such as PAPIRUS_CPU is wrong.
+    let partly = match lasting(count(component, info))? {
+        Ok(()) => missing_pmu().filter(|_| component == Component::PerfEvent),
+        Err(error) => Some(error),
+    };
+    if let Some(error) = partly {
+        (info.partially_disabled, info.partially_disabled_reason) = (1, c_text(error.text()));
+    }
+    Ok(())
+}
+
+fn count(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
+    info.num_cntrs = component.counters()? as c_int;
+    info.num_native_events = Order::of(component)?.events.len() as c_int;
+    let presets = events::presets().filter(|_| component == Component::PerfEvent);
+    for preset in presets.filter(|preset| preset.code().cast_signed() <= compat::last_preset()) {
+        info.num_preset_events += c_int::from(lasting(preset.check())?.is_ok());
+    }
+    let names = component.pmu_names()?.into_iter().flat_map(CString::new);
+    // The list ends with a null.
+    for (place, name) in info.pmu_names.iter_mut().take(PAPI_PMU_MAX - 1).zip(names) {
+        *place = name.into_raw();
+    }
+    Ok(())
+}

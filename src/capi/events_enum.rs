@@ -1,0 +1,195 @@
+//! Enumeration. The code alone is the position, so any number of threads can enumerate at once.
+
+use std::collections::HashMap;
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
+use super::consts::*;
+use super::status::{Failure, Outcome, fixed_failure};
+use super::{compat, guard, init, sets};
+use crate::events::{Component, Event, Modifier, Native, lasting};
+
+/// A component's native events in the order of an enumeration.
+#[derive(Default)]
+pub struct Order {
+    /// What `PAPI_ENUM_EVENTS` walks through. An event that needs a mask is here once with each,
+    /// so that every one can be added.
+    pub events: Vec<Event>,
+    /// Where each of those is, and where the event of each other mask is.
+    places: HashMap<Event, usize>,
+    /// The mask that `PAPI_NTV_ENUM_UMASKS` gives after an event or a mask.
+    next_mask: HashMap<Event, Event>,
+}
+
+impl Order {
+    pub fn of(component: Component) -> crate::Result<&'static Self> {
+        static ORDERS: [OnceLock<Order>; 4] = [const { OnceLock::new() }; 4];
+        let natives = component.natives()?;
+        Ok(ORDERS[component.index()].get_or_init(|| {
+            let mut order = Self::default();
+            natives.iter().for_each(|native| order.add(native));
+            order
+        }))
+    }
+
+    fn add(&mut self, native: &Native) {
+        let mut previous = None;
+        for event in native.event.into_iter().chain(native.masks.iter().map(|mask| mask.event)) {
+            if self.places.contains_key(&event) {
+                continue;
+            }
+            match previous {
+                Some(previous) => self.next_mask.extend([(previous, event)]),
+                None => self.events.push(event),
+            }
+            self.places.insert(event, self.events.len() - 1);
+            previous = native.event.map(|_| event);
+        }
+    }
+
+    /// The event that a listed modifier was put on, with the modifier.
+    fn stem(event: Event) -> (Event, Option<Modifier>) {
+        let split = Modifier::ending(event.name());
+        let stem =
+            split.and_then(|(stem, modifier)| Some((Event::named(stem).ok()?, Some(modifier))));
+        stem.unwrap_or((event, None))
+    }
+
+    fn next_event(&self, event: Event) -> Option<Event> {
+        self.events.get(self.places.get(&Self::stem(event).0)? + 1).copied()
+    }
+
+    /// The masks, then the modifiers.
+    fn next_qualifier(&self, event: Event) -> Option<Event> {
+        let (stem, last) = Self::stem(event);
+        let base = self.places.get(&stem).map_or(stem, |&place| self.events[place]);
+        let mask = self.next_mask.get(&event).copied();
+        mask.or_else(|| base.modifiers_after(last).next().map(|(_, modified)| modified))
+    }
+}
+
+fn end(code: c_int) -> Failure {
+    fixed_failure!(PAPI_EINVAL, "the enumeration has no more events").with_code(code)
+}
+
+fn bad_modifier(modifier: c_int) -> Failure {
+    Failure::invalid(format!("{modifier} is no enumeration modifier for this kind of event"))
+}
+
+fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
+    let (category, only_available) = match modifier {
+        PAPI_ENUM_FIRST => return Ok(Event::from_code(PAPI_PRESET_MASK.cast_unsigned())?),
+        PAPI_ENUM_EVENTS | PAPI_PRESET_ENUM_CPU => (0, false),
+        PAPI_PRESET_ENUM_AVAIL | PAPI_PRESET_ENUM_CPU_AVAIL => (0, true),
+        PAPI_PRESET_ENUM_MSC..=PAPI_PRESET_ENUM_FP => {
+            (1 << (modifier - PAPI_PRESET_ENUM_MSC), false)
+        }
+        PAPI_PRESET_ENUM_FIRST_COMP => return Err(end(PAPI_ENOEVNT)),
+        _ => return Err(bad_modifier(modifier)),
+    };
+    for next in code + 1..=compat::last_preset() {
+        let preset = Event::from_code(next.cast_unsigned())?;
+        if preset.categories() & category == category
+            && (!only_available || lasting(preset.check())?.is_ok())
+        {
+            return Ok(preset);
+        }
+    }
+    let is_cpu_walk = matches!(modifier, PAPI_PRESET_ENUM_CPU | PAPI_PRESET_ENUM_CPU_AVAIL);
+    Err(end(if is_cpu_walk { PAPI_ENOEVNT } else { PAPI_EINVAL }))
+}
+
+fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Event> {
+    let order = Order::of(component)?;
+    let current = || {
+        Event::from_code(code.cast_unsigned()).map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
+    };
+    let next = match modifier {
+        PAPI_ENUM_FIRST => order.events.first().copied(),
+        // Older programs leave out PAPI_ENUM_FIRST.
+        PAPI_ENUM_EVENTS if code == PAPI_NATIVE_MASK => order.events.first().copied(),
+        PAPI_ENUM_EVENTS => order.next_event(current()?),
+        PAPI_NTV_ENUM_UMASKS => order.next_qualifier(current()?),
+        _ => return Err(bad_modifier(modifier)),
+    };
+    next.ok_or_else(|| end(PAPI_EINVAL))
+}
+
+fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
+    let next = match modifier {
+        PAPI_ENUM_FIRST => PAPI_UE_MASK,
+        PAPI_ENUM_EVENTS | PAPI_PRESET_ENUM_AVAIL => code.wrapping_add(1),
+        _ => return Err(bad_modifier(modifier)),
+    };
+    for next in next..0 {
+        let event = lasting(Event::from_code(next.cast_unsigned()))?;
+        match event {
+            Ok(event) if lasting(event.check())?.is_ok() => return Ok(event),
+            Ok(_) => {}
+            Err(_) => break,
+        }
+    }
+    Err(end(PAPI_ENOEVNT))
+}
+
+/// # Safety
+/// `code` must be null or point to a variable.
+unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> c_int {
+    guard::call(|| {
+        // SAFETY: the caller's promise.
+        let code = unsafe { guard::variable(code) }?;
+        *code = next(*code)?.code().cast_signed();
+        Ok(())
+    })
+}
+
+/// Replaces `*code` with the next event of its kind: preset, native or user's. Begin with that kind's
+/// mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_enum_event(code: *mut c_int, modifier: c_int) -> c_int {
+    let modifier = compat::modifier(modifier);
+    let next = |code: c_int| {
+        let no_component = |failure: Failure| failure.with_code(PAPI_ENOCMP);
+        if code & PAPI_UE_MASK == PAPI_UE_MASK {
+            return next_user_event(code, modifier);
+        }
+        init::require().map_err(no_component)?;
+        let component = match code & PAPI_UE_MASK {
+            PAPI_PRESET_MASK => return next_preset(code, modifier),
+            PAPI_NATIVE_MASK if code == PAPI_NATIVE_MASK => Component::PerfEvent,
+            PAPI_NATIVE_MASK => {
+                let event = Event::from_code(code.cast_unsigned());
+                event.map_err(|error| no_component(error.into()))?.component()
+            }
+            _ => return Err(Failure::invalid(format!("{code:#x} is no kind of event code"))),
+        };
+        next_native(code, modifier, component)
+    };
+    // SAFETY: the caller passes a variable, or null.
+    unsafe { step(code, next) }
+}
+
+/// As `PAPI_enum_event`, for the presets or the native events of one component.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_enum_cmp_event(
+    code: *mut c_int,
+    modifier: c_int,
+    cidx: c_int,
+) -> c_int {
+    let modifier = compat::modifier(modifier);
+    let next = |code: c_int| {
+        let component = sets::component(cidx)?;
+        init::require().map_err(|failure| failure.with_code(PAPI_EINVAL))?;
+        let is_usable =
+            if modifier == PAPI_ENUM_FIRST { component.check() } else { component.enabled() };
+        lasting(is_usable)?.map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;
+        match code & PAPI_UE_MASK {
+            PAPI_PRESET_MASK if component == Component::PerfEvent => next_preset(code, modifier),
+            PAPI_PRESET_MASK => Err(end(PAPI_EINVAL)),
+            PAPI_NATIVE_MASK => next_native(code, modifier, component),
+            _ => Err(Failure::invalid(format!("{code:#x} is no preset or native code"))),
+        }
+    };
+    // SAFETY: the caller passes a variable, or null.
+    unsafe { step(code, next) }
+}

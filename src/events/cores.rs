@@ -1,0 +1,213 @@
+//! The kinds of core in a machine: one, or several on a hybrid.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use perf_event_open_sys::bindings::PERF_TYPE_RAW;
+
+use super::families::Family;
+use super::format::Format;
+use super::identity::{Identity, IdentitySource, hardware_id, identity};
+use super::lazy::Lazy;
+use super::sysfs::{self, Pmu};
+use super::{libpfm, site};
+use crate::machine::remembered;
+use crate::perf::{self, Unit};
+use crate::tables::{self, CpuId, Table, Vendor};
+use crate::{Error, ErrorKind, Result};
+
+/// One kind of core: of this machine, or of any CPU that a table knows.
+#[derive(Debug)]
+pub struct CoreType {
+    pub(super) unit: Unit,
+    /// Absent for another machine's core, and where the kernel has no PMU to show.
+    pub(super) pmu: Option<&'static Pmu>,
+    name: &'static str,
+    /// Whether the machine has other kinds too.
+    pub(super) is_hybrid: bool,
+    pub(super) is_here: bool,
+    model: Lazy<Model>,
+    pub(super) site_events: Lazy<site::Index>,
+    pub(super) libpfm: Lazy<Vec<libpfm::Source>>,
+    pub(super) families: Lazy<Vec<Family>>,
+}
+
+#[derive(Debug)]
+struct Model {
+    id: Option<CpuId>,
+    vendor: Vendor,
+    table: Option<Cow<'static, Table>>,
+}
+
+/// This machine's kinds of core; a hybrid's performance core comes first. There is always one.
+pub fn core_types() -> Result<&'static [CoreType]> {
+    static CORES: Lazy<Vec<CoreType>> = Lazy::new();
+    CORES.get(discover).map(Vec::as_slice)
+}
+
+fn discover() -> Result<Vec<CoreType>> {
+    // Most machines answer here, without a look at their hundreds of other PMUs.
+    static CPU: OnceLock<Pmu> = OnceLock::new();
+    let cpu = CPU.get_or_init(|| Pmu::new("cpu".into()));
+    match cpu.kind() {
+        Ok(_) => return Ok(vec![CoreType::new(Unit::Core, Some(cpu))]),
+        Err(error) if error.kind() != ErrorKind::NoPmu => return Err(error),
+        Err(_) => {}
+    }
+    let mut cores = Vec::new();
+    for pmu in sysfs::all()?.iter().filter(|pmu| !pmu.name.starts_with("uncore_")) {
+        if let Some(cpus) = pmu.cpus()?.filter(|cpus| !cpus.is_empty()) {
+            cores.push(CoreType::new(Unit::CoreType { pmu: pmu.kind()?, cpus }, Some(pmu)));
+        }
+    }
+    cores.sort_by_key(|core| core.raw_kind() != PERF_TYPE_RAW);
+    match &mut cores[..] {
+        [] => cores.push(CoreType::new(Unit::Core, None)),
+        // The plain types reach an Arm PMU whatever its own, but never Intel's E-cores.
+        [only] if only.raw_kind() == PERF_TYPE_RAW || !only.name.starts_with("cpu_") => {
+            only.unit = Unit::Core;
+        }
+        [_] => {}
+        several => several.iter_mut().for_each(|core| core.is_hybrid = true),
+    }
+    Ok(cores)
+}
+
+/// What holds on any CPU.
+pub fn generic_table() -> &'static Table {
+    static GENERIC: OnceLock<Table> = OnceLock::new();
+    remembered(&GENERIC, tables::generic)
+}
+
+/// Why no hardware event can be counted, if the kernel has no core PMU.
+pub fn missing_pmu() -> Result<Option<Error>> {
+    static MISSING: Lazy<Option<Error>> = Lazy::new();
+    let has_pmu = core_types()?.iter().any(|core| core.pmu.is_some());
+    MISSING.get(|| Ok(if has_pmu { None } else { perf::missing_pmu() })).cloned()
+}
+
+impl CoreType {
+    fn new(unit: Unit, pmu: Option<&'static Pmu>) -> Self {
+        Self {
+            unit,
+            pmu,
+            name: pmu.map_or("cpu", |pmu| &pmu.name),
+            is_hybrid: false,
+            is_here: true,
+            model: Lazy::new(),
+            site_events: Lazy::new(),
+            libpfm: Lazy::new(),
+            families: Lazy::new(),
+        }
+    }
+
+    /// The kinds of core of any CPU, named as `PAPIRUS_CPU` takes it. They know their events, but
+    /// cannot count them.
+    pub fn of_cpu(cpu: &str) -> Result<Vec<Self>> {
+        let identity = Identity::named(cpu)?;
+        let (id, vendor, is_hybrid) = (identity.id, identity.vendor(), identity.tables.len() > 1);
+        let core = |table: Option<Table>| Self {
+            name: table.as_ref().and_then(|table| table.hybrid_pmu).unwrap_or("cpu"),
+            is_hybrid,
+            is_here: false,
+            model: Lazy::ready(Ok(Model { id, vendor, table: table.map(Cow::Owned) })),
+            ..Self::new(Unit::Core, None)
+        };
+        Ok(match identity.tables.is_empty() {
+            true => vec![core(None)],
+            false => identity.tables.into_iter().map(Some).map(core).collect(),
+        })
+    }
+
+    /// The kernel's name for its PMU, such as `cpu` or `cpu_atom`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The CPUs of this kind; `None` if all are.
+    pub fn cpus(&self) -> Option<&'static [u32]> {
+        if let Unit::CoreType { cpus, .. } = self.unit { Some(cpus) } else { None }
+    }
+
+    /// `event`, spelt so that it is counted on this kind of core alone.
+    pub fn aim(&self, event: &str) -> String {
+        let start = event.find(":::").map_or(0, |at| at + 3);
+        let (component, event) = event.split_at(start);
+        match self.is_hybrid {
+            true => format!("{component}{}::{}", self.name, event.trim_start_matches("perf::")),
+            false => format!("{component}{event}"),
+        }
+    }
+
+    fn model(&self) -> Result<&Model> {
+        self.model.get(|| {
+            let machine = identity()?;
+            let is_own = machine.source == IdentitySource::Hardware;
+            // Each kind of Arm core has an id of its own.
+            if let (Some([cpu, ..]), Vendor::Arm, true) = (self.cpus(), machine.vendor(), is_own) {
+                let Identity { id, tables, .. } = Identity::of(hardware_id(*cpu)?);
+                let table = tables.into_iter().next().map(Cow::Owned);
+                return Ok(Model { id, vendor: Vendor::Arm, table });
+            }
+            let mut tables = machine.tables.iter();
+            let table = match self.name.starts_with("cpu_") {
+                true => tables.find(|table| table.hybrid_pmu == Some(self.name)),
+                false => tables.next(),
+            };
+            Ok(Model { id: machine.id, vendor: machine.vendor(), table: table.map(Cow::Borrowed) })
+        })
+    }
+
+    /// Its id, if it has one that we can read.
+    pub fn id(&self) -> Result<Option<CpuId>> {
+        Ok(self.model()?.id)
+    }
+
+    /// Its table; the generic one if it has none of its own.
+    pub fn table(&self) -> Result<&Table> {
+        Ok(self.model()?.table.as_deref().unwrap_or_else(|| generic_table()))
+    }
+
+    /// Whose layout its raw codes follow.
+    pub fn vendor(&self) -> Result<Vendor> {
+        Ok(self.model()?.vendor)
+    }
+
+    /// The fields of its raw codes.
+    pub fn format(&self) -> Result<&'static Format> {
+        match self.pmu {
+            Some(pmu) => pmu.format(),
+            None => Ok(Format::of(self.vendor()?)),
+        }
+    }
+
+    /// The `perf_event_attr.type` of its raw codes.
+    pub(super) fn raw_kind(&self) -> u32 {
+        if let Unit::CoreType { pmu, .. } = self.unit { pmu } else { PERF_TYPE_RAW }
+    }
+
+    /// Whether `prefix` is the kernel's name for its PMU, or one of libpfm4's that its table lists.
+    pub(super) fn answers_to(&self, prefix: &str) -> Result<bool> {
+        let is = |name: &str| name.eq_ignore_ascii_case(prefix);
+        Ok(is(self.name) || is("cpu") || self.table()?.pfm_pmus.iter().copied().any(is))
+    }
+
+    /// What to call it in a message.
+    pub(super) fn title(&self) -> Result<String> {
+        let model = self.model()?;
+        let title = match (&model.table, model.id) {
+            (Some(table), _) => table.title.into(),
+            (None, Some(id)) => format!("this CPU ({id}, which has no table)"),
+            (None, None) => "this CPU".into(),
+        };
+        Ok(if self.is_hybrid { format!("{title} ({})", self.name) } else { title })
+    }
+
+    /// The error for something that it cannot count. The lack of any PMU is the deeper cause.
+    pub(super) fn lacks(&self, text: String) -> Error {
+        match if self.is_here { missing_pmu() } else { Ok(None) } {
+            Ok(None) => Error::new(ErrorKind::Unavailable, text),
+            Ok(Some(error)) | Err(error) => error,
+        }
+    }
+}

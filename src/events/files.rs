@@ -1,0 +1,70 @@
+//! Reading the files that describe events. A file that can't be read is never taken to be absent.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::sys::section;
+use crate::{Error, ErrorKind, Result};
+
+/// The size limit of an event file, ten times that of Intel's largest.
+const MAX_BYTES: u64 = 32 << 20;
+
+/// A file's text without a byte-order mark; `None` if there is no such file.
+pub fn text(path: &Path) -> Result<Option<String>> {
+    let _section = section::enter();
+    let mut bytes = Vec::with_capacity(128);
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    match found(path, read)? {
+        None => Ok(None),
+        Some(size) if size as u64 > MAX_BYTES => {
+            Err(bad(path, format_args!("it is larger than {} MiB", MAX_BYTES >> 20)))
+        }
+        Some(_) if bytes.contains(&0) => Err(bad(path, "it is not text: save it as UTF-8")),
+        Some(_) => Ok(Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())),
+    }
+}
+
+/// As [`text`], for a file that the user named.
+pub fn required(path: &Path) -> Result<String> {
+    text(path)?.ok_or_else(|| bad(path, "there is no such file"))
+}
+
+/// The names in a directory, with numbers in their order; none if there is no such directory.
+pub fn names(path: &Path) -> Result<Vec<String>> {
+    let _section = section::enter();
+    let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+    let read = fs::read_dir(path).and_then(|entries| entries.map(name).collect());
+    let mut names: Vec<String> = found(path, read)?.unwrap_or_default();
+    names.sort_by(|a, b| numbered(a).cmp(&numbered(b)));
+    Ok(names)
+}
+
+/// A name's stem, and the digits at its end with their count.
+fn numbered(name: &str) -> (&str, usize, &str) {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    (stem, name.len(), &name[stem.len()..])
+}
+
+pub fn bad(path: &Path, cause: impl Display) -> Error {
+    Error::new(ErrorKind::BadFile, format!("{}: {cause}", path.display()))
+}
+
+fn found<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    let error = match result {
+        Ok(value) => return Ok(Some(value)),
+        Err(error) => error,
+    };
+    let (kind, cure) = match error.raw_os_error() {
+        Some(libc::ENOENT | libc::ENOTDIR) => return Ok(None),
+        Some(libc::EMFILE | libc::ENFILE) => {
+            (ErrorKind::DescriptorLimit, "; raise the limit with `ulimit -n`")
+        }
+        Some(libc::ENOMEM) => (ErrorKind::OutOfMemory, ""),
+        Some(libc::EACCES | libc::EPERM) => (ErrorKind::Permission, ""),
+        Some(libc::EISDIR | libc::ELOOP | libc::ENAMETOOLONG) => (ErrorKind::BadFile, ""),
+        _ => (ErrorKind::System, ""),
+    };
+    Err(Error::new(kind, format!("cannot read {}: {error}{cure}", path.display())))
+}

@@ -1,0 +1,194 @@
+//! Finds a name's code on one kind of core.
+
+use std::borrow::Cow;
+
+use super::cores::CoreType;
+use super::modifiers::{Modifiers, is_modifier};
+use super::roles::METRICS;
+use super::syntax::{Name, raw_code};
+use super::sysfs::Scale;
+use super::{generic, site};
+use crate::perf::Encoding;
+use crate::tables::Vendor;
+use crate::{Error, ErrorKind, Result};
+
+/// The mask bytes of an x86 code.
+pub const MASK_BITS: u64 = 0xff00_0000_ff00;
+
+/// A name's meaning on one kind of core, before [`CoreType::settle`].
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// The whole name, tidied.
+    pub name: String,
+    pub encoding: Encoding,
+    pub description: Cow<'static, str>,
+    pub scale: Option<Scale>,
+    /// A bare code, which another kind of core takes for another event.
+    pub is_code: bool,
+}
+
+/// An event and its description.
+type Listed = (Encoding, Cow<'static, str>);
+
+impl CoreType {
+    /// Asks every source but libpfm4, which is slow to start.
+    pub(super) fn find(&self, name: &Name<'_>) -> Result<Option<Found>> {
+        let code = if name.event.is_empty() { Some(0) } else { raw_code(name.event) };
+        if let Some(code) = code {
+            let listed = (self.raw([code, 0, 0, 0]), "A raw code of the core's PMU".into());
+            let found = self.modified(name.in_lower_case(), listed, &name.qualifiers)?;
+            return Ok(Some(Found { is_code: true, ..found }));
+        }
+        if name.has_prefix("perf_raw") {
+            return Ok(None);
+        }
+        let mut rest = name.qualifiers.clone();
+        if let Some(event) = generic::find(name.event, &mut rest) {
+            let listed = (event.encoding, event.description.into());
+            return self.modified(generic::tidy(name, &event.name), listed, &rest).map(Some);
+        }
+        if let Some(found) = self.find_in_sysfs(name)? {
+            return Ok(Some(found));
+        }
+        if name.has_prefix("perf") { Ok(None) } else { self.find_listed(name) }
+    }
+
+    fn find_in_sysfs(&self, name: &Name<'_>) -> Result<Option<Found>> {
+        let Some(pmu) = self.pmu else { return Ok(None) };
+        let Some(event) = pmu.find(name.event)? else { return Ok(None) };
+        // Arm's names in sysfs are those of its lists, which have descriptions.
+        let known = self.table()?.event(event).map(|known| known.description.into());
+        let description = known.unwrap_or_else(|| format!("The kernel's event {event}").into());
+        let config = pmu.config(event, &Modifiers::parse(&name.qualifiers)?)?;
+        let found =
+            self.modified(name.in_lower_case(), (self.raw(config), description), &name.qualifiers)?;
+        Ok(Some(Found { scale: pmu.scale(event)?, ..found }))
+    }
+
+    /// In its table and the site's lists.
+    fn find_listed(&self, name: &Name<'_>) -> Result<Option<Found>> {
+        let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
+        let mut masks: Vec<_> = Some(dotted).filter(|mask| !mask.is_empty()).into_iter().collect();
+        let mut rest = Vec::new();
+        for &word in &name.qualifiers {
+            // Some masks are single letters, such as the E and I of a cache line's states.
+            let is_mask = !is_modifier(word)
+                || !word.contains('=') && self.listed(&format!("{event}.{word}"))?.is_some();
+            if is_mask { &mut masks } else { &mut rest }.push(word);
+        }
+        let whole = masks.iter().fold(event.to_owned(), |whole, mask| whole + "." + mask);
+        let listed = match self.listed(&whole)? {
+            None if masks.len() > 1 => self.combined(event, &masks)?,
+            listed => listed,
+        };
+        listed.map(|listed| self.modified(name.in_capitals(), listed, &rest)).transpose()
+    }
+
+    fn listed(&self, name: &str) -> Result<Option<Listed>> {
+        if let Some(event) = self.table()?.event(name) {
+            return Ok(Some((self.decode(event.code)?, event.description.into())));
+        }
+        let key = site::key(name);
+        let metric = METRICS.iter().find(|row| key.strip_prefix("TOPDOWN_M.") == Some(row.2));
+        if let (Some(&(config, name, _)), Vendor::Intel) = (metric, self.vendor()?) {
+            let description = format!("Issue slots, as the kernel's event {name} counts them");
+            return Ok(Some((self.raw([config, 0, 0, 0]), description.into())));
+        }
+        let Some(event) = self.site_events()?.core.get(&key) else { return Ok(None) };
+        Ok(Some((self.raw(event.config(self.format()?)?), event.description.clone().into())))
+    }
+
+    /// Several masks on one counter. Masks that share a bit may be codes and not flags, so that
+    /// joining them would select something else: those are left to libpfm4, which knows which are.
+    fn combined(&self, event: &str, masks: &[&str]) -> Result<Option<Listed>> {
+        let mut joined: Option<Encoding> = None;
+        for mask in masks {
+            let Some((next, _)) = self.listed(&format!("{event}.{mask}"))? else { return Ok(None) };
+            let Some(so_far) = &mut joined else {
+                joined = Some(next);
+                continue;
+            };
+            let (a, b) = (so_far.config[0], next.config[0]);
+            let are_flags = a & b & MASK_BITS == 0 && a & MASK_BITS != 0 && b & MASK_BITS != 0;
+            // Intel's event 0 is no event: its masks choose among the fixed counters.
+            let is_one_event = (a ^ b) & !MASK_BITS == 0 && a & !MASK_BITS != 0;
+            if !are_flags || !is_one_event || so_far.config[1..] != next.config[1..] {
+                return Ok(None);
+            }
+            so_far.config[0] |= b;
+        }
+        Ok(joined.map(|encoding| (encoding, "The events of several masks, on one counter".into())))
+    }
+
+    /// For a name that [`find`](Self::find) did not: asks libpfm4, then whether a mask is amiss.
+    pub(super) fn find_at_last(&self, name: &Name<'_>) -> Result<Option<Found>> {
+        if name.is_perfs_own() {
+            return Ok(None);
+        }
+        match self.find_in_libpfm(name) {
+            Ok(None) => self.wrong_masks(name)?.map_or(Ok(None), Err),
+            Err(error) if error.kind() == ErrorKind::BadModifier => {
+                Err(self.wrong_masks(name)?.unwrap_or(error))
+            }
+            found => found,
+        }
+    }
+
+    pub(super) fn find_in_libpfm(&self, name: &Name<'_>) -> Result<Option<Found>> {
+        let sources = self.libpfm()?;
+        for source in sources.iter().filter(|source| name.has_prefix(source.name)).chain(sources) {
+            if let Some(answer) = source.encode(name)? {
+                let listed = (self.raw(answer.config), answer.description.into());
+                return self.modified(name.in_capitals(), listed, &answer.rest).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn modified(&self, name: String, listed: Listed, words: &[&str]) -> Result<Found> {
+        let (modifiers, (mut encoding, description)) = (Modifiers::parse(words)?, listed);
+        if encoding.kind == self.raw_kind() {
+            modifiers.set_fields(&mut encoding.config, || self.format())?;
+        } else {
+            modifiers.expect_no_fields()?;
+        }
+        let encoding = modifiers.place(encoding)?;
+        Ok(Found { name, encoding, description, scale: None, is_code: false })
+    }
+
+    /// The error for a name whose event it has, but not with those masks; `None` for any other.
+    fn wrong_masks(&self, name: &Name<'_>) -> Result<Option<Error>> {
+        let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
+        let is_it = |known: &str| {
+            known.split(['.', ':']).next().unwrap_or_default().eq_ignore_ascii_case(event)
+        };
+        let mut masks: Vec<&str> = Vec::new();
+        let families = self.families()?.iter().filter(|family| is_it(&family.name));
+        masks.extend(families.flat_map(|family| &family.masks).map(String::as_str));
+        let aliases = self.table()?.events.iter().flat_map(|known| &known.aliases);
+        for (_, mask) in
+            aliases.filter(|alias| is_it(alias)).filter_map(|a| a.split_once(['.', ':']))
+        {
+            if !masks.contains(&mask) {
+                masks.push(mask);
+            }
+        }
+        let given = name.qualifiers.iter().copied().filter(|word| !is_modifier(word));
+        let given: Vec<_> = given.chain(Some(dotted).filter(|mask| !mask.is_empty())).collect();
+        let is_known = |word: &str| masks.iter().any(|mask| mask.eq_ignore_ascii_case(word));
+        let (event, choices) = (event.to_ascii_uppercase(), masks.join(", "));
+        let text = match (given.iter().find(|word| !is_known(word)), given.len()) {
+            (Some(word), _)
+                if masks.is_empty() && self.families()?.iter().any(|f| is_it(&f.name)) =>
+            {
+                format!("{event} has no masks, and {word:?} is no modifier")
+            }
+            _ if masks.is_empty() => return Ok(None),
+            (Some(word), _) => format!("{event} has no mask {word:?}, only {choices}"),
+            (None, 0) => format!("{event} needs a mask after a colon, one of {choices}"),
+            (None, 1) => return Ok(None),
+            (None, _) => "these masks cannot share a counter: add them as separate events".into(),
+        };
+        Ok(Some(Error::new(ErrorKind::BadModifier, text)))
+    }
+}

@@ -1,0 +1,186 @@
+//! PAPI's presets and our FLOP classes: sums that a core's table defines.
+
+use std::sync::OnceLock;
+
+use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
+
+use super::cores::{CoreType, generic_table};
+use super::meaning::{Derivation, Derived, Meaning, Resolved};
+use super::modifiers::Modifiers;
+use super::resolve::on_each;
+use super::syntax::Name;
+use super::{Component, Event, Part, Recipe, generic};
+use crate::Result;
+use crate::machine::remembered;
+use crate::sys::{environment, vector};
+use crate::tables::{
+    self, Accuracy, Code, Count, Counter, Definition, FlopClass, Precision, PresetInfo, Width,
+};
+
+/// Every preset, by its index.
+pub fn infos() -> &'static [PresetInfo] {
+    static INFOS: OnceLock<Vec<PresetInfo>> = OnceLock::new();
+    remembered(&INFOS, tables::presets).as_slice()
+}
+
+fn has_prefix(name: &str, prefix: &str) -> bool {
+    name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
+}
+
+pub fn index(name: &str) -> Option<usize> {
+    let find = || infos().iter().position(|info| info.name.eq_ignore_ascii_case(name));
+    has_prefix(name, "PAPI_").then(find)?
+}
+
+/// The name of a class of floating-point operations as an event, such as `FLOPS_DOUBLE_256`.
+pub fn class_name(class: &FlopClass) -> String {
+    let name = format!("FLOPS_{:?}_{:?}", class.precision, class.width);
+    name.replace("Bits", "").to_ascii_uppercase()
+}
+
+/// The floating-point operations of one precision and width, on one kind of core.
+#[derive(Clone, Copy, Debug)]
+pub struct FlopEvent {
+    /// The operands' format.
+    pub precision: Precision,
+    /// The instructions' width.
+    pub width: Width,
+    /// Counts the operations. It may be an estimate: see [`Event::accuracy`].
+    pub event: Event,
+}
+
+impl CoreType {
+    /// Its floating-point operations, in classes that do not overlap. The error says why a core has
+    /// none.
+    pub fn flop_events(&self) -> Result<Vec<FlopEvent>> {
+        let classes = &self.table()?.flops;
+        if classes.is_empty() {
+            self.count("PAPI_FP_OPS", true)?;
+        }
+        let event = |class: &FlopClass| {
+            let suffix =
+                if class.operations.accuracy == Accuracy::Estimate { ":estimate" } else { "" };
+            let event = Event::named(&self.aim(&(class_name(class) + suffix)))?;
+            Ok(FlopEvent { precision: class.precision, width: class.width, event })
+        };
+        classes.iter().map(event).collect()
+    }
+
+    fn flop_class(&self, name: &str) -> Result<Option<&FlopClass>> {
+        if !has_prefix(name, "FLOPS_") {
+            return Ok(None);
+        }
+        Ok(self.table()?.flops.iter().find(|class| class_name(class).eq_ignore_ascii_case(name)))
+    }
+
+    /// How it counts a preset or a FLOP class, or why it does not.
+    pub fn count(&self, name: &str, allow_estimates: bool) -> Result<&Count> {
+        let refuse = |reason: &str, cure: String| match self.title() {
+            Ok(title) => self.lacks(format!("not on {title}: {reason}{cure}")),
+            Err(error) => error,
+        };
+        let definition = self.table()?.preset(name).or_else(|| generic_table().preset(name));
+        let count = match (definition, self.flop_class(name)?) {
+            (Some(Definition::Counted(count)), _) => count,
+            (Some(Definition::Refused { reason, alternative }), _) => {
+                let cure = alternative.map(|name| format!("; the nearest is {}", self.aim(name)));
+                return Err(refuse(reason, cure.unwrap_or_default()));
+            }
+            (None, Some(class)) => &class.operations,
+            (None, None) => {
+                let cure = "; papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
+                            define more";
+                return Err(refuse("no event is known to count it", cure.into()));
+            }
+        };
+        if count.accuracy == Accuracy::Estimate
+            && !allow_estimates
+            && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
+        {
+            let cure = "; set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
+            let reason = format!("it is only an estimate. {}", count.note.trim_end_matches('.'));
+            return Err(refuse(&reason, cure.into()));
+        }
+        Ok(count)
+    }
+}
+
+/// A preset with a prefix or modifiers, or a FLOP class.
+pub fn resolve(name: &Name<'_>, cores: &[&CoreType]) -> Result<Option<Resolved>> {
+    let mut description = index(name.event).map(|index| infos()[index].long);
+    for core in cores {
+        if core.flop_class(name.event)?.is_some() {
+            description =
+                Some("Floating-point operations of one precision and width; an FMA is two");
+        }
+    }
+    let Some(description) = description else { return Ok(None) };
+    Ok(Some(Resolved {
+        name: name.in_capitals(),
+        component: Component::PerfEvent,
+        description: description.into(),
+        meaning: meaning(name, cores)?,
+    }))
+}
+
+pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
+    let mut modifiers = Modifiers::parse(&name.qualifiers)?;
+    let allow_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
+    modifiers.expect_no_fields()?;
+    let counts = on_each(cores, name, |core| core.count(name.event, allow_estimates))?;
+    let (mut sum, mut names) = (Vec::new(), Vec::new());
+    for (core, count) in cores.iter().zip(&counts) {
+        let is_scalable = count.terms.iter().any(|term| term.scalable);
+        let sve_bits = if is_scalable { vector::sve_bits() } else { 0 };
+        let (mut terms, mut named) = (Vec::new(), Vec::new());
+        for term in count.terms.iter().filter(|term| term.weight_at(sve_bits) != 0) {
+            let encoding = modifiers.place(core.settle(core.decode(term.counter.code)?)?)?;
+            terms.push((term.weight_at(sve_bits), encoding));
+            named.push((term.weight_at(sve_bits), term_name(&term.counter)));
+        }
+        if terms.is_empty() {
+            return Err(core.lacks("it counts SVE operations, and SVE is off here".into()));
+        }
+        sum.push(Part { unit: core.unit, terms });
+        names.push(named);
+    }
+    let mut derived = Derived::sum(term_names(cores, &names));
+    let recipe = match (counts.iter().find_map(|count| count.formula.clone()), &sum[..]) {
+        (None, _) => Recipe::Count(sum),
+        (Some(formula), [Part { unit, terms }]) => {
+            (derived.derivation, derived.formula) = (Derivation::Formula, formula.clone());
+            let input = |&term| vec![Part { unit: *unit, terms: vec![term] }];
+            Recipe::Computed { inputs: terms.iter().map(input).collect(), formula }
+        }
+        _ => {
+            let aimed = name.aimed_at(cores[0].name());
+            return Err(cores[0].lacks(format!("it is no sum, so name one kind of core: {aimed}")));
+        }
+    };
+    let mut meaning = Meaning::new(recipe);
+    counts.iter().for_each(|count| meaning.qualify(count.accuracy, count.note));
+    Ok(Meaning { derived: Some(derived), ..meaning })
+}
+
+/// A name for a table's counter that means the same on a CPU with another table.
+fn term_name(counter: &Counter) -> String {
+    let by_kernel = match counter.code {
+        Code::Raw { .. } => None,
+        Code::Hardware(config) => generic::name_of(PERF_TYPE_HARDWARE, config),
+        Code::Cache(config) => generic::name_of(PERF_TYPE_HW_CACHE, config),
+        Code::Sysfs(name) => Some(name.into()),
+    };
+    by_kernel.map_or_else(|| counter.name.replacen('.', ":", 1), |name| format!("perf::{name}"))
+}
+
+/// Terms that every kind of core has under one name are given once, and the others for each kind.
+fn term_names(cores: &[&CoreType], names: &[Vec<(i64, String)>]) -> Vec<(i64, String)> {
+    let are_alike = cores.len() > 1 && names.windows(2).all(|pair| pair[0] == pair[1]);
+    let each = cores.iter().zip(names).take(if are_alike { 1 } else { cores.len() });
+    each.flat_map(|(core, terms)| {
+        terms.iter().map(move |(weight, name)| {
+            (*weight, if are_alike { name.clone() } else { core.aim(name) })
+        })
+    })
+    .collect()
+}

@@ -1,0 +1,124 @@
+//! Says why a name is unknown, and what may have been meant.
+
+use super::cores::{core_types, missing_pmu};
+use super::lazy::lasting;
+use super::roles::METRICS;
+use super::syntax::Name;
+use super::{Component, generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
+use crate::tables::{self, Table};
+use crate::{Error, ErrorKind, Result};
+
+/// The least likeness, from 0 to 1, of a name worth offering.
+const LIKENESS: f64 = 0.6;
+const OFFERS: usize = 3;
+
+/// Up to three of `known` that are like `wanted`, the likest first.
+pub fn nearest(wanted: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
+    let fold = |name: &str| {
+        let bare = name.rsplit("::").next().unwrap_or_default();
+        bare.to_ascii_uppercase().replace(['-', '.', ':'], "_")
+    };
+    let wanted = fold(wanted);
+    let score = |name: String| {
+        let folded = fold(&name);
+        let (short, long) = (wanted.len().min(folded.len()), wanted.len().max(folded.len()));
+        let likeness = match short as f64 >= LIKENESS * long as f64 {
+            true => strsim::normalized_damerau_levenshtein(&wanted, &folded),
+            false => 0.0,
+        };
+        let is_part = wanted.len() >= 4 && folded.contains(&wanted);
+        (likeness >= LIKENESS || is_part).then_some((likeness.max(LIKENESS), name))
+    };
+    let mut scored: Vec<_> = known.into_iter().filter_map(score).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.len().cmp(&b.1.len())).then(a.1.cmp(&b.1)));
+    scored.dedup();
+    scored.into_iter().take(OFFERS).map(|(_, name)| name).collect()
+}
+
+pub fn offer(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
+}
+
+fn known_names(name: &Name<'_>) -> Result<Vec<String>> {
+    let mut names = topdown::names()?;
+    names.extend(rapl::DOMAINS.map(|(domain, ..)| format!("rapl:::{domain}:PACKAGE0")));
+    if name.is_for(Component::PerfEvent) || name.is_for(Component::Uncore) {
+        names.extend(generic::all().map(|event| format!("perf::{}", event.name)));
+        names.extend(presets::infos().iter().map(|info| info.name.into()));
+        names.extend(user::names()?);
+        let mut families = shared::sysfs_families(false)?;
+        families.extend(shared::sysfs_families(true)?);
+        for core in core_types()? {
+            names.extend(core.table()?.flops.iter().map(presets::class_name));
+            if let Some(pmu) = core.pmu {
+                names.extend(pmu.events()?.map(|event| format!("perf::{event}")));
+            }
+            if !name.is_perfs_own() {
+                names.extend(core.families()?.iter().flat_map(|family| family.names()));
+            }
+        }
+        names.extend(families.into_iter().map(|family| family.name));
+    }
+    Ok(names)
+}
+
+/// A CPU that has the event, if one that we know does.
+fn other_cpu(name: &Name<'_>) -> Option<&'static str> {
+    if METRICS.iter().any(|metric| metric.1.eq_ignore_ascii_case(name.event)) {
+        return Some("Intel's cores from Ice Lake on, where the kernel lists it");
+    }
+    let stem = |name: &str| name.split(['.', ':']).next().unwrap_or_default().to_ascii_uppercase();
+    let wanted = stem(name.event);
+    let has_it = |table: &Table| {
+        let mut names =
+            table.events.iter().flat_map(|event| event.aliases.iter().chain([&event.name]));
+        names.any(|known| known.len() >= wanted.len() && stem(known) == wanted)
+    };
+    (!name.is_perfs_own())
+        .then(|| tables::all().into_iter().rfind(has_it).map(|table| table.title))?
+}
+
+/// The error for a name that no source has.
+pub fn unknown(name: &Name<'_>) -> Result<Error> {
+    if let Some(fault) = user::elsewhere(name.event)?.or(user::fault()?) {
+        return Ok(fault);
+    }
+    let whole = name.qualifiers.iter().take(1).filter(|word| !super::modifiers::is_modifier(word));
+    let whole = whole.fold(name.event.to_owned(), |whole, mask| whole + ":" + mask);
+    let near = offer(&nearest(&whole, lasting(known_names(name))?.unwrap_or_default()));
+    let no_pmu = missing_pmu()?;
+    let text = match (other_cpu(name), no_pmu) {
+        (Some(_), Some(no_pmu)) => return Ok(no_pmu),
+        (Some(cpu), None) => {
+            format!("{} has no such event, which is one of {cpu}{near}", core_types()?[0].title()?)
+        }
+        (None, _) if !near.is_empty() => format!("no event has this name{near}"),
+        (None, Some(_)) => "no event has this name. This machine has no hardware counters (no \
+                            PMU); papi_native_avail lists what it can count"
+            .into(),
+        (None, None) => "no event has this name. papi_native_avail lists the known ones, and \
+                         PAPIRUS_EVENTS_DIR can add the vendor's full list"
+            .into(),
+    };
+    Ok(Error::new(ErrorKind::UnknownEvent, text))
+}
+
+/// The error for a prefix that is no PMU of this machine.
+pub fn unknown_pmu(prefix: &str) -> Result<Error> {
+    let is_elsewhere = tables::by_pfm_pmu(prefix).is_some()
+        || libpfm::knows(prefix)?
+        || ["cpu_", "armv", "uncore_"]
+            .iter()
+            .any(|start| prefix.to_ascii_lowercase().starts_with(start));
+    if let Some(no_pmu) = missing_pmu()?.filter(|_| is_elsewhere) {
+        return Ok(no_pmu);
+    }
+    let mut known = vec!["perf", "perf_raw"];
+    for core in core_types()? {
+        known.extend(&core.table()?.pfm_pmus);
+    }
+    known.extend(sysfs::all()?.iter().map(sysfs::Pmu::family));
+    known.dedup();
+    let text = format!("this machine has no PMU named {prefix:?}, only {}", known.join(", "));
+    Ok(Error::new(ErrorKind::UnknownEvent, text))
+}

@@ -1,0 +1,67 @@
+//! Makes one recipe of a user's formula and the recipes of its terms.
+
+use super::file::Body;
+use crate::events::meaning::{Derivation, Derived, Meaning};
+use crate::events::{Recipe, Sum};
+use crate::formula::{Binding, Formula};
+use crate::machine::clock;
+use crate::{Error, ErrorKind, Result};
+
+/// `formula` with each input replaced.
+fn substitute(formula: &Formula, input: impl Fn(usize) -> Formula) -> Result<Formula> {
+    let bind = |word: &str| match word.trim_start_matches('N').parse() {
+        Ok(index) => Ok(Binding::Formula(input(index))),
+        Err(error) => Err(format!("{error}")),
+    };
+    Formula::parse_postfix(&formula.postfix(), bind)
+        .map_err(|error| Error::new(ErrorKind::BadFile, error.cause))
+}
+
+pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
+    let mut inputs: Vec<Sum> = Vec::new();
+    let mut place = |sum: &Sum| {
+        let known = inputs.iter().position(|known| known == sum);
+        known.unwrap_or_else(|| {
+            inputs.push(sum.clone());
+            inputs.len() - 1
+        })
+    };
+    let mut values = Vec::new();
+    for term in terms {
+        values.push(match &term.recipe {
+            Recipe::Count(sum) => Formula::input(place(sum)),
+            Recipe::Computed { inputs, formula } => {
+                let places: Vec<_> = inputs.iter().map(&mut place).collect();
+                formula.renumbered(|index| places[index])
+            }
+            Recipe::Share(_) => {
+                let text = "a top-down share is no count, so it cannot be a term";
+                return Err(Error::new(ErrorKind::BadFile, text));
+            }
+        });
+    }
+    let hertz = if body.formula.inputs().contains(&terms.len()) { clock_rate()? } else { 0 };
+    let or_rate = |term: Option<Formula>| term.unwrap_or(Formula::constant(hertz));
+    let formula = substitute(&body.formula, |index| or_rate(values.get(index).cloned()))?;
+    let shown =
+        substitute(&body.formula, |n| or_rate((n < terms.len()).then(|| Formula::input(n))))?;
+    let mut meaning = match (body.derivation, terms) {
+        (Derivation::Single | Derivation::Compound, [only]) => only.clone(),
+        _ => Meaning::new(Recipe::Computed { inputs, formula }),
+    };
+    meaning.accuracy = terms.iter().map(|term| term.accuracy).max().unwrap_or_default();
+    if !body.note.is_empty() {
+        meaning.note = body.note.clone().into();
+    }
+    let derived =
+        Derived { derivation: body.derivation, terms: body.terms.clone(), formula: shown };
+    Ok(Meaning { derived: Some(derived), ..meaning })
+}
+
+fn clock_rate() -> Result<u64> {
+    let text = "it needs the clock rate, which neither /sys nor /proc gives";
+    match clock::max_mhz() {
+        0 => Err(Error::new(ErrorKind::Unavailable, text)),
+        mhz => Ok(u64::from(mhz) * 1_000_000),
+    }
+}

@@ -1,0 +1,198 @@
+//! The events that a user defines in `PAPI_USER_EVENTS_FILE`.
+
+mod combine;
+mod file;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use super::cores::core_types;
+use super::event::USER;
+use super::lazy::{Lazy, lasting};
+use super::meaning::Meaning;
+use super::syntax::Name;
+use super::{Event, files, libpfm, presets, resolve};
+use crate::sys::environment;
+use crate::{Error, ErrorKind, Result, tables};
+use file::Line;
+
+const VARIABLE: &str = "PAPI_USER_EVENTS_FILE";
+
+/// How many events deep one may build on another.
+const MAX_NESTING: usize = 32;
+
+#[derive(Debug, Default)]
+struct Events {
+    path: PathBuf,
+    /// The lines for this CPU.
+    entries: Vec<Entry>,
+    /// By name in capitals, the last entry that defines it.
+    latest: HashMap<String, usize>,
+    /// The entries that have a user's code, in the order of the codes.
+    coded: Vec<usize>,
+    /// By name in capitals, a line that defines it for other CPUs.
+    elsewhere: HashMap<String, usize>,
+    /// The first thing wrong with the file.
+    fault: Option<Error>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    line: Line,
+    /// For each term, the earlier entry that it names. So no event can be built on itself.
+    earlier: Vec<Option<usize>>,
+    nesting: usize,
+    meaning: Lazy<Meaning>,
+}
+
+fn events() -> Result<Option<&'static Events>> {
+    static EVENTS: Lazy<Events> = Lazy::new();
+    static WARNING: Once = Once::new();
+    let Some(path) = environment::path(VARIABLE) else { return Ok(None) };
+    let events = EVENTS.get(|| {
+        let unread =
+            |fault: Error| Events { fault: Some(fault.about(VARIABLE)), ..Events::default() };
+        let events = lasting(Events::read(&path))?.unwrap_or_else(unread);
+        // A lost line may have redefined a name that still resolves without it.
+        if let Some(fault) = &events.fault {
+            WARNING.call_once(|| environment::warn(fault));
+        }
+        Ok(events)
+    })?;
+    Ok(Some(events))
+}
+
+/// Whether a `CPU` line names this machine, as `PAPIRUS_CPU` or libpfm4 would.
+fn is_this_cpu(name: &str) -> Result<bool> {
+    if name.eq_ignore_ascii_case("any") {
+        return Ok(true);
+    }
+    let named = tables::by_name(name);
+    for core in core_types()? {
+        let table = core.table()?;
+        let is_own = |source: &libpfm::Source| source.name.eq_ignore_ascii_case(name);
+        if named.iter().any(|named| named.name == table.name)
+            || name.parse().is_ok_and(|id| core.id() == Ok(Some(id)))
+            || table.pfm_pmus.is_empty() && core.libpfm()?.iter().any(is_own)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+impl Events {
+    fn read(path: &Path) -> Result<Self> {
+        let file = file::parse(&files::required(path)?).map_err(|cause| files::bad(path, cause))?;
+        let is_ours =
+            |cpus: &Vec<String>| cpus.iter().try_fold(false, |is, cpu| Ok(is || is_this_cpu(cpu)?));
+        let applies = file.sections.iter().map(is_ours).collect::<Result<Vec<_>>>()?;
+        let mut events = Self { path: path.into(), ..Self::default() };
+        for line in file.lines {
+            if line.section.is_none_or(|section| applies[section]) {
+                events.add(line);
+            } else if !line.name.is_empty() {
+                events.elsewhere.insert(line.name.to_ascii_uppercase(), line.number);
+            }
+        }
+        let is_coded = |&index: &usize| {
+            let name = &events.entries[index].line.name;
+            events.find(name) == Some(index) && presets::index(name).is_none()
+        };
+        events.coded = (0..events.entries.len()).filter(is_coded).collect();
+        Ok(events)
+    }
+
+    fn add(&mut self, mut line: Line) {
+        let terms = line.body.iter().flat_map(|body| &body.terms);
+        let earlier: Vec<_> = terms.map(|term| self.find(term)).collect();
+        let below = earlier.iter().flatten().map(|&index| self.entries[index].nesting);
+        let nesting = below.max().unwrap_or(0) + 1;
+        if nesting > MAX_NESTING {
+            line.body =
+                Err(format!("events can be built on each other at most {MAX_NESTING} deep"));
+        }
+        if let (Err(cause), None) = (&line.body, &self.fault) {
+            self.fault = Some(self.at(line.number, Error::new(ErrorKind::BadFile, cause.clone())));
+        }
+        if !line.name.is_empty() {
+            self.latest.insert(line.name.to_ascii_uppercase(), self.entries.len());
+            self.entries.push(Entry { line, earlier, nesting, meaning: Lazy::new() });
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.latest.get(&name.to_ascii_uppercase()).copied()
+    }
+
+    fn at(&self, line: usize, error: Error) -> Error {
+        error.about(format_args!("{VARIABLE}: {}: line {line}", self.path.display()))
+    }
+
+    fn meaning(&self, index: usize) -> Result<&Meaning> {
+        let Entry { line, earlier, meaning, .. } = &self.entries[index];
+        let term = |(term, earlier): (&String, &Option<usize>)| {
+            let meaning = match earlier {
+                Some(index) => self.meaning(*index).cloned(),
+                None => resolve::native(&Name::parse(term)?).map(|native| native.meaning),
+            };
+            meaning.map_err(|error| error.about(format_args!("{term:?}")))
+        };
+        let derive = || {
+            let bad = |cause: &String| Error::new(ErrorKind::BadFile, cause.clone());
+            let body = line.body.as_ref().map_err(bad)?;
+            let terms = body.terms.iter().zip(earlier).map(term).collect::<Result<Vec<_>>>()?;
+            combine::terms(body, &terms)
+        };
+        meaning.get(|| derive().map_err(|error| self.at(line.number, error)))
+    }
+}
+
+/// What the file makes of this name, if it defines it.
+pub fn meaning(name: &str) -> Result<Option<Meaning>> {
+    let Some(events) = events()? else { return Ok(None) };
+    events.find(name).map(|index| events.meaning(index).cloned()).transpose()
+}
+
+pub fn defines(name: &str) -> Result<bool> {
+    Ok(events()?.is_some_and(|events| events.find(name).is_some()))
+}
+
+/// The names of the events with a user's code, in the order of the codes.
+pub fn names() -> Result<Vec<String>> {
+    let Some(events) = events()? else { return Ok(Vec::new()) };
+    Ok(events.coded.iter().map(|&index| events.entries[index].line.name.clone()).collect())
+}
+
+pub fn event(name: &str) -> Result<Option<Event>> {
+    let Some(events) = events()? else { return Ok(None) };
+    let place = events.find(name).and_then(|index| events.coded.binary_search(&index).ok());
+    place.map_or(Ok(None), by_place)
+}
+
+/// The event whose code has this number.
+pub fn by_place(place: usize) -> Result<Option<Event>> {
+    let Some(events) = events()? else { return Ok(None) };
+    let Some(&index) = events.coded.get(place) else { return Ok(None) };
+    let Line { name, body, .. } = &events.entries[index].line;
+    let (short, long) = body.as_ref().map_or(("", ""), |body| (&body.short, &body.long));
+    Event::portable(USER | place as u32, name, short, long).map(Some)
+}
+
+/// The first thing wrong with the file.
+pub fn fault() -> Result<Option<Error>> {
+    Ok(events()?.and_then(|events| events.fault.clone()))
+}
+
+/// The error for a name that the file defines only for other CPUs.
+pub fn elsewhere(name: &str) -> Result<Option<Error>> {
+    let Some(events) = events()? else { return Ok(None) };
+    let Some(&line) = events.elsewhere.get(&name.to_ascii_uppercase()) else { return Ok(None) };
+    let table = core_types()?[0].table()?;
+    let own = if table.cpus.is_empty() { "any" } else { table.name };
+    let text = format!("it is defined for other CPUs only: put CPU,{own} above it");
+    Ok(Some(events.at(line, Error::new(ErrorKind::UnknownEvent, text))))
+}
