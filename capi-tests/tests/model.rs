@@ -66,6 +66,7 @@ fn programs_that_declare_nothing_have_work() {
         .env("PMU_MODEL_MIX", "instructions=1e9")
         .ok();
     case(&program, "sandy-bridge", "stepping").env("PMU_MODEL_WORK", "step").ok();
+    case(&program, SPR, "stepping_changes_no_result").env("PMU_MODEL_WORK", "step").ok();
 }
 
 #[test]

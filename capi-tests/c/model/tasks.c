@@ -294,6 +294,26 @@ static void stepping(void) {
     CHECK_BETWEEN(reading(leader).value[2] - threaded.value[2], 5 * 16384, 10 * 16384);
 }
 
+static int ascending(const void *a, const void *b) { return memcmp(a, b, sizeof(double)); }
+
+static void digest(char *text, size_t size) {
+    double numbers[500];
+    long double sum = 0;
+    for (int i = 0; i < 500; i++) numbers[i] = i * 7919 % 503 / 3.0 - 50;
+    qsort(numbers, 500, sizeof *numbers, ascending);
+    for (int i = 0; i < 500; i++) sum += numbers[i] < 0 ? numbers[i] / (i + 1) : numbers[i] * i;
+    snprintf(text, size, "%La %g", sum, numbers[250]);
+}
+
+static void stepping_changes_no_result(void) {
+    char plain[99], stepped[99];
+    digest(plain, sizeof plain);
+    int fd = enable(lead(raw(INSTRUCTIONS)));
+    digest(stepped, sizeof stepped);
+    CHECK(first(fd) > 50000);
+    CHECK_STR(stepped, plain);
+}
+
 CASES(CASE(inherit), CASE(spawned), CASE(command), CASE(from_exec), CASE(overflow), CASE(threads_and_signals),
       CASE(mapped_page), CASE(own_fault_handler), CASE(identity), CASE(background_load), CASE(cpu_time),
-      CASE(stepping))
+      CASE(stepping), CASE(stepping_changes_no_result))

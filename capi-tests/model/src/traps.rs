@@ -10,7 +10,7 @@ use libc::{REG_RAX, REG_RBX, REG_RCX, REG_RDX, REG_RIP, siginfo_t, ucontext_t};
 use crate::faults::{self, Call};
 use crate::kernel::shared::Guard;
 use crate::model::{Model, model};
-use crate::sources::{Source, cpu_time};
+use crate::sources::{Source, cpu_time, step};
 use crate::{cpuid, real, thread};
 
 /// The signals that the model keeps for itself. A fault with one of them blocked would kill.
@@ -69,10 +69,11 @@ extern "C-unwind" fn on_trap(signal: c_int, info: &mut siginfo_t, context: &mut 
     };
     if !is_ours {
         pass_on(model, signal, info, context);
-    } else if let Source::Step(stepper) = &model.source
-        && stepper.observe(context)
-    {
-        thread::catch_up(model, Some(context));
+    } else if let Source::Step(_) = model.source {
+        if step::has_batch() {
+            thread::catch_up(model, Some(context));
+        }
+        step::go_on(context);
     }
 }
 

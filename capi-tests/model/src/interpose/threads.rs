@@ -9,7 +9,7 @@ use libc::{pthread_attr_t, pthread_t};
 
 use crate::model::{Model, model};
 use crate::real::{self, next};
-use crate::sources::{cpu_time, step};
+use crate::sources::{cpu_time, execute, step};
 use crate::thread;
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -77,6 +77,8 @@ extern "C" fn thread_ends(_: *mut c_void) {
     if let Some(model) = model() {
         thread::visit(model, |kernel, task| kernel.tasks[task].leaving = true);
         cpu_time::stop();
+        step::set_trap_flag(false);
+        execute::free_bench();
     }
 }
 

@@ -1,7 +1,9 @@
 //! Where work comes from when the program declares none.
 
+mod copies;
 pub mod cpu_time;
 mod decode;
+pub mod execute;
 pub mod load;
 pub mod step;
 

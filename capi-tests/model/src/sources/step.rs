@@ -1,5 +1,5 @@
-//! Work from what really executes: while a thread has counters enabled, it traps after every
-//! instruction. The model's own instructions, and what it calls, are left out.
+//! Work from what really executes: while a thread has counters enabled, the model sees
+//! each of its instructions. The model's own, and those that it calls, are left out.
 
 use std::arch::asm;
 use std::cell::UnsafeCell;
@@ -10,16 +10,19 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{REG_EFL, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, ucontext_t};
 
+use super::copies::{self, Entry};
 use super::decode::{self, Kind};
+use super::{Source, execute};
 use crate::cpus::Pipeline;
+use crate::model::model;
 use crate::quantity::{Amounts, Quantity};
 use crate::work::{self, NONE, Work};
 use crate::{real, traps};
 
-const TRAP_FLAG: i64 = 1 << 8;
+pub const TRAP_FLAG: i64 = 1 << 8;
 /// Slow, so that multiplexed groups rotate within the few instructions that a test can afford.
 const NS_PER_INSTRUCTION: u64 = 100;
-const INSTRUCTIONS_PER_BATCH: u64 = 1000;
+const INSTRUCTIONS_PER_BATCH: u64 = 2000;
 /// How many floating-point instructions are issued again after a miss in L1, and in L2.
 const REISSUES_PER_MISS: (u64, u64) = (1, 40);
 const MOST_REISSUES_EACH: u64 = 9;
@@ -40,7 +43,8 @@ impl<const SETS: usize> Cache<SETS> {
         let line = address / 64;
         let mut moving = line;
         self.0[line as usize % SETS].iter().all(|way| {
-            moving = way.swap(moving, Relaxed);
+            let was = way.load(Relaxed);
+            way.store(std::mem::replace(&mut moving, was), Relaxed);
             moving != line && moving != 0
         })
     }
@@ -53,8 +57,7 @@ impl<const SETS: usize> Cache<SETS> {
 #[derive(Default)]
 struct Trace {
     done: Work,
-    /// The last instruction, and where it goes on if it is a branch that is not taken.
-    last_address: u64,
+    /// Where the last instruction goes on, if it is a branch that is not taken.
     fall_through: Option<u64>,
     /// The stack pointer with which the model was entered, or 0.
     model_frame: u64,
@@ -139,19 +142,34 @@ impl Stepper {
         Self { own_code }
     }
 
-    /// Counts the instruction that the thread is about to execute. Says whether a batch is full.
-    pub fn observe(&self, context: &mut ucontext_t) -> bool {
+    /// Counts instructions and carries them out, until one is due that has to be stepped. That
+    /// one is counted too.
+    fn follow(&self, context: &mut ucontext_t, on_bench: bool) {
         with_trace(|trace| {
-            while context.uc_mcontext.gregs[REG_EFL as usize] & TRAP_FLAG != 0
-                && self.count(trace, context)
-            {}
-            trace.done.instructions >= INSTRUCTIONS_PER_BATCH
-        })
+            let mut spare = None;
+            for step in 1.. {
+                let registers = &context.uc_mcontext.gregs;
+                // SAFETY: the thread is about to execute there.
+                let entry =
+                    unsafe { copies::look_up(registers[REG_RIP as usize] as u64, &mut spare) };
+                if self.is_the_programs(trace, registers) {
+                    count(trace, entry, registers);
+                }
+                let is_done = match entry.kind {
+                    Kind::SystemCall => before_system_call(context),
+                    // Stepped, it would trap once for each repetition.
+                    _ if step >= INSTRUCTIONS_PER_BATCH && !entry.repeats() => false,
+                    // SAFETY: this is the context's next instruction.
+                    _ => on_bench && unsafe { execute::execute(entry, context) },
+                };
+                if !is_done {
+                    break;
+                }
+            }
+        });
     }
 
-    /// Says whether it has carried out the instruction itself, so that the next one is due.
-    fn count(&self, trace: &mut Trace, context: &mut ucontext_t) -> bool {
-        let registers = context.uc_mcontext.gregs;
+    fn is_the_programs(&self, trace: &mut Trace, registers: &[i64; 23]) -> bool {
         let (address, stack) =
             (registers[REG_RIP as usize] as u64, registers[REG_RSP as usize] as u64);
         if trace.fall_through.take().is_some_and(|next| next != address) {
@@ -160,42 +178,53 @@ impl Stepper {
         if stack > trace.model_frame || address == trace.expected {
             trace.model_frame = if self.own_code.contains(&address) { stack } else { 0 };
         }
-        // SAFETY: the thread is about to execute there.
-        let instruction = unsafe { decode::decode(address) };
-        if trace.model_frame != 0 {
-            return instruction.mnemonic() == iced_x86::Mnemonic::Syscall
-                && before_system_call(context);
+        trace.model_frame == 0
+    }
+}
+
+/// Whether enough has executed for the kernel to hear of it.
+pub fn has_batch() -> bool {
+    with_trace(|trace| trace.done.instructions >= INSTRUCTIONS_PER_BATCH)
+}
+
+/// Takes over from a signal handler, if the thread was being stepped. It may not come back.
+pub fn go_on(context: &mut ucontext_t) {
+    fn follow(context: &mut ucontext_t, on_bench: bool) {
+        if let Some(Source::Step(stepper)) = model().map(|model| &model.source) {
+            stepper.follow(context, on_bench);
         }
-        let kind = decode::kind(&instruction);
-        // A string instruction traps once for each repetition.
-        if std::mem::replace(&mut trace.last_address, address) == address
-            && !matches!(kind, Kind::Branch)
-        {
-            return false;
+    }
+    extern "C" fn on_bench(context: &mut ucontext_t) {
+        follow(context, true);
+    }
+    if context.uc_mcontext.gregs[REG_EFL as usize] & TRAP_FLAG != 0 {
+        real::set_signal_mask(!traps::kept());
+        execute::finish_on_bench(context, on_bench);
+        follow(context, false);
+    }
+}
+
+fn count(trace: &mut Trace, entry: &Entry, registers: &[i64; 23]) {
+    let done = &mut trace.done;
+    done.instructions += 1;
+    match entry.kind {
+        Kind::Branch => {
+            done.branches += 1;
+            trace.fall_through = Some(entry.instruction.next_ip());
         }
-        let done = &mut trace.done;
-        done.instructions += 1;
-        match kind {
-            Kind::Branch => {
-                done.branches += 1;
-                trace.fall_through = Some(instruction.next_ip());
-            }
-            Kind::Arithmetic { precision, width, fused: false } => done.fp[precision][width] += 1,
-            Kind::Arithmetic { precision, width, fused: true } => done.fma[precision][width] += 1,
-            Kind::X87 => done.x87 += 1,
-            Kind::SystemCall => return before_system_call(context),
-            Kind::Address => return false,
-            Kind::Comparison | Kind::Other => {}
+        Kind::Arithmetic { precision, width, fused: false } => done.fp[precision][width] += 1,
+        Kind::Arithmetic { precision, width, fused: true } => done.fma[precision][width] += 1,
+        Kind::X87 => done.x87 += 1,
+        Kind::SystemCall | Kind::Address => return,
+        Kind::Comparison | Kind::Other => {}
+    }
+    if let Some((data, is_first)) = decode::memory_operand(&entry.instruction, registers) {
+        let is_store = is_first && matches!(entry.kind, Kind::Other);
+        *if is_store { &mut done.stores } else { &mut done.loads } += 1;
+        if L1.misses(data) {
+            done.l1_misses += u64::from(!is_store);
+            done.l2_misses += u64::from(L2.misses(data) && !is_store);
         }
-        if let Some((data, is_first)) = decode::memory_operand(&instruction, &registers) {
-            let is_store = is_first && matches!(kind, Kind::Other);
-            *if is_store { &mut done.stores } else { &mut done.loads } += 1;
-            if L1.misses(data) {
-                done.l1_misses += u64::from(!is_store);
-                done.l2_misses += u64::from(L2.misses(data) && !is_store);
-            }
-        }
-        false
     }
 }
 
