@@ -6,3 +6,8 @@ use capi_tests::c;
 fn touched_pages_are_counted_exactly() {
     c("page_faults").run().ok();
 }
+
+#[test]
+fn overflows_and_profiles_come_at_their_thresholds() {
+    c("overflow").run().ok();
+}

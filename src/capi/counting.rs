@@ -55,18 +55,37 @@ fn map_own_code() {
 #[unsafe(link_section = "papirus_counting")]
 pub extern "C" fn PAPI_start(set: c_int) -> c_int {
     map_own_code();
-    let mut is_started = true;
+    let mut is_ready = true;
     let code = on_set(set, |set| {
-        is_started = set.events.start_if_ready()?;
-        Ok(())
+        let is_armed = set.sampling.as_ref().is_none_or(|sampling| sampling.is_armed);
+        is_ready = set.events.is_ready()? && is_armed;
+        if is_ready { start(set) } else { Ok(()) }
     });
-    if is_started { code } else { start_slowly(set) }
+    if is_ready { code } else { make_ready_and_start(set) }
+}
+
+#[inline(always)]
+fn start(set: &Set) -> Outcome {
+    set.events.start_as_it_is()?;
+    set.sampling.iter().for_each(|sampling| sampling.started());
+    Ok(())
 }
 
 #[cold]
 #[unsafe(link_section = "papirus_counting")]
-fn start_slowly(handle: c_int) -> c_int {
-    guard::call(|| Ok(handles::hold_stopped(handle)?.events.start()?))
+fn make_ready_and_start(handle: c_int) -> c_int {
+    match guard::call(|| handles::hold_stopped(handle)?.make_ready(handle)) {
+        PAPI_OK => on_set(handle, start),
+        failed => failed,
+    }
+}
+
+#[inline(always)]
+fn resetting(set: &Set, mut reset: impl FnMut() -> Outcome) -> Outcome {
+    match &set.sampling {
+        Some(sampling) => sampling.across_reset(&set.events, &mut reset),
+        None => reset(),
+    }
 }
 
 /// Stops a set, and writes its values unless `values` is NULL. The set is stopped even when the
@@ -76,6 +95,7 @@ fn start_slowly(handle: c_int) -> c_int {
 pub unsafe extern "C" fn PAPI_stop(set: c_int, values: *mut c_longlong) -> c_int {
     on_set(set, |set| {
         let stopped = set.events.stop();
+        set.sampling.iter().for_each(|sampling| sampling.stopped());
         let was_running = !stopped.is_err_and(|error| error.kind() == crate::ErrorKind::NotRunning);
         // SAFETY: the caller's contract.
         let read = match unsafe { values_of(set, values) } {
@@ -115,15 +135,18 @@ pub unsafe extern "C" fn PAPI_read_ts(
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_accum(set: c_int, values: *mut c_longlong) -> c_int {
-    // SAFETY: the caller's contract.
-    on_set(set, |set| Ok(set.events.accumulate(unsafe { values_of(set, values) }?)?))
+    on_set(set, |set| {
+        // SAFETY: the caller's contract.
+        let values = unsafe { values_of(set, values) }?;
+        resetting(set, || Ok(set.events.accumulate(values)?))
+    })
 }
 
 /// Zeroes a set's counts, whether it is running or not.
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub extern "C" fn PAPI_reset(set: c_int) -> c_int {
-    on_set(set, |set| Ok(set.events.reset()?))
+    on_set(set, |set| resetting(set, || Ok(set.events.reset()?)))
 }
 
 /// Counters cannot be preset. As in PAPI, this is `PAPI_ENOSUPP` on a running set, and has no effect

@@ -55,8 +55,10 @@ pub fn hold(handle: c_int) -> Outcome<Held<'static, Set>> {
 /// that a refused change cannot make a signal handler's read fail.
 pub fn hold_stopped(handle: c_int) -> Outcome<Held<'static, Set>> {
     share(handle)?.require_stopped()?;
-    let set = hold(handle)?;
-    set.require_stopped().map(|()| set)
+    let mut set = hold(handle)?;
+    set.require_stopped()?;
+    set.sampling.iter_mut().for_each(|sampling| sampling.is_armed = false);
+    Ok(set)
 }
 
 pub fn create(set: Set) -> Outcome<c_int> {
@@ -101,7 +103,10 @@ pub fn destroy_where(is_doomed: impl Fn(&Set) -> bool) {
 fn watch_forks() {
     extern "C" fn in_child() {
         // SAFETY: a new child has one thread, and it is in `fork`.
-        unsafe { SETS.forget_users() };
+        unsafe {
+            SETS.forget_users();
+            super::sampling::delivery::forget_users();
+        }
         for mut set in SETS.numbers().filter_map(|number| SETS.hold(number).ok()) {
             set.leave_to_parent();
         }

@@ -16,6 +16,7 @@ pub(crate) mod init;
 pub(crate) mod locks;
 pub(crate) mod process;
 pub(crate) mod sde;
+pub(crate) mod sampling;
 pub(crate) mod set;
 pub(crate) mod set_options;
 pub(crate) mod sets;

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::consts::*;
 use super::defaults;
+use super::sampling::Sampling;
 use super::status::{Failure, Outcome, fixed_failure};
 use crate::events::{Component, Event};
 use crate::sys::thread;
@@ -83,6 +84,8 @@ impl Binding {
 #[derive(Debug)]
 pub struct Set {
     pub events: EventSet,
+    /// After `events`, so that the signal's handler outlasts the counters that send it.
+    pub sampling: Option<Box<Sampling>>,
     binding: Option<Binding>,
     /// PAPI goes on showing a cleaned set's state bits until it is bound again.
     leftover_state: c_int,
@@ -92,7 +95,7 @@ pub struct Set {
 
 impl Set {
     pub fn new(creator: u64) -> Self {
-        Self { events: EventSet::new(), binding: None, leftover_state: 0, creator }
+        Self { events: EventSet::new(), sampling: None, binding: None, leftover_state: 0, creator }
     }
 
     /// `PAPI_ENOCMP` until the set has a component.
@@ -116,7 +119,8 @@ impl Set {
 
     pub fn state(&self) -> c_int {
         let phase = if self.events.is_running() { PAPI_RUNNING } else { PAPI_STOPPED };
-        phase | self.binding.map_or(self.leftover_state, |binding| binding.state())
+        let sampling = self.sampling.as_ref().map_or(0, |sampling| sampling.state());
+        phase | sampling | self.binding.map_or(self.leftover_state, |binding| binding.state())
     }
 
     /// Binds the set. Whether its defaults are allowed shows when an event is added.
@@ -151,7 +155,15 @@ impl Set {
     }
 
     pub fn remove(&mut self, event: Event) -> Outcome {
-        Ok(self.events.remove(event)?)
+        self.events.remove(event)?;
+        self.forget_watch(event);
+        Ok(())
+    }
+
+    /// Does what must be done before the calling thread can start the set, which has `handle`.
+    pub fn make_ready(&mut self, handle: c_int) -> Outcome {
+        self.events.make_ready()?;
+        self.sampling.as_mut().map_or(Ok(()), |sampling| sampling.arm(handle, &self.events))
     }
 
     /// Back to how it was created.

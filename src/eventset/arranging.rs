@@ -120,7 +120,7 @@ impl EventSet {
     }
 
     /// Does what must be done before the calling thread can start the set.
-    pub(super) fn make_ready(&mut self) -> Result<()> {
+    pub(crate) fn make_ready(&mut self) -> Result<()> {
         let _section = section::enter();
         if self
             .counting

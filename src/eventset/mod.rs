@@ -165,25 +165,25 @@ impl EventSet {
     /// Zeroes the counts and starts counting.
     #[inline]
     pub fn start(&mut self) -> Result<()> {
-        if self.start_if_ready()? {
-            return Ok(());
+        if !self.is_ready()? {
+            self.make_ready()?;
         }
-        self.make_ready()?;
-        Ok(self.counting()?.start()?)
+        Ok(self.start_as_it_is()?)
     }
 
-    /// As [`Self::start`], or false if counters would first have to be opened: for another thread,
-    /// after a fork, or to see whether they fit beside another set's.
+    /// False if counters must be opened before a start: for another thread, after a fork, or to see
+    /// whether they fit beside another set's.
     #[inline(always)]
-    pub(crate) fn start_if_ready(&self) -> Quick<bool> {
+    pub(crate) fn is_ready(&self) -> Quick<bool> {
         let counting = self.counting()?;
-        if counting.suits_caller() && !counting.is_stale() && !counting.has_rival() {
-            counting.start().map(|()| true)
-        } else if counting.is_running() {
-            Err(&faults::RUNNING)
-        } else {
-            Ok(false)
-        }
+        let is_ready = counting.suits_caller() && !counting.is_stale() && !counting.has_rival();
+        if is_ready || !counting.is_running() { Ok(is_ready) } else { Err(&faults::RUNNING) }
+    }
+
+    /// Starts a set that [is ready](Self::is_ready), or has just been made so.
+    #[inline(always)]
+    pub(crate) fn start_as_it_is(&self) -> Quick {
+        self.counting()?.start()
     }
 
     /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;

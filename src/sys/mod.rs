@@ -2,6 +2,8 @@
 
 pub mod clock;
 pub mod environment;
+#[cfg(feature = "capi")]
+pub mod interrupts;
 pub mod loader;
 pub mod lock;
 pub mod per_thread;

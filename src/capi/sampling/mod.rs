@@ -1,0 +1,196 @@
+//! Sampling: a handler or a histogram for each time that an event passes a threshold.
+
+pub(super) mod delivery;
+mod histogram;
+mod watches;
+
+use std::ffi::{c_int, c_longlong, c_uint, c_void};
+
+pub use watches::Sampling;
+
+use super::consts::*;
+use super::set::Set;
+use super::status::{Failure, Outcome, fixed_failure};
+use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
+use super::{guard, handles};
+use crate::events::{Event, Recipe};
+use crate::{ErrorKind, Target};
+use histogram::{Histogram, RANGE_LIMIT};
+use watches::Watch;
+
+/// The event with this code, if the set can be sampled and holds it.
+fn sampled_event(set: &Set, code: c_int, threshold: c_int) -> Outcome<Event> {
+    set.binding()?;
+    let options = set.events.options();
+    if options.target != Target::ThisThread || options.cpu.is_some() {
+        return Err(Failure::invalid(
+            "only a set that counts its own thread can be sampled; make a set in each thread",
+        ));
+    }
+    let event = set.events.events().find(|event| event.code() == code as u32).ok_or_else(|| {
+        Failure::new(PAPI_ENOEVNT, format!("event {code:#x} is not in the set; add it first"))
+    })?;
+    if threshold < 0 {
+        return Err(Failure::invalid("the threshold is negative; 0 turns sampling off"));
+    }
+    Ok(event)
+}
+
+impl Set {
+    fn watch(&mut self, watch: Watch, threshold: c_int, by_timer: bool) -> Outcome<&mut Sampling> {
+        if self.sampling.as_ref().is_some_and(|sampling| sampling.by_timer != by_timer) {
+            let text =
+                "a set is sampled by the kernel or by a timer; give all its events the same flag";
+            return Err(Failure::new(PAPI_ECNFLCT, text));
+        }
+        if self.events.position(watch.event)? >= c_longlong::BITS as usize {
+            let text =
+                "only the first 64 events have a bit in the overflow vector; add this one earlier";
+            return Err(Failure::new(PAPI_ECNFLCT, text));
+        }
+        if let Recipe::Share(_) = watch.event.recipe()? {
+            return Err(Failure::invalid(
+                "a percentage does not add up to a threshold; sample a count",
+            ));
+        }
+        if !by_timer {
+            self.events.set_period(watch.event, threshold as u64).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Unsupported => Failure::from(error).with_code(PAPI_EINVAL),
+                    _ => error.into(),
+                }
+            })?;
+        }
+        let sampling = self.sampling.get_or_insert_with(|| Box::new(Sampling::new(by_timer)));
+        sampling.watches.retain(|other| other.event != watch.event);
+        sampling.watches.push(watch);
+        Ok(sampling)
+    }
+
+    fn unwatch(&mut self, event: Event) -> Outcome {
+        let is_watched =
+            |sampling: &&Sampling| sampling.watches.iter().any(|one| one.event == event);
+        let sampling = self.sampling.as_deref().filter(is_watched).ok_or_else(|| {
+            Failure::invalid("a threshold of 0 turns sampling off, but this event is not sampled")
+        })?;
+        if !sampling.by_timer {
+            self.events.set_period(event, 0)?;
+        }
+        self.forget_watch(event);
+        Ok(())
+    }
+
+    /// Drops `event`'s watch, once nothing signals for it any more.
+    pub(super) fn forget_watch(&mut self, event: Event) {
+        self.sampling.take_if(|sampling| {
+            sampling.watches.retain(|watch| watch.event != event);
+            sampling.watches.is_empty()
+        });
+    }
+}
+
+/// Has `handler` called, in a signal handler on the counted thread, after each `threshold` counts of
+/// an event of a stopped set; 0 turns that off. With `PAPI_OVERFLOW_FORCE_SW` a timer looks at the
+/// count instead, and calls once for however many thresholds have passed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_overflow(
+    set: c_int,
+    code: c_int,
+    threshold: c_int,
+    flags: c_int,
+    handler: PAPI_overflow_handler_t,
+) -> c_int {
+    guard::call(|| {
+        let mut set = handles::hold_stopped(set)?;
+        let event = sampled_event(&set, code, threshold)?;
+        if threshold == 0 {
+            return set.unwatch(event);
+        }
+        let handler = handler.or_else(|| set.sampling.as_ref()?.handler);
+        let handler =
+            handler.ok_or_else(|| Failure::invalid("the handler is NULL; give a function"))?;
+        let watch = Watch::new(event, threshold.into(), None);
+        set.watch(watch, threshold, flags & PAPI_OVERFLOW_FORCE_SW != 0)?.handler = Some(handler);
+        Ok(())
+    })
+}
+
+/// Writes the positions in the set of at most `*number` of the events in a handler's
+/// `overflow_vector`, and sets `*number` to how many it wrote.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_get_overflow_event_index(
+    set: c_int,
+    overflow_vector: c_longlong,
+    positions: *mut c_int,
+    number: *mut c_int,
+) -> c_int {
+    guard::quick(|| {
+        // SAFETY: the caller's contract.
+        let number = unsafe { guard::variable(number) }?;
+        if overflow_vector == 0 || positions.is_null() || *number < 1 {
+            return Err(fixed_failure!(
+                PAPI_EINVAL,
+                "give the handler's vector, and an array with room"
+            ));
+        }
+        let events = handles::share(set)?.events.len().min(c_longlong::BITS as usize);
+        if events == 0 {
+            return Err(fixed_failure!(PAPI_EINVAL, "the event set has no events"));
+        }
+        let overflowed =
+            (0..events as c_int).filter(|position| overflow_vector >> position & 1 != 0);
+        let written = overflowed.clone().count().min(*number as usize);
+        // SAFETY: the caller has room for `*number`, and these are no more.
+        let positions = unsafe { guard::array(positions, written) }?;
+        positions.iter_mut().zip(overflowed).for_each(|(to, position)| *to = position);
+        *number = written as c_int;
+        Ok(())
+    })
+}
+
+/// As `PAPI_profil`, for `count` address ranges. A range with offset 0 and scale 2 has one bucket,
+/// which takes the addresses that no other does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_sprofil(
+    ranges: *mut PAPI_sprofil_t,
+    count: c_int,
+    set: c_int,
+    code: c_int,
+    threshold: c_int,
+    flags: c_int,
+) -> c_int {
+    guard::call(|| {
+        let mut set = handles::hold_stopped(set)?;
+        let event = sampled_event(&set, code, threshold)?;
+        if threshold == 0 {
+            return set.unwatch(event);
+        }
+        let count = usize::try_from(count).ok().filter(|count| (1..=RANGE_LIMIT).contains(count));
+        let count = count.ok_or_else(|| {
+            Failure::invalid(format!("a profile has 1 to {RANGE_LIMIT} address ranges"))
+        })?;
+        // SAFETY: the caller's contract, for the array and for the buffers that it names.
+        let histogram = unsafe { Histogram::new(guard::array(ranges, count)?, flags) }?;
+        let watch = Watch::new(event, threshold.into(), Some(histogram));
+        set.watch(watch, threshold, flags & PAPI_PROFIL_FORCE_SW != 0).map(drop)
+    })
+}
+
+/// After each `threshold` counts of an event of a stopped set, adds one to the bucket of `buffer` with
+/// the number (address - `offset`) * `scale` / 131072. A threshold of 0 turns that off.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn PAPI_profil(
+    buffer: *mut c_void,
+    bytes: c_uint,
+    offset: vptr_t,
+    scale: c_uint,
+    set: c_int,
+    code: c_int,
+    threshold: c_int,
+    flags: c_int,
+) -> c_int {
+    let mut range =
+        PAPI_sprofil_t { pr_base: buffer, pr_size: bytes, pr_off: offset, pr_scale: scale };
+    // SAFETY: the caller's contract.
+    unsafe { PAPI_sprofil(&mut range, 1, set, code, threshold, flags) }
+}
