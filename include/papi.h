@@ -835,6 +835,34 @@ typedef struct PAPI_dmem_info_t {
 } PAPI_dmem_info_t;
 
 /**
+ * Called on overflow with the set, the interrupted address, a bit for each event that overflowed,
+ * and the signal's `ucontext_t`.
+ */
+typedef void (*PAPI_overflow_handler_t)(int set, void *address, long long overflow_vector, void *context);
+
+/**
+ * One histogram for `PAPI_sprofil`.
+ */
+typedef struct PAPI_sprofil_t {
+  /**
+   * The buckets.
+   */
+  void *pr_base;
+  /**
+   * Their size in bytes.
+   */
+  unsigned int pr_size;
+  /**
+   * The lowest address covered.
+   */
+  vptr_t pr_off;
+  /**
+   * 0x20000 gives each address a bucket, 0x10000 every two addresses, and so on.
+   */
+  unsigned int pr_scale;
+} PAPI_sprofil_t;
+
+/**
  * What the function given to `PAPI_thread_init` returns.
  */
 typedef unsigned long PAPI_thread_id_t;
@@ -1062,6 +1090,38 @@ const struct PAPI_shlib_info_t *PAPI_get_shared_lib_info(void);
  * Tells how much memory the process uses now. It needs no initialisation.
  */
 int PAPI_get_dmem_info(struct PAPI_dmem_info_t *info);
+
+/**
+ * Has `handler` called, in a signal handler on the counted thread, after each `threshold` counts of
+ * an event of a stopped set; 0 turns that off. With `PAPI_OVERFLOW_FORCE_SW` a timer looks at the
+ * count instead, and calls once for however many thresholds have passed.
+ */
+int PAPI_overflow(int set, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
+
+/**
+ * Writes the positions in the set of at most `*number` of the events in a handler's
+ * `overflow_vector`, and sets `*number` to how many it wrote.
+ */
+int PAPI_get_overflow_event_index(int set, long long overflow_vector, int *positions, int *number);
+
+/**
+ * As `PAPI_profil`, for `count` address ranges. A range with offset 0 and scale 2 has one bucket,
+ * which takes the addresses that no other does.
+ */
+int PAPI_sprofil(struct PAPI_sprofil_t *ranges, int count, int set, int code, int threshold, int flags);
+
+/**
+ * After each `threshold` counts of an event of a stopped set, adds one to the bucket of `buffer` with
+ * the number (address - `offset`) * `scale` / 131072. A threshold of 0 turns that off.
+ */
+int PAPI_profil(void *buffer,
+                unsigned int bytes,
+                vptr_t offset,
+                unsigned int scale,
+                int set,
+                int code,
+                int threshold,
+                int flags);
 
 /**
  * Makes a stopped set count the thread or process `id` rather than the thread that starts it.

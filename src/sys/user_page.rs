@@ -68,7 +68,8 @@ impl UserPage {
                 compiler_fence(Ordering::SeqCst);
                 if (&raw const (*page).lock).read_volatile() == lock {
                     let signed = register.wrapping_shl(unused).wrapping_shr(unused);
-                    return Some(offset.wrapping_add(signed) as u64);
+                    // The offset is 2^width too low if the kernel wrote it just after a `read()`.
+                    return offset.wrapping_add(signed).try_into().ok();
                 }
             }
         }
