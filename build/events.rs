@@ -72,7 +72,7 @@ fn overlap(file: &CpuFile, a: &Event, b: &Event) -> bool {
     a.code == b.code
         || listed(a, b)
         || listed(b, a)
-        || share_a_bit && file.bit_masks.iter().any(|name| name == family(a.name))
+        || share_a_bit && file.bit_masks.contains(family(a.name))
 }
 
 pub fn find<'e>(events: &'e [Event], name: &str) -> Checked<&'e Event> {

@@ -1,7 +1,7 @@
 //! The data files as they are written, and inheritance between them. docs/adding-a-cpu.md says
 //! what each key means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -33,7 +33,7 @@ pub struct CpuFile {
     pub integer_work: Option<String>,
     pub topdown: Option<Vec<MethodEntry>>,
     // These are inherited entry by entry.
-    pub bit_masks: Vec<String>,
+    pub bit_masks: BTreeSet<String>,
     pub overlaps: Map<Vec<String>>,
     pub events: Map<Short<u64, EventEntry>>,
     pub formulas: Map<Short<String, FormulaEntry>>,
@@ -223,6 +223,7 @@ impl CpuFile {
             | self.flops.remove(key).is_some()
             | self.errata.remove(key).is_some()
             | self.overlaps.remove(key).is_some()
+            | self.bit_masks.remove(key)
     }
 
     fn over(self, base: Self) -> Self {
