@@ -1,23 +1,10 @@
 /* N touched pages are exactly N page faults, through every counting call, on the real kernel. */
-#include "check.h"
+#include "sets.h"
 
 #include <pthread.h>
 
 static const char *const NAMES[] = {"perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MAJOR-FAULTS",
                                     "perf::MINOR-FAULTS"};
-
-static int set_of(int events, int multiplexed) {
-    int set = PAPI_NULL;
-    OK(PAPI_create_eventset(&set));
-    if (multiplexed) OK(PAPI_set_multiplex(set));
-    for (int i = 0; i < events; i++) OK(PAPI_add_named_event(set, NAMES[i]));
-    return set;
-}
-
-static void discard(int set) {
-    OK(PAPI_cleanup_eventset(set));
-    OK(PAPI_destroy_eventset(&set));
-}
 
 /* Checks the event at `at`, with no dry run of the library: its own first calls must not fault. */
 static void count(int set, int at, long pages) {
@@ -54,7 +41,7 @@ static void count(int set, int at, long pages) {
 
 static void *every_shape(void *pages) {
     for (int multiplexed = 0; multiplexed < 2; multiplexed++) {
-        int set = set_of(4, multiplexed);
+        int set = set_of(NAMES, 4, multiplexed);
         count(set, 0, (long)pages);
         count(set, 3, (long)pages);
         OK(PAPI_remove_named_event(set, NAMES[1]));
@@ -86,7 +73,7 @@ int main(void) {
     for (int i = 0; i < 4; i++) CHECK(!pthread_join(threads[i], NULL));
 
     /* A set counts the thread that starts it, even one that has an ended thread's pthread_t. */
-    set = set_of(1, 0);
+    set = set_of(NAMES, 1, 0);
     for (int i = 0; i < 3; i++) {
         CHECK(!pthread_create(&threads[0], NULL, count_given_set, &set));
         CHECK(!pthread_join(threads[0], NULL));

@@ -11,3 +11,15 @@ fn touched_pages_are_counted_exactly() {
 fn overflows_and_profiles_come_at_their_thresholds() {
     c("overflow").run().ok();
 }
+
+#[test]
+fn other_tasks_cpus_and_domains_count_or_say_why_not() {
+    let program = c("targets");
+    program.run().ok();
+    program.run().unprivileged().ok();
+}
+
+#[test]
+fn counting_calls_allocate_nothing_and_nest_in_signal_handlers() {
+    c("reentrant").run().ok();
+}
