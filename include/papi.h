@@ -863,6 +863,129 @@ typedef struct PAPI_sprofil_t {
 } PAPI_sprofil_t;
 
 /**
+ * For `PAPI_PRELOAD`: the loader's variables, and what separates their items.
+ */
+typedef struct PAPI_preload_info_t {
+  char lib_preload_env[PAPI_MAX_STR_LEN];
+  char lib_preload_sep;
+  char lib_dir_env[PAPI_MAX_STR_LEN];
+  char lib_dir_sep;
+} PAPI_preload_info_t;
+
+/**
+ * Sees the code of each failed call, and returns the code that the caller gets.
+ */
+typedef int (*PAPI_debug_handler_t)(int code);
+
+/**
+ * For `PAPI_DEBUG`.
+ */
+typedef struct PAPI_debug_option_t {
+  int level;
+  PAPI_debug_handler_t handler;
+} PAPI_debug_option_t;
+
+/**
+ * For `PAPI_INHERIT`.
+ */
+typedef struct PAPI_inherit_option_t {
+  int eventset;
+  int inherit;
+} PAPI_inherit_option_t;
+
+/**
+ * For `PAPI_GRANUL`, which names a set, and `PAPI_DEFGRN`, which names a component.
+ */
+typedef struct PAPI_granularity_option_t {
+  int def_cidx;
+  int eventset;
+  int granularity;
+} PAPI_granularity_option_t;
+
+/**
+ * For `PAPI_DOMAIN`, which names a set, and `PAPI_DEFDOM`, which names a component.
+ */
+typedef struct PAPI_domain_option_t {
+  int def_cidx;
+  int eventset;
+  int domain;
+} PAPI_domain_option_t;
+
+/**
+ * For `PAPI_ATTACH` and `PAPI_DETACH`.
+ */
+typedef struct PAPI_attach_option_t {
+  int eventset;
+  unsigned long tid;
+} PAPI_attach_option_t;
+
+/**
+ * For `PAPI_CPU_ATTACH`.
+ */
+typedef struct PAPI_cpu_option_t {
+  int eventset;
+  unsigned int cpu_num;
+} PAPI_cpu_option_t;
+
+/**
+ * For `PAPI_MULTIPLEX` and `PAPI_DEF_MPX_NS`.
+ */
+typedef struct PAPI_multiplex_option_t {
+  int eventset;
+  int ns;
+  int flags;
+} PAPI_multiplex_option_t;
+
+/**
+ * For `PAPI_DEF_ITIMER` and `PAPI_DEF_ITIMER_NS`.
+ */
+typedef struct PAPI_itimer_option_t {
+  int itimer_num;
+  int itimer_sig;
+  int ns;
+  int flags;
+} PAPI_itimer_option_t;
+
+/**
+ * For `PAPI_DATA_ADDRESS` and `PAPI_INSTR_ADDRESS`.
+ */
+typedef struct PAPI_addr_range_option_t {
+  int eventset;
+  vptr_t start;
+  vptr_t end;
+  int start_off;
+  int end_off;
+} PAPI_addr_range_option_t;
+
+/**
+ * The path for `PAPI_USER_EVENTS_FILE`.
+ */
+typedef char *PAPI_user_defined_events_file_t;
+
+/**
+ * The value of any option.
+ */
+typedef union PAPI_option_t {
+  struct PAPI_preload_info_t preload;
+  struct PAPI_debug_option_t debug;
+  struct PAPI_inherit_option_t inherit;
+  struct PAPI_granularity_option_t granularity;
+  struct PAPI_granularity_option_t defgranularity;
+  struct PAPI_domain_option_t domain;
+  struct PAPI_domain_option_t defdomain;
+  struct PAPI_attach_option_t attach;
+  struct PAPI_cpu_option_t cpu;
+  struct PAPI_multiplex_option_t multiplex;
+  struct PAPI_itimer_option_t itimer;
+  struct PAPI_hw_info_t *hw_info;
+  struct PAPI_shlib_info_t *shlib_info;
+  struct PAPI_exe_info_t *exe_info;
+  struct PAPI_component_info_t *cmp_info;
+  struct PAPI_addr_range_option_t addr;
+  PAPI_user_defined_events_file_t events_file;
+} PAPI_option_t;
+
+/**
  * What the function given to `PAPI_thread_init` returns.
  */
 typedef unsigned long PAPI_thread_id_t;
@@ -1312,6 +1435,21 @@ long long PAPI_get_virt_usec(void);
  * The calling thread's CPU time in cycles of `cpu_max_mhz`.
  */
 long long PAPI_get_virt_cyc(void);
+
+/**
+ * Sets an option, from the member of `*value` that goes with it.
+ */
+int PAPI_set_opt(int option, union PAPI_option_t *value);
+
+/**
+ * Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
+ */
+int PAPI_get_opt(int option, union PAPI_option_t *value);
+
+/**
+ * As `PAPI_get_opt`, for the options that each component has.
+ */
+int PAPI_get_cmp_opt(int option, union PAPI_option_t *value, int component_index);
 
 #ifdef __cplusplus
 }

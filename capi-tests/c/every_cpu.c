@@ -54,7 +54,7 @@ static void shares(const char *present) {
         char name[64];
         snprintf(name, sizeof name, "topdown:::TOPDOWN_%s_PERC", names[i]);
         if (!*present) {
-            REFUSED(PAPI_add_named_event(set, name), PAPI_ENOEVNT, "top-down");
+            REFUSED(PAPI_add_named_event(set, name), PAPI_ENOEVNT, "slots");
             return;
         }
         MUST(PAPI_add_named_event(set, name));

@@ -96,7 +96,7 @@ static void shuffle(int count) {
 }
 
 static void slots_is_added_unseen_and_names_share_counters(void) {
-    const char *const names[] = {"topdown-mem-bound", "TOPDOWN_M:MEMORY_BOUND_SLOTS", " perf_raw::R8700 "};
+    const char *const names[] = {"topdown-mem-bound", "TOPDOWN_M:MEMORY_BOUND", " perf_raw::R8700 "};
     long long values[4] = {0, 0, 0, -1}, reads;
     int set = set_of(names, 3, 0);
     CHECK_EQ(PAPI_num_events(set), 3);

@@ -14,6 +14,7 @@ pub(crate) mod handles;
 pub(crate) mod hardware;
 pub(crate) mod init;
 pub(crate) mod locks;
+pub(crate) mod options;
 pub(crate) mod process;
 pub(crate) mod sampling;
 pub(crate) mod sde;
