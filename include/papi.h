@@ -783,86 +783,6 @@ typedef struct PAPI_hw_info_t {
 } PAPI_hw_info_t;
 
 /**
- * An address in the program.
- */
-typedef void *vptr_t;
-
-/**
- * Where one executable file lies in memory.
- */
-typedef struct PAPI_address_map_t {
-  char name[PAPI_HUGE_STR_LEN];
-  vptr_t text_start;
-  vptr_t text_end;
-  vptr_t data_start;
-  vptr_t data_end;
-  vptr_t bss_start;
-  vptr_t bss_end;
-} PAPI_address_map_t;
-
-/**
- * The running program.
- */
-typedef struct PAPI_exe_info_t {
-  char fullname[PAPI_HUGE_STR_LEN];
-  struct PAPI_address_map_t address_info;
-} PAPI_exe_info_t;
-
-/**
- * The shared libraries that are loaded.
- */
-typedef struct PAPI_shlib_info_t {
-  struct PAPI_address_map_t *map;
-  int count;
-} PAPI_shlib_info_t;
-
-/**
- * The process's memory, in KiB; `pagesize` alone is in bytes.
- */
-typedef struct PAPI_dmem_info_t {
-  long long peak;
-  long long size;
-  long long resident;
-  long long high_water_mark;
-  long long shared;
-  long long text;
-  long long library;
-  long long heap;
-  long long locked;
-  long long stack;
-  long long pagesize;
-  long long pte;
-} PAPI_dmem_info_t;
-
-/**
- * Called on overflow with the set, the interrupted address, a bit for each event that overflowed,
- * and the signal's `ucontext_t`.
- */
-typedef void (*PAPI_overflow_handler_t)(int set, void *address, long long overflow_vector, void *context);
-
-/**
- * One histogram for `PAPI_sprofil`.
- */
-typedef struct PAPI_sprofil_t {
-  /**
-   * The buckets.
-   */
-  void *pr_base;
-  /**
-   * Their size in bytes.
-   */
-  unsigned int pr_size;
-  /**
-   * The lowest address covered.
-   */
-  vptr_t pr_off;
-  /**
-   * 0x20000 gives each address a bucket, 0x10000 every two addresses, and so on.
-   */
-  unsigned int pr_scale;
-} PAPI_sprofil_t;
-
-/**
  * For `PAPI_PRELOAD`: the loader's variables, and what separates their items.
  */
 typedef struct PAPI_preload_info_t {
@@ -947,6 +867,40 @@ typedef struct PAPI_itimer_option_t {
 } PAPI_itimer_option_t;
 
 /**
+ * An address in the program.
+ */
+typedef void *vptr_t;
+
+/**
+ * Where one executable file lies in memory.
+ */
+typedef struct PAPI_address_map_t {
+  char name[PAPI_HUGE_STR_LEN];
+  vptr_t text_start;
+  vptr_t text_end;
+  vptr_t data_start;
+  vptr_t data_end;
+  vptr_t bss_start;
+  vptr_t bss_end;
+} PAPI_address_map_t;
+
+/**
+ * The shared libraries that are loaded.
+ */
+typedef struct PAPI_shlib_info_t {
+  struct PAPI_address_map_t *map;
+  int count;
+} PAPI_shlib_info_t;
+
+/**
+ * The running program.
+ */
+typedef struct PAPI_exe_info_t {
+  char fullname[PAPI_HUGE_STR_LEN];
+  struct PAPI_address_map_t address_info;
+} PAPI_exe_info_t;
+
+/**
  * For `PAPI_DATA_ADDRESS` and `PAPI_INSTR_ADDRESS`.
  */
 typedef struct PAPI_addr_range_option_t {
@@ -984,6 +938,52 @@ typedef union PAPI_option_t {
   struct PAPI_addr_range_option_t addr;
   PAPI_user_defined_events_file_t events_file;
 } PAPI_option_t;
+
+/**
+ * The process's memory, in KiB; `pagesize` alone is in bytes.
+ */
+typedef struct PAPI_dmem_info_t {
+  long long peak;
+  long long size;
+  long long resident;
+  long long high_water_mark;
+  long long shared;
+  long long text;
+  long long library;
+  long long heap;
+  long long locked;
+  long long stack;
+  long long pagesize;
+  long long pte;
+} PAPI_dmem_info_t;
+
+/**
+ * Called on overflow with the set, the interrupted address, a bit for each event that overflowed,
+ * and the signal's `ucontext_t`.
+ */
+typedef void (*PAPI_overflow_handler_t)(int set, void *address, long long overflow_vector, void *context);
+
+/**
+ * One histogram for `PAPI_sprofil`.
+ */
+typedef struct PAPI_sprofil_t {
+  /**
+   * The buckets.
+   */
+  void *pr_base;
+  /**
+   * Their size in bytes.
+   */
+  unsigned int pr_size;
+  /**
+   * The lowest address covered.
+   */
+  vptr_t pr_off;
+  /**
+   * 0x20000 gives each address a bucket, 0x10000 every two addresses, and so on.
+   */
+  unsigned int pr_scale;
+} PAPI_sprofil_t;
 
 /**
  * What the function given to `PAPI_thread_init` returns.
@@ -1197,6 +1197,21 @@ int PAPI_set_thr_specific(int tag, void *value);
  * `value` points to a `PAPI_all_thr_spec_t` instead, either of whose arrays may be null.
  */
 int PAPI_get_thr_specific(int tag, void **value);
+
+/**
+ * Sets an option, from the member of `*value` that goes with it.
+ */
+int PAPI_set_opt(int option, union PAPI_option_t *value);
+
+/**
+ * Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
+ */
+int PAPI_get_opt(int option, union PAPI_option_t *value);
+
+/**
+ * As `PAPI_get_opt`, for the options that each component has.
+ */
+int PAPI_get_cmp_opt(int option, union PAPI_option_t *value, int component_index);
 
 /**
  * Describes the running program. Null before initialisation. The record lasts as long as the process.
@@ -1435,21 +1450,6 @@ long long PAPI_get_virt_usec(void);
  * The calling thread's CPU time in cycles of `cpu_max_mhz`.
  */
 long long PAPI_get_virt_cyc(void);
-
-/**
- * Sets an option, from the member of `*value` that goes with it.
- */
-int PAPI_set_opt(int option, union PAPI_option_t *value);
-
-/**
- * Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
- */
-int PAPI_get_opt(int option, union PAPI_option_t *value);
-
-/**
- * As `PAPI_get_opt`, for the options that each component has.
- */
-int PAPI_get_cmp_opt(int option, union PAPI_option_t *value, int component_index);
 
 #ifdef __cplusplus
 }
