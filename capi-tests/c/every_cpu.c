@@ -66,11 +66,13 @@ static void shares(const char *present) {
                                 w->branch_mispredicts, w->bad_speculation - w->branch_mispredicts,
                                 w->fetch_latency, w->frontend_bound - w->fetch_latency,
                                 w->memory_bound, w->backend_bound - w->memory_bound};
+        /* AMD's shares are of the core's slots, and leave a fifth for the other thread. */
+        double own = strstr(getenv("PMU_MODEL"), "zen") && pmu_model_get("smt") ? 1 - w->sibling_busy / 2 : 1;
         MUST(PAPI_reset(set));
         pmu_model_run(w);
         MUST(PAPI_read(set, values));
         for (int i = 0; i < 12; i++) {
-            double share = as_double(values[i]), expected = strchr(present, "rbfehlpcawmo"[i]) ? 100 * truth[i] : NAN;
+            double share = as_double(values[i]), expected = strchr(present, "rbfehlpcawmo"[i]) ? 100 * own * truth[i] : NAN;
             if (isnan(expected) ? !isnan(share) : !(fabs(share - expected) <= 1))
                 FAIL("%s is %.2f, not %.2f", names[i], share, expected);
         }

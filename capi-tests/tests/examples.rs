@@ -38,3 +38,19 @@ fn cmake() {
     Run::new("cmake").args(["--build", "."]).dir(&build).ok();
     assert_filled_64_mib(&Run::new(build.path().join("count")).on(Papi::Ours).ok().stdout);
 }
+
+#[test]
+fn top_down() {
+    let program = Build::new("../examples/topdown.c").compile();
+    let mix =
+        "retiring=0.1,bad_speculation=0.1,frontend_bound=0.2,backend_bound=0.6,memory_bound=0.4";
+    let run = program.run().model("sapphire-rapids").env("PMU_MODEL_WORK", "cpu-time");
+    let output = run.env("PMU_MODEL_MIX", mix).ok().stdout;
+    let share = |line: &str| line.rsplit(' ').next()?.strip_suffix('%')?.parse::<f64>().ok();
+    let shares: Vec<_> = output.lines().filter_map(share).collect();
+    assert_eq!(shares.len(), 12, "{output}");
+    for (line, expected) in [(0, 10.0), (3, 10.0), (6, 20.0), (9, 60.0), (10, 40.0), (11, 20.0)] {
+        assert!((shares[line] - expected).abs() < 1.0, "{output}");
+    }
+    assert!(program.run().model("no-pmu").fails().stderr.contains("no PMU"));
+}

@@ -36,7 +36,7 @@ fn flops_and_shares_match_the_truth_on_every_cpu() {
         ("ice-lake", &["fds", "3", "1", ALL]),
         ("sapphire-rapids", &["fds", "3", "1", ALL]),
         ("alder-lake", &["", "2", "1", ALL]),
-        ("alder-lake", &["", "2", "1", "rbfepcaw", "e-core"]),
+        ("alder-lake", &["", "2", "1", "rbfepcawo", "e-core"]),
         ("zen4", &["f", "3", "1", ALL]),
         ("zen5", &["fds", "3", "1", ALL]),
         ("future", &["", "3", "1", ALL]),

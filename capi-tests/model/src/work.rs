@@ -190,7 +190,7 @@ impl Work {
         self.instructions_and_memory(&mut a);
         book_slots(&mut a, pipeline, dropped);
         issue_and_recover(&mut a, pipeline, busy);
-        stall(&mut a, smt);
+        stall(&mut a, busy);
         self.floating_point(&mut a);
         add_energy(&mut a);
         a
@@ -303,7 +303,7 @@ fn issue_and_recover(a: &mut Amounts, pipeline: &Pipeline, busy: f64) {
 }
 
 /// Cycles with little or nothing executing, in proportion to the shares that they cause.
-fn stall(a: &mut Amounts, smt: bool) {
+fn stall(a: &mut Amounts, busy: f64) {
     let cycles_of = |share| scaled(a[Cycles], a[share], a[Slots]);
     let (memory, core, latency) =
         (cycles_of(MemoryBound), cycles_of(CoreBound), cycles_of(FetchLatency));
@@ -325,6 +325,7 @@ fn stall(a: &mut Amounts, smt: bool) {
     };
     a[Executed1] = executing;
     (a[Executed2], a[Executed3]) = at_least_two_and_three(core / 2);
+    // The core's count takes in the other thread's cycles, as far as that thread is there.
     (a[CoreExecuted2], a[CoreExecuted3]) =
-        at_least_two_and_three(if smt { core } else { core / 2 });
+        at_least_two_and_three((core as f64 / (2.0 - busy)) as u64);
 }
