@@ -2,6 +2,9 @@
 
 use std::ffi::CStr;
 
+/// The release of PAPI whose interface is presented.
+pub const RELEASE: &str = "7.2.0.0";
+
 /// One return code.
 #[derive(Clone, Copy, Debug)]
 pub struct ReturnCode {

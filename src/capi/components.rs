@@ -9,7 +9,7 @@ use super::events_enum::Order;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{defaults, guard, init, sets};
-use crate::events::{self, Component, lasting};
+use crate::events::{Component, lasting};
 use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
 
 /// The number of components, whether or not they work here.
@@ -162,10 +162,8 @@ fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
 fn count(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
     info.num_cntrs = component.counters()? as c_int;
     info.num_native_events = Order::of(component)?.events.len() as c_int;
-    let presets = events::presets().filter(|_| component == Component::PerfEvent);
-    for preset in presets.filter(|preset| preset.code().cast_signed() <= compat::last_preset()) {
-        info.num_preset_events += c_int::from(lasting(preset.check())?.is_ok());
-    }
+    let codes = component.presets()?.into_iter().map(|preset| preset.code().cast_signed());
+    info.num_preset_events = codes.filter(|&code| code <= compat::last_preset()).count() as c_int;
     let names = component.pmu_names()?.into_iter().flat_map(CString::new);
     // The list ends with a null.
     for (place, name) in info.pmu_names.iter_mut().take(PAPI_PMU_MAX - 1).zip(names) {

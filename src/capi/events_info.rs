@@ -56,16 +56,10 @@ fn describe(event: Event, info: &mut PAPI_event_info_t) -> Outcome {
             return Ok(());
         }
     }
-    if event.derived().is_some() || event.component() == Component::Topdown {
-        let accuracy = event.accuracy()?.name();
-        let colon = if event.note().is_empty() { "" } else { ": " };
-        info.note = c_text(&format!("{accuracy}{colon}{}", event.note()));
-    }
+    info.note = c_text(&event.remarks());
     let Some(derived) = event.derived() else { return Ok(()) };
     info.derived = c_text(derived.derivation.name());
-    if derived.derivation == Derivation::Formula {
-        info.postfix = c_text(&derived.formula.postfix());
-    }
+    info.postfix = c_text(&derived.postfix());
     for ((name, code), term) in info.name.iter_mut().zip(&mut info.code).zip(&derived.terms) {
         *name = c_text(term);
         *code = lasting(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code);

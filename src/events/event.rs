@@ -198,6 +198,16 @@ impl Event {
         self.meaning().map_or("", |meaning| &meaning.note)
     }
 
+    /// Its accuracy and its note in one line; empty for a native event or one that this CPU lacks.
+    pub fn remarks(self) -> String {
+        let is_rated = self.derived().is_some() || self.component() == Component::Topdown;
+        match (self.accuracy().ok().filter(|_| is_rated), self.note()) {
+            (None, _) => String::new(),
+            (Some(accuracy), "") => accuracy.name().into(),
+            (Some(accuracy), note) => format!("{}: {note}", accuracy.name()),
+        }
+    }
+
     /// The unit of its values; empty for a plain count.
     pub fn units(self) -> &'static str {
         self.meaning().map_or("", |meaning| &meaning.units)

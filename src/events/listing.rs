@@ -86,6 +86,14 @@ impl Component {
         NATIVES[self.index()].get(list).map(Vec::as_slice)
     }
 
+    /// Its presets that can be counted here.
+    pub fn presets(self) -> Result<Vec<Event>> {
+        let countable =
+            |event: Event| lasting(event.check()).map(|tried| tried.ok().map(|()| event));
+        let own = presets().filter(|event| event.component() == self);
+        own.filter_map(|event| countable(event).transpose()).collect()
+    }
+
     /// Whether it can count anything, found out by trying; the error says why not.
     pub fn check(self) -> Result<()> {
         self.enabled()?;

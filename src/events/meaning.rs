@@ -63,6 +63,14 @@ pub struct Derived {
 }
 
 impl Derived {
+    /// The formula in PAPI's postfix notation; empty where `derivation` says it all.
+    pub fn postfix(&self) -> String {
+        match self.derivation {
+            Derivation::Formula => self.formula.postfix(),
+            _ => String::new(),
+        }
+    }
+
     pub(super) fn sum(terms: Vec<(i64, String)>) -> Self {
         let (weights, terms): (Vec<i64>, _) = terms.into_iter().unzip();
         let derivation = match &weights[..] {

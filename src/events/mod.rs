@@ -43,7 +43,7 @@ pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
 pub use format::Format;
 pub use identity::{Identity, IdentitySource, identity};
-pub(crate) use lazy::lasting;
+pub use lazy::lasting;
 pub use list::split_list;
 pub use listing::{Native, NativeMask, presets, user_events};
 pub use meaning::{Derivation, Derived};

@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports, unreachable_code)]
 
 mod output;
+mod papi;
 mod saved;
 
 use std::process::ExitCode;
@@ -22,7 +23,7 @@ struct Cli {
 enum Command {}
 
 fn main() -> ExitCode {
-    output::conclude(run(Cli::parse().command))
+    output::conclude(papi::dispatch().unwrap_or_else(|| run(Cli::parse().command)))
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {

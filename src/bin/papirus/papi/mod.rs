@@ -1,6 +1,22 @@
 //! PAPI's `papi_*` tools. Their flags, labels and columns are PAPI's, since scripts parse them.
 
+mod about;
+mod avail;
+mod calls;
+mod clockres;
 mod command_line;
+mod companions;
+mod component_avail;
+mod cost;
+mod decode;
+mod event_chooser;
+mod hardware;
+mod header;
+mod multiplex_cost;
+mod native_avail;
+mod preset;
+mod samples;
+mod xml_event_info;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -14,40 +30,61 @@ use clap::Parser;
 type Out = dyn Write;
 
 #[derive(Parser)]
-#[command(multicall = true, rename_all = "snake_case")]
+#[command(multicall = true, version, propagate_version = true, disable_help_subcommand = true)]
+#[command(rename_all = "snake_case")]
+#[expect(clippy::enum_variant_names, reason = "they are the tools' names")]
 enum Tool {
+    PapiAvail(avail::Args),
+    /// Measure the cost and the resolution of the timers
+    PapiClockres,
     PapiCommandLine(command_line::Args),
+    PapiComponentAvail(component_avail::Args),
+    PapiCost(cost::Args),
+    PapiDecode(decode::Args),
+    /// List the return codes and what they mean
+    PapiErrorCodes,
+    PapiEventChooser(event_chooser::Args),
+    /// Describe the CPUs, their caches and their memory nodes
+    PapiHardwareAvail,
+    /// Describe the TLBs and the caches
+    PapiMemInfo,
+    PapiMultiplexCost(multiplex_cost::Args),
+    PapiNativeAvail(native_avail::Args),
+    /// Print the release of PAPI whose interface Papirus presents
+    PapiVersion,
+    PapiXmlEventInfo(xml_event_info::Args),
 }
 
 impl Tool {
     fn run(self, out: &mut Out) -> Result<()> {
         match self {
+            Self::PapiAvail(args) => avail::run(&args, out),
+            Self::PapiClockres => clockres::run(out),
             Self::PapiCommandLine(args) => command_line::run(&args, out),
+            Self::PapiComponentAvail(args) => component_avail::run(&args, out),
+            Self::PapiCost(args) => cost::run(&args, out),
+            Self::PapiDecode(args) => decode::run(&args, out),
+            Self::PapiErrorCodes => about::error_codes(out),
+            Self::PapiEventChooser(args) => event_chooser::run(&args, out),
+            Self::PapiHardwareAvail => hardware::hardware_avail(out),
+            Self::PapiMemInfo => hardware::mem_info(out),
+            Self::PapiMultiplexCost(args) => multiplex_cost::run(&args, out),
+            Self::PapiNativeAvail(args) => native_avail::run(&args, out),
+            Self::PapiVersion => about::version(out),
+            Self::PapiXmlEventInfo(args) => xml_event_info::run(&args, out),
         }
     }
 }
 
 /// Runs the tool that the program's own name or its first argument names, if either does.
-pub fn dispatch() -> Option<ExitCode> {
+pub fn dispatch() -> Option<Result<ExitCode>> {
     let args: Vec<OsString> = std::env::args_os().collect();
-    let (place, name) = args.iter().take(2).enumerate().find_map(|(place, arg)| {
-        let name = Path::new(arg).file_name()?.to_str()?;
-        name.starts_with("papi_").then_some((place, name))
-    })?;
-    let tool = Tool::parse_from(&args[place..]);
+    let is_tool = |arg: &OsString| {
+        Path::new(arg).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"papi_"))
+    };
+    let tool = Tool::parse_from(&args[args.iter().take(2).position(is_tool)?..]);
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let outcome = tool.run(&mut out);
-    let flushed = out.flush();
-    Some(match outcome.and_then(|()| Ok(flushed?)) {
-        Err(error) if !is_closed_pipe(&error) => {
-            // There is nowhere left to report a failure of stderr.
-            let _ = writeln!(io::stderr(), "{name}: {error:#}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    })
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe)
+    let flushed = out.flush().map_err(Into::into);
+    Some(outcome.and(flushed).map(|()| ExitCode::SUCCESS))
 }

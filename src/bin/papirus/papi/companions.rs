@@ -1,0 +1,47 @@
+//! Which events can be counted beside some given ones.
+
+use anyhow::Result;
+use papirus::events::{Component, Native, lasting};
+use papirus::{Event, EventSet};
+
+/// The given events, in a set.
+pub struct Companions(EventSet);
+
+impl Companions {
+    /// Fails if the events do not fit together.
+    pub fn of(names: &[String]) -> Result<Self> {
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        Ok(Self(EventSet::of(&names)?))
+    }
+
+    /// The component of the given events. A PAPI event set holds those of no other.
+    pub fn component(&self) -> Option<Component> {
+        self.0.events().next().map(Event::component)
+    }
+
+    /// Whether `event`, which can be counted alone, can be added.
+    pub fn admit(&mut self, event: Event) -> Result<bool> {
+        if self.0.is_empty() {
+            return Ok(true);
+        }
+        let fits = lasting(self.0.add(event))?.is_ok();
+        if fits {
+            self.0.remove(event)?;
+        }
+        Ok(fits)
+    }
+
+    /// `native` with only what can be added; `None` if nothing of it can.
+    pub fn narrow(&mut self, native: &Native) -> Result<Option<Native>> {
+        let mut kept = Native { event: None, masks: Vec::new(), ..native.clone() };
+        if let Some(event) = native.event {
+            kept.event = self.admit(event)?.then_some(event);
+        }
+        for mask in &native.masks {
+            if self.admit(mask.event)? {
+                kept.masks.push(mask.clone());
+            }
+        }
+        Ok((kept.event.is_some() || !kept.masks.is_empty()).then_some(kept))
+    }
+}
