@@ -18,7 +18,8 @@ static void limits(void) {
     REFUSED(join(opened(join(leader, CYCLES)), CYCLES), EINVAL);
     REFUSED(open_on(raw(CYCLES), 0, 0, leader), EINVAL);
     REFUSED(open_on(event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND), 0, -1, -1), ENOENT);
-    REFUSED(open_on(event(PERF_TYPE_HARDWARE, 4ULL << 32), 0, -1, -1), ENOENT);
+    lead(event(PERF_TYPE_HARDWARE, 4ULL << 32));
+    REFUSED(open_on(event(PERF_TYPE_HARDWARE, 10ULL << 32), 0, -1, -1), ENOENT);
 }
 
 static void watchdog(void) {

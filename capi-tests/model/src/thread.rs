@@ -70,24 +70,34 @@ pub fn catch_up(model: &Model, mut interrupted: Option<&mut ucontext_t>) {
         let registers = interrupted.as_ref().map(|context| context.uc_mcontext.gregs);
         let address = registers
             .map_or(catch_up as *const () as u64, |all| all[libc::REG_RIP as usize] as u64);
-        let mut stint = Stint { rate: &rate, kernel_mode, time, address };
-        while !stint.time.is_empty() {
-            let mut own = [None; 8];
-            let mut free = own.iter_mut().filter(|_| registers.is_some());
-            model.shared.lock().run_task(task, &mut stint, &mut |overflow| match free
-                .next()
-                .filter(|_| overflow.notice.target == real::tid())
-            {
-                Some(slot) => *slot = Some(overflow),
-                None => send(overflow),
-            });
-            if let Some(context) = interrupted.as_deref_mut() {
-                own.into_iter().flatten().for_each(|overflow| deliver(overflow, context));
-            }
+        for (time, kernel_mode) in [(time, kernel_mode), (0..model.source.ns_in_kernel(), true)] {
+            run(
+                model,
+                task,
+                Stint { rate: &rate, kernel_mode, time, address },
+                interrupted.as_deref_mut(),
+            );
         }
     }
     model.source.forget_own_time();
     CATCHING_UP.set(false);
+}
+
+fn run(model: &Model, task: Id, mut stint: Stint, mut interrupted: Option<&mut ucontext_t>) {
+    while !stint.time.is_empty() {
+        let mut own = [None; 8];
+        let mut free = own.iter_mut().filter(|_| interrupted.is_some());
+        model.shared.lock().run_task(task, &mut stint, &mut |overflow| match free
+            .next()
+            .filter(|_| overflow.notice.target == real::tid())
+        {
+            Some(slot) => *slot = Some(overflow),
+            None => send(overflow),
+        });
+        if let Some(context) = interrupted.as_deref_mut() {
+            own.into_iter().flatten().for_each(|overflow| deliver(overflow, context));
+        }
+    }
 }
 
 /// A `siginfo_t` of the `SIGPOLL` kind.

@@ -144,3 +144,30 @@ extern "C" fn sched_setaffinity(tid: c_int, bytes: usize, mask: usize) -> c_int 
     }
     real::for_c(outcome) as c_int
 }
+
+/// A traced child stops at every signal. Its tracer must not hear of the model's own timer.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int {
+    loop {
+        // SAFETY: the arguments are the program's, and `status` is null or has just been written.
+        let (child, status) = unsafe {
+            let child = next!(waitpid: fn(c_int, *mut c_int, c_int) -> c_int)(pid, status, options);
+            (child, status.as_ref().filter(|_| child > 0))
+        };
+        if !status.is_some_and(|&status| {
+            libc::WIFSTOPPED(status) && libc::WSTOPSIG(status) == cpu_time::SIGNAL
+        }) {
+            return child;
+        }
+        let _ = real::call(
+            libc::SYS_ptrace,
+            [libc::PTRACE_CONT as usize, child as usize, 0, cpu_time::SIGNAL as usize],
+        );
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn wait(status: *mut c_int) -> c_int {
+    // SAFETY: the argument is the program's.
+    unsafe { waitpid(-1, status, 0) }
+}

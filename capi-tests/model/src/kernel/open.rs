@@ -51,8 +51,7 @@ impl Kernel {
         let pmu = match extended_type {
             _ if !generic => machine.pmu_of_type(perf_type),
             0 => machine.pmu_of_type(abi::PERF_TYPE_RAW),
-            // Only the core PMUs of a hybrid have PERF_PMU_CAP_EXTENDED_HW_TYPE.
-            _ => machine.pmu_of_type(extended_type).filter(|&pmu| machine.is_hybrid() && pmu < 2),
+            _ => machine.pmu_of_type(extended_type).filter(|&pmu| pmu < machine.cores.len()),
         };
         let pmu = pmu.ok_or(ENOENT)?;
         if let Some(uncore) = machine.uncore(pmu) {

@@ -52,6 +52,11 @@ impl Source {
         }
     }
 
+    /// How long the same work goes on in kernel mode, at each call or tick.
+    pub fn ns_in_kernel(&self) -> u64 {
+        if let Self::CpuTime(_) = self { 200 } else { 0 }
+    }
+
     /// The time of the model and of overflow handlers is no work. Otherwise a short period would
     /// overflow faster than it can be handled.
     pub fn forget_own_time(&self) {
