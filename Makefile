@@ -41,12 +41,14 @@ cargo:
 $(OUT)/libpapirus.a $(OUT)/libpapirus.so: cargo ;
 
 # One object in which only the shared library's symbols are global, so that it links beside another
-# libpfm4 or Rust runtime.
+# libpfm4 or Rust runtime. ld leaves the weak imports of discarded code behind as strong ones.
 $(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
 	$(CROSS)nm -D --defined-only $(OUT)/libpapirus.so | cut -d' ' -f3 >$(OUT)/exports
 	$(CROSS)ld -r -S --gc-sections --force-group-allocation \
 		$$(sed 's/^/-u /' $(OUT)/exports) $< -o $(OUT)/papi.o
-	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports -R .llvmbc -R .llvmcmd $(OUT)/papi.o
+	$(CROSS)nm -u $(OUT)/papi.o | sed 's/.* //' >$(OUT)/imports
+	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports --strip-unneeded-symbols $(OUT)/imports \
+		-R .llvmbc -R .llvmcmd $(OUT)/papi.o
 	$(CROSS)ar rcs $@ $(OUT)/papi.o
 
 # An empty library that pulls ours in. A symbolic link would be missing from ldconfig's cache.

@@ -38,6 +38,8 @@ fn map_own_code() {
         static __stop_papirus_counting: u8;
     }
     if MAPPED_IN.load(Relaxed) != section::generation() {
+        // SAFETY: no instruction; it only keeps the two symbols out of the library's exports.
+        unsafe { std::arch::asm!(".hidden __start_papirus_counting, __stop_papirus_counting") };
         let (start, stop) =
             (&raw const __start_papirus_counting, &raw const __stop_papirus_counting);
         let size = stop.addr() - start.addr();

@@ -36,5 +36,8 @@ macro_rules! routines {
 }
 
 mod arguments;
+mod events;
 mod library;
+mod machine;
+mod options;
 mod sets;
