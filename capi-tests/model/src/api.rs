@@ -32,8 +32,9 @@ extern "C" fn pmu_model_advance(
     address: u64,
 ) -> c_int {
     visit(|kernel, task| {
-        let pipeline = kernel.machine().pipeline(kernel.core_of(kernel.tasks[task].cpu));
-        let rate = work.amounts(pipeline, kernel.smt());
+        let pipeline =
+            kernel.system.machine().pipeline(kernel.system.core_of(kernel.tasks[task].cpu));
+        let rate = work.amounts(pipeline, kernel.system.smt());
         let time = *done_ns..rate[Quantity::Ns];
         let mut stint = Stint { rate: &rate, kernel_mode: work.kernel_mode != 0, time, address };
         kernel.run_task(task, &mut stint, &mut thread::send);
@@ -45,7 +46,7 @@ extern "C" fn pmu_model_advance(
 #[unsafe(no_mangle)]
 extern "C" fn pmu_model_move(cpu: c_int) {
     let moved = visit(|kernel, task| {
-        ((cpu as usize) < kernel.cpu_count).then(|| kernel.migrate(task, cpu as usize))
+        ((cpu as usize) < kernel.system.cpu_count).then(|| kernel.migrate(task, cpu as usize))
     });
     moved.unwrap_or_else(|| refuse(format_args!("there is no CPU {cpu}")));
 }
@@ -65,7 +66,7 @@ unsafe extern "C" fn pmu_model_total(quantity: *const c_char) -> u64 {
 extern "C" fn pmu_model_truth(perf_type: u32, config: u64) -> u64 {
     let truth = visit(|kernel, task| {
         let (pmu, _, weights) = kernel.resolve(perf_type, config).ok()?;
-        let is_uncore = kernel.machine().uncore(pmu).is_some();
+        let is_uncore = kernel.system.machine().uncore(pmu).is_some();
         let cores = kernel.tasks[task]
             .totals
             .iter()
@@ -86,12 +87,12 @@ unsafe extern "C" fn pmu_model_set(option: *const c_char, value: i64) {
 
 fn get(kernel: &mut Guard, name: &str) -> Option<i64> {
     let counted: fn(Id, &Event) -> bool = match name {
-        "cpus" => return Some(kernel.cpu_count as i64),
+        "cpus" => return Some(kernel.system.cpu_count as i64),
         "events" => |_, _| true,
         "groups" => |id, event| event.leader == id,
         "enabled_groups" => |id, event| event.leader == id && event.is_enabled(),
         "pages" => |_, event| event.page != 0,
-        _ => return faults::tally(name).or(kernel.options.named(name).copied()),
+        _ => return faults::tally(name).or(kernel.system.options.named(name).copied()),
     };
     let pid = real::pid();
     Some(

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::__cpuid_count;
 
-use crate::kernel::Kernel;
+use crate::kernel::System;
 use crate::real;
 
 /// Level, kind (1 data, 2 instructions, 3 both), ways and sets, with lines of 64 bytes.
@@ -39,10 +39,10 @@ fn signature((family, model, stepping): (u32, u32, u32)) -> u32 {
 }
 
 /// EAX, EBX, ECX and EDX on a CPU. Features are the host's, less those that the machine lacks.
-pub fn answer(kernel: &Kernel, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] {
-    let machine = kernel.machine();
+pub fn answer(system: &System, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] {
+    let machine = system.machine();
     let is_intel = machine.vendor == "GenuineIntel";
-    let core = machine.cores.get(kernel.core_of(cpu));
+    let core = machine.cores.get(system.core_of(cpu));
     let lacking = |has: bool, bits: u32| if has { 0 } else { bits };
     let [eax, ebx, ecx, edx] = host(leaf, subleaf);
     let vendor = |start| letters(machine.vendor, start);
@@ -74,14 +74,14 @@ pub fn answer(kernel: &Kernel, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] 
         (0xa, _) => core.filter(|_| is_intel).map_or([0; 4], |core| {
             let version = if core.metrics == 0 { 3 } else { 5 };
             [
-                version | core.general_counters(kernel.smt()) << 8 | 48 << 16 | 7 << 24,
+                version | core.general_counters(system.smt()) << 8 | 48 << 16 | 7 << 24,
                 0,
                 0,
                 core.fixed | 48 << 5,
             ]
         }),
         (0x1a, _) => [
-            lacking(!machine.is_hybrid(), [0x4000_0001, 0x2000_0001][kernel.core_of(cpu)]),
+            lacking(!machine.is_hybrid(), [0x4000_0001, 0x2000_0001][system.core_of(cpu)]),
             0,
             0,
             0,

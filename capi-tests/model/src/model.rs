@@ -115,10 +115,9 @@ fn set_up() -> Option<Model> {
     if !(wants_faulting && cpuid::set_faulting(true)) {
         export("LIBPFM_FORCE_PMU", machine.libpfm.unwrap_or("ix86arch"), ran_on_another);
     }
-    let mut kernel = shared.lock();
-    begin_program(&mut kernel);
-    let load = setting("load", |text| Load::parse(text, &kernel));
-    drop(kernel);
+    begin_program(&mut shared.lock());
+    let system = shared.lock().system;
+    let load = setting("load", |text| Load::parse(text, &system));
     Some(Model { machine, shared, source, load })
 }
 

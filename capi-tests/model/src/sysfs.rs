@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::cpus::{CORE_TYPES, Core};
-use crate::kernel::Kernel;
+use crate::kernel::System;
 use crate::model::Model;
 
 const DEVICES: &str = "/sys/bus/event_source/devices";
@@ -42,24 +42,24 @@ pub fn find(model: &Model, path: &str) -> Option<Node> {
         .filter(|part| !matches!(*part, "" | "."))
         .flat_map(|part| ["/", part])
         .collect();
-    let kernel = || model.shared.lock();
+    let system = model.shared.lock().system;
     let line = |value: i64| Some(Node::File(format!("{value}\n")));
     match path.as_str() {
-        "/proc/cpuinfo" => return cpuinfo(model).map(Node::File),
-        "/proc/sys/kernel/perf_event_paranoid" => return line(kernel().options.paranoid),
-        "/proc/sys/kernel/nmi_watchdog" => return line(kernel().options.watchdog),
-        "/sys/devices/system/cpu/smt/active" => return line(kernel().smt().into()),
+        "/proc/cpuinfo" => return cpuinfo(&system).map(Node::File),
+        "/proc/sys/kernel/perf_event_paranoid" => return line(system.options.paranoid),
+        "/proc/sys/kernel/nmi_watchdog" => return line(system.options.watchdog),
+        "/sys/devices/system/cpu/smt/active" => return line(system.smt().into()),
         _ => {}
     }
     let of_cpu = path.strip_prefix("/sys/devices/system/cpu/cpu");
     if let Some(cpu) = of_cpu.and_then(|rest| rest.strip_suffix("/topology/physical_package_id")) {
-        let cpu = cpu.parse().ok().filter(|&cpu| cpu < kernel().cpu_count)?;
-        return line(kernel().socket_of(cpu) as i64);
+        let cpu = cpu.parse().ok().filter(|&cpu| cpu < system.cpu_count)?;
+        return line(system.socket_of(cpu) as i64);
     }
     let is_pmu =
         |rest: &&str| ["/cpu", "/power", "/uncore_"].iter().any(|start| rest.starts_with(start));
     let within = path.strip_prefix(DEVICES).or(path.strip_prefix("/sys/devices").filter(is_pmu))?;
-    let mut files = pmu_files(&kernel());
+    let mut files = pmu_files(&system);
     if let Some(text) = files.remove(within) {
         return Some(Node::File(text + "\n"));
     }
@@ -73,8 +73,8 @@ pub fn find(model: &Model, path: &str) -> Option<Node> {
 }
 
 /// All files below `DEVICES`.
-fn pmu_files(kernel: &Kernel) -> BTreeMap<String, String> {
-    let machine = kernel.machine();
+fn pmu_files(system: &System) -> BTreeMap<String, String> {
+    let machine = system.machine();
     let mut files = BTreeMap::new();
     let mut add = |pmu: &str, file: &str, text: &dyn std::fmt::Display| {
         files.insert(format!("/{pmu}/{file}"), text.to_string());
@@ -85,23 +85,23 @@ fn pmu_files(kernel: &Kernel) -> BTreeMap<String, String> {
     for (pmu, core) in machine.cores.iter().enumerate() {
         let name = if machine.is_hybrid() { ["cpu_core", "cpu_atom"][pmu] } else { "cpu" };
         add(name, "type", &CORE_TYPES[pmu]);
-        add(name, "rdpmc", &kernel.options.rdpmc);
-        add(name, "perf_event_mux_interval_ms", &kernel.options.mux_ms);
+        add(name, "rdpmc", &system.options.rdpmc);
+        add(name, "perf_event_mux_interval_ms", &system.options.mux_ms);
         if machine.is_hybrid() {
             let cpus: Vec<_> =
-                (0..kernel.cpu_count).filter(|&cpu| kernel.core_of(cpu) == pmu).collect();
+                (0..system.cpu_count).filter(|&cpu| system.core_of(cpu) == pmu).collect();
             let last =
                 if cpus.len() > 1 { format!("-{}", cpus[cpus.len() - 1]) } else { String::new() };
             add(name, "cpus", &format_args!("{}{last}", cpus[0]));
         }
-        for (file, text) in core_files(core, kernel.smt()) {
+        for (file, text) in core_files(core, system.smt()) {
             add(name, &file, &text);
         }
     }
     let first_of_socket =
-        |&cpu: &usize| cpu == 0 || kernel.socket_of(cpu) != kernel.socket_of(cpu - 1);
+        |&cpu: &usize| cpu == 0 || system.socket_of(cpu) != system.socket_of(cpu - 1);
     let cpumask: Vec<_> =
-        (0..kernel.cpu_count).filter(first_of_socket).map(|cpu| cpu.to_string()).collect();
+        (0..system.cpu_count).filter(first_of_socket).map(|cpu| cpu.to_string()).collect();
     for uncore in machine.uncores {
         add(uncore.name, "type", &uncore.perf_type);
         add(uncore.name, "cpumask", &cpumask.join(","));
@@ -149,10 +149,10 @@ fn terms(code: u64) -> String {
 }
 
 /// The host's file, with the machine's identity in it.
-fn cpuinfo(model: &Model) -> Option<String> {
+fn cpuinfo(system: &System) -> Option<String> {
     // By this name, `may_cover` lets the path through.
     let host = std::fs::read_to_string("/proc/./cpuinfo").ok()?;
-    let (machine, kernel) = (model.machine, model.shared.lock());
+    let machine = system.machine();
     let (family, number, stepping) = machine.family_model_stepping;
     let (mut text, mut cpu) = (String::new(), 0);
     for line in host.lines() {
@@ -167,7 +167,7 @@ fn cpuinfo(model: &Model) -> Option<String> {
             "stepping" => stepping.to_string(),
             "model name" => machine.brand.into(),
             "cpu MHz" => format!("{}000.000", crate::work::CYCLES_PER_NS),
-            "physical id" => kernel.socket_of(cpu).to_string(),
+            "physical id" => system.socket_of(cpu).to_string(),
             "flags" => {
                 value.replace(" hypervisor", "")
                     + if machine.cores.is_empty() { " hypervisor" } else { "" }

@@ -63,8 +63,8 @@ pub fn catch_up(model: &Model, mut interrupted: Option<&mut ucontext_t>) {
     }
     let mut kernel = model.shared.lock();
     let task = task(&mut kernel);
-    let pipeline = model.machine.pipeline(kernel.core_of(kernel.tasks[task].cpu));
-    let gathered = model.source.gather(pipeline, kernel.smt());
+    let pipeline = model.machine.pipeline(kernel.system.core_of(kernel.tasks[task].cpu));
+    let gathered = model.source.gather(pipeline, kernel.system.smt());
     drop(kernel);
     if let Some((rate, time, kernel_mode)) = gathered {
         let registers = interrupted.as_ref().map(|context| context.uc_mcontext.gregs);
@@ -175,8 +175,9 @@ pub fn follow_affinity(kernel: &mut Kernel, task: Id, tid: i32) {
     let arguments = [tid as usize, size_of_val(&words), words.as_mut_ptr() as usize];
     let _ = real::call(libc::SYS_sched_getaffinity, arguments);
     let allowed = |cpu: usize| words[cpu / 64] >> (cpu % 64) & 1 != 0;
-    if let Some(cpu) =
-        (0..kernel.cpu_count).find(|&cpu| allowed(cpu)).filter(|_| !allowed(kernel.tasks[task].cpu))
+    if let Some(cpu) = (0..kernel.system.cpu_count)
+        .find(|&cpu| allowed(cpu))
+        .filter(|_| !allowed(kernel.tasks[task].cpu))
     {
         kernel.migrate(task, cpu);
     }

@@ -88,7 +88,8 @@ fn emulate(model: &Model, context: &mut ucontext_t) -> bool {
         Some(0xa2) => {
             let mut kernel = model.shared.lock();
             let task = thread::task(&mut kernel);
-            let [eax, ebx, ecx, edx] = cpuid::answer(&kernel, kernel.tasks[task].cpu, eax, ecx);
+            let [eax, ebx, ecx, edx] =
+                cpuid::answer(&kernel.system, kernel.tasks[task].cpu, eax, ecx);
             &[(REG_RAX, eax), (REG_RBX, ebx), (REG_RCX, ecx), (REG_RDX, edx)]
         }
         Some(0x33) => {
@@ -109,7 +110,7 @@ fn rdpmc(model: &Model, register: u32, context: &mut ucontext_t) -> Option<u64> 
     let mut kernel = model.shared.lock();
     let (task, pid) = (thread::task(&mut kernel), real::pid());
     let has_page = kernel.live_events().any(|(_, event)| event.page != 0 && event.owner == pid);
-    if kernel.options.rdpmc + i64::from(has_page) < 2 {
+    if kernel.system.options.rdpmc + i64::from(has_page) < 2 {
         return None;
     }
     let value = kernel.rdpmc(task, register)?;

@@ -30,7 +30,7 @@ fn begin(kernel: &mut Kernel, call: Call, place: Place) -> Result<bool, Errno> {
     match (fault, place) {
         (Some(Fault::Errno(errno)), _) => return Err(errno),
         (Some(Fault::Evict), _) => kernel.evict_pinned(real::pid()),
-        (Some(Fault::TaskGone), Place::Task(task)) => {
+        (Some(Fault::TaskGone), Place::Task(task)) if task != thread::task(kernel) => {
             kernel.tasks[task].gone = true;
             kernel.exit(task);
         }
@@ -106,8 +106,8 @@ fn open_stand_in(request: &Request, flags: usize) -> Outcome {
 fn open(model: &Model, kernel: &mut Kernel, arguments: [usize; 6]) -> Outcome {
     let [address, pid, cpu, group, flags, _] = arguments;
     let (pid, cpu, group) = (pid as i32, cpu as i32, group as i32);
-    let target =
-        if pid > 0 { kernel.task(pid).map_or(Place::Nowhere, Place::Task) } else { Place::Nowhere };
+    let task = real::probe_thread(pid).and_then(|_| kernel.task(pid));
+    let target = task.map_or(Place::Nowhere, Place::Task);
     begin(kernel, Call::Open, target)?;
     let attr = copy_attribute(address)?;
     let leader = descriptors::event(kernel, group);
@@ -154,8 +154,13 @@ fn read_event(fd: c_int, buffer: usize, bytes: usize) -> Option<Outcome> {
 
 fn control_event(fd: c_int, request: u32, argument: usize) -> Option<Outcome> {
     on_event(Call::Ioctl, fd, |kernel, id, _| {
+        // The real group is the leader's, which a modelled sibling is not in.
+        let for_group = matches!(request, kernel::ENABLE | kernel::DISABLE | kernel::RESET)
+            && argument & abi::PERF_IOC_FLAG_GROUP as usize != 0;
+        let real_fd =
+            kernel.events[kernel.events[id].leader].fd.filter(|_| for_group).unwrap_or(fd);
         let forward = |request: u32, argument| {
-            real::call(libc::SYS_ioctl, [fd as usize, request as usize, argument])
+            real::call(libc::SYS_ioctl, [real_fd as usize, request as usize, argument])
         };
         let is_software = kernel.events[id].spec.pmu.is_none();
         if is_software {

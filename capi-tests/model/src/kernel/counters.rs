@@ -63,11 +63,11 @@ impl Kernel {
     /// A PMU with nothing on it, which is what `validate_group` tries a new group on.
     pub(super) fn empty_plan(&self, pmu: Pmu) -> Plan {
         let first = |count: u32| (1u64 << count) - 1;
-        let existing = match self.machine().uncore(pmu) {
+        let existing = match self.system.machine().uncore(pmu) {
             Some(uncore) => first(uncore.counters),
             None => {
-                let core = self.machine().cores[pmu];
-                first(core.general_counters(self.smt()))
+                let core = self.system.machine().cores[pmu];
+                first(core.general_counters(self.system.smt()))
                     | first(core.fixed) << FIRST_FIXED
                     | first(core.metrics as u32) << FIRST_METRIC
             }
@@ -78,15 +78,15 @@ impl Kernel {
     /// A PMU with the pinned events of the watchdog and of other users on it.
     pub(super) fn occupied_plan(&self, pmu: Pmu) -> Plan {
         let mut plan = self.empty_plan(pmu);
-        if let Some(core) = self.machine().cores.get(pmu) {
-            if self.options.watchdog != 0 {
+        if let Some(core) = self.system.machine().cores.get(pmu) {
+            if self.system.options.watchdog != 0 {
                 plan.claim(
                     0,
                     core.constraint(core.generic[0]).map_or(GENERAL, |c| c.counters),
                     false,
                 );
             }
-            for _ in 0..self.options.held {
+            for _ in 0..self.system.options.held {
                 let mut fuller = plan;
                 if fuller.claim(0, GENERAL, false) && fuller.assign() {
                     plan = fuller;

@@ -11,16 +11,17 @@ mod page;
 mod run;
 mod schedule;
 pub mod shared;
+mod system;
 mod tasks;
 mod topdown;
 
-use crate::cpus::{Machine, Pmu};
 use crate::quantity::Amounts;
 
 pub use calls::{DISABLE, ENABLE, ID, PERIOD, REFRESH, RESET};
 pub use event::{Event, Notice, State};
 pub use open::{Request, is_software};
 pub use run::{Overflow, Stint};
+pub use system::{Options, System};
 
 /// An index into `Kernel::events` or `Kernel::tasks`; 0 is none.
 pub type Id = usize;
@@ -69,59 +70,8 @@ pub struct Task {
     pub totals: [Amounts; 2],
 }
 
-/// What a test can change about the machine. The header explains each.
-#[derive(Clone, Copy)]
-pub struct Options {
-    pub watchdog: i64,
-    pub held: i64,
-    pub smt: i64,
-    pub paranoid: i64,
-    pub seccomp: i64,
-    pub rdpmc: i64,
-    pub miscount: i64,
-    pub mux_ms: i64,
-    pub overhead: i64,
-}
-
-impl Options {
-    pub const NAMES: [&str; 9] = [
-        "watchdog", "held", "smt", "paranoid", "seccomp", "rdpmc", "miscount", "mux_ms", "overhead",
-    ];
-
-    pub fn of(machine: &Machine) -> Self {
-        Self {
-            watchdog: 0,
-            held: 0,
-            smt: machine.smt.into(),
-            paranoid: -1,
-            seccomp: 0,
-            rdpmc: 1,
-            miscount: 100,
-            mux_ms: 1,
-            overhead: 0,
-        }
-    }
-
-    pub fn named(&mut self, name: &str) -> Option<&mut i64> {
-        let fields = [
-            &mut self.watchdog,
-            &mut self.held,
-            &mut self.smt,
-            &mut self.paranoid,
-            &mut self.seccomp,
-            &mut self.rdpmc,
-            &mut self.miscount,
-            &mut self.mux_ms,
-            &mut self.overhead,
-        ];
-        fields.into_iter().zip(Self::NAMES).find(|(_, own)| *own == name).map(|(field, _)| field)
-    }
-}
-
 pub struct Kernel {
-    machine: usize,
-    pub cpu_count: usize,
-    pub options: Options,
+    pub system: System,
     /// Goes up when something changes that every task must be scheduled again for.
     epoch: u64,
     /// The source of event serial numbers and group indices.
@@ -162,29 +112,8 @@ fn family(parent: Id) -> Walk {
 }
 
 impl Kernel {
-    pub fn machine(&self) -> &'static Machine {
-        &crate::cpus::MACHINES[self.machine]
-    }
-
-    /// 0 for the first half of the CPUs, 1 for the second.
-    fn half_of(&self, cpu: usize) -> usize {
-        usize::from(cpu >= self.cpu_count.div_ceil(2))
-    }
-
-    pub fn core_of(&self, cpu: usize) -> Pmu {
-        if self.machine().is_hybrid() { self.half_of(cpu) } else { 0 }
-    }
-
-    pub fn socket_of(&self, cpu: usize) -> usize {
-        if self.machine().is_hybrid() { 0 } else { self.half_of(cpu) }
-    }
-
-    pub fn smt(&self) -> bool {
-        self.options.smt != 0
-    }
-
     pub fn set_option(&mut self, name: &str, value: i64) -> Option<()> {
-        *self.options.named(name)? = value;
+        *self.system.options.named(name)? = value;
         self.epoch += 1;
         Some(())
     }

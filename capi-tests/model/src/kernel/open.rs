@@ -45,7 +45,7 @@ fn cache_event(core: &Core, config: u64) -> Result<(u64, Weights), Errno> {
 impl Kernel {
     /// The PMU of an event, its raw code and what it counts.
     pub fn resolve(&self, perf_type: u32, config: u64) -> Result<(Pmu, u64, Weights), Errno> {
-        let machine = self.machine();
+        let machine = self.system.machine();
         let generic = matches!(perf_type, abi::PERF_TYPE_HARDWARE | abi::PERF_TYPE_HW_CACHE);
         let extended_type = (config >> 32) as u32;
         let pmu = match extended_type {
@@ -76,9 +76,9 @@ impl Kernel {
 
     /// What stops any event, whoever counts it.
     pub fn permit(&self, request: &Request) -> Result<(), Errno> {
-        require(self.options.seccomp == 0, libc::EPERM)?;
-        require(self.options.paranoid < 3, EACCES)?;
-        require(self.options.paranoid < 2 || request.attr.exclude_kernel() != 0, EACCES)?;
+        require(self.system.options.seccomp == 0, libc::EPERM)?;
+        require(self.system.options.paranoid < 3, EACCES)?;
+        require(self.system.options.paranoid < 2 || request.attr.exclude_kernel() != 0, EACCES)?;
         let gone = self.find_task(request.pid).is_some_and(|task| self.tasks[task].gone);
         require(request.pid <= 0 || !gone, libc::ESRCH)
     }
@@ -100,7 +100,7 @@ impl Kernel {
                 Place::Task(self.task(tid)?)
             }
         };
-        require(request.cpu >= -1 && cpu.is_none_or(|cpu| cpu < self.cpu_count), EINVAL)?;
+        require(request.cpu >= -1 && cpu.is_none_or(|cpu| cpu < self.system.cpu_count), EINVAL)?;
         let mut spec = Spec {
             pmu: None,
             weights: Weights::ZERO,
@@ -126,7 +126,7 @@ impl Kernel {
         if !is_software(attr.type_) {
             let (pmu, code, weights) = self.resolve(attr.type_, attr.config)?;
             (spec.pmu, spec.weights, spec.counters) = (Some(pmu), weights, GENERAL);
-            if pmu < self.machine().cores.len() {
+            if pmu < self.system.machine().cores.len() {
                 self.check_core_event(request, pmu, code, &mut spec)?;
             } else {
                 let excludes = attr.exclude_hv()
@@ -135,7 +135,7 @@ impl Kernel {
                     | attr.exclude_guest();
                 let filtered = excludes != 0 || spec.exclude_user || spec.exclude_kernel;
                 require(!filtered && spec.period == 0 && request.pid == -1, EINVAL)?;
-                place = Place::Socket(self.socket_of(cpu.ok_or(EINVAL)?));
+                place = Place::Socket(self.system.socket_of(cpu.ok_or(EINVAL)?));
                 spec.cpu = None;
             }
         }
@@ -145,7 +145,7 @@ impl Kernel {
             if attr.disabled() != 0 { State::Off } else { State::Inactive },
         );
         self.check_group(&event, request.leader)?;
-        require(request.pid != -1 || self.options.paranoid <= 0, EACCES)?;
+        require(request.pid != -1 || self.system.options.paranoid <= 0, EACCES)?;
         Ok(event)
     }
 
@@ -157,8 +157,8 @@ impl Kernel {
         code: u64,
         spec: &mut Spec,
     ) -> Result<(), Errno> {
-        let core = self.machine().cores[pmu];
-        require(spec.cpu.is_none_or(|cpu| self.core_of(cpu) == pmu), ENOENT)?;
+        let core = self.system.machine().cores[pmu];
+        require(spec.cpu.is_none_or(|cpu| self.system.core_of(cpu) == pmu), ENOENT)?;
         if let Some(constraint) = core.constraint(code) {
             (spec.counters, spec.pair) = (constraint.counters, constraint.pair);
         }
@@ -175,7 +175,7 @@ impl Kernel {
             require(spec.period == 0 && leader.spec.period == 0, EINVAL)?;
             spec.counters = 1 << (FIRST_METRIC + byte as u32);
         }
-        require(code & ANY_THREAD == 0 || self.options.paranoid <= 0, EACCES)
+        require(code & ANY_THREAD == 0 || self.system.options.paranoid <= 0, EACCES)
     }
 
     /// The rules of the system call for groups, and `validate_group`.

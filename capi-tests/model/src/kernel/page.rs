@@ -56,8 +56,8 @@ impl Kernel {
     pub(super) fn publish(&self, id: Id) {
         let Some(page) = self.page(id) else { return };
         let event = &self.events[id];
-        let on_core = event.spec.pmu.is_some_and(|pmu| pmu < self.machine().cores.len());
-        let readable = on_core && self.options.rdpmc != 0;
+        let on_core = event.spec.pmu.is_some_and(|pmu| pmu < self.system.machine().cores.len());
+        let readable = on_core && self.system.options.rdpmc != 0;
         let running = readable && event.state == State::Active;
         // The kernel takes its last reading of the register, `prev_count`, off the total. A reading
         // is not sign-extended as a written value is, so the offset holds only modulo 2^48.
@@ -106,10 +106,13 @@ impl Kernel {
     /// What `rdpmc` gives a task, or None if its core has no such register.
     pub fn rdpmc(&mut self, task: Id, register: u32) -> Option<u64> {
         let cpu = self.tasks[task].cpu;
-        let core = self.machine().cores.get(self.core_of(cpu))?;
+        let core = self.system.machine().cores.get(self.system.core_of(cpu))?;
         let exists = match register {
             METRICS_REGISTER => core.metrics != 0,
-            _ => register < core.general_counters(self.smt()) || register ^ 1 << 30 < core.fixed,
+            _ => {
+                register < core.general_counters(self.system.smt())
+                    || register ^ 1 << 30 < core.fixed
+            }
         };
         if !exists {
             return None;

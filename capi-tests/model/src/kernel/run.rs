@@ -36,11 +36,11 @@ impl Kernel {
         let (cpu, from) = (self.tasks[task].cpu, stint.time.start);
         self.seat(cpu, task);
         self.run(
-            &[Place::Task(task), Place::Cpu(cpu), Place::Socket(self.socket_of(cpu))],
+            &[Place::Task(task), Place::Cpu(cpu), Place::Socket(self.system.socket_of(cpu))],
             stint,
             signal,
         );
-        let core = self.core_of(cpu);
+        let core = self.system.core_of(cpu);
         self.tasks[task].totals[core].add(&stint.rate.between(from, stint.time.start));
     }
 
@@ -48,13 +48,13 @@ impl Kernel {
     pub fn tick(&mut self, task: Id, about: Place, signal: &mut dyn FnMut(Overflow)) {
         const NS: u64 = 100;
         let mut rate = work::pause(NS);
-        rate[Quantity::Instructions] = self.options.overhead as u64;
+        rate[Quantity::Instructions] = self.system.options.overhead as u64;
         let mut stint = Stint { rate: &rate, kernel_mode: false, time: 0..NS, address: 0 };
         while !stint.time.is_empty() {
             self.run_task(task, &mut stint, signal);
         }
         let cpu = self.tasks[task].cpu;
-        if about != Place::Cpu(cpu) && about != Place::Socket(self.socket_of(cpu)) {
+        if about != Place::Cpu(cpu) && about != Place::Socket(self.system.socket_of(cpu)) {
             self.run_without_task(about, &work::pause(NS), 0..NS);
         }
     }
@@ -82,7 +82,7 @@ impl Kernel {
     }
 
     fn run(&mut self, places: &[Place], stint: &mut Stint, signal: &mut dyn FnMut(Overflow)) {
-        let interval = self.options.mux_ms.max(1) as u64 * 1_000_000;
+        let interval = self.system.options.mux_ms.max(1) as u64 * 1_000_000;
         let mut signalled = false;
         while !stint.time.is_empty() && !signalled {
             let mut step = stint.time.end - stint.time.start;
@@ -128,8 +128,8 @@ impl Kernel {
         let sampling =
             events.filter(|e| e.spec.period != 0 && e.state == State::Active && e.sees(stint));
         let times = sampling.filter_map(|event| {
-            let rate =
-                u128::from(event.spec.weights.count(stint.rate)) * self.options.miscount as u128;
+            let rate = u128::from(event.spec.weights.count(stint.rate))
+                * self.system.options.miscount as u128;
             let needed = event.left as u128 * 100 * u128::from(stint.rate[Quantity::Ns]);
             // Rounding down comes up short at worst, and the next step makes up for it.
             Some(u64::try_from(needed.checked_div(rate)?).unwrap_or(u64::MAX).max(1))
@@ -181,7 +181,7 @@ impl Kernel {
     pub(super) fn add_count(&mut self, id: Id, count: u64) -> u64 {
         let event = &mut self.events[id];
         let hundredths =
-            u128::from(count) * self.options.miscount as u128 + u128::from(event.residue);
+            u128::from(count) * self.system.options.miscount as u128 + u128::from(event.residue);
         let shown = (hundredths / 100) as u64;
         event.residue = (hundredths % 100) as u64;
         event.tally.count = event.tally.count.wrapping_add(shown);

@@ -105,7 +105,7 @@ impl Kernel {
             }
             Place::Socket(_) => {
                 self.context_out(place);
-                for pmu in self.machine().pmus().skip(self.machine().cores.len()) {
+                for pmu in self.system.machine().pmus().skip(self.system.machine().cores.len()) {
                     self.fill(pmu, None, &[place]);
                 }
             }
@@ -131,8 +131,8 @@ impl Kernel {
             }
         }
         self.cpus[cpu].last_task = task;
-        if !self.machine().cores.is_empty() {
-            self.fill(self.core_of(cpu), Some(cpu), &places);
+        if !self.system.machine().cores.is_empty() {
+            self.fill(self.system.core_of(cpu), Some(cpu), &places);
         }
     }
 
@@ -196,7 +196,7 @@ impl Kernel {
     /// first, to the back.
     pub(super) fn rotate(&mut self, place: Place) {
         let waiting = self.context(place).map_or(0, |context| context.waiting);
-        for pmu in self.machine().pmus().filter(|pmu| waiting >> pmu & 1 != 0) {
+        for pmu in self.system.machine().pmus().filter(|pmu| waiting >> pmu & 1 != 0) {
             let flexible = |event: &&Event| !event.spec.pinned && event.group_pmu == Some(pmu);
             let queue = self.queue(place).iter(self).filter(flexible);
             if let Some(first) =

@@ -82,8 +82,8 @@ impl Shared {
             libc::pthread_mutexattr_setrobust(&mut attribute, libc::PTHREAD_MUTEX_ROBUST);
             libc::pthread_mutex_init(&mut memory.lock, &attribute);
             memory.key = key(machine, options);
-            (memory.kernel.machine, memory.kernel.options) = (machine, options);
-            memory.kernel.cpu_count =
+            (memory.kernel.system.machine, memory.kernel.system.options) = (machine, options);
+            memory.kernel.system.cpu_count =
                 (libc::sysconf(libc::_SC_NPROCESSORS_ONLN) as usize).clamp(2, MAX_CPUS);
         }
         Ok((Self(address), (VARIABLE, format!("/proc/{}/fd/{fd}", real::pid()))))

@@ -1,6 +1,6 @@
 //! The steady background load of each CPU, which runs in real time.
 
-use crate::kernel::{Kernel, Place};
+use crate::kernel::{Kernel, Place, System};
 use crate::quantity::{Amounts, Quantity};
 use crate::real;
 use crate::work::{self, Work};
@@ -13,8 +13,8 @@ pub struct Load {
 
 impl Load {
     /// From text such as `*:;1:fp_double_128=2e9`. CPUs that are not named are idle.
-    pub fn parse(text: &str, kernel: &Kernel) -> Option<Self> {
-        let mut cpus = vec![work::idle_second(); kernel.cpu_count];
+    pub fn parse(text: &str, system: &System) -> Option<Self> {
+        let mut cpus = vec![work::idle_second(); system.cpu_count];
         for entry in text.split(';').filter(|entry| !entry.is_empty()) {
             let (which, mix) = entry.split_once(':')?;
             let chosen = match which.trim() {
@@ -24,12 +24,12 @@ impl Load {
             let work = Work::per_second(mix)?;
             for cpu in chosen {
                 *cpus.get_mut(cpu)? =
-                    work.amounts(kernel.machine().pipeline(kernel.core_of(cpu)), kernel.smt());
+                    work.amounts(system.machine().pipeline(system.core_of(cpu)), system.smt());
             }
         }
         let mut sockets = [Amounts::ZERO; 2];
         for (cpu, amounts) in cpus.iter().enumerate() {
-            let socket = &mut sockets[kernel.socket_of(cpu)];
+            let socket = &mut sockets[system.socket_of(cpu)];
             socket.add(amounts);
             socket[Quantity::Ns] = work::SECOND;
         }

@@ -1,0 +1,84 @@
+//! The machine that a kernel runs on, as it is set up just now.
+
+use crate::cpus::{MACHINES, Machine, Pmu};
+
+/// What a test can change about the machine. The header explains each.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub watchdog: i64,
+    pub held: i64,
+    pub smt: i64,
+    pub paranoid: i64,
+    pub seccomp: i64,
+    pub rdpmc: i64,
+    pub miscount: i64,
+    pub mux_ms: i64,
+    pub overhead: i64,
+}
+
+impl Options {
+    pub const NAMES: [&str; 9] = [
+        "watchdog", "held", "smt", "paranoid", "seccomp", "rdpmc", "miscount", "mux_ms", "overhead",
+    ];
+
+    pub fn of(machine: &Machine) -> Self {
+        Self {
+            watchdog: 0,
+            held: 0,
+            smt: machine.smt.into(),
+            paranoid: -1,
+            seccomp: 0,
+            rdpmc: 1,
+            miscount: 100,
+            mux_ms: 1,
+            overhead: 0,
+        }
+    }
+
+    pub fn named(&mut self, name: &str) -> Option<&mut i64> {
+        let fields = [
+            &mut self.watchdog,
+            &mut self.held,
+            &mut self.smt,
+            &mut self.paranoid,
+            &mut self.seccomp,
+            &mut self.rdpmc,
+            &mut self.miscount,
+            &mut self.mux_ms,
+            &mut self.overhead,
+        ];
+        fields.into_iter().zip(Self::NAMES).find(|(_, own)| *own == name).map(|(field, _)| field)
+    }
+}
+
+/// Code that allocates works on a copy of this. Under the kernel's lock it could deadlock with a
+/// signal handler that has interrupted `malloc` and reads a counter.
+#[derive(Clone, Copy)]
+pub struct System {
+    pub(super) machine: usize,
+    pub cpu_count: usize,
+    pub options: Options,
+}
+
+impl System {
+    pub fn machine(&self) -> &'static Machine {
+        &MACHINES[self.machine]
+    }
+
+    /// 0 for the first half of the CPUs, 1 for the second.
+    fn half_of(&self, cpu: usize) -> usize {
+        usize::from(cpu >= self.cpu_count.div_ceil(2))
+    }
+
+    pub fn core_of(&self, cpu: usize) -> Pmu {
+        if self.machine().is_hybrid() { self.half_of(cpu) } else { 0 }
+    }
+
+    pub fn socket_of(&self, cpu: usize) -> usize {
+        if self.machine().is_hybrid() { 0 } else { self.half_of(cpu) }
+    }
+
+    pub fn smt(&self) -> bool {
+        self.options.smt != 0
+    }
+}
