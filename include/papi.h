@@ -1055,6 +1055,32 @@ int PAPI_num_hwctrs(void);
 const struct PAPI_component_info_t *PAPI_get_component_info(int cidx);
 
 /**
+ * `PAPI_num_hwctrs`, with no need to initialise first.
+ */
+int PAPI_num_counters(void);
+
+/**
+ * Starts counting these events on the calling thread, with no need to initialise first.
+ * `PAPI_EINVAL` if it or a rate call is counting there already.
+ */
+int PAPI_start_counters(int *events, int array_len);
+
+/**
+ * Writes the counts and zeroes them, losing none between the two.
+ */
+int PAPI_read_counters(long long *values, int array_len);
+
+/**
+ * Adds the counts to `values` and zeroes them, losing none between the two.
+ */
+int PAPI_accum_counters(long long *values, int array_len);
+
+/**
+ * Stops the counters and writes their counts. It also stops a rate call, and then writes nothing.
+ */
+int PAPI_stop_counters(long long *values, int array_len);
+
+/**
  * Zeroes a set's counts and starts counting the calling thread, unless the set is attached.
  * `PAPI_EISRUN` if it is running, or if the counters cannot hold it beside another that is.
  */
@@ -1161,6 +1187,30 @@ int PAPI_get_event_info(int code, struct PAPI_event_info_t *info);
 const struct PAPI_hw_info_t *PAPI_get_hardware_info(void);
 
 /**
+ * Begins a named region on the calling thread. It counts the events in `PAPI_EVENTS`, and is reported
+ * in `papi_hl_output` at exit. If they cannot be counted it is still timed, and the report says why.
+ */
+int PAPI_hl_region_begin(const char *region);
+
+/**
+ * Records the values so far of an open region. As in PAPI, a name that is not open is no error once
+ * the thread has begun some region; the report names it.
+ */
+int PAPI_hl_read(const char *region);
+
+/**
+ * Ends the calling thread's innermost open region of this name. `PAPI_EINVAL` if there is none, which
+ * leaves all other regions as they are.
+ */
+int PAPI_hl_region_end(const char *region);
+
+/**
+ * Frees the calling thread's counters for other event sets, until its next region begins.
+ * `PAPI_ENOEVNT` if no region has started them.
+ */
+int PAPI_hl_stop(void);
+
+/**
  * Initialises the library for a caller built with `PAPI_VER_CURRENT` of any release from 5.0 to 7.3,
  * and returns that same version. Any thread may call it, any number of times.
  */
@@ -1228,6 +1278,52 @@ const struct PAPI_shlib_info_t *PAPI_get_shared_lib_info(void);
  * Tells how much memory the process uses now. It needs no initialisation.
  */
 int PAPI_get_dmem_info(struct PAPI_dmem_info_t *info);
+
+/**
+ * Gives the real and CPU seconds, the operations, and their millions per CPU second, since the calling
+ * thread's last call. The first call gives zeros. `event` is `PAPI_FP_OPS`, `PAPI_SP_OPS` or
+ * `PAPI_DP_OPS`.
+ */
+int PAPI_flops_rate(int event, float *rtime, float *ptime, long long *flpops, float *mflops);
+
+/**
+ * As `PAPI_flops_rate`, for instructions: `PAPI_FP_INS`, `PAPI_VEC_SP` or `PAPI_VEC_DP`.
+ */
+int PAPI_flips_rate(int event, float *rtime, float *ptime, long long *flpins, float *mflips);
+
+/**
+ * PAPI 5's form of `PAPI_flops_rate` for `PAPI_FP_OPS`: the times and the count are since the first
+ * call. `PAPI_stop_counters` ends it.
+ */
+int PAPI_flops(float *rtime, float *ptime, long long *flpops, float *mflops);
+
+/**
+ * As `PAPI_flops`, for `PAPI_FP_INS`.
+ */
+int PAPI_flips(float *rtime, float *ptime, long long *flpins, float *mflips);
+
+/**
+ * As `PAPI_flops_rate`, for instructions and instructions per cycle. A program built for PAPI 5 gets
+ * the times and the count since its first call.
+ */
+int PAPI_ipc(float *rtime, float *ptime, long long *ins, float *ipc);
+
+/**
+ * As `PAPI_ipc`, for any event (0 means `PAPI_TOT_INS`). Also gives the core and reference cycles
+ * since the last call; the latter are 0 on a CPU that cannot count them.
+ */
+int PAPI_epc(int event,
+             float *rtime,
+             float *ptime,
+             long long *reference,
+             long long *core,
+             long long *evt,
+             float *epc);
+
+/**
+ * Frees the counters of the calling thread's rate calls. `PAPI_ENOEVNT` if none is counting.
+ */
+int PAPI_rate_stop(void);
 
 /**
  * Has `handler` called, in a signal handler on the counted thread, after each `threshold` counts of

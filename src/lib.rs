@@ -13,6 +13,7 @@ mod fortran;
 pub mod machine;
 pub mod papi_codes;
 mod perf;
+pub mod region;
 #[allow(unsafe_code)]
 mod sys;
 pub mod tables;

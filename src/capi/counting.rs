@@ -31,7 +31,7 @@ unsafe fn values_of<'a, T>(set: &Set, values: *mut T) -> Outcome<&'a mut [T]> {
 /// Maps the pages of the calls below, once in each process. Otherwise the first call of each could
 /// add a page fault of our own to the caller's counts.
 #[inline(always)]
-fn map_own_code() {
+pub fn map_own_code() {
     static MAPPED_IN: AtomicU32 = AtomicU32::new(u32::MAX);
     unsafe extern "C" {
         static __start_papirus_counting: u8;

@@ -56,6 +56,7 @@ pub extern "C" fn PAPI_shutdown() {
     guard::call(|| {
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
         handles::destroy_where(|_| true);
+        super::implicit_set::close(true);
         threads::forget_all();
         defaults::restore();
         compat::forget();

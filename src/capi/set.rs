@@ -26,6 +26,16 @@ pub struct Binding {
     pub direct: bool,
 }
 
+/// The privilege levels of PAPI's `PAPI_DOM_*` bits.
+pub fn levels(domain: c_int) -> Domain {
+    let levels = [
+        (PAPI_DOM_USER, Domain::USER),
+        (PAPI_DOM_KERNEL, Domain::KERNEL),
+        (PAPI_DOM_SUPERVISOR, Domain::HYPERVISOR),
+    ];
+    levels.iter().filter(|(bit, _)| domain & bit != 0).map(|one| one.1).collect()
+}
+
 impl Binding {
     fn new(component: Component) -> Self {
         Self {
@@ -44,11 +54,6 @@ impl Binding {
     /// As in PAPI, a CPU alone limits the thread's counts to that CPU. It takes `PAPI_GRN_SYS` to
     /// count every task there.
     fn options(&self, earlier: Options) -> Options {
-        let levels = [
-            (PAPI_DOM_USER, Domain::USER),
-            (PAPI_DOM_KERNEL, Domain::KERNEL),
-            (PAPI_DOM_SUPERVISOR, Domain::HYPERVISOR),
-        ];
         let target = match self.task {
             Some(0) => Target::ThisThread,
             Some(task) if self.whole_process => Target::Process(task),
@@ -61,11 +66,7 @@ impl Binding {
         Options {
             target,
             cpu: self.cpu.or_else(here),
-            domain: levels
-                .iter()
-                .filter(|(bit, _)| self.domain & bit != 0)
-                .map(|one| one.1)
-                .collect(),
+            domain: levels(self.domain),
             multiplex: self.multiplex.is_some(),
             inherit: self.inherit != PAPI_INHERIT_NONE,
             from_exec: false,

@@ -94,3 +94,10 @@ impl Evaluator {
         Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
     }
 }
+
+/// Equal evaluators come from one arrangement of one set, so their intervals can be added up.
+impl PartialEq for Evaluator {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}

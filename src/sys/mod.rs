@@ -2,8 +2,10 @@
 
 pub mod clock;
 pub mod environment;
+pub mod files;
 #[cfg(feature = "capi")]
 pub mod interrupts;
+pub mod lifetime;
 pub mod loader;
 pub mod lock;
 pub mod per_thread;

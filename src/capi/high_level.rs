@@ -1,0 +1,90 @@
+//! The high-level calls, on [`crate::region`].
+
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char, c_int, c_ulong};
+
+use super::consts::*;
+use super::status::{Failure, Outcome};
+use super::{counting, guard, implicit_set, init, threads};
+use crate::region::{self, Host};
+use crate::sys::{environment, thread};
+use crate::{Domain, ErrorKind};
+
+const HOST: Host = Host { prepare, give_way: || _ = implicit_set::stop_rate() };
+
+/// Programs go on to use the low-level calls, `PAPI_thread_id` among them, without initialising.
+fn prepare() -> Domain {
+    extern "C" fn thread_id() -> c_ulong {
+        thread::id() as c_ulong
+    }
+    extern "C" fn process_id() -> c_ulong {
+        std::process::id().into()
+    }
+    const MULTIPLE: &str = "PAPI_HL_THREAD_MULTIPLE";
+    let is_multiple = environment::text(MULTIPLE).is_none() || environment::flag(MULTIPLE);
+    init::ensure();
+    // SAFETY: either function may be called at any time.
+    unsafe { threads::PAPI_thread_init(Some(if is_multiple { thread_id } else { process_id })) };
+    counting::map_own_code();
+    implicit_set::default_domain()
+}
+
+/// The caller's name for a region. Bytes that are not UTF-8 are spelt out, to keep names apart.
+///
+/// # Safety
+/// As [`guard::text`].
+#[inline(always)]
+unsafe fn name<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
+    // SAFETY: the caller's promise.
+    if let whole @ Cow::Borrowed(_) = unsafe { guard::text(pointer) }? {
+        return Ok(whole);
+    }
+    // SAFETY: as above, and it is not null.
+    let chunks = unsafe { CStr::from_ptr(pointer) }.to_bytes().utf8_chunks();
+    Ok(chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect())
+}
+
+/// PAPI's code for a read or an end on a thread that has begun no region.
+fn failure(error: crate::Error) -> Failure {
+    match error.kind() {
+        ErrorKind::NotRunning => Failure::from(error).with_code(PAPI_EMISC),
+        _ => error.into(),
+    }
+}
+
+/// Begins a named region on the calling thread. It counts the events in `PAPI_EVENTS`, and is reported
+/// in `papi_hl_output` at exit. If they cannot be counted it is still timed, and the report says why.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "papirus_counting")]
+pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
+    // SAFETY: the caller's contract.
+    guard::quick(|| Ok(region::begin_in(&HOST, &unsafe { name(region) }?)?))
+}
+
+/// Records the values so far of an open region. As in PAPI, a name that is not open is no error once
+/// the thread has begun some region; the report names it.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "papirus_counting")]
+pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
+    // SAFETY: the caller's contract.
+    guard::quick(|| match region::read(&unsafe { name(region) }?) {
+        Err(error) if error.kind() != ErrorKind::Invalid => Err(failure(error)),
+        _ => Ok(()),
+    })
+}
+
+/// Ends the calling thread's innermost open region of this name. `PAPI_EINVAL` if there is none, which
+/// leaves all other regions as they are.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "papirus_counting")]
+pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
+    // SAFETY: the caller's contract.
+    guard::quick(|| region::end(&unsafe { name(region) }?).map_err(failure))
+}
+
+/// Frees the calling thread's counters for other event sets, until its next region begins.
+/// `PAPI_ENOEVNT` if no region has started them.
+#[unsafe(no_mangle)]
+pub extern "C" fn PAPI_hl_stop() -> c_int {
+    guard::call(|| region::stop().map_err(|error| Failure::from(error).with_code(PAPI_ENOEVNT)))
+}

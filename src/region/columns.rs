@@ -1,0 +1,80 @@
+//! The events that every region of a process records.
+
+use super::problems::{Kind, Problems};
+use crate::events::{Component, Event, split_list};
+use crate::{Error, ErrorKind, EventSet, Options, Result, missing_pmu};
+
+const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
+const DEFAULTS_WITHOUT_PMU: &str = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
+
+/// One event of the report.
+#[derive(Debug)]
+pub struct Column {
+    /// Its name there.
+    pub key: String,
+    pub event: Event,
+    /// Its value is the counter's since counting began, not the region's part of it.
+    pub is_instant: bool,
+}
+
+impl Column {
+    fn parse(typed: &str) -> Result<Self> {
+        let (name, is_instant) = match typed.rsplit_once('=') {
+            Some((name, kind)) if kind.eq_ignore_ascii_case("instant") => (name, true),
+            Some((name, kind)) if kind.eq_ignore_ascii_case("delta") => (name, false),
+            _ => (typed, false),
+        };
+        let event = Event::named(name)?;
+        Ok(Self { key: key(name, event.name()), event, is_instant })
+    }
+
+    /// Whether it counts only what the measured thread itself does.
+    pub fn follows_thread(&self) -> bool {
+        matches!(self.event.component(), Component::PerfEvent | Component::Topdown)
+    }
+}
+
+/// Scripts look for the name that was typed, and PAPI's for the usual letter case of a few.
+fn key(typed: &str, usual: &str) -> String {
+    const TAKEN: [&str; 4] = ["cycles", "real_time_nsec", "region_count", "parent_region_id"];
+    let is_usual = typed.eq_ignore_ascii_case(usual) || TAKEN.contains(&typed);
+    let key = if is_usual { usual } else { typed };
+    // PAPI's script takes any key that contains "name" for the region's name.
+    if TAKEN.contains(&key) { key.to_uppercase() } else { key.replace("name", "NAME") }
+}
+
+/// The events of `list`, or the defaults, that can be counted together, and a set that holds them.
+pub fn choose(
+    list: Option<&str>,
+    options: Options,
+    problems: &mut Problems,
+) -> (Vec<Column>, EventSet) {
+    let defaults = || if missing_pmu().is_some() { DEFAULTS_WITHOUT_PMU } else { DEFAULTS };
+    let asked = list.map(split_list).filter(|names| !names.is_empty());
+    let is_asked = asked.is_some();
+    let (mut columns, mut set) = (Vec::<Column>::new(), EventSet::new());
+    for typed in asked.unwrap_or_else(|| split_list(defaults())) {
+        if typed.eq_ignore_ascii_case("NONE") {
+            continue;
+        }
+        let added = Column::parse(&typed).and_then(|column| {
+            match columns.iter().find(|other| other.event == column.event) {
+                Some(other) if other.is_instant == column.is_instant => Ok(()),
+                Some(_) => Err(Error::new(ErrorKind::Invalid, "it is both delta and instant")),
+                None => set.add_under(column.event, options).map(|()| columns.push(column)),
+            }
+        });
+        match added {
+            Ok(()) => (),
+            // The defaults are whatever works, but having none of them needs explaining.
+            Err(_) if !is_asked && !columns.is_empty() => (),
+            Err(error) => {
+                let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
+                let cure =
+                    if may_rotate { " (PAPI_MULTIPLEX=1 lets events take turns)" } else { "" };
+                problems.note(Kind::DroppedEvent, &typed, format_args!("{error}{cure}"));
+            }
+        }
+    }
+    (columns, set)
+}

@@ -1,0 +1,201 @@
+//! One thread's counters and clocks. The counters run on between regions; a region is the difference
+//! of two marks.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::process::Process;
+use crate::machine::clock;
+use crate::{Domain, Error, ErrorKind, Evaluator, EventSet, Result};
+
+/// What the C interface does when a thread's counters are about to start.
+pub struct Host {
+    /// Gets ready, and says which privilege levels to count.
+    pub prepare: fn() -> Domain,
+    /// Frees the counters that it can, as the regions' do not fit beside them.
+    pub give_way: fn(),
+}
+
+impl Host {
+    pub const NONE: Self = Self { prepare: || Domain::USER, give_way: || () };
+}
+
+/// The counters and clocks at one moment.
+#[derive(Debug, Default)]
+pub struct Mark {
+    pub cycles: u64,
+    pub nsec: u64,
+    pub words: Vec<u64>,
+    /// Which unbroken stretch of counting the words are from; `None` if there are no words.
+    stretch: Option<u64>,
+}
+
+/// The time and counts between two marks.
+pub struct Lap<'a> {
+    pub cycles: u64,
+    pub nsec: u64,
+    /// Empty if `is_counted` is false.
+    pub interval: Cow<'a, [u64]>,
+    pub so_far: Cow<'a, [u64]>,
+    pub is_counted: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Meter {
+    /// Shared by all threads if it counts the whole process.
+    set: Option<Arc<EventSet>>,
+    stretch: Option<u64>,
+    stretches: u64,
+    /// Whether `start` has done all it can. With no events, that is nothing.
+    pub is_started: bool,
+    /// Why the last stretch ended, or the next could not begin.
+    pub trouble: Option<Error>,
+    failed_starts: u64,
+    /// What our own housekeeping has counted, which marks leave out.
+    own: Vec<u64>,
+    hides_own: bool,
+    /// The first words of the stretch, if an event is instant.
+    origin: Vec<u64>,
+    /// The latest [`Self::look`].
+    latest: Mark,
+    interval: Vec<u64>,
+    so_far: Vec<u64>,
+}
+
+impl Meter {
+    #[inline]
+    pub fn words(&self) -> usize {
+        self.own.len()
+    }
+
+    /// Starts counting, and returns what makes sense of the laps if it now counts.
+    pub fn start(&mut self, process: &Process, host: &Host) -> Option<Evaluator> {
+        // Counters in use are asked for every time, but a failure that may be costly ever more rarely.
+        let is_busy = self.trouble.as_ref().is_some_and(|why| why.kind() == ErrorKind::Running);
+        self.failed_starts += 1;
+        if !is_busy && !self.failed_starts.is_power_of_two() {
+            return None;
+        }
+        let domain = (host.prepare)();
+        let mut started = self.try_start(process, domain);
+        if started.as_ref().is_err_and(|why| why.kind() == ErrorKind::Running) {
+            (host.give_way)();
+            started = self.try_start(process, domain);
+        }
+        self.trouble = started.as_ref().err().cloned();
+        let evaluator = started.ok()?;
+        (self.is_started, self.failed_starts) = (true, 0);
+        evaluator
+    }
+
+    fn try_start(&mut self, process: &Process, domain: Domain) -> Result<Option<Evaluator>> {
+        process.start_counting(&mut self.set, domain)?;
+        let Some(set) = &self.set else { return Ok(None) };
+        let evaluator = set.evaluator()?;
+        let columns = process.columns();
+        let words = evaluator.words();
+        let instant_words = if columns.iter().any(|one| one.is_instant) { words } else { 0 };
+        // Written out, as `vec![0; n]` may leave the pages unmapped.
+        let zeros = |words: usize| std::iter::repeat_n(0, words).collect::<Vec<u64>>();
+        (self.own, self.latest.words, self.interval) = (zeros(words), zeros(words), zeros(words));
+        (self.origin, self.so_far) = (zeros(instant_words), zeros(instant_words));
+        if instant_words > 0 {
+            set.snapshot(&mut self.origin)?;
+        }
+        // Where others' work is counted too, hiding ours would hide theirs.
+        self.hides_own = !process.is_whole && columns.iter().all(|one| one.follows_thread());
+        self.stretches += 1;
+        self.stretch = Some(self.stretches);
+        Ok(Some(evaluator))
+    }
+
+    /// Ends the stretch, and keeps the counters open if they are the thread's own.
+    pub fn stop(&mut self, process: &Process) {
+        let kept = self.set.take().filter(|_| !process.is_whole);
+        // An event that never had a turn shows as such in each region.
+        let _ = kept.as_ref().map(|set| set.stop());
+        self.close(Error::new(
+            ErrorKind::NotRunning,
+            "counting was stopped inside it, by PAPI_hl_stop or to make room for a rate call",
+        ));
+        self.set = kept;
+    }
+
+    /// Ends the stretch, and closes the counters.
+    pub fn close(&mut self, why: Error) {
+        (self.set, self.stretch, self.is_started) = (None, None, false);
+        self.trouble = Some(why);
+    }
+
+    #[inline]
+    fn snapshot(&mut self, words: &mut [u64]) -> Option<u64> {
+        let (set, stretch) = self.set.as_ref().zip(self.stretch)?;
+        if let Err(why) = set.snapshot(words) {
+            self.close(why.clone());
+            return None;
+        }
+        words.iter_mut().zip(&self.own).for_each(|(word, own)| *word = word.wrapping_sub(*own));
+        Some(stretch)
+    }
+
+    /// Marks a beginning. The clocks are read outside the counters here and in [`Self::look`], so that
+    /// no region has more CPU time than real time.
+    #[inline]
+    pub fn mark(&mut self, mark: &mut Mark) {
+        (mark.nsec, mark.cycles) = (clock::real_nsec(), clock::real_cycles());
+        mark.stretch = self.snapshot(&mut mark.words);
+    }
+
+    /// Marks the end of the next [`Self::lap`].
+    #[inline]
+    pub fn look(&mut self) {
+        let mut words = std::mem::take(&mut self.latest.words);
+        let stretch = self.snapshot(&mut words);
+        let (cycles, nsec) = (clock::real_cycles(), clock::real_nsec());
+        self.latest = Mark { cycles, nsec, words, stretch };
+    }
+
+    /// From `begun` to the latest look.
+    #[inline]
+    pub fn lap(&mut self, begun: &Mark) -> Lap<'_> {
+        let latest = &self.latest;
+        let is_counted = latest.stretch.is_some() && latest.stretch == begun.stretch;
+        let since = |earlier: &[u64], difference: &mut [u64]| {
+            for ((to, now), then) in difference.iter_mut().zip(&latest.words).zip(earlier) {
+                *to = now.wrapping_sub(*then);
+            }
+        };
+        since(&begun.words, &mut self.interval);
+        since(&self.origin, &mut self.so_far);
+        let (interval, so_far) = match is_counted {
+            true => (&self.interval[..], &self.so_far[..]),
+            false => Default::default(),
+        };
+        Lap {
+            // The cycle counters of two CPUs may disagree a little.
+            cycles: latest.cycles.saturating_sub(begun.cycles),
+            nsec: latest.nsec.saturating_sub(begun.nsec),
+            interval: interval.into(),
+            so_far: so_far.into(),
+            is_counted,
+        }
+    }
+
+    /// Does housekeeping, such as allocating, and keeps it out of the counts of open regions.
+    #[cold]
+    pub fn aside<T>(&mut self, housekeeping: impl FnOnce() -> T) -> T {
+        if !self.hides_own {
+            return housekeeping();
+        }
+        let mut words = std::mem::take(&mut self.interval);
+        let began = self.snapshot(&mut words);
+        // Marks must go on from this one, so the new `own` is the next raw snapshot less it.
+        self.own.copy_from_slice(&words);
+        let result = housekeeping();
+        if began.and_then(|_| self.snapshot(&mut words)).is_some() {
+            self.own.copy_from_slice(&words);
+        }
+        self.interval = words;
+        result
+    }
+}

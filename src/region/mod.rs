@@ -1,0 +1,165 @@
+//! Named regions of a program, measured on each thread and reported at exit: PAPI's high-level API.
+//!
+//! `PAPI_EVENTS` names the events, and the report is `papi_hl_output/rank_000000.json`. The manual's
+//! page on the high-level API has the other variables and the format.
+//!
+//! ```
+//! use papirus::region;
+//!
+//! # let scratch = tempfile::tempdir().unwrap();
+//! # std::env::set_current_dir(&scratch).unwrap();
+//! region::configure(&["perf::PAGE-FAULTS"])?;
+//! for _ in 0..3 {
+//!     let _fill = region::enter("fill")?;
+//!     std::hint::black_box(vec![1u8; 64 << 20]);
+//! }
+//! let fill = &region::totals()[0];
+//! assert_eq!((&*fill.name, fill.calls), ("fill", 3));
+//! assert!(fill.readings[0].count() > Some(0));
+//!
+//! let report = region::finish()?.expect("there are regions to report");
+//! assert!(std::fs::read_to_string(report).unwrap().contains(r#""name":"fill""#));
+//! # Ok::<(), papirus::Error>(())
+//! ```
+//!
+//! A call goes to its thread's `recorder`, which reads the `meter`, matches ends to beginnings in
+//! `nesting` and appends to the `journal`. At exit `summary` evaluates the journals, `report` writes
+//! them as JSON, and `folder` puts that file in place.
+
+mod columns;
+mod folder;
+mod journal;
+mod launch;
+mod meter;
+mod nesting;
+mod problems;
+mod process;
+mod recorder;
+mod report;
+mod summary;
+
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+pub(crate) use meter::Host;
+pub use summary::Total;
+
+use crate::{Error, ErrorKind, Result};
+use journal::Moment;
+use process::Process;
+use recorder::Recorder;
+
+/// The longest name of a region, in bytes.
+pub const NAME_LIMIT: usize = 4096;
+
+/// The most regions that one thread can have open at once.
+pub const DEPTH_LIMIT: usize = 1_000_000;
+
+/// Names the events in place of `PAPI_EVENTS`. This must come before the process's first region.
+/// Those that cannot be counted are dropped and reported, as with the variable.
+pub fn configure(events: &[&str]) -> Result<()> {
+    Process::current().request(events.join(","))
+}
+
+/// Begins a region on the calling thread. Regions may nest, overlap and recur.
+///
+/// If its events cannot be counted, it is still timed, and the report says why.
+///
+/// ```
+/// use papirus::region;
+///
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # std::env::set_current_dir(&scratch).unwrap();
+/// region::begin("solve")?;
+/// region::read("solve")?;
+/// assert!(region::end("slove").is_err());
+/// region::end("solve")?;
+/// assert_eq!(region::totals()[0].calls, 1);
+/// # region::finish()?;
+/// # Ok::<(), papirus::Error>(())
+/// ```
+#[inline]
+pub fn begin(name: &str) -> Result<()> {
+    begin_in(&Host::NONE, name)
+}
+
+/// As [`begin`], for a caller that has counters and defaults of its own.
+#[inline]
+pub(crate) fn begin_in(host: &Host, name: &str) -> Result<()> {
+    Recorder::current()?.begin(host, checked(name)?)
+}
+
+/// Records the values so far of the calling thread's innermost open region of this name.
+/// Fails as [`end`] does.
+#[inline]
+pub fn read(name: &str) -> Result<()> {
+    Recorder::current()?.record(checked(name)?, Moment::Read)
+}
+
+/// Ends the calling thread's innermost open region of this name.
+///
+/// If there is none, the report says so, the other regions are untouched, and the error is
+/// [`ErrorKind::Invalid`], or [`ErrorKind::NotRunning`] if the thread has never begun a region.
+#[inline]
+pub fn end(name: &str) -> Result<()> {
+    Recorder::current()?.record(checked(name)?, Moment::End)
+}
+
+/// Begins a region that ends when the result is dropped.
+pub fn enter(name: &str) -> Result<Entered<'_>> {
+    begin(name).map(|()| Entered { name, on_this_thread: PhantomData })
+}
+
+/// An open region. See [`enter`].
+#[derive(Debug)]
+#[must_use = "the region ends when this is dropped"]
+pub struct Entered<'a> {
+    name: &'a str,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Entered<'_> {
+    fn drop(&mut self) {
+        // A failure is named on stderr and in the report.
+        let _ = end(self.name);
+    }
+}
+
+/// Frees the calling thread's counters for other uses until its next [`begin`]. Regions that are
+/// open keep their times, but not their counts. [`ErrorKind::NotRunning`] if they are free already.
+pub fn stop() -> Result<()> {
+    match Recorder::existing().map(|recorder| recorder.stop()).transpose()? {
+        Some(true) => Ok(()),
+        _ => Err(Error::new(ErrorKind::NotRunning, "no region has started this thread's counters")),
+    }
+}
+
+/// Closes the calling thread's counters, or every thread's, unless they serve an open region.
+#[cfg(feature = "capi")]
+pub(crate) fn close_idle_counters(of_all_threads: bool) {
+    let recorders = match of_all_threads {
+        true => Process::existing().map(|process| process.recorders()).unwrap_or_default(),
+        false => Recorder::existing().into_iter().collect(),
+    };
+    recorders.iter().for_each(|recorder| recorder.close_if_idle());
+}
+
+/// What the calling thread's ended regions add up to so far, in the order in which they first began.
+pub fn totals() -> Vec<Total> {
+    Recorder::existing().map(|recorder| recorder.totals()).unwrap_or_default()
+}
+
+/// Writes the report now rather than at exit, and returns its path: `None` if it has been written or
+/// no region was begun. Later regions are refused. Call it before `exec` or `_exit`.
+pub fn finish() -> Result<Option<PathBuf>> {
+    Process::existing().map_or(Ok(None), |process| process.finish())
+}
+
+#[inline]
+fn checked(name: &str) -> Result<&str> {
+    if name.len() > NAME_LIMIT {
+        let text = format!("a region's name may be at most {NAME_LIMIT} bytes long");
+        return Err(Error::new(ErrorKind::Invalid, text));
+    }
+    Ok(name)
+}

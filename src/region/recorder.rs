@@ -1,0 +1,316 @@
+//! One thread's regions.
+//!
+//! The two locks are taken outside any section, which would cost every call a write that all threads
+//! share. So a forked child may find them locked for good, and only ever tries its ancestors'.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use super::DEPTH_LIMIT;
+use super::journal::{Entry, Journal, Moment};
+use super::meter::{Host, Lap, Meter};
+use super::nesting::Nesting;
+use super::problems::Kind;
+use super::process::{Process, lock};
+use super::summary::{Summary, Total};
+use crate::sys::per_thread::{EndsWithThread, PerThread};
+use crate::sys::{section, thread};
+use crate::{Error, ErrorKind, Result};
+
+static CURRENT: PerThread<Recorder> = PerThread::new();
+
+#[derive(Debug)]
+pub struct Recorder {
+    pub thread_id: c_int,
+    process: Arc<Process>,
+    /// Whether the thread is inside a call, and so may hold the locks.
+    is_inside: AtomicBool,
+    state: Mutex<State>,
+    /// Locked only for a moment, so that `exit` in a signal handler still finds it open.
+    journal: Mutex<Journal>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    meter: Meter,
+    nesting: Nesting,
+    /// The journal's evaluator for the meter's laps.
+    evaluator: Option<u32>,
+    is_rehearsed: bool,
+}
+
+impl Recorder {
+    /// The calling thread's, if it has one in this process.
+    #[inline]
+    pub fn existing() -> Option<Arc<Self>> {
+        CURRENT.get().filter(|recorder| recorder.process.is_this_one())
+    }
+
+    #[inline]
+    pub fn current() -> Result<Arc<Self>> {
+        Self::existing().map_or_else(Self::create, Ok)
+    }
+
+    #[cold]
+    fn create() -> Result<Arc<Self>> {
+        let _section = section::enter();
+        let recorder = Arc::new(Self {
+            thread_id: thread::id(),
+            process: Process::current(),
+            is_inside: AtomicBool::new(false),
+            state: Mutex::default(),
+            journal: Mutex::default(),
+        });
+        // Regions that were open at a fork are the parent's to report, but the child may end them too.
+        if let Some(parent) = CURRENT.get()
+            && let Some(inherited) = try_lock(&parent.state, 0)
+        {
+            let nesting = &mut lock(&recorder.state).nesting;
+            for name in inherited.nesting.open() {
+                let number = recorder.number(nesting, name);
+                nesting.name(number).unmeasured += 1;
+            }
+        }
+        if !CURRENT.set(Arc::clone(&recorder)) {
+            return Err(Error::new(ErrorKind::OutOfMemory, "there is no pthread key left to use"));
+        }
+        recorder.process.enrol(Arc::clone(&recorder));
+        Ok(recorder)
+    }
+
+    /// Runs one of the thread's own calls.
+    #[inline]
+    fn call<T>(&self, body: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        if self.is_inside.load(Relaxed) {
+            let text =
+                "a signal handler called a region function inside another; call it elsewhere";
+            return Err(Error::new(ErrorKind::Running, text));
+        }
+        self.is_inside.store(true, Relaxed);
+        let result = body(&mut lock(&self.state));
+        self.is_inside.store(false, Relaxed);
+        result
+    }
+
+    #[inline]
+    pub fn begin(&self, host: &Host, name: &str) -> Result<()> {
+        self.process.require_unfinished()?;
+        self.call(|state| self.open(state, host, name))
+    }
+
+    #[inline]
+    pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
+        self.process.require_unfinished()?;
+        self.call(|state| self.note(state, name, moment))
+    }
+
+    #[inline(never)]
+    fn open(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
+        let State { meter, nesting, .. } = state;
+        let is_ready = meter.is_started && nesting.has_room(meter.words());
+        let number = match nesting.number(name) {
+            Some(number) if is_ready => number,
+            _ => self.prepare(state, host, name)?,
+        };
+        state.meter.mark(state.nesting.push(number));
+        Ok(())
+    }
+
+    #[cold]
+    fn prepare(&self, state: &mut State, host: &Host, name: &str) -> Result<u32> {
+        let _section = section::enter();
+        if !state.meter.is_started {
+            let evaluator = state.meter.start(&self.process, host);
+            state.evaluator = evaluator.map(|new| lock(&self.journal).adopt(new));
+        }
+        if state.evaluator.is_some() && !state.is_rehearsed && state.nesting.begun == 0 {
+            state.is_rehearsed = true;
+            self.rehearse(state, host, name)?;
+        }
+        let State { meter, nesting, .. } = state;
+        let (words, is_nested) = (meter.words(), nesting.depth() > 0);
+        let mut make_room = || {
+            let number = self.number(nesting, name);
+            if nesting.depth() == DEPTH_LIMIT {
+                nesting.name(number).unmeasured += 1;
+                let text = format!("{DEPTH_LIMIT} regions are open on its thread; end some first");
+                return Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
+            }
+            nesting.make_room(words);
+            Ok(number)
+        };
+        if is_nested { meter.aside(make_room) } else { make_room() }
+    }
+
+    /// Runs a region that is then forgotten, so that the first real one counts no page fault for our
+    /// code's first run.
+    fn rehearse(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
+        for _ in 0..2 {
+            self.open(state, host, name)?;
+        }
+        for _ in 0..2 {
+            self.note(state, name, Moment::End)?;
+        }
+        lock(&self.journal).forget_entries();
+        state.nesting.begun = 0;
+        Ok(())
+    }
+
+    fn number(&self, nesting: &mut Nesting, name: &str) -> u32 {
+        nesting.number(name).unwrap_or_else(|| {
+            let name = Arc::<str>::from(name);
+            lock(&self.journal).names.push(Arc::clone(&name));
+            nesting.add_name(name)
+        })
+    }
+
+    #[inline(never)]
+    fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
+        let State { meter, nesting, evaluator, .. } = state;
+        meter.look();
+        let Some(number) = nesting.number(name) else {
+            return self.unmatched(state, name, moment);
+        };
+        // Those past the depth limit lie inside any measured namesake, and inherited ones outside.
+        let is_full = nesting.depth() == DEPTH_LIMIT;
+        if nesting.name(number).unmeasured > 0 && (is_full || nesting.innermost(number).is_none()) {
+            nesting.name(number).unmeasured -= u64::from(moment == Moment::End);
+            return Ok(());
+        }
+        let Some(open) = nesting.innermost(number) else {
+            return self.unmatched(state, name, moment);
+        };
+        let mut outcome = Ok(());
+        loop {
+            let Lap { cycles, nsec, interval, so_far, is_counted } = meter.lap(&open.mark);
+            let (id, parent, evaluator) =
+                (open.id, open.parent_id, evaluator.filter(|_| is_counted));
+            let entry = Entry {
+                id,
+                parent,
+                name: number,
+                moment,
+                cycles,
+                nsec,
+                evaluator,
+                interval,
+                so_far,
+            };
+            if lock(&self.journal).append(&entry) {
+                if !is_counted {
+                    self.explain_missing_counts(meter, name);
+                }
+                break;
+            }
+            if meter.aside(|| lock(&self.journal).grow()).is_err() {
+                let text = "there is no memory left to record it".into();
+                outcome = Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
+                break;
+            }
+        }
+        if moment == Moment::End {
+            nesting.pop(number);
+        }
+        outcome
+    }
+
+    #[cold]
+    fn explain_missing_counts(&self, meter: &mut Meter, name: &str) {
+        if !self.process.columns().is_empty() {
+            let why = meter.trouble.take();
+            let cause = why.as_ref().map_or("counting was interrupted inside it", Error::text);
+            meter.aside(|| {
+                let cause = format_args!("it has times but no counts, because {cause}");
+                self.process.note(Kind::Uncounted, name, cause);
+            });
+            meter.trouble = meter.trouble.take().or(why);
+        }
+    }
+
+    #[cold]
+    fn unmatched(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
+        let (problem, verb) = match moment {
+            Moment::Read => (Kind::UnmatchedRead, "read"),
+            Moment::End => (Kind::UnmatchedEnd, "ended"),
+        };
+        let kind =
+            if state.nesting.begun == 0 { ErrorKind::NotRunning } else { ErrorKind::Invalid };
+        Err(state.meter.aside(|| {
+            let text = format!("it was {verb} while not open on that thread; check its spelling");
+            self.fail(problem, name, kind, text)
+        }))
+    }
+
+    fn fail(&self, problem: Kind, name: &str, kind: ErrorKind, cause: String) -> Error {
+        self.process.note(problem, name, &cause);
+        Error::new(kind, cause).about(format_args!("region {name:?}"))
+    }
+
+    /// False if the counters were not started.
+    pub fn stop(&self) -> Result<bool> {
+        let _section = section::enter();
+        self.call(|state| {
+            let was_started = state.meter.is_started;
+            state.meter.stop(&self.process);
+            Ok(was_started)
+        })
+    }
+
+    pub fn close_if_idle(&self) {
+        let is_idle =
+            |state: &MutexGuard<State>| state.nesting.depth() == 0 || !self.process.is_this_one();
+        if let Some(mut state) = try_lock(&self.state, 0).filter(is_idle) {
+            state.meter.close(Error::new(ErrorKind::NotRunning, "its counters were closed"));
+        }
+    }
+
+    pub fn totals(&self) -> Vec<Total> {
+        let totals = |_: &mut State| {
+            Ok(Summary::of(&lock(&self.journal), self.process.columns(), |_, _| ()).totals())
+        };
+        self.call(totals).unwrap_or_default()
+    }
+
+    /// Notes the regions that are open, and gives up the journal. Its thread may still be running, or
+    /// be the caller, interrupted in the middle of a call.
+    pub fn surrender(&self) -> Option<Journal> {
+        let is_own = Self::existing().is_some_and(|own| std::ptr::eq(&*own, self));
+        let patience = if is_own { 0 } else { 2000 };
+        if let Some(state) = try_lock(&self.state, patience) {
+            self.note_open(&state.nesting);
+        }
+        try_lock(&self.journal, patience).map(|mut journal| std::mem::take(&mut *journal))
+    }
+
+    fn note_open(&self, nesting: &Nesting) {
+        for name in nesting.open() {
+            let cause = "it was never ended, so that call is not in the report";
+            self.process.note(Kind::OpenRegion, name, cause);
+        }
+    }
+}
+
+impl EndsWithThread for Recorder {
+    fn thread_ended(&self) {
+        let _section = section::enter();
+        if self.process.is_this_one() && !self.is_inside.load(Relaxed) {
+            let state = std::mem::take(&mut *lock(&self.state));
+            self.note_open(&state.nesting);
+        }
+    }
+}
+
+/// Gives up after about `patience` milliseconds.
+fn try_lock<T>(mutex: &Mutex<T>, patience: u32) -> Option<MutexGuard<'_, T>> {
+    (0..=patience).find_map(|attempt| {
+        if attempt > 0 {
+            thread::pause(attempt);
+        }
+        match mutex.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    })
+}
