@@ -30,7 +30,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: all cargo install uninstall dist headers stage test test-package
+.PHONY: all cargo install uninstall dist headers stage test conformance test-package
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%)
@@ -46,9 +46,9 @@ $(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
 	$(CROSS)nm -D --defined-only $(OUT)/libpapirus.so | cut -d' ' -f3 >$(OUT)/exports
 	$(CROSS)ld -r -S --gc-sections --force-group-allocation \
 		$$(sed 's/^/-u /' $(OUT)/exports) $< -o $(OUT)/papi.o
+	$(CROSS)objcopy -R .llvmbc -R .llvmcmd $(OUT)/papi.o
 	$(CROSS)nm -u $(OUT)/papi.o | sed 's/.* //' >$(OUT)/imports
-	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports --strip-unneeded-symbols $(OUT)/imports \
-		-R .llvmbc -R .llvmcmd $(OUT)/papi.o
+	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports --strip-unneeded-symbols $(OUT)/imports $(OUT)/papi.o
 	$(CROSS)ar rcs $@ $(OUT)/papi.o
 
 # An empty library that pulls ours in. A symbolic link would be missing from ldconfig's cache.
@@ -96,3 +96,7 @@ test: stage
 # Builds the last commit as its users would, several times over.
 test-package:
 	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1
+
+# PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
+conformance: stage
+	$(CARGO) test -p capi-tests --test conformance -- --ignored --nocapture
