@@ -1023,7 +1023,8 @@ extern "C" {
 int PAPI_num_components(void);
 
 /**
- * The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown` or `rapl`.
+ * The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown`, `rapl`
+ * or `sysdetect`.
  */
 int PAPI_get_component_index(const char *name);
 

@@ -29,7 +29,8 @@ unsafe fn named(name: *const c_char) -> Outcome<Component> {
     })
 }
 
-/// The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown` or `rapl`.
+/// The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown`, `rapl`
+/// or `sysdetect`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
@@ -90,7 +91,7 @@ struct Records {
 }
 
 fn record(component: Component) -> &'static ComponentRecord {
-    static RECORDS: OnceLock<[Records; 4]> = OnceLock::new();
+    static RECORDS: OnceLock<[Records; Component::ALL.len()]> = OnceLock::new();
     let records = &RECORDS.get_or_init(Default::default)[component.index()];
     let enabled = component.enabled();
     let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
@@ -125,7 +126,7 @@ fn outline(component: Component) -> PAPI_component_info_t {
         }
         Component::Uncore => Abilities::CNTR_UMASKS,
         Component::Topdown => follows_tasks,
-        Component::Rapl => Abilities::empty(),
+        Component::Rapl | Component::Sysdetect => Abilities::empty(),
     };
     PAPI_component_info_t {
         name: c_text(component.name()),

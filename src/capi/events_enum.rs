@@ -23,7 +23,7 @@ pub struct Order {
 
 impl Order {
     pub fn of(component: Component) -> crate::Result<&'static Self> {
-        static ORDERS: [OnceLock<Order>; 4] = [const { OnceLock::new() }; 4];
+        static ORDERS: [OnceLock<Order>; Component::ALL.len()] = [const { OnceLock::new() }; _];
         let natives = component.natives()?;
         Ok(ORDERS[component.index()].get_or_init(|| {
             let mut order = Self::default();
@@ -138,8 +138,9 @@ unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> 
     guard::call(|| {
         // SAFETY: the caller's promise.
         let code = unsafe { guard::variable(code) }?;
-        *code = next(*code)?.code().cast_signed();
-        Ok(())
+        let moved = next(*code).map(|event| *code = event.code().cast_signed());
+        // Every loop ends in a failure, and PAPI's tools probe with modifiers, so none is printed.
+        Ok(moved.map_or_else(Failure::remember, |()| PAPI_OK))
     })
 }
 

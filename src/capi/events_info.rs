@@ -40,7 +40,7 @@ fn describe(event: Event, info: &mut PAPI_event_info_t) -> Outcome {
     info.location = match event.component() {
         Component::PerfEvent | Component::Topdown => PAPI_LOCATION_CORE,
         Component::Uncore => PAPI_LOCATION_UNCORE,
-        Component::Rapl => PAPI_LOCATION_PACKAGE,
+        Component::Rapl | Component::Sysdetect => PAPI_LOCATION_PACKAGE,
     };
     (info.data_type, info.value_type) = match (event.value_type(), event.component()) {
         (ValueType::Double, _) => (PAPI_DATATYPE_FP64, PAPI_VALUETYPE_ABSOLUTE),

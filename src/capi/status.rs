@@ -57,9 +57,18 @@ impl Failure {
         }
     }
 
-    /// Makes this the thread's last failure, and returns its code.
+    /// As [`Self::remember`], and prints it if the program asked for that.
     #[cold]
     pub fn record(self) -> c_int {
+        if DEBUG_LEVEL.load(Relaxed) != PAPI_QUIET {
+            print(&[b"papirus: ", self.text().as_bytes(), b"\n"]);
+        }
+        self.remember()
+    }
+
+    /// Makes this the thread's last failure, and returns its code.
+    #[cold]
+    pub fn remember(self) -> c_int {
         LAST_CODE.set(ptr::without_provenance(self.code.unsigned_abs() as usize));
         match &self.cause {
             Cause::Fixed(error) => LAST_FIXED.set(ptr::from_ref(*error).cast()),
@@ -68,9 +77,6 @@ impl Failure {
                 LAST_FIXED.set(ptr::null())
             }
         };
-        if DEBUG_LEVEL.load(Relaxed) != PAPI_QUIET {
-            print(&[b"papirus: ", self.text().as_bytes(), b"\n"]);
-        }
         self.code
     }
 }

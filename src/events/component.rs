@@ -17,6 +17,8 @@ pub enum Component {
     Topdown,
     /// Energy.
     Rapl,
+    /// No events. Programs look for it before they ask PAPI about devices.
+    Sysdetect,
 }
 
 /// One bit for each component that was switched off.
@@ -24,7 +26,8 @@ static DISABLED: AtomicU8 = AtomicU8::new(0);
 
 impl Component {
     /// Every component, by index.
-    pub const ALL: [Self; 4] = [Self::PerfEvent, Self::Uncore, Self::Topdown, Self::Rapl];
+    pub const ALL: [Self; 5] =
+        [Self::PerfEvent, Self::Uncore, Self::Topdown, Self::Rapl, Self::Sysdetect];
 
     /// PAPI's component index.
     pub fn index(self) -> usize {
@@ -47,12 +50,12 @@ impl Component {
 
     /// PAPI's name for it.
     pub fn name(self) -> &'static str {
-        ["perf_event", "perf_event_uncore", "topdown", "rapl"][self.index()]
+        ["perf_event", "perf_event_uncore", "topdown", "rapl", "sysdetect"][self.index()]
     }
 
     /// PAPI's short name for it.
     pub fn short_name(self) -> &'static str {
-        ["perf", "peu", "topdown", "rapl"][self.index()]
+        ["perf", "peu", "topdown", "rapl", "sysdetect"][self.index()]
     }
 
     /// What it counts, in one line.
@@ -62,6 +65,7 @@ impl Component {
             Self::Uncore => "Counters that cores share: caches, memory and links",
             Self::Topdown => "Where the CPU's issue slots went, in percent",
             Self::Rapl => "Energy used by packages and memory",
+            Self::Sysdetect => "Facts about the CPUs; it has no events",
         }
     }
 

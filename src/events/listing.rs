@@ -78,7 +78,7 @@ impl Event {
 impl Component {
     /// Its native events that the kernel lets this process count.
     pub fn natives(self) -> Result<&'static [Native]> {
-        static NATIVES: [Lazy<Vec<Native>>; 4] = [const { Lazy::new() }; 4];
+        static NATIVES: [Lazy<Vec<Native>>; Component::ALL.len()] = [const { Lazy::new() }; _];
         self.enabled()?;
         let list = || {
             self.families()?.iter().filter_map(|family| try_family(family).transpose()).collect()
@@ -99,6 +99,7 @@ impl Component {
         self.enabled()?;
         let names = match self {
             Self::PerfEvent => vec!["perf::TASK-CLOCK".into()],
+            Self::Sysdetect => return Ok(()),
             _ => self.families()?.iter().flat_map(Family::names).collect::<Vec<_>>(),
         };
         let mut refusal = None;
@@ -118,14 +119,14 @@ impl Component {
     pub fn counters(self) -> Result<usize> {
         /// The fewest that the cache and memory PMUs of Intel and AMD have.
         const UNCORE_COUNTERS: usize = 4;
-        static COUNTERS: [Lazy<usize>; 4] = [const { Lazy::new() }; 4];
+        static COUNTERS: [Lazy<usize>; Component::ALL.len()] = [const { Lazy::new() }; _];
         let count = || match self {
             _ if lasting(self.check())?.is_err() => Ok(0),
             Self::PerfEvent => {
                 Ok(core_types()?.iter().map(|core| hardware_counters(core.unit)).min().unwrap_or(0))
             }
             Self::Uncore => Ok(UNCORE_COUNTERS),
-            Self::Topdown | Self::Rapl => Ok(self.natives()?.len()),
+            Self::Topdown | Self::Rapl | Self::Sysdetect => Ok(self.natives()?.len()),
         };
         COUNTERS[self.index()].get(count).copied()
     }
@@ -153,6 +154,7 @@ impl Component {
             Self::Uncore => shared::families(),
             Self::Topdown => topdown::names().map(plain),
             Self::Rapl => rapl::names().map(plain),
+            Self::Sysdetect => Ok(Vec::new()),
         }
     }
 }

@@ -104,10 +104,6 @@ fn describe(native: &Native, out: &mut Out) -> Result<()> {
 }
 
 fn list(args: &Args, out: &mut Out) -> Result<()> {
-    // With nothing to list, the cause is the news.
-    if Component::ALL.into_iter().all(|component| component.check().is_err()) {
-        Component::PerfEvent.check()?;
-    }
     let mut total = 0;
     for component in Component::ALL.into_iter().filter(|one| one.check().is_ok()) {
         rule("=", 79, out)?;
@@ -120,6 +116,9 @@ fn list(args: &Args, out: &mut Out) -> Result<()> {
             print_boxed(native, args, out)?;
             total += 1;
         }
+    }
+    if total == 0 {
+        Component::PerfEvent.check()?;
     }
     writeln!(out, "\nTotal events reported: {total}")?;
     if let Some(cause) = papirus::missing_pmu() {
