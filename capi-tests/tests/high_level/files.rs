@@ -1,0 +1,127 @@
+//! Where reports go, and what becomes of earlier ones.
+
+use std::io::Read;
+use std::os::unix::fs::symlink;
+use std::process::Stdio;
+
+use capi_tests::{Program, scratch};
+
+use super::*;
+
+/// Runs one process for each list of variables, and lets them all end at the same moment.
+fn together(
+    program: &Program,
+    dir: &Path,
+    processes: impl Iterator<Item = Vec<(&'static str, String)>>,
+) {
+    let (wait, go) = std::io::pipe().unwrap();
+    let start = |variables: Vec<(&str, String)>| {
+        let mut run = program.run().arg("rank").env("PAPI_EVENTS", FAULTS).dir(dir);
+        let mut command = run.command();
+        command.envs(variables).stdin(wait.try_clone().unwrap()).stdout(Stdio::piped());
+        (command.spawn().unwrap(), run)
+    };
+    let mut children: Vec<_> = processes.map(start).collect();
+    for (child, _) in &mut children {
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    }
+    drop(go);
+    children.iter_mut().for_each(|(child, _)| assert!(child.wait().unwrap().success()));
+}
+
+/// How many reports each folder has.
+fn sizes(dir: &Path) -> Vec<usize> {
+    listing(dir).iter().map(|folder| listing(&dir.join(folder)).len()).collect()
+}
+
+#[test]
+fn each_earlier_run_is_set_aside() {
+    let (program, dir) = (c("regions"), scratch());
+    let below = dir.path().join("new/deeper");
+    for name in ["one", "one", "one", "nested"] {
+        program.run().arg(name).env("PAPI_OUTPUT_DIRECTORY", &below).ok();
+    }
+    assert_eq!(sizes(&below), [1; 4]);
+    assert!(listing(&below)[1..].iter().all(|name| name.starts_with("papi_hl_output-2")));
+    let latest = load(below.join("papi_hl_output/rank_000000.json"));
+    assert_eq!(latest["threads"]["0"]["regions"]["0"]["name"], "outer");
+}
+
+#[test]
+fn the_ranks_of_a_run_stay_together() {
+    let (program, dir) = (c("regions"), scratch());
+    for ranks in [8, 12, 12, 6] {
+        let place =
+            |rank: u32| vec![("PMI_RANK", rank.to_string()), ("PMI_SIZE", ranks.to_string())];
+        together(&program, dir.path(), (0..ranks).map(place));
+    }
+    let mut sizes = sizes(dir.path());
+    assert_eq!(sizes[0], 6);
+    sizes.sort();
+    assert_eq!(sizes, [6, 8, 12, 12]);
+    assert_eq!(load(dir.path().join("papi_hl_output/rank_000005.json"))["papirus"]["rank"], 5);
+    let work = &papis_summary(dir.path())["work"];
+    assert_eq!([&work["Number of ranks"], &work[FAULTS]["total"]], [6, 600]);
+}
+
+#[test]
+fn jobs_that_end_at_once_are_kept_apart() {
+    let (program, dir) = (c("regions"), scratch());
+    let place = |process: u32| {
+        vec![
+            ("SLURM_PROCID", (process / 3).to_string()),
+            ("SLURM_JOB_ID", format!("../{}", process % 3)),
+        ]
+    };
+    together(&program, dir.path(), (0..12).map(place));
+    assert_eq!(sizes(dir.path()).iter().sum::<usize>(), 12);
+    for folder in listing(dir.path()).iter().map(|name| dir.path().join(name)) {
+        let job = |name: &String| load(folder.join(name))["papirus"]["job"].clone();
+        let jobs: Vec<_> = listing(&folder).iter().map(job).collect();
+        assert!(jobs.iter().all(|job| *job == jobs[0]), "{jobs:?}");
+    }
+}
+
+#[test]
+fn processes_with_one_rank_or_none_lose_nothing() {
+    let program = c("regions");
+    for variables in [vec![], vec![("OMPI_COMM_WORLD_RANK", "3".to_owned())]] {
+        let dir = scratch();
+        together(&program, dir.path(), std::iter::repeat_n(variables, 8));
+        assert_eq!(sizes(dir.path()), [8]);
+    }
+}
+
+#[test]
+fn links_are_not_followed() {
+    let (dir, victim) = (scratch(), scratch());
+    symlink(victim.path(), dir.path().join("papi_hl_output")).unwrap();
+    let output = scenario("one").dir(&dir).ok();
+    assert!(output.stderr.contains("papi_hl_output-user"), "{}", output.stderr);
+    assert_eq!(sizes(dir.path()), [0, 1]);
+
+    let dir = scratch();
+    fs::create_dir(dir.path().join("papi_hl_output")).unwrap();
+    symlink(victim.path().join("file"), dir.path().join("papi_hl_output/rank_000000.json"))
+        .unwrap();
+    assert_eq!(counts(&report(&scenario("one").dir(&dir).ok()), "work", FAULTS), [100]);
+    assert!(listing(victim.path()).is_empty());
+}
+
+#[test]
+fn a_failed_write_leaves_the_earlier_report_in_place() {
+    let first = scenario("nested").ok();
+    let before = report(&first);
+    let second = scenario("full_disk").dir(&first.dir).ok();
+    assert!(second.stderr.contains("could not be written"), "{}", second.stderr);
+    assert_eq!(listing(&first.dir), ["papi_hl_output"]);
+    assert_eq!(report(&first), before);
+}
+
+#[test]
+fn the_report_and_its_place_are_printed_on_request() {
+    let output = scenario("one").env("PAPI_REPORT", "1").env("PAPI_HL_VERBOSE", "1").ok();
+    let printed = output.stdout.strip_prefix("\n\nPAPI-HL Output:\n").unwrap();
+    assert_eq!(serde_json::from_str::<Value>(printed).unwrap(), report(&output));
+    assert!(output.stderr.contains(FAULTS) && output.stderr.contains("rank_000000.json"));
+}
