@@ -25,6 +25,8 @@ LICENCES := $(wildcard LICENSE-* NOTICE)
 TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost decode error_codes \
 	event_chooser hardware_avail hl_output_writer hl_output_writer.py mem_info multiplex_cost \
 	native_avail version xml_event_info)
+COMPLETIONS := bash-completion/completions/papirus zsh/site-functions/_papirus \
+	fish/vendor_completions.d/papirus.fish
 MODULEFILE := share/modulefiles/papirus/$(VERSION)
 FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; s|@VERSION@|$(VERSION)|'
 TO = $(DESTDIR)$(PREFIX)
@@ -33,12 +35,17 @@ TO_LIB = $(DESTDIR)$(LIBDIR)
 .PHONY: all cargo install uninstall dist headers stage test conformance test-package
 .DELETE_ON_ERROR:
 
-all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%)
+all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
 
 cargo:
 	$(BUILD)
 
-$(OUT)/libpapirus.a $(OUT)/libpapirus.so: cargo ;
+$(OUT)/libpapirus.a $(OUT)/libpapirus.so $(OUT)/papirus: cargo ;
+
+# The command writes its own man pages and completions. One built for another machine cannot run here.
+$(OUT)/share: $(OUT)/papirus
+	rm -rf $@
+	$(if $(TARGET),env -u CC MAKEFLAGS= $(CARGO) run --bin papirus --,$<) generate $@
 
 # One object in which only the shared library's symbols are global, so that it links beside another
 # libpfm4 or Rust runtime. ld leaves the weak imports of discarded code behind as strong ones.
@@ -68,11 +75,14 @@ install: all
 	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
 	install -C -m 644 $(LICENCES) "$(TO)/share/doc/papirus"
 	install -C $(OUT)/papirus "$(TO)/bin"
+	for file in $$(cd $(OUT) && find share -type f); do \
+		install -C -D -m 644 $(OUT)/$$file "$(TO)/$$file" || exit; done
 	for tool in $(TOOLS); do ln -sf papirus "$(TO)/bin/$$tool" || exit; done
 
 uninstall:
 	rm -f $(foreach file,libpapi.so libpapi.a $(SONAME) $(FORWARDERS) pkgconfig/papi.pc,"$(TO_LIB)/$(file)")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
+	rm -f "$(TO)"/share/man/man1/papirus.1 "$(TO)"/share/man/man1/papirus-*.1 $(COMPLETIONS:%="$(TO)/share/%")
 	rm -rf "$(TO)/share/doc/papirus" "$(TO)/$(MODULEFILE)"
 
 dist:

@@ -33,6 +33,71 @@
  */
 #define PAPIRUS_ESTIMATE 3
 
+/**
+ * Level 1 of top-down analysis: slots of useful work.
+ */
+#define PAPIRUS_RETIRING 0
+
+/**
+ * Level 1: work that was thrown away, and the recovery from it.
+ */
+#define PAPIRUS_BAD_SPECULATION 1
+
+/**
+ * Level 1: the front end had nothing to issue.
+ */
+#define PAPIRUS_FRONTEND_BOUND 2
+
+/**
+ * Level 1: the back end could take nothing.
+ */
+#define PAPIRUS_BACKEND_BOUND 3
+
+/**
+ * Part of retiring: instructions of several operations, or from microcode.
+ */
+#define PAPIRUS_HEAVY_OPERATIONS 4
+
+/**
+ * Part of bad speculation: mispredicted branches.
+ */
+#define PAPIRUS_BRANCH_MISPREDICTS 5
+
+/**
+ * Part of frontend bound: nothing at all was delivered.
+ */
+#define PAPIRUS_FETCH_LATENCY 6
+
+/**
+ * Part of backend bound: waiting for loads and stores.
+ */
+#define PAPIRUS_MEMORY_BOUND 7
+
+/**
+ * The rest of retiring.
+ */
+#define PAPIRUS_LIGHT_OPERATIONS 8
+
+/**
+ * The rest of bad speculation.
+ */
+#define PAPIRUS_MACHINE_CLEARS 9
+
+/**
+ * The rest of frontend bound.
+ */
+#define PAPIRUS_FETCH_BANDWIDTH 10
+
+/**
+ * The rest of backend bound.
+ */
+#define PAPIRUS_CORE_BOUND 11
+
+/**
+ * How many shares there are.
+ */
+#define PAPIRUS_SHARES 12
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -72,6 +137,19 @@ int papirus_set_whole_process(int set, int on);
  * is good until the thread's next call fails.
  */
 const char *papirus_last_error(void);
+
+/**
+ * Adds the twelve top-down shares to a stopped set, or on failure none of them.
+ */
+int papirus_add_topdown(int set);
+
+/**
+ * Writes a set's `PAPIRUS_SHARES` shares since its start or last reset, in percent of all slots and
+ * indexed by `PAPIRUS_RETIRING` and its kin. One that the CPU lacks, or that was not measured, is
+ * NaN. `coverage` may be NULL, or gets each share's as from `papirus_get_coverage`. The set may be
+ * running or stopped. Not for signal handlers.
+ */
+int papirus_read_topdown(int set, double *percent, double *coverage);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 //! Hardware performance counters on Linux: a right number or a clear error.
 
+pub mod analysis;
 #[cfg(feature = "capi")]
 #[allow(unsafe_code)]
 mod capi;
@@ -24,3 +25,5 @@ pub use eventset::{
     EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value, hardware_counters,
 };
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
+#[cfg(feature = "cli")]
+pub use sys::process;

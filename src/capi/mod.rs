@@ -28,4 +28,5 @@ pub(crate) mod sets;
 pub(crate) mod status;
 pub(crate) mod threads;
 pub(crate) mod timers;
+pub(crate) mod topdown;
 pub(crate) mod types;

@@ -193,7 +193,7 @@ impl CoreType {
     }
 
     /// What to call it in a message.
-    pub(super) fn title(&self) -> Result<String> {
+    pub fn title(&self) -> Result<String> {
         let model = self.model()?;
         let title = match (&model.table, model.id) {
             (Some(table), _) => table.title.into(),

@@ -36,6 +36,7 @@ mod tests;
 mod topdown;
 mod trie;
 mod user;
+mod weights;
 
 pub use catalogue::Entry;
 pub use component::Component;

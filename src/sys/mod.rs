@@ -11,6 +11,8 @@ pub mod lock;
 pub mod per_thread;
 pub mod perf_event;
 pub mod pfm;
+#[cfg(feature = "cli")]
+pub mod process;
 pub mod section;
 pub mod signal;
 #[cfg(feature = "capi")]

@@ -1,31 +1,69 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports, unreachable_code)]
+#![allow(dead_code, unused_imports)]
 
+mod doctor;
+mod event;
+mod exec;
+mod flops;
+mod generate;
+mod monitor;
 mod output;
 mod papi;
 mod saved;
+mod stat;
+mod subject;
+mod topdown;
+mod values;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+papirus::remember_inheritance!();
 
 /// Performance counters for programs that you cannot change: a right number or a clear error.
 #[derive(Parser)]
 #[command(name = "papirus", version, max_term_width = 100)]
+#[command(after_help = "\
+Examples:
+  papirus doctor                    what can be counted here
+  papirus stat -- ./solver          time, cycles and instructions of a program
+  papirus topdown -- ./solver       what holds it back
+  papirus flops -- ./solver         its GFLOP/s, and how much is vectorised
+
+`papirus COMMAND --help` has more.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Stat(stat::Args),
+    Topdown(topdown::Args),
+    Flops(flops::Args),
+    Monitor(monitor::Args),
+    Event(event::Args),
+    Doctor(doctor::Args),
+    Exec(exec::Args),
+    Generate(generate::Args),
+}
 
 fn main() -> ExitCode {
     output::conclude(papi::dispatch().unwrap_or_else(|| run(Cli::parse().command)))
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Stat(args) => Ok(subject::conclude(stat::run(args))),
+        Command::Topdown(args) => Ok(subject::conclude(topdown::run(args))),
+        Command::Flops(args) => Ok(subject::conclude(flops::run(args))),
+        Command::Monitor(args) => monitor::run(args),
+        Command::Event(args) => event::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Exec(args) => Ok(subject::conclude(exec::run(args))),
+        Command::Generate(args) => generate::run(args, Cli::command()),
+    }
 }

@@ -84,6 +84,11 @@ impl Cell {
         self
     }
 
+    /// Pads a number to `width` columns, so that its column stays put as it changes.
+    pub fn widened(self, width: usize) -> Self {
+        Self { shown: format!("{:>width$}", self.shown), ..self }
+    }
+
     pub fn tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }

@@ -146,6 +146,11 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// For an exit status that matters whether or not the result was read.
+pub fn unless_closed_pipe(error: anyhow::Error) -> Result<()> {
+    if is_closed_pipe(&error) { Ok(()) } else { Err(error) }
+}
+
 /// The exit status for an outcome, after saying what went wrong.
 pub fn conclude(outcome: Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {

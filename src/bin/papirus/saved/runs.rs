@@ -12,7 +12,7 @@ pub struct Run {
     pub command: Vec<String>,
     /// The process, if it was already running.
     pub pid: Option<u32>,
-    /// The privilege levels that were counted: `user` or `user+kernel`.
+    /// The privilege levels that were counted: `user`, `kernel` or `user+kernel`.
     pub domain: String,
     /// How many times the command ran.
     pub runs: u32,
@@ -75,8 +75,12 @@ pub struct TopDown {
 pub struct TopDownCore {
     /// The kernel's name for the kind of core: `cpu`, or on a hybrid `cpu_core` or `cpu_atom`.
     pub core_type: String,
+    /// Its part of the slots of all kinds, from 0 to 100.
+    pub slots_percent: Option<f64>,
     /// All twelve, each level-1 share followed by its two parts.
     pub shares: Vec<TopDownShare>,
+    /// On AMD, the slots that went to the core's other thread: what level 1 lacks of 100.
+    pub smt_contention_percent: Option<f64>,
     /// The name of the share to look at first.
     pub bottleneck: Option<String>,
     pub accuracy: Accuracy,
@@ -99,6 +103,9 @@ pub struct Flops {
     pub run: Run,
     /// They do not overlap.
     pub classes: Vec<FlopClass>,
+    /// Whether work ran on cores that cannot count it. The classes leave that out; the totals are null.
+    #[serde(default)]
+    pub partial: bool,
     pub operations: Option<i64>,
     /// Per second of elapsed time.
     pub gflops: Option<f64>,

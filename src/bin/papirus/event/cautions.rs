@@ -1,0 +1,76 @@
+//! The mistakes that people make with native events: swapped bytes, overlapping masks, known faults.
+
+use papirus::events::{CoreType, Entry, core_types};
+use papirus::tables::Code;
+use papirus::{Event, Result};
+
+/// What to know about one event by itself.
+pub fn of_entry(core: &CoreType, entry: &Entry) -> Result<Vec<String>> {
+    let Some([config, config1, ..]) = entry.config else { return Ok(Vec::new()) };
+    let mut cautions = Vec::new();
+    // Only a code can have been put together wrongly, and the search loads every name.
+    if entry.raw().as_ref() == Some(&entry.perf)
+        && let Some(meant) = core.entries_swapped(config)?.first()
+    {
+        let [event, mask, ..] = config.to_le_bytes();
+        cautions.push(format!(
+            "The bytes look swapped: this is event {event:#04x} with mask {mask:#04x}, which has no \
+             name. The mask comes first, so event {mask:#04x} with mask {event:#04x} ({}) is {}.",
+            meant.papi,
+            meant.raw().unwrap_or_default(),
+        ));
+    }
+    let table = core.table()?;
+    let is_it = |name: &&str| {
+        table.event(name).is_some_and(|own| own.code == Code::Raw { config, config1 })
+    };
+    let errata = table.errata.iter().filter(|erratum| erratum.events.iter().any(is_it));
+    cautions.extend(errata.map(|erratum| erratum.text.to_owned()));
+    Ok(cautions)
+}
+
+/// The warning for the entry at `place`, if it counts some of the same things as others.
+pub fn of_sum(
+    core: &CoreType,
+    entries: &[Option<(&str, Entry)>],
+    place: usize,
+) -> Result<Option<String>> {
+    let Some((_, entry)) = &entries[place] else { return Ok(None) };
+    let mut overlapping = Vec::new();
+    for (name, other) in entries.iter().flatten() {
+        // The same code in another domain, or under another name, is plainly meant.
+        if other.config != entry.config && core.overlap(entry, other)? {
+            overlapping.push(*name);
+        }
+    }
+    Ok((!overlapping.is_empty()).then(|| {
+        format!("Overlaps {}: adding them counts some things twice.", overlapping.join(", "))
+    }))
+}
+
+/// The cautions for each of some events that were counted on this machine.
+pub fn of_counted(events: &[Event]) -> Vec<Vec<String>> {
+    let mut cautions = vec![Vec::new(); events.len()];
+    let is_cores_own = |event: &Event| {
+        event.is_native()
+            && event.derived().is_none()
+            && event.counting_units().iter().any(|unit| unit.is_core())
+    };
+    if !events.iter().any(is_cores_own) {
+        return cautions;
+    }
+    // The counts stand whether or not anything is known of their events.
+    for core in core_types().unwrap_or_default() {
+        let entry = |event: &Event| {
+            is_cores_own(event).then(|| Some((event.name(), core.entry(event.name()).ok()?)))?
+        };
+        let entries: Vec<_> = events.iter().map(entry).collect();
+        for (place, known) in cautions.iter_mut().enumerate() {
+            let Some((_, entry)) = &entries[place] else { continue };
+            let overlap = of_sum(core, &entries, place).unwrap_or_default();
+            known.extend(of_entry(core, entry).unwrap_or_default().into_iter().chain(overlap));
+            known.dedup();
+        }
+    }
+    cautions
+}

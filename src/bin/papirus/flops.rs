@@ -1,0 +1,211 @@
+//! `papirus flops`: a program's floating-point operations, by precision and vector width.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use papirus::analysis::{self, Analysis, Uncounted};
+use papirus::events::core_types;
+use papirus::tables::{Accuracy, Precision, Width};
+
+use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
+use crate::saved::{FlopClass, Flops, Run};
+use crate::subject::{self, Subject};
+use crate::values::{self, Levels};
+
+/// Count a program's floating-point operations, by precision and vector width
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  papirus flops -- ./solver input.dat           operations, GFLOP/s and the vectorised share
+  papirus flops --precision double -- ./solver  fewer events, which need not take turns
+  papirus flops -p 4242 -d 5                    five seconds of a running process
+
+A fused multiply-add is two operations. The report goes to standard error. The exit status is the
+command's, or 125 if papirus fails.")]
+pub struct Args {
+    /// Count only these, separated by commas [default: all that the CPU can]
+    #[arg(long, ignore_case = true, value_delimiter = ',', value_name = "LIST")]
+    #[arg(value_parser = ["double", "single", "half", "bfloat16", "x87"])]
+    precision: Vec<String>,
+    /// Whose work to count
+    #[arg(long, ignore_case = true, default_value = "user")]
+    domain: Levels,
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let output = args.output.open(Stream::Stderr)?;
+    let is_wanted = |precision| {
+        let is_it = |name: &String| name.eq_ignore_ascii_case(precision_name(precision));
+        args.precision.is_empty() || args.precision.iter().any(is_it)
+    };
+    let events = analysis::Flops::events_of(is_wanted);
+    let events = events.map_err(|error| anyhow!("no FLOP count: {}", values::cause(&error)))?;
+    let (run, readings) = args.subject.measure_once(&events, args.domain)?;
+    let mut result = saved(run, &analysis::Flops::from_readings(&readings)?)?;
+    if !args.precision.is_empty() {
+        result.notes.push(format!("Only {} precision was counted.", args.precision.join(" and ")));
+    }
+    subject::end_as(&result.run, output.print(&result))
+}
+
+fn saved(run: Run, flops: &analysis::Flops) -> Result<Flops> {
+    let rate =
+        |operations: Option<i64>| Some(operations? as f64 / 1e9 / run.elapsed_seconds.value?);
+    let class = |class: &analysis::FlopCount| FlopClass {
+        precision: class.precision,
+        width: class.width,
+        operations: class.operations,
+        gflops: rate(class.operations),
+        coverage: class.coverage,
+        accuracy: class.accuracy,
+    };
+    let notes = flops.notes.iter().map(|&note| Ok(note.into()));
+    Ok(Flops {
+        classes: flops.classes.iter().map(class).collect(),
+        partial: !flops.uncounted.is_empty(),
+        operations: flops.total(),
+        gflops: rate(flops.total()),
+        vectorised_percent: flops.vectorised().map(|part| 100.0 * part),
+        accuracy: flops.accuracy(),
+        notes: flops.uncounted.iter().map(explain).chain(notes).collect::<Result<_>>()?,
+        integer_work: core_types()?[0].table()?.integer_work.into(),
+        run,
+    })
+}
+
+fn explain(Uncounted { core_type, instructions }: &Uncounted) -> Result<String> {
+    let able = core_types()?.iter().filter(|core| core.flop_events().is_ok());
+    let cpus: Vec<_> = able.flat_map(|core| core.cpus().unwrap_or_default()).copied().collect();
+    let ranges = cpus.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
+        [first, .., last] => format!("{first}-{last}"),
+        one => one[0].to_string(),
+    });
+    let amount = instructions.map_or("Some".into(), |count| Cell::count(count).shown().to_owned());
+    Ok(format!(
+        "{amount} instructions ran on {core_type}, which cannot count FLOPs, so the rows leave out \
+         that work and there is no total. Put `taskset -c {}` before papirus to count all of it.",
+        ranges.collect::<Vec<_>>().join(",")
+    ))
+}
+
+fn precision_name(precision: Precision) -> &'static str {
+    match precision {
+        Precision::Double => "double",
+        Precision::Single => "single",
+        Precision::Half => "half",
+        Precision::Bfloat16 => "bfloat16",
+        Precision::X87 => "x87",
+        Precision::Any => "any",
+    }
+}
+
+fn width_name(width: Width) -> &'static str {
+    match width {
+        Width::Scalar => "scalar",
+        Width::Bits128 => "128-bit",
+        Width::Bits256 => "256-bit",
+        Width::Bits512 => "512-bit",
+        Width::Vector => "vector",
+        Width::Scalable => "SVE",
+        Width::Fixed => "scalar or Neon",
+        Width::Any => "any",
+    }
+}
+
+impl Flops {
+    fn coverage(&self) -> f64 {
+        self.classes.iter().map(|class| class.coverage).fold(1.0, f64::min)
+    }
+
+    fn table(&self) -> Table {
+        let mut table =
+            Table::new(["precision", "width", "operations", "GFLOP/s", "share", "", "coverage"]);
+        for class in &self.classes {
+            let total = self.operations.filter(|&total| total > 0);
+            let share = class.operations.zip(total).map(|(own, total)| own as f64 / total as f64);
+            let tone = if class.operations.unwrap_or(0) == 0 { Tone::Faint } else { Tone::Plain };
+            table.row([
+                Cell::text(precision_name(class.precision)).tone(tone),
+                Cell::text(width_name(class.width)).tone(tone),
+                Cell::count(class.operations).tone(tone),
+                Cell::number(class.gflops, 3).tone(tone),
+                Cell::percent(share.map(|share| 100.0 * share)).tone(tone),
+                Cell::bar(share, 12),
+                values::coverage(class.coverage),
+            ]);
+        }
+        let total = [
+            Cell::text("total"),
+            Cell::default(),
+            Cell::count(self.operations),
+            Cell::number(self.gflops, 3),
+        ];
+        table.row(total.map(|cell| cell.tone(Tone::Strong)));
+        table
+    }
+}
+
+impl Render for Flops {
+    fn text(&self, page: &mut Page) {
+        let is_estimate = self.accuracy == Accuracy::Estimate;
+        let what = if is_estimate {
+            "ESTIMATED floating-point operations"
+        } else {
+            "Floating-point operations"
+        };
+        self.run.introduce(what, page);
+        page.table(&self.table());
+        page.gap();
+        let vectorised = match (self.vectorised_percent, self.operations) {
+            (Some(percent), _) => format!("{percent:.1}% of the operations"),
+            (None, Some(1..)) => "n/a, as this CPU does not tell scalar from vector work".into(),
+            (None, _) => "n/a".into(),
+        };
+        let label = |text| Cell::text(format!("{text:14}")).tone(Tone::Strong);
+        page.labelled(label("Vectorised"), vectorised);
+        page.labelled(label("Accuracy"), values::accuracy(self.accuracy));
+        let tone = if is_estimate || self.partial { Tone::Warning } else { Tone::Plain };
+        self.notes.iter().for_each(|note| page.labelled(label(""), Cell::text(note).tone(tone)));
+        page.labelled(label("Integer work"), &self.integer_work);
+        page.gap();
+        let cure = "--precision double needs fewer.";
+        let is_mixed =
+            self.classes.iter().any(|class| class.precision != self.classes[0].precision);
+        values::explain_coverage([self.coverage()], if is_mixed { cure } else { "" }, page);
+        self.run.conclude(page);
+    }
+
+    fn csv(&self) -> Table {
+        let mut table = Table::new([
+            "precision",
+            "width",
+            "operations",
+            "gflops",
+            "coverage",
+            "accuracy",
+            "note",
+        ]);
+        let note = Cell::text(self.notes.join(" "));
+        let classes = self.classes.iter().map(|class| {
+            let names = [precision_name(class.precision), width_name(class.width)];
+            (names, class.operations, class.gflops, class.coverage, class.accuracy)
+        });
+        let total = (["total", ""], self.operations, self.gflops, self.coverage(), self.accuracy);
+        for ([precision, width], operations, gflops, coverage, accuracy) in classes.chain([total]) {
+            table.row([
+                precision.into(),
+                width.into(),
+                Cell::count(operations),
+                Cell::number(gflops, 3),
+                Cell::number(coverage, 3),
+                accuracy.name().into(),
+                note.clone(),
+            ]);
+        }
+        table
+    }
+}

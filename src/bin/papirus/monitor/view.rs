@@ -1,0 +1,222 @@
+//! Shows each sample as it comes: as a live view, or as rows of text, CSV or JSON.
+
+use std::io::Write;
+
+use anyhow::Result;
+use console::{Term, measure_text_width, truncate_str};
+use papirus::tables::Accuracy;
+
+use crate::output::{self, Cell, Form, Output, Table, Tone};
+use crate::saved::{self, Column, Monitor, Sample};
+use crate::values;
+
+/// Rows of text come one interval at a time, so a column is as wide as a number is likely to get.
+const WIDTH: usize = 14;
+
+pub struct View<'a> {
+    output: &'a Output,
+    writer: Box<dyn Write>,
+    monitor: Monitor,
+    only_total: bool,
+    /// The terminal of a live view.
+    screen: Option<Term>,
+    /// The greatest value that the first column has had on one CPU: the length of a full bar.
+    peak: f64,
+}
+
+impl<'a> View<'a> {
+    pub fn new(output: &'a Output, monitor: Monitor, only_total: bool) -> Result<Self> {
+        let is_live = |term: &Term| {
+            output.form == Form::Text && term.size_checked().is_some() && !console::is_dumb()
+        };
+        let screen = output.terminal().filter(is_live);
+        let mut view =
+            Self { output, writer: output.rows()?, monitor, only_total, screen, peak: 0.0 };
+        let columns = view.monitor.columns.iter();
+        let first = match (output.form, &view.screen) {
+            (Form::Json, _) => saved::first_line(&view.monitor)?,
+            (Form::Text, Some(_)) => "\x1b[H\x1b[2J".to_owned() + &view.frame(None),
+            (Form::Text, None) => aligned(&view.titles(columns.map(Column::title))),
+            (Form::Csv, _) => {
+                Table::new(view.titles(columns.map(|column| column.name.clone()))).csv()?
+            }
+        };
+        if view.screen.is_none() {
+            view.notes().iter().for_each(output::warn);
+        }
+        view.write(&first)?;
+        Ok(view)
+    }
+
+    pub fn show(&mut self, mut sample: Sample) -> Result<()> {
+        if self.only_total {
+            sample.cpus.clear();
+        }
+        self.peak = sample.cpus.iter().filter_map(|row| row[0]).fold(self.peak, f64::max);
+        let text = match (self.output.form, &self.screen) {
+            (Form::Json, _) => saved::line(&sample)?,
+            (Form::Text, Some(_)) => self.frame(Some(&sample)),
+            (Form::Text, None) => self.rows(&sample).map(|row| aligned(&row)).collect(),
+            (Form::Csv, _) => {
+                let mut table = Table::default();
+                self.rows(&sample).for_each(|row| table.row(row));
+                table.csv()?
+            }
+        };
+        self.write(&text)
+    }
+
+    fn write(&mut self, text: &str) -> Result<()> {
+        self.writer.write_all(text.as_bytes())?;
+        Ok(self.writer.flush()?)
+    }
+
+    fn titles(&self, columns: impl Iterator<Item = String>) -> Vec<Cell> {
+        let titles = ["seconds".into(), "cpu".into()].into_iter().chain(columns);
+        titles.chain(["coverage".into()]).map(Cell::text).collect()
+    }
+
+    fn cells(&self, values: &[Option<f64>]) -> Vec<Cell> {
+        self.monitor.columns.iter().zip(values).map(|(column, &value)| column.cell(value)).collect()
+    }
+
+    fn rows(&self, sample: &Sample) -> impl Iterator<Item = Vec<Cell>> {
+        let coverage = sample.coverage.iter().copied().fold(1.0, f64::min);
+        let coverage = match self.output.form {
+            Form::Csv => Cell::number(coverage, 3),
+            _ => values::coverage(coverage),
+        };
+        let cpus = self.monitor.cpus.iter().map(u32::to_string).zip(&sample.cpus);
+        cpus.chain([("all".into(), &sample.total)]).map(move |(cpu, values)| {
+            let mut cells = self.cells(values);
+            // A long title makes its column wider than the rest.
+            for (cell, column) in cells.iter_mut().zip(&self.monitor.columns) {
+                *cell = cell.clone().widened(measure_text_width(&column.title()));
+            }
+            [vec![Cell::number(sample.seconds, 3), Cell::text(cpu)], cells, vec![coverage.clone()]]
+                .concat()
+        })
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for column in &self.monitor.columns {
+            let accuracy = match column.accuracy {
+                Accuracy::Exact => String::new(),
+                accuracy => format!("{}. ", values::in_words(accuracy.name())),
+            };
+            if !(accuracy.is_empty() && column.note.is_empty()) {
+                values::omit(&mut notes, &column.name, accuracy + &column.note);
+            }
+        }
+        let notes = notes.iter().map(|note| format!("{}: {}", note.names.join(", "), note.reason));
+        notes.chain(self.monitor.omitted.iter().map(ToString::to_string)).collect()
+    }
+
+    /// A whole screen, drawn over the last. The cursor and the terminal's modes are left alone, so
+    /// that there is nothing to put back when a signal ends us.
+    fn frame(&self, sample: Option<&Sample>) -> String {
+        let (height, width) = self.screen.as_ref().map_or((24, 80), Term::size);
+        let Monitor { interval_seconds, domain, .. } = &self.monitor;
+        let mut foot = self.output.page();
+        foot.gap();
+        self.notes().iter().for_each(|note| foot.note(Cell::text(note).tone(Tone::Faint)));
+        let foot = foot.into_text();
+
+        let mut page = self.output.page();
+        let seconds = sample.map_or(0.0, |sample| sample.seconds);
+        let domain = domain.replace('+', " and ");
+        page.line([
+            Cell::text("papirus monitor").tone(Tone::Strong),
+            Cell::text(format!(
+                "  at {seconds:.1} s, every {interval_seconds} s, {domain} mode; Ctrl-C ends it"
+            )),
+        ]);
+        page.gap();
+        if let Some(sample) = sample {
+            let room = usize::from(height).saturating_sub(7 + foot.lines().count()).max(1);
+            page.table(&self.table(sample, room));
+            if sample.cpus.len() > room {
+                let hidden = sample.cpus.len() - room;
+                page.note(
+                    Cell::text(format!("and {hidden} CPUs with lower values")).tone(Tone::Faint),
+                );
+            }
+        }
+        let text = page.into_text() + &foot;
+        let lines = text.trim_end().lines().take(usize::from(height).saturating_sub(1));
+        let fit = |line| {
+            truncate_str(line, usize::from(width).saturating_sub(1), "…").into_owned() + "\x1b[K\n"
+        };
+        format!("\x1b[H{}\x1b[J", lines.map(fit).collect::<String>())
+    }
+
+    /// The total, and as many CPUs as there is `room` for: those that lead the first column.
+    fn table(&self, sample: &Sample, room: usize) -> Table {
+        let columns = &self.monitor.columns;
+        let titles = ["cpu".into()].into_iter().chain(columns.iter().map(Column::title));
+        let mut table = Table::new(titles.chain([String::new()]));
+        let mut row = |name: &str, cells: Vec<Cell>, bar| {
+            let cells = cells.into_iter().zip(columns).map(|(cell, column)| {
+                cell.widened(if column.unit.ends_with("/s") && column.name != "gflops" {
+                    WIDTH
+                } else {
+                    8
+                })
+            });
+            table.row([Cell::text(name)].into_iter().chain(cells).chain([bar]));
+        };
+        let total = self.cells(&sample.total).into_iter().map(|cell| cell.tone(Tone::Strong));
+        row("all", total.collect(), Cell::default());
+        let mut cpus: Vec<_> = self.monitor.cpus.iter().zip(&sample.cpus).collect();
+        cpus.sort_by(|a, b| b.1[0].unwrap_or(0.0).total_cmp(&a.1[0].unwrap_or(0.0)));
+        cpus.truncate(room);
+        cpus.sort_by_key(|(cpu, _)| **cpu);
+        let full = if columns[0].unit == "%" { 100.0 } else { self.peak };
+        for (cpu, values) in cpus {
+            row(
+                &cpu.to_string(),
+                self.cells(values),
+                Cell::bar(values[0].map(|value| value / full), 16),
+            );
+        }
+        if sample.coverage.iter().any(|&coverage| coverage < 1.0) {
+            row(
+                "coverage",
+                sample.coverage.iter().copied().map(values::coverage).collect(),
+                Cell::default(),
+            );
+        }
+        table
+    }
+}
+
+/// One line of text, in columns that stay put from one interval to the next.
+fn aligned(cells: &[Cell]) -> String {
+    let column = |(place, cell): (usize, &Cell)| {
+        let width = [9, 4].get(place).copied().unwrap_or(WIDTH);
+        format!("{:>width$}", cell.shown())
+    };
+    cells.iter().enumerate().map(column).collect::<Vec<_>>().join("  ") + "\n"
+}
+
+impl Column {
+    fn title(&self) -> String {
+        let mark = if self.accuracy == Accuracy::Estimate { "(estimate)" } else { "" };
+        match (self.name.as_str(), self.unit.as_str()) {
+            ("gflops", unit) => format!("{unit}{mark}"),
+            ("ipc", _) => "IPC".into(),
+            (name, "%") => format!("{name}{mark}"),
+            (name, "/s") => format!("{name}/s{mark}"),
+            (name, unit) => format!("{name}({unit}){mark}"),
+        }
+    }
+
+    fn cell(&self, value: Option<f64>) -> Cell {
+        match self.unit.as_str() {
+            "%" => Cell::percent(value),
+            "/s" | "ns/s" => Cell::number(value, 0),
+            _ => Cell::number(value, 2),
+        }
+    }
+}

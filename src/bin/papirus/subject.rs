@@ -1,0 +1,304 @@
+//! The program that `stat`, `topdown` and `flops` measure: running it, or watching one that runs.
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{fmt, fs, io};
+
+use anyhow::{Result, bail};
+use papirus::process::{self, Ending, HeldChild, Signals};
+use papirus::{Domain, ErrorKind, Event, EventSet, Options, Reading, Target};
+
+use crate::output::{self, Cell, Page, Tone};
+use crate::saved::{Figure, Run};
+use crate::values::{self, Levels};
+
+/// As in `env` and `timeout`, so that our failure is told from the command's.
+const OUR_FAILURE: u8 = 125;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to measure")]
+pub struct Subject {
+    /// Count a running process, with its threads and future children, until it ends or Ctrl-C
+    #[arg(short, long, conflicts_with = "command", value_parser = clap::value_parser!(u32).range(1..))]
+    pub pid: Option<u32>,
+    /// With --pid, stop after this long, such as 10, 500ms or 2m
+    #[arg(short, long, conflicts_with = "command", value_parser = values::duration)]
+    duration: Option<Duration>,
+    /// The command to run, with its arguments
+    #[arg(required_unless_present = "pid", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+/// One run, or one stretch of a running process.
+pub struct Measurement {
+    /// Those of the events that were asked for come first, in their order.
+    pub readings: Vec<Reading>,
+    pub elapsed: Duration,
+    /// `None` for a process that was already running.
+    pub ending: Option<Ending>,
+}
+
+/// A command that `exec` refused.
+#[derive(Debug)]
+pub struct CannotRun(pub OsString, pub io::Error);
+
+impl fmt::Display for CannotRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(program, error) = self;
+        let cure = match error.kind() {
+            io::ErrorKind::NotFound if fs::metadata(program).is_err() => {
+                "; check its name and PATH"
+            }
+            io::ErrorKind::NotFound if program.as_encoded_bytes().contains(&b'/') => {
+                "; the file is there, but its interpreter or loader is not"
+            }
+            io::ErrorKind::NotFound => "; put ./ before a program in this directory",
+            io::ErrorKind::PermissionDenied => "; it must be a file that you may execute",
+            _ => "",
+        };
+        write!(f, "cannot run {program:?}: {error}{cure}")
+    }
+}
+
+impl std::error::Error for CannotRun {}
+
+impl Subject {
+    /// Counts `events` over one run. If any cannot be counted, the command is not started.
+    pub fn measure(
+        &self,
+        events: &[Event],
+        domain: Domain,
+        signals: &Signals,
+    ) -> Result<Measurement> {
+        process::raise_descriptor_limit();
+        let options = Options { domain, multiplex: true, ..Options::default() };
+        match self.pid {
+            Some(pid) => self.watch(pid, events, options, signals),
+            None => self.launch(events, options, signals),
+        }
+    }
+
+    fn launch(&self, events: &[Event], options: Options, signals: &Signals) -> Result<Measurement> {
+        let clock = Event::named("task-clock")?;
+        let events =
+            [events, if events.contains(&clock) { &[] } else { std::slice::from_ref(&clock) }]
+                .concat();
+        let child = HeldChild::new(&self.command)?;
+        let target = Target::Task(child.id());
+        let mut set = open(&events, Options { target, inherit: true, from_exec: true, ..options })?;
+        set.start()?;
+        let start = Instant::now();
+        let ending =
+            child.run(signals).map_err(|error| CannotRun(self.command[0].clone(), error))?;
+        let elapsed = start.elapsed();
+        let mut readings = finish(&set)?;
+        if readings[set.position(clock)?].count() == Some(0) {
+            output::warn(
+                "nothing was counted: the kernel takes the counters off a program that is \
+                 set-user-ID, has capabilities or cannot be read. Measure it as the user it runs as",
+            );
+            readings.iter_mut().for_each(|one| (one.value, one.coverage) = (None, 0.0));
+        }
+        Ok(Measurement { readings, elapsed, ending: Some(ending) })
+    }
+
+    fn watch(
+        &self,
+        pid: u32,
+        events: &[Event],
+        options: Options,
+        signals: &Signals,
+    ) -> Result<Measurement> {
+        const GLANCE: Duration = Duration::from_millis(10);
+        let Some(birth) = birth_if_alive(pid) else {
+            bail!("no running process has the id {pid}; `pgrep NAME` finds one");
+        };
+        let mut set = open(events, Options { target: Target::Process(pid), ..options })?;
+        set.start()?;
+        let start = Instant::now();
+        if self.duration.is_none() && console::user_attended_stderr() {
+            output::warn(format_args!("counting process {pid} until it ends or you press Ctrl-C"));
+        }
+        while let Some(left) = self.duration.unwrap_or(Duration::MAX).checked_sub(start.elapsed())
+            && signals.request(left.min(GLANCE)).is_none()
+            && birth_if_alive(pid) == Some(birth)
+        {}
+        let elapsed = start.elapsed();
+        Ok(Measurement { readings: finish(&set)?, elapsed, ending: None })
+    }
+
+    /// The command's words, or the process's name. Ask before it ends.
+    pub fn words(&self) -> Vec<String> {
+        match self.pid {
+            Some(pid) => {
+                let name = fs::read(format!("/proc/{pid}/comm")).unwrap_or_default();
+                vec![String::from_utf8_lossy(name.trim_ascii_end()).into()]
+            }
+            None => self.command.iter().map(|word| word.to_string_lossy().into()).collect(),
+        }
+    }
+
+    /// Measures once, and describes the run.
+    pub fn measure_once(&self, events: &[Event], levels: Levels) -> Result<(Run, Vec<Reading>)> {
+        let words = self.words();
+        let runs = [self.measure(events, levels.domain(), &Signals::hold())?];
+        let run = Run::new(words, self.pid, levels, &runs);
+        let [measurement] = runs;
+        Ok((run, measurement.readings))
+    }
+}
+
+/// When a process began, which tells it from a later one with its id.
+fn birth_if_alive(pid: u32) -> Option<u64> {
+    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    // The fields after the name start with the third of proc(5).
+    let fields: Vec<_> = status.rsplit_once(')')?.1.split_whitespace().collect();
+    let (state, threads) = (*fields.first()?, *fields.get(17)?);
+    fields.get(19).filter(|_| state != "Z" || threads != "1")?.parse().ok()
+}
+
+/// A set of `events`. The error names the one at fault, if one is.
+pub fn open(events: &[Event], options: Options) -> papirus::Result<EventSet> {
+    let mut set = EventSet::with_options(options)?;
+    let Err(error) = set.add_all(events) else { return Ok(set) };
+    let is_of_no_event = [ErrorKind::NoPmu, ErrorKind::DescriptorLimit].contains(&error.kind());
+    let alone = |&event| EventSet::with_options(options).and_then(|mut set| set.add(event)).err();
+    Err(events.iter().filter(|_| !is_of_no_event).find_map(alone).unwrap_or(error))
+}
+
+fn finish(set: &EventSet) -> Result<Vec<Reading>> {
+    // Where only some events were starved, the others still stand.
+    let stopped = set.stop();
+    let readings = set.readings().map_err(|error| stopped.err().cloned().unwrap_or(error))?;
+    stopped.unwrap_or_else(output::warn);
+    Ok(readings)
+}
+
+/// Ends as the command did, once `printed` is known to have gone well.
+pub fn end_as(run: &Run, printed: Result<()>) -> Result<ExitCode> {
+    printed.or_else(output::unless_closed_pipe)?;
+    match run.signal {
+        Some(signal) => process::die_by(signal),
+        None => Ok(ExitCode::from(run.exit_status.unwrap_or(0) as u8)),
+    }
+}
+
+/// The exit status of a subcommand that runs a program, after saying what went wrong.
+pub fn conclude(outcome: Result<ExitCode>) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        output::warn(format_args!("{error:#}"));
+        ExitCode::from(match error.downcast_ref() {
+            Some(CannotRun(_, cause)) if cause.kind() == io::ErrorKind::NotFound => 127,
+            Some(_) => 126,
+            None => OUR_FAILURE,
+        })
+    })
+}
+
+impl Figure {
+    pub fn of(values: impl IntoIterator<Item = Option<f64>>) -> Self {
+        let values: Vec<f64> = values.into_iter().flatten().collect();
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self {
+            value: (count > 0.0).then_some(mean),
+            deviation: (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
+        }
+    }
+
+    /// The deviation in percent of the mean, such as `± 1.2%`; empty for one run.
+    pub fn spread(&self) -> Cell {
+        match self.value.zip(self.deviation) {
+            Some((mean, deviation)) if mean != 0.0 => {
+                Cell::text(format!("±{:5.1}%", 100.0 * deviation / mean.abs()))
+            }
+            _ => Cell::default(),
+        }
+    }
+}
+
+impl Run {
+    pub fn new(
+        command: Vec<String>,
+        pid: Option<u32>,
+        levels: Levels,
+        runs: &[Measurement],
+    ) -> Self {
+        let seconds = |time: fn(&Measurement) -> Option<Duration>| {
+            Figure::of(runs.iter().map(|run| time(run).map(|time| time.as_secs_f64())))
+        };
+        let status = runs.last().and_then(|run| run.ending).map(|ending| ending.status);
+        Self {
+            command,
+            pid,
+            domain: levels.name().into(),
+            runs: runs.len() as u32,
+            exit_status: status.and_then(|status| status.code()),
+            signal: status.and_then(|status| status.signal()),
+            elapsed_seconds: seconds(|run| Some(run.elapsed)),
+            user_seconds: seconds(|run| Some(run.ending?.user_time)),
+            system_seconds: seconds(|run| Some(run.ending?.system_time)),
+        }
+    }
+
+    /// What was measured, as a shell would take it.
+    pub fn title(&self) -> String {
+        let words =
+            self.command.iter().map(|word| values::quoted(word)).collect::<Vec<_>>().join(" ");
+        self.pid.map_or(words.clone(), |pid| format!("process {pid} ({words})"))
+    }
+
+    /// The lines above a result.
+    pub fn introduce(&self, what: &str, page: &mut Page) {
+        page.gap();
+        let title = self.title();
+        let title = console::truncate_str(&title, 200, "…");
+        page.heading(format!("{what} of {title}"));
+        let runs =
+            if self.runs > 1 { format!(", mean of {} runs", self.runs) } else { String::new() };
+        let domain = self.domain.replace('+', " and ");
+        page.note(
+            Cell::text(format!("{domain} mode, with threads and children{runs}")).tone(Tone::Faint),
+        );
+        page.gap();
+    }
+
+    /// The lines below a result.
+    pub fn conclude(&self, page: &mut Page) {
+        let times = [
+            (&self.elapsed_seconds, "elapsed"),
+            (&self.user_seconds, "user"),
+            (&self.system_seconds, "system"),
+        ];
+        let times = times.iter().filter_map(|(time, name)| {
+            let spread = time.spread().shown().replace(' ', "");
+            Some(format!("{:.4} s {name} {spread}", time.value?).trim_end().to_owned())
+        });
+        page.gap();
+        page.note(times.collect::<Vec<_>>().join(", "));
+        let failure = match (self.signal, self.exit_status) {
+            (Some(signal), _) => format!("The command was ended by signal {signal}."),
+            (_, Some(status @ 1..)) => format!("The command exited with status {status}."),
+            _ => return page.gap(),
+        };
+        page.note(Cell::text(failure).tone(Tone::Warning));
+        page.gap();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_is_the_mean_and_sample_deviation_of_the_runs_that_measured_it() {
+        let figure = Figure::of([Some(2.0), None, Some(4.0), Some(6.0)]);
+        assert_eq!((figure.value, figure.deviation), (Some(4.0), Some(2.0)));
+        assert_eq!(Figure::of([Some(3.0)]).deviation, None);
+        assert_eq!(Figure::of([None, None]).value, None);
+    }
+}

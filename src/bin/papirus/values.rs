@@ -1,0 +1,175 @@
+//! Values that several subcommands take or show.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use papirus::events::split_list;
+use papirus::tables::Accuracy;
+use papirus::{Domain, Event, EventSet, Options};
+
+use crate::output::{Cell, Page, Tone};
+use crate::saved::Omission;
+
+/// The privilege levels to count at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Levels {
+    /// The program's own code
+    User,
+    /// The kernel's work for the program
+    Kernel,
+    /// Both
+    #[value(alias = "user+kernel")]
+    All,
+}
+
+impl Levels {
+    pub fn domain(self) -> Domain {
+        match self {
+            Self::User => Domain::USER,
+            Self::Kernel => Domain::KERNEL,
+            Self::All => Domain::USER | Domain::KERNEL,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Kernel => "kernel",
+            Self::All => "user+kernel",
+        }
+    }
+
+    /// Whether this process may count there.
+    pub fn check(self) -> papirus::Result<()> {
+        EventSet::with_options(Options { domain: self.domain(), ..Options::default() }).map(drop)
+    }
+}
+
+/// A time such as `2`, `0.5s`, `100ms` or `5m`.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const YEAR: f64 = 366.0 * 86400.0;
+    let text = text.trim().to_ascii_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "ms" => Some(1e-3),
+        "" | "s" | "sec" => Some(1.0),
+        "m" | "min" => Some(60.0),
+        "h" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit);
+    let seconds = seconds.filter(|seconds| (1e-3..=YEAR).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give 1 ms to a year, as in 2, 0.5s, 100ms or 5m".into())
+}
+
+/// The names in some lists, as they were typed. A list that was given must name something.
+pub fn names(lists: &[String]) -> Result<Vec<String>> {
+    let names: Vec<_> = lists.iter().flat_map(|list| split_list(list)).collect();
+    ensure!(
+        lists.is_empty() || !names.is_empty(),
+        "the list of events is empty; name at least one"
+    );
+    Ok(names)
+}
+
+/// The events in some lists, each once, under the name that it was first given.
+pub fn events(lists: &[String]) -> Result<Vec<(String, Event)>> {
+    let mut events: Vec<(String, Event)> = Vec::new();
+    for name in names(lists)? {
+        let event = Event::named(&name)?;
+        event.recipe()?;
+        if events.iter().all(|known| known.1 != event) {
+            ensure!(
+                events.len() + 1 < papirus::EVENT_LIMIT,
+                "too many events; count them in several runs"
+            );
+            events.push((name, event));
+        }
+    }
+    Ok(events)
+}
+
+/// The factor that turns an event's counts into the unit that people know, and that unit.
+pub fn familiar_unit(event: Event) -> (f64, &'static str) {
+    event.scale().map_or((1.0, event.units()), |scale| (scale.factor, &scale.unit))
+}
+
+/// `word` as a shell would need it.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,:/@%".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")).into(),
+    }
+}
+
+/// A name in a result, such as `frontend_bound`, for people.
+pub fn in_words(name: &str) -> String {
+    let (first, rest) = name.split_at_checked(1).unwrap_or(("", name));
+    first.to_uppercase() + &rest.replace('_', " ")
+}
+
+pub fn coverage(coverage: f64) -> Cell {
+    // Rounding must not make a scaled count look whole.
+    let tone = if coverage >= 1.0 { Tone::Faint } else { Tone::Warning };
+    Cell::percent((1000.0 * coverage).floor() / 10.0).tone(tone)
+}
+
+pub fn accuracy(accuracy: Accuracy) -> Cell {
+    Cell::text(accuracy.name()).tone(match accuracy {
+        Accuracy::Exact | Accuracy::Speculative => Tone::Faint,
+        Accuracy::Approximate => Tone::Warning,
+        Accuracy::Estimate => Tone::Bad,
+    })
+}
+
+/// Explains coverage, if any is below 1.
+pub fn explain_coverage(all: impl IntoIterator<Item = f64>, cure: &str, page: &mut Page) {
+    let Some(lowest) = all.into_iter().filter(|&one| one < 1.0).reduce(f64::min) else { return };
+    let missed = if lowest > 0.0 { "" } else { ", and those that had no turn are n/a" };
+    let text =
+        format!("Events took turns on the counters: each is scaled up from its coverage{missed}.");
+    page.note(Cell::text(format!("{text} {cure}")).tone(Tone::Faint));
+}
+
+/// Adds `name` to those that were left out for `reason`.
+pub fn omit(omitted: &mut Vec<Omission>, name: &str, reason: impl ToString) {
+    let reason = reason.to_string();
+    match omitted.iter_mut().find(|known| known.reason == reason) {
+        Some(known) if known.names.iter().any(|own| own == name) => {}
+        Some(known) => known.names.push(name.into()),
+        None => omitted.push(Omission { names: vec![name.into()], reason }),
+    }
+}
+
+/// An error's text without the name of the event that it begins with.
+pub fn cause(error: &papirus::Error) -> &str {
+    match error.text().split_once(": ") {
+        Some((name, cause)) if !name.contains(' ') => cause,
+        _ => error.text(),
+    }
+}
+
+impl std::fmt::Display for Omission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "No {}: {}.", self.names.join(", "), self.reason.trim_end_matches('.'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_taken_as_people_type_them() {
+        for (text, millis) in [("2", 2000), (" 0.5 S", 500), ("100ms", 100), ("5m", 300_000)] {
+            assert_eq!(duration(text), Ok(Duration::from_millis(millis)));
+        }
+        for text in ["", "0", "-1", "nan", "inf", "1e30", "1,5", "2 weeks", "1é"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+}

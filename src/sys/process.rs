@@ -1,0 +1,308 @@
+//! Running another program as if we were not there. This is for the `papirus` command: it changes
+//! the signal mask and limits of the whole process, which must have only one thread.
+
+use std::ffi::{CString, OsString, c_char, c_int};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::mem::zeroed;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+/// The signals that ask a program to end, and the two by which batch systems warn it.
+const REQUESTS: [c_int; 6] =
+    [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2];
+
+/// What our parent gave us, and we or Rust's runtime go on to change.
+struct Inheritance {
+    ignored: [(c_int, bool); 2],
+    closed: [bool; 3],
+    mask: libc::sigset_t,
+    descriptors: libc::rlimit,
+}
+
+fn inheritance() -> &'static Inheritance {
+    static INHERITANCE: OnceLock<Inheritance> = OnceLock::new();
+    // SAFETY: both structures hold only numbers, and each call writes to one that outlives it.
+    INHERITANCE.get_or_init(|| unsafe {
+        let (mut mask, mut descriptors) = (zeroed(), zeroed());
+        libc::sigprocmask(libc::SIG_BLOCK, null(), &mut mask);
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut descriptors);
+        let ignored = [libc::SIGPIPE, libc::SIGCHLD].map(|signal| (signal, is_ignored(signal)));
+        let closed = [0, 1, 2].map(|descriptor| libc::fcntl(descriptor, libc::F_GETFD) < 0);
+        Inheritance { ignored, closed, mask, descriptors }
+    })
+}
+
+/// See [`remember_inheritance`](crate::remember_inheritance).
+#[doc(hidden)]
+pub extern "C" fn remember() {
+    inheritance();
+}
+
+/// Notes what the process inherited before Rust's runtime ignores `SIGPIPE` and fills closed standard
+/// descriptors, so that the programs that it runs get the same. Put it beside `main`.
+#[macro_export]
+macro_rules! remember_inheritance {
+    () => {
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static REMEMBER_INHERITANCE: extern "C" fn() = $crate::process::remember;
+    };
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: the structure holds only numbers, and no action is set.
+    unsafe {
+        let mut action: libc::sigaction = zeroed();
+        libc::sigaction(signal, null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
+    // SAFETY: a set of zeros is empty, and it outlives the calls.
+    unsafe {
+        let mut set = zeroed();
+        for signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        set
+    }
+}
+
+/// Allows as many descriptors as the hard limit does. Programs that we run get the old limit.
+pub fn raise_descriptor_limit() {
+    let most = inheritance().descriptors.rlim_max;
+    // SAFETY: the structure outlives the call. If it fails, a later open says what to do.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, rlim_max: most })
+    };
+}
+
+/// Strings as `exec` takes them.
+struct Words {
+    _owned: Vec<CString>,
+    pointers: Vec<*const c_char>,
+}
+
+impl Words {
+    fn new(words: &[OsString]) -> io::Result<Self> {
+        let owned = words.iter().map(|word| CString::new(word.as_bytes()));
+        let owned = owned.collect::<Result<Vec<_>, _>>()?;
+        let pointers = owned.iter().map(|word| word.as_ptr()).chain([null()]).collect();
+        Ok(Self { _owned: owned, pointers })
+    }
+
+    fn command(words: &[OsString]) -> io::Result<Self> {
+        if words.is_empty() { Err(io::ErrorKind::InvalidInput.into()) } else { Self::new(words) }
+    }
+}
+
+/// Replaces this process with `command`, which is looked for in `PATH`. It returns only on failure.
+pub fn exec(command: &[OsString], environment: &[OsString]) -> io::Error {
+    match (Words::command(command), Words::new(environment)) {
+        (Ok(command), Ok(environment)) => {
+            inheritance().restore();
+            let words = command.pointers.as_ptr();
+            // SAFETY: both are arrays of strings that end with a null, and the first has a word.
+            unsafe { libc::execvpe(*words, words, environment.pointers.as_ptr()) };
+            io::Error::last_os_error()
+        }
+        (Err(error), _) | (_, Err(error)) => error,
+    }
+}
+
+impl Inheritance {
+    /// Safe between `fork` and `exec`.
+    fn restore(&self) {
+        // SAFETY: no handler is installed, and the pointers are to our own fields. The descriptors
+        // are the runtime's stand-ins, which stay open unless the exec succeeds.
+        unsafe {
+            for (signal, was_ignored) in self.ignored {
+                libc::signal(signal, if was_ignored { libc::SIG_IGN } else { libc::SIG_DFL });
+            }
+            for (descriptor, _) in (0..).zip(self.closed).filter(|(_, was_closed)| *was_closed) {
+                libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            libc::setrlimit(libc::RLIMIT_NOFILE, &self.descriptors);
+            libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
+        }
+    }
+}
+
+/// While it lives, requests to end this process wait to be asked for.
+pub struct Signals {
+    set: libc::sigset_t,
+}
+
+impl Signals {
+    /// Holds back those that are not ignored.
+    pub fn hold() -> Self {
+        inheritance();
+        let heard = REQUESTS.into_iter().filter(|&signal| !is_ignored(signal));
+        let set = signal_set(heard.chain([libc::SIGCHLD]));
+        // SAFETY: no handler is installed, and the set outlives the call.
+        unsafe {
+            // While it is ignored, a child's exit status is thrown away.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            libc::sigprocmask(libc::SIG_BLOCK, &set, null_mut());
+        }
+        Self { set }
+    }
+
+    fn next(&self, patience: Option<Duration>) -> Option<libc::siginfo_t> {
+        let time = patience.map(|time| libc::timespec {
+            tv_sec: time.as_secs() as _,
+            tv_nsec: time.subsec_nanos().into(),
+        });
+        // SAFETY: the structure holds only numbers, and all three outlive the call.
+        unsafe {
+            let mut info = zeroed();
+            let time = time.as_ref().map_or(null(), std::ptr::from_ref);
+            (libc::sigtimedwait(&self.set, &mut info, time) > 0).then_some(info)
+        }
+    }
+
+    /// Waits at most `patience` for a request to end, and gives its signal.
+    pub fn request(&self, patience: Duration) -> Option<i32> {
+        let others = std::iter::repeat_with(|| self.next(Some(Duration::ZERO)));
+        let signals = [self.next(Some(patience))].into_iter().chain(others).map_while(|info| info);
+        signals.map(|info| info.si_signo).find(|&signal| signal != libc::SIGCHLD)
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        // Those that came too late to pass on must not cost the user the result.
+        while self.next(Some(Duration::ZERO)).is_some() {}
+        // SAFETY: the set is static.
+        unsafe { libc::sigprocmask(libc::SIG_SETMASK, &inheritance().mask, null_mut()) };
+    }
+}
+
+/// A child that waits to run its command, so that counters can be attached to it first. If it is
+/// dropped, the command never runs.
+pub struct HeldChild {
+    id: libc::pid_t,
+    /// One byte lets the child go on; the end of the pipe makes it give up.
+    gate: Option<PipeWriter>,
+    /// Has the `errno` of a failed `exec`.
+    failure: PipeReader,
+}
+
+/// How a command ended, and what it and the children that it waited for used.
+#[derive(Clone, Copy, Debug)]
+pub struct Ending {
+    /// Its exit status or signal.
+    pub status: ExitStatus,
+    /// The last request to end that came while it ran.
+    pub request: Option<i32>,
+    /// CPU time in its own code.
+    pub user_time: Duration,
+    /// CPU time in the kernel.
+    pub system_time: Duration,
+    /// How often it left a CPU.
+    pub context_switches: i64,
+}
+
+impl HeldChild {
+    /// Forks a child for `command`, which is looked for in `PATH`.
+    pub fn new(command: &[OsString]) -> io::Result<Self> {
+        let (command, inheritance) = (Words::command(command)?, inheritance());
+        let ((mut waits, gate), (failure, mut reports)) = (io::pipe()?, io::pipe()?);
+        // SAFETY: the child makes only system calls, on memory and descriptors that it has copies
+        // of, and never returns.
+        unsafe {
+            match libc::fork() {
+                ..0 => Err(io::Error::last_os_error()),
+                0 => {
+                    libc::close(gate.as_raw_fd());
+                    if waits.read_exact(&mut [0]).is_ok() {
+                        inheritance.restore();
+                        libc::execvp(command.pointers[0], command.pointers.as_ptr());
+                        let _ = reports.write_all(&(*libc::__errno_location()).to_ne_bytes());
+                    }
+                    libc::_exit(127)
+                }
+                id => Ok(Self { id, gate: Some(gate), failure }),
+            }
+        }
+    }
+
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.id as u32
+    }
+
+    /// Runs the command to its end, and passes `signals` on to it meanwhile. An error is that of `exec`.
+    pub fn run(mut self, signals: &Signals) -> io::Result<Ending> {
+        // If the child has been killed, its status says so.
+        let _ = self.gate.take().map(|mut gate| gate.write_all(&[0]));
+        let mut request = None;
+        let (status, usage) = loop {
+            let Some(info) = signals.next(None) else { continue };
+            if info.si_signo != libc::SIGCHLD {
+                self.pass_on(&info);
+                request = Some(info.si_signo);
+            } else if let Some(ending) = self.reap(libc::WNOHANG) {
+                break ending;
+            }
+        };
+        let mut errno = [0; size_of::<c_int>()];
+        if self.failure.read_exact(&mut errno).is_ok() {
+            return Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(errno)));
+        }
+        let time =
+            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        Ok(Ending {
+            status: ExitStatus::from_raw(status),
+            request,
+            user_time: time(usage.ru_utime),
+            system_time: time(usage.ru_stime),
+            context_switches: usage.ru_nvcsw + usage.ru_nivcsw,
+        })
+    }
+
+    fn pass_on(&self, info: &libc::siginfo_t) {
+        // The terminal sends its two to the whole process group.
+        let is_typed = info.si_code == libc::SI_KERNEL
+            && [libc::SIGINT, libc::SIGQUIT].contains(&info.si_signo);
+        // SAFETY: these signals all have a sender, and the child has not been reaped.
+        unsafe {
+            if !is_typed && info.si_pid() != self.id {
+                libc::kill(self.id, info.si_signo);
+            }
+        }
+    }
+
+    fn reap(&self, flags: c_int) -> Option<(c_int, libc::rusage)> {
+        // SAFETY: the structure holds only numbers, and both outlive the call.
+        unsafe {
+            let (mut status, mut usage) = (0, zeroed());
+            (libc::wait4(self.id, &mut status, flags, &mut usage) > 0).then_some((status, usage))
+        }
+    }
+}
+
+impl Drop for HeldChild {
+    fn drop(&mut self) {
+        if self.gate.take().is_some() {
+            self.reap(0);
+        }
+    }
+}
+
+/// Ends this process as `signal` would, so that its parent sees the same death. It dumps no core.
+pub fn die_by(signal: i32) -> ! {
+    // SAFETY: no handler is installed, and the set outlives the call.
+    unsafe {
+        libc::prctl(libc::PR_SET_DUMPABLE, 0 as libc::c_ulong);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set([signal]), null_mut());
+        libc::raise(signal);
+        libc::_exit(128 + signal)
+    }
+}
