@@ -148,6 +148,11 @@ module papi
       real(c_double), intent(inout) :: coverage(*)
       integer(c_int), intent(out) :: check
     end subroutine
+    subroutine papirusf_event_accuracy(event, accuracy)
+      import
+      integer(c_int), intent(in) :: event
+      integer(c_int), intent(out) :: accuracy
+    end subroutine
     subroutine PAPIF_thread_init(id_function, check)
       import
       procedure(thread_number) :: id_function

@@ -12,6 +12,7 @@ routines! {
     papif_query_named_event PAPIF_QUERY_NAMED_EVENT(name: Text; length) -> check {
         name.pass(length, |name| PAPI_query_named_event(name))?
     }
+    papirusf_event_accuracy PAPIRUSF_EVENT_ACCURACY(event: In) -> accuracy { papirus_event_accuracy(event.get()?) }
     papif_enum_event PAPIF_ENUM_EVENT(event: *mut c_int, modifier: In) -> check {
         PAPI_enum_event(event, modifier.get()?)
     }

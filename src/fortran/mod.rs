@@ -37,6 +37,7 @@ macro_rules! routines {
 
 mod arguments;
 mod events;
+mod high_level;
 mod library;
 mod machine;
 mod options;

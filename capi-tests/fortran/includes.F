@@ -1,0 +1,16 @@
+! A fixed-form program in the old style, for each of the three includes.
+      PROGRAM INCLUDES
+      IMPLICIT NONE
+#include HEADER
+      INTEGER CHECK, CODE
+
+      CHECK = PAPI_VER_CURRENT
+      CALL PAPIF_LIBRARY_INIT(CHECK)
+      IF (CHECK .NE. PAPI_VER_CURRENT) STOP 1
+      CALL PAPIF_EVENT_NAME_TO_CODE('papi_l1_dcm', CODE, CHECK)
+      IF (CODE .NE. PAPI_L1_DCM) STOP 2
+      CALL PAPIF_EVENT_NAME_TO_CODE('papi_tot_cyc', CODE, CHECK)
+      IF (CODE .NE. PAPI_TOT_CYC) STOP 3
+      CALL PAPIF_START(PAPI_NULL, CHECK)
+      IF (CHECK .NE. PAPI_ENOEVST) STOP 4
+      END
