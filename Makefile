@@ -95,10 +95,8 @@ headers:
 # What the tests use: an install under target/stage, and the PMU model beside it.
 stage:
 	$(MAKE) -s install PREFIX=$(STAGE) LIBDIR=$(STAGE)/lib DESTDIR=
-ifneq ($(wildcard capi-tests/model/Cargo.toml),)
 	$(BUILD) -p papirus-model
 	install -C -D $(OUT)/libpapirus_model.so $(STAGE)/model/libpapirus_model.so
-endif
 
 test: stage
 	$(CARGO) test --workspace --no-fail-fast
