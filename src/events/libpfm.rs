@@ -14,15 +14,28 @@ const CORRECTIONS: &[(&str, &str, u64)] = &[
     ("spr emr gnr adl_glc", "TOPDOWN:BAD_SPEC_SLOTS", 0x04a4),
     ("icl icx spr emr gnr adl_glc", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x08a4),
     ("spr emr gnr adl_glc", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4),
+    ("spr emr", "ARITH:INT_DIVIDER_ACTIVE", 0x0100_08b0),
+    ("spr emr gnr adl_glc", "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x02cd),
+    ("gnr", "FRONTEND_RETIRED:MISP_ANT", 0x02c6),
+    ("icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04d4),
+    ("hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_HIT", 0xd024),
+    ("ivb ivb_ep", "MOVE_ELIMINATION:INT_ELIMINATED", 0x0158),
+    ("ivb ivb_ep", "MOVE_ELIMINATION:INT_NOT_ELIMINATED", 0x0458),
+    ("nhm nhm_ex", "MACRO_INSTS:FUSIONS_DECODED", 0x01a6),
 ];
 
 /// The event and mask bytes of an Intel code.
 const EVENT_AND_MASK: u64 = 0xffff;
+const THRESHOLD: u64 = 0xff00_0000;
+
+const NOT_PRESENT: &str = "the libpfm4 of PAPIRUS_LIBPFM encodes events for another CPU than the one \
+                           it sees only with LIBPFM_ENCODE_INACTIVE=1";
 
 /// One of libpfm4's tables.
 #[derive(Debug)]
 pub struct Source {
     pub name: &'static str,
+    is_usable: bool,
     events: Vec<(pfm::Event, Lazy<Vec<pfm::Attribute>>)>,
 }
 
@@ -68,13 +81,14 @@ impl CoreType {
             let trusts = self.is_here && sees_our_cpu()?;
             let known =
                 || listed.iter().filter_map(|name| all.iter().find(|pmu| pmu.name == *name));
-            let own = known().find(|pmu| trusts && pmu.is_present).or_else(|| known().next());
+            let present = known().find(|pmu| trusts && pmu.is_present);
+            let own = known().filter(|pmu| present.is_none_or(|only| only.name == pmu.name));
             // With a table of ours, these add only the events that all of a maker's cores have.
             let others = all.iter().filter(|pmu| {
                 let fits = listed.is_empty() && !self.is_hybrid || pmu.name == "ix86arch";
                 trusts && fits && pmu.is_present && pmu.is_core
             });
-            own.into_iter().chain(others).map(Source::new).collect()
+            own.chain(others).map(Source::new).collect()
         })
     }
 }
@@ -82,7 +96,11 @@ impl CoreType {
 impl Source {
     fn new(pmu: &pfm::Pmu) -> Result<Self> {
         let events = pfm::lock()?.events(pmu).into_iter().map(|event| (event, Lazy::new()));
-        Ok(Self { name: pmu.name, events: events.collect() })
+        Ok(Self {
+            name: pmu.name,
+            is_usable: pmu.is_present || pfm::encodes_any_cpu(),
+            events: events.collect(),
+        })
     }
 
     fn attributes(&self, index: usize) -> Result<&Vec<pfm::Attribute>> {
@@ -120,9 +138,11 @@ impl Source {
         let text = words.iter().fold(format!("{}::{}", self.name, event.name), |text, word| {
             text + ":" + &word.replace(char::is_whitespace, "")
         });
-        let (kind, mut config) = pfm::lock()?.encode(&text).map_err(|cause| {
-            Error::new(ErrorKind::BadModifier, format!("libpfm4 says: {cause}"))
-        })?;
+        let refuse = |cause: &str| match self.is_usable {
+            true => Error::new(ErrorKind::BadModifier, format!("libpfm4 says: {cause}")),
+            false => Error::new(ErrorKind::Unavailable, NOT_PRESENT),
+        };
+        let (kind, mut config) = pfm::lock()?.encode(&text).map_err(refuse)?;
         let masks = words.iter().filter_map(|word| attribute(word)).filter(|known| known.is_mask);
         let masks: Vec<_> = masks.collect();
         if let Some(code) = masks.iter().find_map(|mask| self.correction(event.name, mask.name)) {
@@ -130,7 +150,8 @@ impl Source {
                 let text = "these masks cannot share a counter: add them as separate events";
                 return Err(Error::new(ErrorKind::BadModifier, text));
             }
-            config[0] = config[0] & !EVENT_AND_MASK | code;
+            let given = config[0] & !EVENT_AND_MASK;
+            config[0] = given | if given & THRESHOLD == 0 { code } else { code & EVENT_AND_MASK };
         }
         let description = if let [mask] = masks[..] { mask.description } else { event.description };
         Ok(Some(Answer { kind, config, description, rest }))

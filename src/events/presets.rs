@@ -27,9 +27,13 @@ fn has_prefix(name: &str, prefix: &str) -> bool {
     name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
+pub fn looks_like(name: &str) -> bool {
+    has_prefix(name, "PAPI_")
+}
+
 pub fn index(name: &str) -> Option<usize> {
     let find = || infos().iter().position(|info| info.name.eq_ignore_ascii_case(name));
-    has_prefix(name, "PAPI_").then(find)?
+    looks_like(name).then(find)?
 }
 
 /// The name of a class of floating-point operations as an event, such as `FLOPS_DOUBLE_256`.

@@ -12,6 +12,9 @@ use crate::{Error, ErrorKind, Result};
 const LIKENESS: f64 = 0.6;
 const OFFERS: usize = 3;
 
+const MORE: &str =
+    "PAPIRUS_EVENTS_DIR can add the vendor's full list, and PAPIRUS_LIBPFM a newer libpfm4";
+
 /// Up to three of `known` that are like `wanted`, the likest first.
 pub fn nearest(wanted: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
     let fold = |name: &str| {
@@ -92,13 +95,18 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
         (Some(cpu), None) => {
             format!("{} has no such event, which is one of {cpu}{near}", core_types()?[0].title()?)
         }
+        (None, None)
+            if !near.is_empty() && !name.is_perfs_own() && !presets::looks_like(name.event) =>
+        {
+            format!("no event has this name{near} {MORE}")
+        }
         (None, _) if !near.is_empty() => format!("no event has this name{near}"),
         (None, Some(_)) => "no event has this name. This machine has no hardware counters (no \
                             PMU); papi_native_avail lists what it can count"
             .into(),
-        (None, None) => "no event has this name. papi_native_avail lists the known ones, and \
-                         PAPIRUS_EVENTS_DIR can add the vendor's full list"
-            .into(),
+        (None, None) => {
+            format!("no event has this name. papi_native_avail lists the known ones. {MORE}")
+        }
     };
     Ok(Error::new(ErrorKind::UnknownEvent, text))
 }

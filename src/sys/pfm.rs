@@ -122,6 +122,8 @@ functions! {
     pfm_get_os_event_encoding(*const c_char, c_int, c_int, *mut EncodeRequest) -> c_int;
 }
 
+const VARIABLE: &str = "PAPIRUS_LIBPFM";
+
 const OS: c_int = pfm_os_t::PFM_OS_PERF_EVENT as c_int;
 
 /// libpfm4 keeps a PMU's number in 10 bits of an event's.
@@ -174,8 +176,13 @@ pub fn lock() -> Result<Libpfm> {
     Ok(Libpfm { functions, _section: section })
 }
 
+/// Whether it gives the codes of PMUs that it does not find in this machine.
+pub fn encodes_any_cpu() -> bool {
+    environment::path(VARIABLE).is_none() || environment::flag("LIBPFM_ENCODE_INACTIVE")
+}
+
 fn load() -> Result<Functions> {
-    let functions = match environment::path("PAPIRUS_LIBPFM") {
+    let functions = match environment::path(VARIABLE) {
         Some(path) => open(&path)?,
         None => {
             // SAFETY: the field lies there in the pinned release, and `LOADING` is held.
@@ -193,7 +200,7 @@ fn load() -> Result<Functions> {
 }
 
 fn open(path: &Path) -> Result<Functions> {
-    let refuse = |cause: &str| Error::new(ErrorKind::BadFile, format!("PAPIRUS_LIBPFM: {cause}"));
+    let refuse = |cause: &str| Error::new(ErrorKind::BadFile, format!("{VARIABLE}: {cause}"));
     let name = CString::new(path.as_os_str().as_bytes()).map_err(|_| refuse("it holds a NUL"))?;
     // SAFETY: the name ends with a NUL. The library is the user's own choice, and stays loaded.
     unsafe {

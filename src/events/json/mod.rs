@@ -1,6 +1,8 @@
 //! Event lists in the JSON of Intel's perfmon and of Linux's pmu-events.
 
 mod entry;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,91 @@
+/* The return codes of the calls on events and components. PAPI 7.2 passes this too. */
+#include "check.h"
+
+#define NO_NATIVE 0x40ffffff
+#define SPARE_PRESET (PAPI_PRESET_MASK | 127)
+#define NO_PRESET (PAPI_PRESET_MASK | 0xffff)
+
+static PAPI_event_info_t info;
+static char name[PAPI_MAX_STR_LEN];
+
+static int next(int code, int modifier) { return PAPI_enum_event(&code, modifier); }
+
+static void unknown_codes(void) {
+    CHECK_EQ(PAPI_query_event(0), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_query_event(-1), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_query_event(NO_NATIVE), PAPI_ENOCMP);
+    CHECK_EQ(PAPI_query_event(NO_PRESET), PAPI_ENOTPRESET);
+    CHECK_EQ(PAPI_event_code_to_name(0, name), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_event_code_to_name(NO_NATIVE, name), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_event_code_to_name(SPARE_PRESET, name), PAPI_ENOTPRESET);
+    CHECK_EQ(PAPI_event_code_to_name(PAPI_TOT_CYC, NULL), PAPI_EINVAL);
+    CHECK_EQ(PAPI_get_event_info(0, &info), PAPI_ENOTPRESET);
+    CHECK_EQ(PAPI_get_event_info(-1, &info), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_get_event_info(NO_NATIVE, &info), PAPI_ENOCMP);
+    CHECK_EQ(PAPI_get_event_info(NO_PRESET, &info), PAPI_ENOTPRESET);
+    CHECK_EQ(PAPI_get_event_info(PAPI_TOT_CYC, NULL), PAPI_EINVAL);
+    CHECK_EQ(PAPI_get_event_component(NO_NATIVE), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_get_event_component(NO_PRESET), PAPI_EINVAL);
+    CHECK_EQ(next(NO_NATIVE, PAPI_ENUM_EVENTS), PAPI_ENOCMP);
+    CHECK_EQ(next(PAPI_UE_MASK, PAPI_ENUM_FIRST), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_num_cmp_hwctrs(99), PAPI_ECMP);
+    CHECK(!PAPI_get_component_info(-1) && !PAPI_get_component_info(PAPI_num_components()));
+    CHECK_EQ(PAPI_get_component_index("cuda"), PAPI_ENOCMP);
+}
+
+int main(void) {
+    int code = 0, again = 0;
+    unknown_codes();
+    CHECK_EQ(PAPI_event_name_to_code("PAPI_TOT_CYC", &code), PAPI_ENOINIT);
+    CHECK_EQ(PAPI_query_named_event("perf::CS"), PAPI_ENOINIT);
+    CHECK_EQ(PAPI_query_event(PAPI_TOT_CYC), PAPI_ENOTPRESET);
+    CHECK_EQ(PAPI_get_event_component(PAPI_TOT_CYC), PAPI_EMISC);
+    CHECK_EQ(PAPI_disable_component(99), PAPI_ENOCMP);
+    CHECK_EQ(PAPI_disable_component_by_name("cuda"), PAPI_ENOCMP);
+    CHECK_STR(PAPI_get_component_info(1)->name, "perf_event_uncore");
+    OK(PAPI_disable_component(PAPI_get_component_index("perf_event_uncore")));
+
+    INIT();
+    unknown_codes();
+    CHECK_EQ(PAPI_disable_component(0), PAPI_ENOINIT);
+    CHECK_EQ(PAPI_get_component_info(1)->disabled, 1);
+    code = PAPI_NATIVE_MASK;
+    CHECK_EQ(PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, 1), PAPI_ENOCMP);
+    CHECK_EQ(PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, 99), PAPI_ENOCMP);
+    CHECK_STR(PAPI_get_component_info(0)->name, "perf_event");
+    CHECK_STR(PAPI_get_component_info(0)->short_name, "perf");
+    CHECK_EQ(PAPI_query_event(SPARE_PRESET), PAPI_ENOEVNT);
+    CHECK_EQ(PAPI_get_event_info(SPARE_PRESET, &info), PAPI_ENOEVNT);
+    CHECK_EQ(next(PAPI_REF_CYC, PAPI_ENUM_EVENTS), PAPI_EINVAL);
+    CHECK_EQ(next(PAPI_REF_CYC, PAPI_PRESET_ENUM_CPU), PAPI_ENOEVNT);
+    CHECK_EQ(next(PAPI_PRESET_MASK, PAPI_PRESET_ENUM_FIRST_COMP), PAPI_ENOEVNT);
+    CHECK_EQ(next(PAPI_PRESET_MASK, 99), PAPI_EINVAL);
+    CHECK_EQ(PAPI_event_name_to_code(NULL, &code), PAPI_EINVAL);
+    CHECK_EQ(PAPI_event_name_to_code("perf::CS", NULL), PAPI_EINVAL);
+    CHECK_EQ(PAPI_event_name_to_code("perf::CS:bogus", &code), PAPI_ENOEVNT);
+    OK(PAPI_event_name_to_code("PAPI_tot_cyc", &code));
+    CHECK_EQ(code, PAPI_TOT_CYC);
+    OK(PAPI_event_name_to_code("perf::PAGE-FAULTS:u=1", &code));
+    CHECK(IS_NATIVE(code));
+    OK(PAPI_query_event(code));
+    OK(PAPI_event_code_to_name(code, name));
+    CHECK_STR(name, "perf::PAGE-FAULTS:u=1");
+    OK(PAPI_event_name_to_code(name, &again));
+    CHECK_EQ(again, code);
+
+#ifdef PAPIRUS
+    PAPI_shutdown();
+    INIT();
+    OK(PAPI_event_code_to_name(code, name));
+    CHECK_STR(name, "perf::PAGE-FAULTS:u=1");
+    OK(PAPI_event_name_to_code("PAPI_HP_OPS", &code));
+    CHECK_EQ(code, PAPI_PRESET_MASK | 108);
+    code = PAPI_PRESET_MASK;
+    OK(PAPI_enum_event(&code, PAPI_PRESET_ENUM_TLB));
+    CHECK_EQ(code, PAPI_TLB_DM);
+    OK(PAPI_get_event_info(code, &info));
+    CHECK(info.event_type & PAPI_PRESET_BIT_TLB);
+    CHECK_EQ(PAPI_enum_event(NULL, PAPI_ENUM_FIRST), PAPI_EINVAL);
+#endif
+    return 0;
+}

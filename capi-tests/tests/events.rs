@@ -1,0 +1,354 @@
+//! Event names, listings and components, on the real kernel and on the PMU model.
+
+use std::fs;
+
+use capi_tests::{Build, Papi, Run, c, scratch};
+
+const ENOEVNT: i32 = -7;
+
+/// What `event_values` printed for each name.
+struct Values(Vec<(String, String)>);
+
+fn values(prepare: impl FnOnce(Run) -> Run, names: &[&str]) -> Values {
+    let output = prepare(c("event_values").run()).args(names).ok();
+    assert_eq!(output.stdout.lines().count(), names.len(), "{}", output.stdout);
+    Values(
+        names
+            .iter()
+            .map(|&name| name.into())
+            .zip(output.stdout.lines().map(String::from))
+            .collect(),
+    )
+}
+
+impl Values {
+    fn number(&self, index: usize) -> f64 {
+        let (name, line) = &self.0[index];
+        line.parse().unwrap_or_else(|_| panic!("{name}: {line}"))
+    }
+
+    fn numbers(&self) -> Vec<f64> {
+        (0..self.0.len()).map(|index| self.number(index)).collect()
+    }
+}
+
+/// Each name counts the number beside it.
+fn counts(prepare: impl FnOnce(Run) -> Run, cases: &[(&str, i64)]) {
+    let found = values(prepare, &cases.iter().map(|case| case.0).collect::<Vec<_>>());
+    for (index, &(name, expected)) in cases.iter().enumerate() {
+        assert_eq!(found.number(index), expected as f64, "{name}");
+    }
+}
+
+/// Each name counts what the first, a truth of the model, is.
+fn count_the_same(prepare: impl FnOnce(Run) -> Run, names: &[&str]) {
+    let numbers = values(prepare, names).numbers();
+    assert!(numbers[0] > 0.0 && numbers.iter().all(|&n| n == numbers[0]), "{names:?}: {numbers:?}");
+}
+
+/// Each name is refused with `code`, and the words beside it.
+fn refuses(prepare: impl FnOnce(Run) -> Run, code: i32, cases: &[(&str, &str)]) {
+    let found = values(prepare, &cases.iter().map(|case| case.0).collect::<Vec<_>>());
+    for ((name, line), (_, words)) in found.0.iter().zip(cases) {
+        assert!(
+            line.starts_with(&format!("refused {code} ")) && line.contains(words),
+            "{name}: {line}"
+        );
+    }
+}
+
+fn on(model: &str) -> impl Fn(Run) -> Run {
+    move |run| run.model(model)
+}
+
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
+#[test]
+fn return_codes_are_those_of_papi() {
+    c("event_codes").run().ok();
+    Build::new("c/event_codes.c")
+        .against(Papi::Conda72)
+        .compile()
+        .run()
+        .model("sapphire-rapids")
+        .ok();
+}
+
+#[test]
+fn software_events_count_under_every_spelling() {
+    let names = [
+        "perf::PAGE-FAULTS",
+        " Page-Faults\r\n",
+        "faults:u",
+        "software/config=2/",
+        "minor-faults:u=1:k=0",
+    ];
+    counts(|run| run, &names.map(|name| (name, 100)));
+}
+
+#[test]
+fn a_software_event_needs_no_file_and_a_preset_no_libpfm4() {
+    let opened = |name| {
+        let output = c("event_values").run().arg(name).under(["strace", "-e", "trace=%file"]).ok();
+        output.stderr.lines().filter(|line| line.contains("\"/sys")).count()
+    };
+    assert_eq!(opened("perf::PAGE-FAULTS"), 0);
+    let broken = |run: Run| run.model("sapphire-rapids").env("PAPIRUS_LIBPFM", "/no/libpfm.so");
+    counts(broken, &[("PAPI_TOT_INS", 10_000_000), ("FP_ARITH:SCALAR_DOUBLE", 2000)]);
+    refuses(broken, -1, &[("MISC2_RETIRED:LFENCE", "PAPIRUS_LIBPFM: /no/libpfm.so")]);
+}
+
+#[test]
+fn hardware_events_count_under_every_spelling() {
+    let spr = on("sapphire-rapids");
+    let backend = [
+        "TOPDOWN:BACKEND_BOUND_SLOTS",
+        "spr::topdown.backend_bound_slots:u=1",
+        "cpu/event=0xa4,umask=2/",
+        "r5302a4:u",
+        "perf_raw::r02a4",
+    ];
+    count_the_same(&spr, &[&["@4:0x2a4"], &backend[..]].concat());
+    count_the_same(
+        &spr,
+        &["@slots", "perf::slots", "TOPDOWN:SLOTS", "TOPDOWN_M:SLOTS", "cpu/slots/", "r400"],
+    );
+    count_the_same(
+        &spr,
+        &["@cycles", "PAPI_TOT_CYC:u", "perf::CYCLES", "r3c", "UNHALTED_CORE_CYCLES"],
+    );
+    let memory = values(&spr, &["@memory_bound", "topdown-mem-bound", "perf_raw::r8700", "@slots"])
+        .numbers();
+    assert!(
+        memory[1..3].iter().all(|count| (count - memory[0]).abs() <= memory[3] / 255.0),
+        "{memory:?}"
+    );
+    counts(
+        &spr,
+        &[
+            ("FP_ARITH_INST_RETIRED:SCALAR_DOUBLE:128B_PACKED_DOUBLE", 2020),
+            ("FLOPS_DOUBLE_128", 40),
+        ],
+    );
+    counts(on("future"), &[("PAPI_TOT_INS", 10_000_000), ("PAPI_BR_INS", 600_000)]);
+}
+
+#[test]
+fn refusals_name_the_cause() {
+    let spr = [
+        (" PAPI_TOT_CYK", "\"PAPI_TOT_CYK\": no event has this name; did you mean PAPI_TOT_CYC"),
+        ("FP_ARITH", "needs a mask after a colon, one of 128B_PACKED_DOUBLE"),
+        ("skx::INST_RETIRED", "no PMU named \"skx\""),
+        ("perf::STALLED-CYCLES-BACKEND", "STALLED-CYCLES-BACKEND"),
+        ("topdown-retiring:c=1", "takes no threshold"),
+        ("cycles,instructions", "one event at a time"),
+        ("uncore_imc::clockticks:u", "all levels"),
+        ("rapl:::PACKAGE_ENERGY:PACKAGE7", "PACKAGE0, PACKAGE1"),
+    ];
+    refuses(on("sapphire-rapids"), ENOEVNT, &spr);
+    refuses(
+        on("ice-lake"),
+        ENOEVNT,
+        &[("r8400", "would read 0"), ("TOPDOWN_M:HEAVY_OPS", "would read 0")],
+    );
+    refuses(
+        on("zen4"),
+        ENOEVNT,
+        &[("PAPI_DP_OPS", "the nearest is PAPI_FP_OPS"), ("perf::slots", "Intel")],
+    );
+    refuses(on("nehalem"), ENOEVNT, &[("topdown:::TOPDOWN_RETIRING_PERC", "issue slots")]);
+    let hardware = [
+        "PAPI_TOT_CYC",
+        "PAPI_L3_LDM",
+        "perf::slots",
+        "r8400",
+        "LS_DISPATCH:LD_DISPATCH",
+        "TOPDOWN_RETIRING_PERC",
+    ];
+    refuses(on("no-pmu"), ENOEVNT, &hardware.map(|name| (name, "no PMU")));
+}
+
+#[test]
+fn estimates_are_given_only_to_those_who_ask() {
+    refuses(on("sandy-bridge"), ENOEVNT, &[("PAPI_DP_OPS", "PAPIRUS_ALLOW_ESTIMATES=1")]);
+    counts(on("sandy-bridge"), &[("PAPI_DP_OPS:estimate", 2040)]);
+    counts(
+        |run| run.model("sandy-bridge").env("PAPIRUS_ALLOW_ESTIMATES", "1"),
+        &[("PAPI_DP_OPS", 2040)],
+    );
+}
+
+#[test]
+fn a_hybrid_counts_on_every_kind_of_core_or_where_it_is_aimed() {
+    let cases = [
+        ("PAPI_TOT_INS", 10_000_000),
+        ("rc0", 10_000_000),
+        ("cpu_atom/instructions/", 5_000_000),
+        ("adl_glc::INST_RETIRED:ANY_P", 5_000_000),
+        ("cpu_core::PAPI_DP_OPS", 1020),
+        ("cpu_core/r1c7/", 1000),
+    ];
+    counts(on("alder-lake"), &cases);
+    let partial = [
+        ("PAPI_DP_OPS", "cpu_core::PAPI_DP_OPS"),
+        ("r1c7", "cpu_core::r1c7 or cpu_atom::r1c7"),
+        ("perf::slots", "cpu_core::slots"),
+    ];
+    refuses(on("alder-lake"), ENOEVNT, &partial);
+    let names = [
+        "topdown:::cpu_atom::TOPDOWN_RETIRING_PERC",
+        "cpu_core::TOPDOWN_HEAVY_OPS_PERC",
+        "topdown:::cpu_atom::TOPDOWN_HEAVY_OPS_PERC",
+    ];
+    let shares = values(on("alder-lake"), &names).numbers();
+    assert!(
+        (shares[0] - 40.0).abs() < 1.0 && (shares[1] - 10.0).abs() < 1.0 && shares[2].is_nan(),
+        "{shares:?}"
+    );
+}
+
+#[test]
+fn uncore_and_energy_counters_count_for_their_packages() {
+    let spr = on("sapphire-rapids");
+    count_the_same(
+        &spr,
+        &["@dram_reads", "uncore_imc::cas_count_read", "imc/event=5,umask=0xcf/", "cas_count_read"],
+    );
+    let names = [
+        "@dram_reads",
+        "uncore_imc_0::cas_count_read:cpu=0",
+        "@package_energy",
+        "rapl:::PACKAGE_ENERGY",
+        "rapl:::PACKAGE_ENERGY:PACKAGE1",
+        "power/energy-pkg/",
+    ];
+    let [reads, first_socket, steps, all, second, raw] = values(&spr, &names).numbers()[..] else {
+        panic!()
+    };
+    let nanojoules = steps * 1e9 / 2f64.powi(32);
+    assert_eq!(first_socket, reads / 2.0);
+    for (found, expected) in [(all, nanojoules), (second, nanojoules / 2.0), (raw, steps)] {
+        assert!(expected > 0.0 && (found / expected - 1.0).abs() < 0.01, "{found} for {expected}");
+    }
+}
+
+#[test]
+fn a_directory_of_json_adds_names() {
+    let directory = scratch();
+    let events = r#"[{"EventName": "MINE.DOUBLE.SCALAR", "EventCode": "0xc7", "UMask": "0x01"},
+        {"EventName": "UNC_MINE.READS", "EventCode": "0x05", "UMask": "0xcf", "Unit": "iMC"}]"#;
+    fs::write(directory.path().join("mine.json"), events).unwrap();
+    let with = |run: Run| run.model("sapphire-rapids").env("PAPIRUS_EVENTS_DIR", directory.path());
+    counts(with, &[("mine.double.scalar", 2000), ("MINE:DOUBLE_SCALAR:u=1", 2000)]);
+    count_the_same(with, &["@dram_reads", "UNC_MINE:READS", "uncore_imc_0/unc_mine.reads/"]);
+    fs::write(directory.path().join("mine.json"), events.replace("0x05", "five")).unwrap();
+    refuses(with, -1, &[("MINE:DOUBLE_SCALAR", "mine.json: \"five\" is no number at line 2")]);
+}
+
+#[test]
+fn a_newer_libpfm4_adds_names() {
+    let name = "RETIRED_TAKEN_BRANCH_INSTRUCTIONS_MISPREDICTED";
+    refuses(on("zen5"), ENOEVNT, &[("RETIRED_CPUID_INSTRUCTIONS", "PAPIRUS_LIBPFM")]);
+    let newer =
+        |run: Run| run.model("zen5").env("PAPIRUS_LIBPFM", Papi::Conda72.lib().join("libpfm.so.4"));
+    values(newer, &[name, "RETIRED_CPUID_INSTRUCTIONS"]).numbers();
+    count_the_same(newer, &["@instructions", "amd64_fam1ah_zen5::RETIRED_INSTRUCTIONS:0x0"]);
+}
+
+#[test]
+fn a_users_file_defines_events_and_presets() {
+    let directory = scratch();
+    let path = directory.path().join("events.csv");
+    let text = "\u{feff}EVENT,PAGES_X3,DERIVED_INFIX,N0*3,page-faults,NOTE,thrice\r\n\
+                CPU,spr\r\nCPU,emr\r\n\
+                EVENT,DEBT,DERIVED_SUB,PAPI_BR_INS,PAPI_TOT_INS\r\n\
+                event,flop_rate,derived_ps,PAPI_TOT_CYC,PAPI_DP_OPS\r\n\
+                PRESET,PAPI_SYC_INS,DERIVED_ADD,PAPI_DP_OPS,PAPI_BR_INS\r\n\
+                EVENT,BROKEN,DERIVED_POSTFIX,N0|N7|+|,cycles\r\n\
+                CPU,zen4\r\nEVENT,ON_ZEN,NOT_DERIVED,cycles\r\n";
+    fs::write(&path, text).unwrap();
+    let with = |run: Run| run.model("sapphire-rapids").env("PAPI_USER_EVENTS_FILE", &path);
+    counts(|run| run.env("PAPI_USER_EVENTS_FILE", &path), &[("pages_x3", 300)]);
+    counts(with, &[("DEBT", -9_400_000), ("PAPI_SYC_INS", 602_040)]);
+    assert!(values(with, &["FLOP_RATE"]).number(0) > 0.0);
+    refuses(with, -1, &[("BROKEN", "events.csv: line 7: at character 4")]);
+    refuses(with, ENOEVNT, &[("ON_ZEN", "line 9: it is defined for other CPUs only")]);
+    let output = with(c("event_listing").run()).ok();
+    assert_has(
+        &output.stdout,
+        &["user PAGES_X3 DERIVED_POSTFIX N0|3|*| page-faults (exact: thrice)", "user DEBT"],
+    );
+    assert!(
+        output.stderr.lines().count() == 1 && output.stderr.contains("line 7"),
+        "{}",
+        output.stderr
+    );
+}
+
+#[test]
+fn whatever_is_listed_can_be_added() {
+    let listing = |run: Run| run.ok().stdout;
+    let program = c("event_listing");
+    assert_has(&listing(program.run()), &["native perf::TASK-CLOCK [ns]", "component perf_event "]);
+    let spr = [
+        "component perf_event 8 counters, disabled 0",
+        "preset PAPI_TOT_INS NOT_DERIVED",
+        "preset PAPI_DP_OPS DERIVED_POSTFIX N0|N1|2|*|+|N2|4|*|+|N3|8|*|+| FP_ARITH_INST_RETIRED:SCALAR_DOUBLE",
+        "native perf::topdown-mem-bound",
+        "native INT_MISC:UOP_DROPPING",
+        ":c=0\n",
+        "native topdown:::TOPDOWN_CORE_BOUND_PERC [%]",
+        "native rapl:::DRAM_ENERGY:PACKAGE1 [nJ]",
+        "native uncore_imc::cas_count_read [6.103515625e-5 MiB]",
+    ];
+    assert_has(&listing(program.run().model("sapphire-rapids")), &spr);
+    assert_has(
+        &listing(program.run().model("alder-lake")),
+        &["native cpu_atom::", "preset PAPI_TOT_CYC"],
+    );
+    assert_has(
+        &listing(program.run().model("future")),
+        &["preset PAPI_BR_INS NOT_DERIVED  perf::BRANCH"],
+    );
+    let ordinary_user = listing(program.run().model("skylake-sp").env("PMU_MODEL_PARANOID", "2"));
+    assert_has(
+        &ordinary_user,
+        &["component topdown 12 counters, disabled 0", "rapl 0 counters, disabled -15"],
+    );
+    let bare = listing(program.run().model("no-pmu"));
+    assert_has(
+        &bare,
+        &["perf_event 0 counters, disabled 0: this machine has no hardware counters"],
+    );
+    assert!(!bare.contains("preset") && !bare.contains("CYCLES"), "{bare}");
+    let shut_out = listing(program.run().model("zen4").env("PMU_MODEL_PARANOID", "4"));
+    assert_has(&shut_out, &["perf_event 0 counters, disabled -15", "perf_event_paranoid"]);
+}
+
+#[test]
+fn components_can_be_switched_off_from_outside() {
+    let without = |run: Run| {
+        run.model("sapphire-rapids").env("PAPI_DISABLE_COMPONENTS", "cuda, RAPL:topdown")
+    };
+    let off = ["rapl:::PACKAGE_ENERGY:PACKAGE0", "TOPDOWN_RETIRING_PERC"];
+    refuses(without, ENOEVNT, &off.map(|name| (name, "PAPI_DISABLE_COMPONENTS")));
+    counts(without, &[("PAPI_TOT_INS", 10_000_000)]);
+}
+
+#[test]
+fn the_cpu_can_be_named_and_a_foreign_table_is_warned_of() {
+    let named = |cpu: &'static str| move |run: Run| run.model("future").env("PAPIRUS_CPU", cpu);
+    refuses(on("future"), ENOEVNT, &[("PAPI_DP_OPS", "no table")]);
+    refuses(named("Haswell"), ENOEVNT, &[("PAPI_DP_OPS", "Haswell")]);
+    refuses(named("pentium"), -1, &[("PAPI_TOT_CYC", "PAPIRUS_CPU: \"pentium\" is neither")]);
+    let warnings = ["spr", "amd64_fam19h_zen4", "amd64"].map(|pmu| {
+        let run = c("event_values").run().env("LIBPFM_FORCE_PMU", pmu);
+        run.args(["PAPI_TOT_CYC", "PAPI_TOT_INS"]).ok().stderr.matches("another maker").count()
+    });
+    let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap();
+    let [not_intel, not_amd] =
+        ["GenuineIntel", "AuthenticAMD"].map(|maker| usize::from(!cpuinfo.contains(maker)));
+    assert_eq!(warnings, [not_intel, not_amd, not_amd]);
+}
