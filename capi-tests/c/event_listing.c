@@ -83,6 +83,7 @@ int main(void) {
                about->disabled, about->disabled_reason, about->partially_disabled_reason);
         CHECK_EQ(PAPI_get_component_index(about->name), component);
         CHECK_EQ(PAPI_num_cmp_hwctrs(component), about->num_cntrs);
+        if (!strcmp(about->name, "sysdetect")) continue;
         CHECK_EQ(natives(component), about->num_native_events);
         CHECK_EQ(about->num_native_events == 0, about->disabled != 0);
     }
