@@ -51,6 +51,8 @@ pub fn visit<T>(model: &Model, action: impl FnOnce(&mut Guard, Id) -> T) -> T {
     drop(kernel);
     if resumes {
         step::resume();
+    } else if steps {
+        step::forget_frame();
     }
     result
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use iced_x86::Mnemonic::{Call, Jmp, Ret};
 use libc::{REG_EFL, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, ucontext_t};
 
 use super::copies::{self, Entry};
@@ -57,6 +58,8 @@ impl<const SETS: usize> Cache<SETS> {
 #[derive(Default)]
 struct Trace {
     done: Work,
+    /// The branches among them that depend on no condition.
+    jumps: u64,
     /// Where the last instruction goes on, if it is a branch that is not taken.
     fall_through: Option<u64>,
     /// The stack pointer with which the model was entered, or 0.
@@ -87,6 +90,11 @@ pub fn resume() {
     set_trap_flag(true);
 }
 
+/// Stepping ends here. It may begin again deeper in the stack, in frames that are the program's.
+pub fn forget_frame() {
+    with_trace(|trace| trace.model_frame = 0);
+}
+
 /// Says that the model will call this function of the program, whose instructions do count.
 pub fn expect(function: usize) {
     with_trace(|trace| trace.expected = function as u64);
@@ -104,6 +112,9 @@ pub fn take(pipeline: &Pipeline, smt: bool) -> Option<Amounts> {
         *count = if *count == 0 { NONE } else { *count };
     }
     let mut amounts = done.amounts(pipeline, smt);
+    let jumps = with_trace(|trace| std::mem::take(&mut trace.jumps));
+    amounts[Quantity::Jumps] = jumps;
+    amounts[Quantity::ConditionalTaken] = amounts[Quantity::TakenBranches].saturating_sub(jumps);
     let instructions = amounts[Quantity::FpInstructions];
     work::reissue(&mut amounts, reissues.min(instructions * MOST_REISSUES_EACH), instructions);
     Some(amounts)
@@ -210,6 +221,7 @@ fn count(trace: &mut Trace, entry: &Entry, registers: &[i64; 23]) {
     match entry.kind {
         Kind::Branch => {
             done.branches += 1;
+            trace.jumps += u64::from(matches!(entry.instruction.mnemonic(), Jmp | Call | Ret));
             trace.fall_through = Some(entry.instruction.next_ip());
         }
         Kind::Arithmetic { precision, width, fused: false } => done.fp[precision][width] += 1,
