@@ -26,4 +26,7 @@ pub use eventset::{
 };
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use sys::kernels;
+#[cfg(feature = "cli")]
 pub use sys::process;

@@ -54,3 +54,4 @@ pub use recipe::{Part, Recipe, SharePart, Sum};
 pub use registry::MAX_NAMES;
 pub use syntax::MAX_NAME_LENGTH;
 pub use sysfs::Scale;
+pub use topdown::share_name;

@@ -31,6 +31,7 @@ const SHARES: [(&str, &str); 12] = [
     ("CORE_BOUND", "were lost waiting for execution units or results"),
 ];
 
+/// The name of the event that gives `share`.
 pub fn share_name(share: Share) -> String {
     format!("topdown:::TOPDOWN_{}_PERC", SHARES[share as usize].0)
 }

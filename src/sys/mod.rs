@@ -5,6 +5,8 @@ pub mod environment;
 pub mod files;
 #[cfg(feature = "capi")]
 pub mod interrupts;
+#[cfg(feature = "cli")]
+pub mod kernels;
 pub mod lifetime;
 pub mod loader;
 pub mod lock;

@@ -116,6 +116,11 @@ fn width_name(width: Width) -> &'static str {
     }
 }
 
+/// Such as `double 256-bit`.
+pub fn class_name(precision: Precision, width: Width) -> String {
+    format!("{} {}", precision_name(precision), width_name(width))
+}
+
 impl Flops {
     fn coverage(&self) -> f64 {
         self.classes.iter().map(|class| class.coverage).fold(1.0, f64::min)

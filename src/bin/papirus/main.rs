@@ -11,10 +11,13 @@ mod generate;
 mod monitor;
 mod output;
 mod papi;
+mod region_files;
+mod report;
 mod saved;
 mod stat;
 mod subject;
 mod topdown;
+mod validate;
 mod values;
 
 use std::process::ExitCode;
@@ -47,7 +50,9 @@ enum Command {
     Monitor(monitor::Args),
     Event(event::Args),
     Doctor(doctor::Args),
+    Validate(validate::Args),
     Exec(exec::Args),
+    Report(report::Args),
     Generate(generate::Args),
 }
 
@@ -64,6 +69,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Event(args) => event::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Exec(args) => Ok(subject::conclude(exec::run(args))),
+        Command::Validate(args) => validate::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Generate(args) => generate::run(args, Cli::command()),
     }
 }

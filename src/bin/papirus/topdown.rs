@@ -66,7 +66,7 @@ fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
 }
 
 /// What it means that `share` is the bottleneck, and what to try.
-fn advice(share: Share) -> &'static str {
+pub fn advice(share: Share) -> &'static str {
     match share {
         Share::Retiring | Share::LightOperations => {
             "The pipeline is well used. To go faster, do less work, or vectorise it: `papirus \

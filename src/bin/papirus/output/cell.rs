@@ -23,7 +23,7 @@ pub struct Cell {
     pub(super) shown: String,
     /// A number in full, or empty for a missing one; `None` for text.
     pub(super) number: Option<String>,
-    pub(super) tone: Tone,
+    pub tone: Tone,
 }
 
 /// Whether a terminal would act on `c` rather than show it.
@@ -91,6 +91,10 @@ impl Cell {
 
     pub fn tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.number.is_some()
     }
 
     /// What people see, without colour.

@@ -7,8 +7,8 @@ use super::Cell;
 /// A column that holds a number is aligned to the right.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    pub(super) header: Vec<Cell>,
-    pub(super) rows: Vec<Vec<Cell>>,
+    pub header: Vec<Cell>,
+    pub rows: Vec<Vec<Cell>>,
 }
 
 impl Table {

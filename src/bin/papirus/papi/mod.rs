@@ -12,6 +12,7 @@ mod decode;
 mod event_chooser;
 mod hardware;
 mod header;
+mod hl_output_writer;
 mod multiplex_cost;
 mod native_avail;
 mod preset;
@@ -38,6 +39,8 @@ enum Tool {
     /// Measure the cost and the resolution of the timers
     PapiClockres,
     PapiCommandLine(command_line::Args),
+    #[command(alias = "papi_hl_output_writer.py")]
+    PapiHlOutputWriter(hl_output_writer::Args),
     PapiComponentAvail(component_avail::Args),
     PapiCost(cost::Args),
     PapiDecode(decode::Args),
@@ -61,6 +64,7 @@ impl Tool {
             Self::PapiAvail(args) => avail::run(&args, out),
             Self::PapiClockres => clockres::run(out),
             Self::PapiCommandLine(args) => command_line::run(&args, out),
+            Self::PapiHlOutputWriter(args) => hl_output_writer::run(&args, out),
             Self::PapiComponentAvail(args) => component_avail::run(&args, out),
             Self::PapiCost(args) => cost::run(&args, out),
             Self::PapiDecode(args) => decode::run(&args, out),

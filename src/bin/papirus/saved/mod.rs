@@ -5,6 +5,7 @@
 
 mod monitor;
 mod runs;
+mod validation;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -14,6 +15,7 @@ pub use monitor::{Column, Monitor, Sample};
 pub use runs::{
     Count, Figure, FlopClass, Flops, Omission, Run, Stat, TopDown, TopDownCore, TopDownShare,
 };
+pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 
 use crate::output::is_unprintable;
 

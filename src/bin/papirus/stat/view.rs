@@ -15,26 +15,7 @@ const CYCLES: &[&str] = &["cycles", "cpu-cycles", "PAPI_TOT_CYC"];
 impl Render for Stat {
     fn text(&self, page: &mut Page) {
         self.run.introduce("Counts", page);
-        let spread = if self.run.runs > 1 { "spread" } else { "" };
-        let mut table = Table::new(["event", "value", "", spread, "coverage", "accuracy", ""]);
-        for count in &self.events {
-            let (value, unit) = match (count.figure.value, count.unit.as_str()) {
-                (value, "") => (Cell::number(value, 0), ""),
-                (value, "ns") => (Cell::number(value.map(|ns| ns / 1e6), 2), "ms"),
-                (value, unit @ "%") => (Cell::number(value, 1), unit),
-                (value, unit) => (Cell::number(value, 2), unit),
-            };
-            table.row([
-                Cell::text(&count.name),
-                if count.figure.value.is_some() { value.tone(Tone::Strong) } else { value },
-                Cell::text(unit),
-                count.figure.spread(),
-                values::coverage(count.coverage),
-                values::accuracy(count.accuracy),
-                Cell::text(self.comment(count).unwrap_or_default()),
-            ]);
-        }
-        page.table(&table);
+        page.table(&self.table());
         self.run.conclude(page);
         let mut notes = Vec::new();
         for count in self.events.iter().filter(|count| !count.note.is_empty()) {
@@ -81,6 +62,29 @@ impl Render for Stat {
 }
 
 impl Stat {
+    pub fn table(&self) -> Table {
+        let spread = if self.run.runs > 1 { "spread" } else { "" };
+        let mut table = Table::new(["event", "value", "", spread, "coverage", "accuracy", ""]);
+        for count in &self.events {
+            let (value, unit) = match (count.figure.value, count.unit.as_str()) {
+                (value, "") => (Cell::number(value, 0), ""),
+                (value, "ns") => (Cell::number(value.map(|ns| ns / 1e6), 2), "ms"),
+                (value, unit @ "%") => (Cell::number(value, 1), unit),
+                (value, unit) => (Cell::number(value, 2), unit),
+            };
+            table.row([
+                Cell::text(&count.name),
+                if count.figure.value.is_some() { value.tone(Tone::Strong) } else { value },
+                Cell::text(unit),
+                count.figure.spread(),
+                values::coverage(count.coverage),
+                values::accuracy(count.accuracy),
+                Cell::text(self.comment(count).unwrap_or_default()),
+            ]);
+        }
+        table
+    }
+
     /// What a count comes to against another, or else per second.
     fn comment(&self, count: &Count) -> Option<String> {
         let is = |count: &Count, names: &[&str]| {

@@ -1,0 +1,157 @@
+//! The walk down a report's nested objects.
+
+use std::fmt;
+use std::io::Read;
+
+use anyhow::{Result, anyhow, ensure};
+use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
+
+use super::records::Origin;
+use super::{Call, Head, Sink, TIME};
+
+/// The newest version of our additions to PAPI's format.
+const VERSION: u32 = 1;
+
+pub fn through(source: impl Read, sink: &mut dyn Sink) -> Result<()> {
+    let mut state = State { sink, head: Some(Head::default()), refusal: None };
+    let mut json = serde_json::Deserializer::from_reader(source);
+    let walked = Walk(&mut state, Level::Report).deserialize(&mut json).and_then(|()| json.end());
+    walked.map_err(|error| match state.refusal {
+        Some(refusal) => anyhow!("line {}: {refusal:#}", error.line()),
+        None => error.into(),
+    })
+}
+
+struct State<'a> {
+    sink: &'a mut dyn Sink,
+    /// Until the threads begin.
+    head: Option<Head>,
+    /// An error with a cure of its own, which the parser only has to place.
+    refusal: Option<anyhow::Error>,
+}
+
+impl State<'_> {
+    fn check<T, E: Error>(&mut self, outcome: Result<T>) -> Result<T, E> {
+        outcome.map_err(|refusal| {
+            self.refusal = Some(refusal);
+            E::custom("refused")
+        })
+    }
+
+    fn tell<T, E: Error>(&mut self, news: impl FnOnce(&mut dyn Sink) -> Result<T>) -> Result<T, E> {
+        let outcome = news(self.sink);
+        self.check(outcome)
+    }
+
+    fn report<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
+        let mut has_definitions = false;
+        while let Some(key) = map.next_key::<String>()? {
+            match (key.as_str(), &mut self.head) {
+                ("papirus", Some(head)) => {
+                    let origin: Origin = map.next_value()?;
+                    let known = check_version(origin.version);
+                    head.origin = Some(origin);
+                    self.check(known)?;
+                }
+                ("cpu_info", Some(head)) => head.cpu = map.next_value()?,
+                ("problems", Some(head)) => head.problems = map.next_value()?,
+                ("event_definitions", Some(head)) => {
+                    head.events = map.next_value()?;
+                    has_definitions = true;
+                }
+                ("threads", Some(_)) if !has_definitions => {
+                    return Err(Error::custom("no `event_definitions` precede the threads"));
+                }
+                ("threads", head @ Some(_)) => {
+                    let head = head.take().unwrap_or_default();
+                    self.tell(|sink| sink.head(head))?;
+                    map.next_value_seed(Walk(self, Level::Threads))?;
+                }
+                ("papirus" | "problems" | "event_definitions" | "threads", None) => {
+                    return Err(Error::custom(format!("`{key}` follows the threads")));
+                }
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
+        }
+        if self.head.is_some() { Err(Error::missing_field("threads")) } else { Ok(()) }
+    }
+
+    fn threads<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
+        while let Some(id) = map.next_key::<String>()? {
+            self.tell(|sink| sink.begin_thread(&id))?;
+            map.next_value_seed(Walk(self, Level::Thread))?;
+            self.tell(|sink| sink.end_thread())?;
+        }
+        Ok(())
+    }
+
+    fn thread<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
+        let (mut wants_calls, mut has_calls) = (true, false);
+        while let Some(key) = map.next_key::<String>()? {
+            has_calls |= key == "regions";
+            match key.as_str() {
+                "totals" => {
+                    let totals = map.next_value()?;
+                    wants_calls = self.tell(|sink| sink.totals(totals))?;
+                }
+                "regions" if wants_calls => map.next_value_seed(Walk(self, Level::Calls))?,
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
+        }
+        if has_calls { Ok(()) } else { Err(Error::missing_field("regions")) }
+    }
+
+    fn calls<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
+        while let Some((id, call)) = map.next_entry::<String, Call>()? {
+            if call.values.get(TIME).and_then(|time| time.amount()).is_none() {
+                return Err(Error::missing_field(TIME));
+            }
+            self.tell(|sink| sink.call(&id, call))?;
+        }
+        Ok(())
+    }
+}
+
+fn check_version(version: u32) -> Result<()> {
+    ensure!(
+        version == VERSION,
+        "it is in format {version} and this papirus reads format {VERSION}; use the release that \
+         wrote it"
+    );
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Level {
+    Report,
+    Threads,
+    Thread,
+    Calls,
+}
+
+struct Walk<'a, 'b>(&'a mut State<'b>, Level);
+
+impl<'de> DeserializeSeed<'de> for Walk<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Walk<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<(), A::Error> {
+        match self.1 {
+            Level::Report => self.0.report(map),
+            Level::Threads => self.0.threads(map),
+            Level::Thread => self.0.thread(map),
+            Level::Calls => self.0.calls(map),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Plots in inline SVG. Each states its figures in words too, and none relies on colour alone.
+
+use maud::{Markup, html};
+use papirus::tables::Share;
+
+use crate::output::{Cell, printable};
+
+const LEVEL_ONE: [(Share, &str); 4] = [
+    (Share::Retiring, "Retiring"),
+    (Share::BadSpeculation, "Bad speculation"),
+    (Share::FrontendBound, "Frontend bound"),
+    (Share::BackendBound, "Backend bound"),
+];
+
+fn percent(part: f64) -> String {
+    format!("{:.2}%", if part.is_finite() { part.clamp(0.0, 1.0) * 100.0 } else { 0.0 })
+}
+
+fn figure(caption: &str, body: Markup) -> Markup {
+    html! { figure { figcaption { (printable(caption)) } (body) } }
+}
+
+/// A label, a drawing whose coordinates are percentages, and a figure.
+fn row(label: &str, spoken: &str, drawing: Markup, figure: &str) -> Markup {
+    let label = printable(label);
+    html! {
+        span.label title=(label) { (label) }
+        svg height="22" width="100%" role="img" aria-label={ (label) ": " (spoken) } { (drawing) }
+        span.number { (figure) }
+    }
+}
+
+pub struct Bar {
+    pub label: String,
+    pub value: Option<f64>,
+    /// The ends of a whisker.
+    pub range: Option<(f64, f64)>,
+    pub shown: Cell,
+}
+
+pub fn bars(caption: &str, bars: &[Bar]) -> Markup {
+    let ends =
+        bars.iter().flat_map(|bar| bar.value.into_iter().chain(bar.range.map(|range| range.1)));
+    let most = ends.fold(0.0, f64::max);
+    let drawing = |bar: &Bar| {
+        html! {
+            @if let Some(value) = bar.value {
+                rect.bar y="3" height="16" rx="2" width=(percent(value / most)) {}
+            }
+            @if let Some((low, high)) = bar.range.filter(|(low, high)| low < high) {
+                @let (low, high) = (percent(low / most), percent(high / most));
+                line.whisker x1=(low) x2=(high) y1="11" y2="11" {}
+                @for end in [&low, &high] { line.whisker x1=(end) x2=(end) y1="6" y2="16" {} }
+            }
+        }
+    };
+    let rows =
+        bars.iter().map(|bar| row(&bar.label, bar.shown.shown(), drawing(bar), bar.shown.shown()));
+    figure(caption, html! { .rows { @for row in rows { (row) } } })
+}
+
+/// One stacked bar of level-1 shares for each label. `share` gives a label's percentages.
+pub fn top_down<'a, F: Fn(Share) -> Option<f64>>(
+    caption: &str,
+    stacks: impl Iterator<Item = (&'a str, F)>,
+) -> Markup {
+    let stack = |(label, share): (&str, F)| {
+        let shares = LEVEL_ONE.map(|(one, title)| (one, title, share(one)));
+        let words =
+            shares.map(|(_, title, value)| format!("{title} {}", Cell::percent(value).shown()));
+        let mut start = 0.0;
+        let parts = shares.iter().zip(&words).filter_map(|(&(share, _, value), words)| {
+            let (from, width) = (start, value? / 100.0);
+            start += width;
+            Some(html! {
+                rect.share.(share.name()) x=(percent(from)) width=(percent(width)) height="22" {
+                    title { (words) }
+                }
+                @if width >= 0.08 {
+                    text.inside x=(percent(from + width / 2.0)) y="15" { (format!("{:.1}", width * 100.0)) }
+                }
+            })
+        });
+        let drawing =
+            html! { rect.unknown width="100%" height="22" {} @for part in parts { (part) } };
+        let is_empty = shares.iter().all(|share| share.2.is_none());
+        row(label, &words.join(", "), drawing, if is_empty { "n/a" } else { "" })
+    };
+    let body = html! {
+        ul.legend { @for (share, title) in LEVEL_ONE { li.(share.name()) { (title) } } }
+        .rows { @for one in stacks { (stack(one)) } }
+    };
+    figure(caption, body)
+}
+
+/// Measured over expected for each label, on a logarithmic scale around 1, with a class of colour.
+pub fn ratios(caption: &str, ratios: &[(String, f64, &str)]) -> Markup {
+    let octaves = ratios.iter().map(|one| one.1.log2().abs()).filter(|octaves| octaves.is_finite());
+    let reach = octaves.fold(1.0, f64::max).ceil();
+    let place = |ratio: f64| percent(0.5 + (ratio.max(0.0).log2() / reach).max(-1.0) * 0.48);
+    let far = 2f64.powf(reach);
+    let body = html! {
+        .rows.tight {
+            span {}
+            svg height="22" width="100%" aria-hidden="true" {
+                text.tick x="2%" y="15" text-anchor="middle" { "1/" (far) }
+                text.tick x="50%" y="15" text-anchor="middle" { "1" }
+                text.tick x="98%" y="15" text-anchor="middle" { (far) }
+            }
+            span {}
+            @for (label, ratio, class) in ratios {
+                @let shown = format!("{ratio:.3}");
+                (row(label, &shown, html! {
+                    @for x in ["2%", "98%"] { line.grid x1=(x) x2=(x) y2="22" {} }
+                    line.axis x1="50%" x2="50%" y2="22" {}
+                    line.stem.(class) x1="50%" x2=(place(*ratio)) y1="11" y2="11" {}
+                    circle.dot.(class) cx=(place(*ratio)) cy="11" r="4.5" {}
+                }, &shown))
+            }
+        }
+    };
+    figure(caption, body)
+}
+
+/// Values against `x_title`. A missing value is a gap in the line.
+pub fn line(caption: &str, x_title: &str, points: &[(f64, Option<f64>)]) -> Markup {
+    const LEFT: f64 = 52.0;
+    const RIGHT: f64 = 444.0;
+    const TOP: f64 = 10.0;
+    const BOTTOM: f64 = 160.0;
+    let values = || points.iter().filter_map(|point| point.1);
+    let across = ticks(points.iter().map(|point| point.0).fold(0.0, f64::max));
+    let up = ticks(values().fold(0.0, f64::max));
+    let round = |coordinate: f64| (coordinate * 10.0).round() / 10.0;
+    let x = |value: f64| round(LEFT + value / across[across.len() - 1] * (RIGHT - LEFT));
+    let y = |value: f64| round(BOTTOM - value / up[up.len() - 1] * (BOTTOM - TOP));
+    // The step of no length makes a lone point a dot.
+    let path = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty()).map(|run| {
+        let steps = run.iter().map(|&(at, value)| format!("{},{}", x(at), y(value.unwrap_or(0.0))));
+        format!("M{}h0", steps.collect::<Vec<_>>().join(" "))
+    });
+    let spoken = match values().reduce(f64::min).zip(values().reduce(f64::max)) {
+        Some((least, most)) => format!("from {} to {}", brief(least), brief(most)),
+        None => "not measured".into(),
+    };
+    let body = html! {
+        svg.chart viewBox="0 0 460 200" role="img" aria-label={ (printable(caption)) ": " (spoken) } {
+            @for &tick in &up {
+                line.grid x1=(LEFT) x2=(RIGHT) y1=(y(tick)) y2=(y(tick)) {}
+                text.tick x=(LEFT - 6.0) y=(y(tick) + 4.0) text-anchor="end" { (brief(tick)) }
+            }
+            @for &tick in &across {
+                text.tick x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (brief(tick)) }
+            }
+            line.axis x1=(LEFT) x2=(RIGHT) y1=(BOTTOM) y2=(BOTTOM) {}
+            text.tick x=((LEFT + RIGHT) / 2.0) y="195" text-anchor="middle" { (x_title) }
+            path.series d=(path.collect::<String>()) {}
+            @if points.len() <= 40 {
+                @for &(at, value) in points {
+                    @if let Some(value) = value {
+                        circle.point cx=(x(at)) cy=(y(value)) r="3" { title { (brief(at)) ": " (brief(value)) } }
+                    }
+                }
+            }
+        }
+    };
+    figure(caption, body)
+}
+
+/// Round numbers from 0 to at least `most`.
+fn ticks(most: f64) -> Vec<f64> {
+    let most = if (1e-300..1e300).contains(&most) { most } else { 1.0 };
+    let magnitude = 10f64.powf((most / 5.0).log10().floor());
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|digit| digit * magnitude);
+    let step = steps.find(|step| step * 6.0 >= most).unwrap_or(10.0 * magnitude);
+    (0..=(most / step).ceil() as u32).map(|index| f64::from(index) * step).collect()
+}
+
+/// Three significant digits, such as `0.25` and `1.2M`.
+fn brief(value: f64) -> String {
+    let prefixes = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
+    let (scale, prefix) =
+        prefixes.into_iter().find(|one| value.abs() >= one.0).unwrap_or((1.0, ""));
+    let rounded: f64 = format!("{:.2e}", value / scale).parse().unwrap_or(value);
+    format!("{rounded}{prefix}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ticks_are_round_and_reach_the_largest_value() {
+        for (most, expected) in [
+            (0.0, "0 0.2 0.4 0.6 0.8 1"),
+            (0.3, "0 0.05 0.1 0.15 0.2 0.25 0.3"),
+            (7.3e6, "0 2M 4M 6M 8M"),
+        ] {
+            assert_eq!(ticks(most).into_iter().map(brief).collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+}

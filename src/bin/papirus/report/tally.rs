@@ -1,0 +1,279 @@
+//! Adds up high-level reports: calls into threads, and threads into one figure for each region.
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+
+use super::regions::{EventSummary, Region, Regions, Spread};
+use crate::region_files::{
+    self, Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Total,
+};
+
+/// The reports of one run.
+#[derive(Default)]
+pub struct Tally {
+    regions: IndexMap<String, RegionSums>,
+    /// The thread that is being read.
+    thread: IndexMap<String, Sums>,
+    /// The place in `events` of each event of the file that is being read.
+    places: IndexMap<String, usize>,
+    events: IndexMap<String, Definition>,
+    processes: u64,
+    threads: u64,
+    ranks: IndexSet<u64>,
+    announced_ranks: u64,
+    cpus: IndexSet<String>,
+    jobs: IndexSet<String>,
+    problems: IndexMap<(String, String), Problem>,
+    /// The places of events that had values which cannot be true.
+    impossible: IndexSet<usize>,
+}
+
+#[derive(Default)]
+struct Sums {
+    calls: u64,
+    seconds: f64,
+    /// By the event's place.
+    events: IndexMap<usize, EventSums>,
+}
+
+#[derive(Default)]
+struct RegionSums {
+    sums: Sums,
+    processes: u64,
+    last_process: u64,
+    threads: u64,
+    thread_seconds: Extremes,
+}
+
+/// Over the calls that have a value.
+#[derive(Default)]
+struct EventSums {
+    calls: u64,
+    seconds: f64,
+    covered_seconds: f64,
+    total: Option<Amount>,
+    weighted: f64,
+    weight: f64,
+    threads: Extremes,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Extremes(Option<(f64, f64)>);
+
+impl Extremes {
+    fn include(&mut self, value: f64) {
+        let (least, most) = self.0.unwrap_or((value, value));
+        self.0 = Some((least.min(value), most.max(value)));
+    }
+
+    fn spread(self) -> Option<Spread> {
+        self.0.map(|(min, max)| Spread { min, max })
+    }
+}
+
+impl EventSums {
+    fn absorb(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.seconds += other.seconds;
+        self.covered_seconds += other.covered_seconds;
+        self.total = self.total.into_iter().chain(other.total).reduce(|sum, more| sum + more);
+        self.weighted += other.weighted;
+        self.weight += other.weight;
+    }
+
+    /// A sum is missing if any part is; a mean is over what there is.
+    fn value(&self, nature: Nature, calls: u64) -> Option<Amount> {
+        match nature {
+            Nature::Count => self.total.filter(|_| self.calls == calls),
+            _ => (self.weight > 0.0).then(|| Amount::Real(self.weighted / self.weight)),
+        }
+    }
+}
+
+impl Tally {
+    fn add<'a>(
+        &mut self,
+        (name, calls, nanoseconds): (&str, u64, f64),
+        values: impl Iterator<Item = (&'a String, Option<Amount>, f64)> + Clone,
+    ) -> Result<()> {
+        let place = self.thread.get_index_of(name);
+        let place = place.unwrap_or_else(|| self.thread.insert_full(name.into(), <_>::default()).0);
+        region_files::check_names(self.thread.len())?;
+        let (sums, seconds) = (&mut self.thread[place], nanoseconds / 1e9);
+        sums.calls = sums.calls.saturating_add(calls);
+        sums.seconds += seconds;
+        // Slots pass only while a thread runs.
+        let busy = values.clone().find(|value| value.0 == CPU_TIME).and_then(|value| value.1);
+        let busy = busy.map_or(nanoseconds, Amount::as_f64).max(0.0);
+        for (event, amount, coverage) in values {
+            let Some(&place) = self.places.get(event) else {
+                anyhow::bail!("{event:.80} is not in `event_definitions`; add it there")
+            };
+            let Some(amount) = amount else { continue };
+            let (value, nature) = (amount.as_f64(), self.events[place].nature());
+            let (is_possible, weight) = match nature {
+                Nature::Count => (value >= 0.0, 0.0),
+                // PAPI gives the difference of two doubles' bits, as a whole number.
+                Nature::Share => (matches!(amount, Amount::Real(_)), busy),
+                Nature::Instant => (true, calls as f64),
+            };
+            if !is_possible {
+                self.impossible.insert(place);
+                continue;
+            }
+            sums.events.entry(place).or_default().absorb(&EventSums {
+                calls,
+                seconds,
+                covered_seconds: seconds * coverage,
+                total: Some(amount),
+                weighted: value * weight,
+                weight,
+                threads: Extremes::default(),
+            });
+        }
+        Ok(())
+    }
+
+    /// The summary, with the regions that took longest first.
+    pub fn finish(mut self) -> Regions {
+        let regions = std::mem::take(&mut self.regions).into_iter();
+        let mut regions: Vec<_> = regions.map(|(name, sums)| self.region(name, &sums)).collect();
+        regions.sort_by(|one, other| other.seconds.total_cmp(&one.seconds));
+        Regions {
+            notes: self.notes(),
+            processes: self.processes,
+            threads: self.threads,
+            cpus: self.cpus.into_iter().collect(),
+            regions,
+            problems: self.problems.into_values().collect(),
+        }
+    }
+
+    fn region(&self, name: String, region: &RegionSums) -> Region {
+        let (all, none) = (&region.sums, EventSums::default());
+        let events = self.events.iter().enumerate().map(|(place, (name, definition))| {
+            let (sums, nature) = (all.events.get(&place).unwrap_or(&none), definition.nature());
+            let total = sums.total.filter(|_| nature == Nature::Count && sums.seconds > 0.0);
+            EventSummary {
+                name: name.clone(),
+                nature,
+                value: sums.value(nature, all.calls),
+                unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
+                per_second: total.map(|total| total.as_f64() / sums.seconds),
+                per_thread: sums.threads.spread(),
+                measured_calls: sums.calls,
+                coverage: (all.seconds > 0.0).then(|| sums.covered_seconds / all.seconds),
+                accuracy: definition.accuracy,
+            }
+        });
+        let events: Vec<_> = events.collect();
+        let value = |name| Some(events.iter().find(|event| event.name == name)?.value?.as_f64());
+        let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC").filter(|&cycles| cycles > 0.0));
+        Region {
+            name,
+            calls: all.calls,
+            processes: region.processes,
+            threads: region.threads,
+            seconds: all.seconds,
+            seconds_per_thread: region.thread_seconds.spread().unwrap_or_default(),
+            ipc: ipc.map(|(instructions, cycles)| instructions / cycles),
+            events,
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let (found, announced) = (self.ranks.len() as u64, self.announced_ranks);
+        if found < announced {
+            notes.push(format!("Only {found} of the job's {announced} ranks have a report here."));
+        }
+        if self.jobs.len() > 1 {
+            notes.push(format!("These reports come from {} different jobs.", self.jobs.len()));
+        }
+        for (name, _) in self.impossible.iter().filter_map(|&place| self.events.get_index(place)) {
+            notes.push(format!(
+                "{name} has values that cannot be true, such as a negative count or a share that \
+                 is not a percentage. They are taken as missing."
+            ));
+        }
+        notes
+    }
+}
+
+impl Sink for Tally {
+    fn head(&mut self, head: Head) -> Result<()> {
+        self.processes += 1;
+        self.cpus.extend(head.cpu);
+        if let Some(origin) = head.origin {
+            self.ranks.extend(origin.rank);
+            self.jobs.extend(origin.job);
+            self.announced_ranks = self.announced_ranks.max(origin.ranks.unwrap_or(0));
+        }
+        for problem in head.problems {
+            let known = self.problems.entry((problem.kind.clone(), problem.item.clone()));
+            let more = problem.times;
+            known
+                .and_modify(|known| known.times = known.times.saturating_add(more))
+                .or_insert(problem);
+        }
+        self.places.clear();
+        for (name, definition) in head.events {
+            let entry = self.events.entry(name.clone());
+            self.places.insert(name.clone(), entry.index());
+            let known = entry.or_insert_with(|| definition.clone());
+            anyhow::ensure!(
+                known.nature() == definition.nature(),
+                "{name:.80} is a level in some files and a count in others; summarise them apart"
+            );
+            known.accuracy = known.accuracy.max(definition.accuracy);
+        }
+        anyhow::ensure!(
+            self.events.len() <= papirus::EVENT_LIMIT,
+            "there are more than {} different events; summarise fewer files at once",
+            papirus::EVENT_LIMIT
+        );
+        Ok(())
+    }
+
+    fn begin_thread(&mut self, _id: &str) -> Result<()> {
+        self.threads += 1;
+        Ok(())
+    }
+
+    fn totals(&mut self, totals: Vec<Total>) -> Result<bool> {
+        // They are more exact than any calls that came before them.
+        self.thread.clear();
+        for total in totals {
+            let values =
+                total.events.iter().map(|(name, one)| (name, one.value.amount(), one.coverage));
+            self.add((&total.name, total.calls, total.real_time_nsec as f64), values)?;
+        }
+        Ok(false)
+    }
+
+    fn call(&mut self, _id: &str, call: Call) -> Result<()> {
+        let time = call.values[TIME].amount().map_or(0.0, Amount::as_f64);
+        let events = call.values.iter().filter(|(name, _)| *name != TIME && *name != CYCLES);
+        self.add((&call.name, 1, time), events.map(|(name, entry)| (name, entry.amount(), 1.0)))
+    }
+
+    fn end_thread(&mut self) -> Result<()> {
+        for (name, thread) in std::mem::take(&mut self.thread) {
+            let region = self.regions.entry(name).or_default();
+            region.processes += u64::from(region.last_process != self.processes);
+            region.last_process = self.processes;
+            region.threads += 1;
+            region.thread_seconds.include(thread.seconds);
+            region.sums.calls = region.sums.calls.saturating_add(thread.calls);
+            region.sums.seconds += thread.seconds;
+            for (place, sums) in thread.events {
+                let all = region.sums.events.entry(place).or_default();
+                all.absorb(&sums);
+                if let Some(value) = sums.value(self.events[place].nature(), thread.calls) {
+                    all.threads.include(value.as_f64());
+                }
+            }
+        }
+        region_files::check_names(self.regions.len())
+    }
+}

@@ -1,0 +1,226 @@
+//! The summary of a saved `monitor`, whose size does not depend on how long that ran.
+
+use anyhow::{Result, ensure};
+use papirus::tables::Share;
+use serde::Serialize;
+
+use super::{inexact, plural};
+use crate::output::{Cell, Page, Render, Table, Tone};
+use crate::saved::{Column, Kind, Monitor, Omission, Sample};
+
+/// The most points in a plot. Beyond it, neighbours are merged.
+const POINTS: usize = 512;
+
+#[derive(Debug, Serialize)]
+pub struct Timeline {
+    pub samples: u64,
+    pub seconds: f64,
+    pub cpus: Vec<u32>,
+    pub columns: Vec<Series>,
+    pub omitted: Vec<Omission>,
+    /// Whether the file ended in the middle of a sample, which is left out.
+    pub cut_short: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Series {
+    #[serde(flatten)]
+    pub column: Column,
+    /// Of the samples that have a value, for the whole machine.
+    pub mean: Option<f64>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    /// The mean for each CPU; empty if only totals were saved.
+    pub cpu_means: Vec<Option<f64>>,
+    /// The part of the time, from 0 to 1, in which it was counted.
+    pub coverage: Option<f64>,
+    /// When each stretch ended, and its mean.
+    #[serde(skip)]
+    pub points: Vec<(f64, Option<f64>)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    weighted: f64,
+    weight: f64,
+}
+
+impl Mean {
+    fn add(&mut self, value: Option<f64>, weight: f64) {
+        if let Some(value) = value {
+            self.weighted += value * weight;
+            self.weight += weight;
+        }
+    }
+
+    fn value(self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.weighted / self.weight)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Sums {
+    mean: Mean,
+    min: Option<f64>,
+    max: Option<f64>,
+    coverage: Mean,
+    cpus: Vec<Mean>,
+    points: Vec<(f64, Mean)>,
+}
+
+impl Sums {
+    /// Makes each point cover twice as many samples.
+    fn halve(&mut self) {
+        let merged = self.points.as_chunks().0.iter().map(|&[(_, mut mean), (end, next)]| {
+            mean.add(next.value(), next.weight);
+            (end, mean)
+        });
+        self.points = merged.collect();
+    }
+}
+
+impl Timeline {
+    pub fn of(json: &[u8]) -> Result<Self> {
+        let Monitor { cpus, columns, omitted, .. } = crate::saved::read(json)?;
+        let busy = columns.iter().position(|column| column.name == "busy");
+        // A ratio describes only the time in which a CPU was busy.
+        let is_ratio =
+            |name: &str| name == "ipc" || Share::ALL.iter().any(|one| one.name() == name);
+        let weights: Vec<_> =
+            columns.iter().map(|one| busy.filter(|_| is_ratio(&one.name))).collect();
+        let mut all = vec![Sums::default(); columns.len()];
+        let (mut samples, mut seconds, mut per_point) = (0, 0.0, 1);
+        for sample in Monitor::samples(json) {
+            let sample = sample?;
+            check(&sample, samples + 1, seconds, (columns.len(), cpus.len()))?;
+            let is_full = samples == per_point * POINTS as u64;
+            per_point <<= u32::from(is_full);
+            for (place, sums) in all.iter_mut().enumerate() {
+                let length = sample.seconds - seconds;
+                let weight = |row: &[Option<f64>]| {
+                    length * weights[place].map_or(1.0, |busy| row[busy].unwrap_or(0.0))
+                };
+                let value = sample.total[place];
+                sums.mean.add(value, weight(&sample.total));
+                sums.min = sums.min.into_iter().chain(value).reduce(f64::min);
+                sums.max = sums.max.into_iter().chain(value).reduce(f64::max);
+                sums.coverage.add(Some(sample.coverage[place]), length);
+                sums.cpus.resize(sums.cpus.len().max(sample.cpus.len()), Mean::default());
+                for (mean, row) in sums.cpus.iter_mut().zip(&sample.cpus) {
+                    mean.add(row[place], weight(row));
+                }
+                if is_full {
+                    sums.halve();
+                }
+                let unfinished = if samples % per_point == 0 { None } else { sums.points.pop() };
+                let (_, mut mean) = unfinished.unwrap_or_default();
+                mean.add(value, weight(&sample.total));
+                sums.points.push((sample.seconds, mean));
+            }
+            (samples, seconds) = (samples + 1, sample.seconds);
+        }
+        let columns = columns.into_iter().zip(all).map(|(column, sums)| Series {
+            column,
+            mean: sums.mean.value(),
+            min: sums.min,
+            max: sums.max,
+            cpu_means: sums.cpus.into_iter().map(Mean::value).collect(),
+            coverage: sums.coverage.value(),
+            points: sums.points.into_iter().map(|(end, mean)| (end, mean.value())).collect(),
+        });
+        let cut_short = !json.trim_ascii_end().ends_with(b"}");
+        Ok(Self { samples, seconds, cpus, columns: columns.collect(), omitted, cut_short })
+    }
+
+    pub fn extent(&self) -> String {
+        let samples = plural(self.samples, "sample", "samples");
+        let cpus = plural(self.cpus.len() as u64, "CPU", "CPUs");
+        format!("{samples} of {cpus} over {:.1} s", self.seconds)
+    }
+
+    pub fn totals(&self) -> Table {
+        let mut table = Table::new(["Whole machine", "Mean", "Min", "Max", "Coverage", ""]);
+        for series in &self.columns {
+            let figures = [series.mean, series.min, series.max].map(|value| Cell::number(value, 2));
+            let coverage = Cell::percent(series.coverage.map(|part| part * 100.0));
+            let remark = Cell::text(inexact(series.column.accuracy).unwrap_or_default());
+            let cells = [series.title().into()].into_iter().chain(figures);
+            table.row(cells.chain([coverage, remark.tone(Tone::Warning)]));
+        }
+        table
+    }
+
+    /// Each CPU's means; empty if only totals were saved.
+    pub fn by_cpu(&self) -> Table {
+        let titles = self.columns.iter().map(Series::title);
+        let mut table = Table::new(["Mean of CPU".into()].into_iter().chain(titles));
+        let saved = self.columns.first().map_or(0, |series| series.cpu_means.len());
+        for (place, cpu) in self.cpus.iter().enumerate().take(saved) {
+            let means = self.columns.iter().map(|series| Cell::number(series.cpu_means[place], 2));
+            table.row([cpu.to_string().into()].into_iter().chain(means));
+        }
+        table
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let noted =
+            self.columns.iter().map(|series| &series.column).filter(|one| !one.note.is_empty());
+        let notes = noted.map(|column| format!("{}: {}", column.name, column.note));
+        let cut = self.cut_short.then(|| "The last sample is cut short, and left out.".into());
+        notes.chain(self.omitted.iter().map(Omission::to_string)).chain(cut)
+    }
+}
+
+fn check(sample: &Sample, number: u64, start: f64, (columns, cpus): (usize, usize)) -> Result<()> {
+    let rows = sample.cpus.iter().chain([&sample.total]).map(Vec::len);
+    ensure!(
+        rows.chain([sample.coverage.len()]).all(|length| length == columns)
+            && [0, cpus].contains(&sample.cpus.len())
+            && sample.seconds >= start,
+        "sample {number} does not fit the first line's columns and CPUs, or goes back in time; keep \
+         each run of monitor in a file of its own"
+    );
+    Ok(())
+}
+
+impl Series {
+    pub fn title(&self) -> String {
+        match &*self.column.unit {
+            "" => self.column.name.clone(),
+            unit => format!("{} ({unit})", self.column.name),
+        }
+    }
+}
+
+impl Kind for Timeline {
+    const KIND: &'static str = Monitor::KIND;
+}
+
+impl Render for Timeline {
+    fn text(&self, page: &mut Page) {
+        page.note(self.extent());
+        for table in [self.totals(), self.by_cpu()].iter().filter(|table| !table.is_empty()) {
+            page.gap();
+            page.table(table);
+        }
+        for warning in self.warnings() {
+            page.gap();
+            page.note(warning);
+        }
+    }
+
+    fn csv(&self) -> Table {
+        let mut table = Table::new("column unit cpu mean min max coverage accuracy".split(' '));
+        for series in &self.columns {
+            let total = ("all".to_owned(), [series.mean, series.min, series.max, series.coverage]);
+            let cpus = self.cpus.iter().zip(&series.cpu_means);
+            let cpus = cpus.map(|(cpu, &mean)| (cpu.to_string(), [mean, None, None, None]));
+            for (cpu, figures) in [total].into_iter().chain(cpus) {
+                let names = [&series.column.name, &series.column.unit, &cpu].map(Cell::text);
+                let cells = names.into_iter().chain(figures.map(|value| Cell::number(value, 2)));
+                table.row(cells.chain([series.column.accuracy.name().into()]));
+            }
+        }
+        table
+    }
+}

@@ -1,0 +1,137 @@
+//! Which events are tried on which kernels, and what each should come to.
+
+use std::num::NonZeroU64;
+
+use anyhow::{Context, Result, ensure};
+use papirus::events::CoreType;
+use papirus::kernels::{self, Arithmetic, FreshPages, Matrices};
+use papirus::tables::{Precision, Width};
+
+use crate::flops::class_name;
+use crate::saved::{Group, Size};
+
+/// Rows this many doubles apart compete for one cache set, so small matrices miss as large ones do.
+const CROWDING_STRIDE: usize = 4096;
+
+/// Known work, and one event to count over it.
+pub struct Case {
+    pub group: Group,
+    pub kernel: String,
+    pub event: String,
+    pub expected: u64,
+    /// What an error is judged against: `expected`, or where that is 0, the work that was done.
+    pub scale: u64,
+    work: Work,
+    amount: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Work {
+    Pages,
+    Loop(fn(NonZeroU64)),
+    Arithmetic(&'static Arithmetic),
+    Matrices { stride: usize },
+}
+
+impl Case {
+    /// The work, ready to run. Without `in_full` it is only the part that `expected` leaves out.
+    pub fn prepare(&self, in_full: bool) -> Result<Box<dyn FnMut()>> {
+        let amount = if in_full { self.amount } else { 0 };
+        let rounds = NonZeroU64::MIN.saturating_add(amount);
+        Ok(match self.work {
+            Work::Pages => {
+                let pages = FreshPages::new(rounds.get() as usize);
+                let mut pages = pages.context("cannot map pages to touch")?;
+                Box::new(move || pages.touch())
+            }
+            Work::Loop(run) => Box::new(move || run(rounds)),
+            Work::Arithmetic(kernel) => {
+                ensure!(kernel.can_run(), "this CPU has no {} instructions", kernel.needs);
+                Box::new(move || kernel.run(rounds))
+            }
+            Work::Matrices { stride } => {
+                let mut matrices = Matrices::new(amount as usize, stride);
+                Box::new(move || matrices.multiply())
+            }
+        })
+    }
+}
+
+/// Every case for one kind of core.
+pub fn all(core: &CoreType, size: Size) -> Vec<Case> {
+    let (pages, rounds, arithmetic_rounds, orders, stride): (_, _, _, &[u64], _) = match size {
+        Size::Small => (256, 2000, 200, &[2, 6, 12, 24], CROWDING_STRIDE),
+        Size::Full => (4096, 1_000_000, 1_000_000, &[10, 20, 50, 100, 200, 400, 600], 0),
+    };
+    let case = |group, kernel: &str, work, amount, event: String, expected| Case {
+        group,
+        kernel: kernel.into(),
+        event,
+        expected,
+        scale: expected,
+        work,
+        amount,
+    };
+    let faults = "perf::PAGE-FAULTS".into();
+    let mut cases = vec![case(Group::Faults, "fresh pages", Work::Pages, pages, faults, pages)];
+
+    let (work, expected) = (Work::Loop(kernels::instructions), kernels::INSTRUCTIONS_PER_ROUND);
+    let event = core.aim("PAPI_TOT_INS");
+    cases.push(case(Group::Instructions, "integer loop", work, rounds, event, rounds * expected));
+
+    let (taken, not_taken) = (kernels::TAKEN_PER_ROUND, kernels::NOT_TAKEN_PER_ROUND);
+    for (event, expected) in [
+        ("PAPI_BR_INS", taken + not_taken),
+        ("PAPI_BR_CN", taken + not_taken),
+        ("PAPI_BR_TKN", taken),
+        ("PAPI_BR_NTK", not_taken),
+    ] {
+        let (work, event) = (Work::Loop(kernels::branches), core.aim(event));
+        cases.push(case(Group::Branches, "branch loop", work, rounds, event, rounds * expected));
+    }
+
+    for kernel in kernels::ARITHMETIC {
+        let (name, work) = (describe(kernel), Work::Arithmetic(kernel));
+        let operations = arithmetic_rounds * kernel.operations_per_round();
+        for (event, counts_it) in events_for(kernel, core) {
+            let case = case(Group::Flops, &name, work, arithmetic_rounds, event, operations);
+            cases.push(Case { expected: if counts_it { operations } else { 0 }, ..case });
+        }
+    }
+
+    for &n in orders {
+        let (name, event) = (format!("matrix multiply, n = {n}"), core.aim("PAPI_FP_OPS"));
+        cases.push(case(Group::Matrix, &name, Work::Matrices { stride }, n, event, 2 * n.pow(3)));
+    }
+    cases
+}
+
+/// Each event with whether it should count the kernel's operations, or none of them.
+fn events_for(kernel: &Arithmetic, core: &CoreType) -> Vec<(String, bool)> {
+    let presets: &[_] = match kernel.precision {
+        Precision::Double => {
+            &[("PAPI_FP_OPS", true), ("PAPI_DP_OPS", true), ("PAPI_SP_OPS", false)]
+        }
+        Precision::Single => {
+            &[("PAPI_FP_OPS", true), ("PAPI_SP_OPS", true), ("PAPI_DP_OPS", false)]
+        }
+        _ => &[("PAPI_HP_OPS", true)],
+    };
+    // Where there are no classes, the presets give the reason.
+    let classes = core.flop_events().unwrap_or_default().into_iter().filter(|class| {
+        let has_width = match class.width {
+            Width::Any => true,
+            Width::Vector => kernel.width != Width::Scalar,
+            Width::Fixed => kernel.width != Width::Scalable,
+            width => width == kernel.width,
+        };
+        has_width && [kernel.precision, Precision::Any].contains(&class.precision)
+    });
+    let names = classes.map(|class| (class.event.name().into(), true));
+    presets.iter().map(|&(name, counts_it)| (core.aim(name), counts_it)).chain(names).collect()
+}
+
+fn describe(kernel: &Arithmetic) -> String {
+    let operation = if kernel.fused { "FMA" } else { "add" };
+    format!("{} {operation}", class_name(kernel.precision, kernel.width))
+}
