@@ -1,4 +1,4 @@
-# make install PREFIX=DIR builds and installs the library, headers and tools. See docs/installing.md.
+# make install PREFIX=DIR builds and installs the library, headers cpu-docs check-tables and tools. See docs/installing.md.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -91,6 +91,14 @@ dist:
 
 headers:
 	$(CARGO) run -p papirus-headers
+
+cpu-docs:
+	$(CARGO) run -q -p papirus-tables page >$(CARGO_TARGET_DIR)/cpus.md
+	mv $(CARGO_TARGET_DIR)/cpus.md docs
+
+# VENDOR_DATA lists directories that hold the vendors' repositories; see docs/adding-a-cpu.md.
+check-tables:
+	$(CARGO) run -q -p papirus-tables check $(VENDOR_DATA)
 
 # What the tests use: an install under target/stage, and the PMU model beside it.
 stage:

@@ -116,13 +116,13 @@ impl<'a> Scope<'a> {
         let term = |(input, weight): (usize, i64)| {
             let counter = scope.counters[input];
             let scalable = longer.contains(&(input, 2 * weight));
-            if scalable || longer.contains(&(input, weight)) {
+            if longer.len() == weights.len() && (scalable || longer.contains(&(input, weight))) {
                 Ok(Term { counter, weight, scalable })
             } else {
-                Err(format!("{} must be multiplied by {SVE_QUADWORDS} once or never", counter.name))
+                Err(format!("each event must be multiplied by {SVE_QUADWORDS} once or never"))
             }
         };
-        let terms = weights.into_iter().map(term).collect::<Checked<_>>()?;
+        let terms = weights.iter().copied().map(term).collect::<Checked<_>>()?;
         Ok(Count { terms, formula: None, accuracy, note })
     }
 }

@@ -6,6 +6,8 @@
 mod cpu_id;
 mod schema;
 mod share;
+#[cfg(test)]
+mod tests;
 
 use serde::Deserialize;
 

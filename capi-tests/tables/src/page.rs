@@ -1,0 +1,145 @@
+//! docs/cpus.md, made from the tables.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use papirus::tables::{
+    self, Accuracy, CpuId, CpuPattern, Definition, Method, Share, Table, Vendor,
+};
+
+const INTRODUCTION: &str = "\
+# Supported CPUs
+
+<!-- Written by `make cpu-docs` from the files in data/cpus. -->
+
+**No table has been checked on real hardware.** `papirus validate` checks one on yours.
+*Vendor data* means that `make check-tables` compares its codes with the vendor's published list
+(see [adding a CPU](adding-a-cpu.md)). *Model* means that the tests count known work with it on the
+software model of that CPU's counters.
+
+| Accuracy | Meaning |
+|---|---|
+| exact | The hardware counts just what the name says. |
+| speculative | Work that was begun on a wrong guess and thrown away is included. |
+| approximate | The hardware counts something near. `papi_avail -e PRESET` says how it differs. |
+| estimate | It can be several times off, so it is refused unless `PAPIRUS_ALLOW_ESTIMATES=1`. |
+
+On a hybrid CPU, a preset counts if every core type has it. A preset that a table does not mention
+comes from the [generic table](#any-other-cpu) if the kernel has that event.
+
+| CPU | Counters | Presets | `PAPI_FP_OPS` | Top-down | Checked against |
+|---|---|---|---|---|---|
+";
+
+/// The whole page.
+pub fn cpus() -> Result<String, fmt::Error> {
+    let mut all = tables::all();
+    all.sort_by_key(|table| (table.vendor as u8, table.name));
+    all.push(tables::generic());
+    let mut page = String::from(INTRODUCTION);
+    all.iter().try_for_each(|table| row(&mut page, table))?;
+    page.push_str("\nCounters are general + fixed, for each hardware thread.\n");
+    all.iter().try_for_each(|table| section(&mut page, table))?;
+    Ok(page)
+}
+
+fn accuracy(definition: &Definition) -> Option<Accuracy> {
+    match definition {
+        Definition::Counted(count) => Some(count.accuracy),
+        Definition::Refused { .. } => None,
+    }
+}
+
+fn row(page: &mut String, table: &Table) -> fmt::Result {
+    let kept = |c: &char| c.is_ascii_alphanumeric() || " -".contains(*c);
+    let anchor: String = table.title.to_lowercase().chars().filter(kept).collect();
+    let (general, fixed) = (table.counters.general, table.counters.fixed);
+    let counters = match table.counters.general_without_smt {
+        _ if general == 0 => "unknown".into(),
+        Some(more) => format!("{general} ({more} without SMT) + {fixed}"),
+        None => format!("{general} + {fixed}"),
+    };
+    let published = match table.vendor {
+        Vendor::Generic => "",
+        _ if table.sources[0].contains("pmu-events") => "vendor data in Linux",
+        _ => "vendor data",
+    };
+    let checks: Vec<_> = [published, table.tested].into_iter().filter(|s| !s.is_empty()).collect();
+    writeln!(
+        page,
+        "| [{}](#{}) | {counters} | {} | {} | {} | {} |",
+        table.title,
+        anchor.replace(' ', "-"),
+        table.presets.iter().filter_map(|preset| accuracy(&preset.definition)).count(),
+        table.preset("PAPI_FP_OPS").and_then(accuracy).map_or("no", Accuracy::name),
+        table.topdown.first().map_or("no", levels),
+        checks.join("; "),
+    )
+}
+
+fn missing_shares(method: &Method) -> Vec<&'static str> {
+    Share::ALL.into_iter().filter(|share| method.share(*share).is_none()).map(Share::name).collect()
+}
+
+fn levels(method: &Method) -> &'static str {
+    match missing_shares(method).len() {
+        0 => "levels 1 and 2",
+        8 => "level 1",
+        _ => "level 1, part of 2",
+    }
+}
+
+/// A range of ids, without the revisions if it has them all.
+fn ids(CpuPattern { first, last }: &CpuPattern) -> String {
+    let (from, to) = (first.to_string(), last.to_string());
+    match (first, from.strip_suffix("-0"), to.strip_suffix("-F")) {
+        (_, Some(from), Some(to)) if from == to => format!("`{from}`"),
+        (CpuId::X86 { .. }, Some(from), Some(to)) => format!("`{from}` to `{to}`"),
+        _ => format!("`{from}` to `{to}`"),
+    }
+}
+
+fn section(page: &mut String, table: &Table) -> fmt::Result {
+    write!(page, "\n## {}\n\nTable `{}`", table.title, table.name)?;
+    if let Some(pmu) = table.hybrid_pmu {
+        write!(page, ", PMU `{pmu}`")?;
+    }
+    if !table.cpus.is_empty() {
+        write!(page, ", for {}", table.cpus.iter().map(ids).collect::<Vec<_>>().join(", "))?;
+    }
+    writeln!(page, ".\n\n| Accuracy | Presets, without `PAPI_` |\n|---|---|")?;
+    let (mut counted, mut refused) = (BTreeMap::new(), BTreeMap::new());
+    for preset in &table.presets {
+        let names: &mut Vec<_> = match &preset.definition {
+            Definition::Counted(count) => counted.entry(count.accuracy).or_default(),
+            Definition::Refused { reason, .. } => refused.entry(reason).or_default(),
+        };
+        names.push(preset.name.trim_start_matches("PAPI_"));
+        names.sort_unstable();
+    }
+    for (accuracy, names) in counted {
+        writeln!(page, "| {} | {} |", accuracy.name(), names.join(" "))?;
+    }
+    for (reason, names) in refused {
+        writeln!(page, "| refused | {}: {reason} |", names.join(" "))?;
+    }
+    if !table.topdown.is_empty() || !table.errata.is_empty() {
+        writeln!(page)?;
+    }
+    for method in &table.topdown {
+        let (name, accuracy) = (method.name, method.accuracy.name());
+        write!(page, "- Top-down ({name}): {}, {accuracy}.", levels(method))?;
+        if let missing @ [_, ..] = &missing_shares(method)[..]
+            && missing.len() < 8
+        {
+            write!(page, " It lacks `{}`.", missing.join("`, `"))?;
+        }
+        writeln!(page, "{}", format!(" {}", method.note).trim_end())?;
+    }
+    for erratum in &table.errata {
+        let more = if erratum.events.len() > 1 { " and others" } else { "" };
+        let subject = erratum.events.first().map(|name| format!(" (`{name}`{more})"));
+        writeln!(page, "- Erratum{}: {}", subject.unwrap_or_default(), erratum.text)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,284 @@
+use super::*;
+
+fn table(name: &str) -> Table {
+    by_name(name).into_iter().next().unwrap_or_else(|| panic!("no table {name}"))
+}
+
+fn names(tables: Vec<Table>) -> Vec<&'static str> {
+    tables.iter().map(|table| table.name).collect()
+}
+
+fn count<'t>(table: &'t Table, preset: &str) -> &'t Count {
+    match table.preset(preset) {
+        Some(Definition::Counted(count)) => count,
+        other => panic!("{preset} on {} is {other:?}", table.name),
+    }
+}
+
+fn config(counter: &Counter) -> u64 {
+    let Code::Raw { config, .. } = counter.code else { panic!("{counter:?} is not raw") };
+    config
+}
+
+/// What `count` reads when each counter reads what `hardware` says of its code.
+fn value(count: &Count, sve_bits: u32, hardware: impl Fn(u64) -> i128) -> i128 {
+    let read = |term: &Term| hardware(config(&term.counter));
+    match &count.formula {
+        Some(formula) => formula.exact(|input| read(&count.terms[input])).unwrap(),
+        None => count.terms.iter().map(|t| i128::from(t.weight_at(sve_bits)) * read(t)).sum(),
+    }
+}
+
+/// Asserts that the operation presets and FLOP classes all see `operations` of one kind.
+fn assert_operations(
+    table: &Table,
+    (precision, width): (Precision, Width),
+    operations: i128,
+    hardware: impl Fn(u64) -> i128,
+) {
+    let context = format!("{precision:?} {width:?} on {}", table.name);
+    for (preset, wanted) in [
+        ("PAPI_FP_OPS", precision != Precision::Half || table.vendor == Vendor::Arm),
+        ("PAPI_DP_OPS", precision == Precision::Double),
+        ("PAPI_SP_OPS", precision == Precision::Single),
+        ("PAPI_HP_OPS", precision == Precision::Half),
+    ] {
+        if let Some(Definition::Counted(count)) = table.preset(preset) {
+            let expected = if wanted { operations } else { 0 };
+            assert_eq!(value(count, 512, &hardware), expected, "{preset}, {context}");
+        }
+    }
+    let seen = table.flops.iter().map(|class| (class, value(&class.operations, 512, &hardware)));
+    let [(class, counted)] = seen.filter(|(_, counted)| *counted != 0).collect::<Vec<_>>()[..]
+    else {
+        panic!("not one class has {context}");
+    };
+    assert_eq!(counted, operations, "{context}");
+    assert!([precision, Precision::Any].contains(&class.precision), "{context}");
+    assert!([width, Width::Any].contains(&class.width), "{context}");
+}
+
+/// An x86 counter for something that raises the mask bits `bits` of `event`.
+fn raises(event: u64, bits: u64) -> impl Fn(u64) -> i128 {
+    move |config| (config & 0xff == event && config >> 8 & bits != 0).into()
+}
+
+#[test]
+fn intel_instructions_weigh_as_many_operations_as_they_have_elements() {
+    use {Precision::*, Width::*};
+    let widths = [(Scalar, 0), (Bits128, 128), (Bits256, 256), (Bits512, 512)];
+    let mut tested = 0;
+    for table in all().iter().filter(|table| table.event("FP_ARITH:SCALAR").is_some()) {
+        let has_512 = table.event("FP_ARITH:512B_PACKED_DOUBLE").is_some();
+        let has_half = table.event("FP_ARITH_INST_RETIRED2.VECTOR").is_some();
+        for (step, (width, bits)) in widths.into_iter().enumerate().take(3 + usize::from(has_512)) {
+            let kinds = [
+                (Double, 64, 0xc7, 1 << (2 * step), "PAPI_VEC_DP"),
+                (Single, 32, 0xc7, 2 << (2 * step), "PAPI_VEC_SP"),
+                (Half, 16, 0xcf, [1, 4, 8, 16][step], "PAPI_VEC_HP"),
+            ];
+            for &(precision, size, event, bit, vector) in &kinds[..2 + usize::from(has_half)] {
+                let hardware = raises(event, bit);
+                assert_operations(table, (precision, width), (bits / size).max(1), &hardware);
+                assert_eq!(value(count(table, "PAPI_FP_INS"), 0, &hardware), 1);
+                for preset in [vector, "PAPI_VEC_INS"] {
+                    assert_eq!(value(count(table, preset), 0, &hardware), (bits > 0).into());
+                }
+            }
+        }
+        assert!(count(table, "PAPI_FP_OPS").terms.len() <= table.counters.general.min(5).into());
+        tested += 1;
+    }
+    assert!(tested >= 12);
+}
+
+#[test]
+fn older_intel_cores_and_efficiency_cores_weigh_operations_right() {
+    use {Precision::*, Width::*};
+    let nehalem = [
+        (Double, Scalar, 1, 0x10, 0xa4),
+        (Double, Bits128, 2, 0x10, 0x94),
+        (Single, Scalar, 1, 0x10, 0x64),
+        (Single, Bits128, 4, 0x10, 0x54),
+    ];
+    let sandy_bridge = [
+        (Double, Scalar, 1, 0x10, 0x80),
+        (Double, Bits128, 2, 0x10, 0x10),
+        (Double, Bits256, 4, 0x11, 0x02),
+        (Single, Scalar, 1, 0x10, 0x20),
+        (Single, Bits128, 4, 0x10, 0x40),
+        (Single, Bits256, 8, 0x11, 0x01),
+    ];
+    let crestmont = [(Double, Scalar, 1, 0xc8, 1), (Single, Scalar, 1, 0xc8, 2)];
+    for (tables, accuracy, kinds) in [
+        (["nehalem", "westmere"], Accuracy::Approximate, &nehalem[..]),
+        (["sandy-bridge", "ivy-bridge"], Accuracy::Estimate, &sandy_bridge),
+        (["sierra-forest", "lunar-lake-e"], Accuracy::Approximate, &crestmont),
+    ] {
+        for table in tables.map(table) {
+            for &(precision, width, operations, event, bits) in kinds {
+                assert_operations(&table, (precision, width), operations, raises(event, bits));
+            }
+            for preset in ["PAPI_FP_OPS", "PAPI_DP_OPS", "PAPI_SP_OPS"] {
+                assert_eq!(count(&table, preset).accuracy, accuracy);
+            }
+        }
+    }
+}
+
+#[test]
+fn amd_counts_each_kind_of_operation_once() {
+    use {Precision::*, Width::*};
+    for kind in [1, 2, 4, 8] {
+        assert_operations(&table("zen1"), (Single, Scalar), 1, raises(3, kind));
+        assert_operations(&table("zen1"), (Double, Scalar), 1, raises(3, kind << 4));
+        for name in ["zen2", "zen3", "zen4"] {
+            assert_operations(&table(name), (Double, Vector), 1, raises(3, kind));
+        }
+        let types = [(Single, Scalar), (Single, Vector), (Double, Scalar), (Double, Vector)];
+        for (selector, class) in (2..).zip(types) {
+            let chosen = |config: u64| i128::from([0, selector].contains(&(config >> 13)));
+            assert_operations(&table("zen5"), class, 1, |c| raises(3, kind)(c) * chosen(c));
+        }
+    }
+}
+
+#[test]
+fn sve_operations_grow_with_the_vector_length() {
+    use {Precision::*, Width::*};
+    for (precision, scalable) in [(Half, 0x80c2), (Single, 0x80c4), (Double, 0x80c6)] {
+        for table in ["a64fx", "v1", "v2", "n2"].map(table) {
+            let only = |codes: [u64; 2]| move |config| codes.contains(&config).into();
+            assert_operations(&table, (precision, Scalable), 4, only([0x80c0, scalable]));
+            assert_operations(&table, (precision, Fixed), 1, only([0x80c1, scalable + 1]));
+            assert_eq!(value(count(&table, "PAPI_FP_OPS"), 256, only([0x80c0; 2])), 2);
+        }
+    }
+}
+
+#[test]
+fn what_the_hardware_cannot_give_is_refused() {
+    for (name, preset, nearest) in [
+        ("haswell", "PAPI_FP_OPS", Some("AVX_INSTS.ALL")),
+        ("zen2", "PAPI_DP_OPS", Some("PAPI_FP_OPS")),
+        ("zen4", "PAPI_SP_OPS", Some("PAPI_FP_OPS")),
+        ("gracemont", "PAPI_FP_OPS", None),
+        ("n1", "PAPI_FP_OPS", Some("PAPI_FP_INS")),
+    ] {
+        let table = table(name);
+        let Some(Definition::Refused { alternative, .. }) = table.preset(preset) else {
+            panic!("{preset} is not refused on {name}");
+        };
+        assert_eq!(*alternative, nearest);
+    }
+}
+
+/// The model has no Arm core, so these are worked by hand: of 1000 cycles' slots, 30% retire, 10%
+/// are issued in vain, 20% and 40% are stalled, and 10 mispredicts take 4% for recovery.
+#[test]
+fn neoverse_shares_follow_arms_formulas() {
+    for (id, width, erratum, [frontend, backend]) in [
+        ("0x411fd401", 8.0, 0.0, [0.16, 0.40]),
+        ("0x410fd4f0", 8.0, 0.0, [0.19, 0.37]),
+        ("0x410fd493", 5.0, 0.0, [0.19, 0.37]),
+        ("0x410fd490", 5.0, 1000.0, [0.19, 0.37]),
+    ] {
+        let method = &table(id).topdown[0];
+        let read = |input: usize| match config(&method.counters[input]) {
+            0x11 => 1000.0,
+            0x10 => 10.0,
+            0x3a => 300.0 * width,
+            0x3b => 400.0 * width,
+            0x3d => 400.0 * width,
+            0x3e => 200.0 * width + erratum,
+            0x3f => 600.0 * width + erratum,
+            other => panic!("{other:#x} is not one of Arm's top-down events"),
+        };
+        for (share, expected) in Share::ALL.into_iter().zip([0.30, 0.14, frontend, backend]) {
+            let found = method.share(share).unwrap().real(read);
+            assert!((found - expected).abs() < 1e-9, "{share:?} on {id} is {found}");
+        }
+    }
+}
+
+#[test]
+fn shares_stay_in_range_and_level_one_needs_only_its_counters() {
+    let mut seed = 1u64;
+    for method in all().iter().chain([&generic()]).flat_map(|table| &table.topdown) {
+        for round in 0..20 {
+            let next = |_| {
+                seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1);
+                (seed >> 60) as f64 * f64::from(round)
+            };
+            let counts: Vec<f64> = method.counters.iter().map(next).collect();
+            for (share, formula) in Share::ALL.into_iter().zip(&method.shares) {
+                let Some(formula) = formula else { continue };
+                let known = if share.parent().is_some() { counts.len() } else { method.level_one };
+                let fraction = formula.real(|input| counts[..known][input]);
+                assert!((0.0..=1.0).contains(&fraction), "{share:?} is {fraction}");
+            }
+        }
+    }
+    // The NMI watchdog leaves five of AMD's six counters.
+    assert_eq!(["zen4", "zen5"].map(|name| table(name).topdown[0].level_one), [5, 5]);
+}
+
+#[test]
+fn cpus_are_found_as_people_name_them() {
+    for (name, expected) in [
+        (" Sapphire Rapids ", &["sapphire-rapids"][..]),
+        ("SPR", &["sapphire-rapids"]),
+        ("genuineintel-6-8f", &["sapphire-rapids"]),
+        ("GenuineIntel-6-55-4", &["skylake-sp"]),
+        ("GenuineIntel-6-55-7", &["cascade-lake"]),
+        ("alder_lake", &["alder-lake-p", "alder-lake-e"]),
+        ("GenuineIntel-6-C5-2", &["arrow-lake-p", "arrow-lake-e", "arrow-lake-lp"]),
+        ("AuthenticAMD-25-11-1", &["zen4"]),
+        ("AuthenticAMD-25-21-0", &["zen3"]),
+        ("Zen 5", &["zen5"]),
+        ("0x00000000411fd070", &["cortex-a57"]),
+        ("0x410fd492", &["neoverse-n2-r0p2"]),
+        ("0x461f0010", &["a64fx"]),
+        ("AuthenticAMD-6-8F-0", &[]),
+        ("GenuineIntel-6-FE-0", &[]),
+        ("", &[]),
+    ] {
+        assert_eq!(names(by_name(name)), expected, "{name}");
+    }
+    assert_eq!(by_pfm_pmu("ADL_GRT").unwrap().name, "alder-lake-e");
+    assert_eq!(generic().name, "generic");
+    for text in ["GenuineIntel-6-8F-8", "AuthenticAMD-26-2-1", "0x00000000413fd0c1"] {
+        assert_eq!(text.parse::<CpuId>().unwrap().to_string(), text);
+    }
+    for text in ["GenuineIntel-6", "GenuineIntel-6-8F-10", "GenuineIntel-6-1FF", "0x1234", "é-"] {
+        assert!(text.parse::<CpuId>().is_err(), "{text}");
+    }
+}
+
+#[test]
+fn events_have_the_vendors_codes_and_know_their_overlaps() {
+    let (spr, nehalem) = (table("spr"), table("nehalem"));
+    for (name, config) in [
+        ("topdown:backend_bound_slots", 0x2a4),
+        ("TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4),
+        ("TOPDOWN_M:SLOTS", 0x400),
+        ("ARITH:IDIV_ACTIVE", 0x10008b0),
+    ] {
+        assert_eq!(spr.event(name).unwrap().code, Code::Raw { config, config1: 0 });
+    }
+    let overlaps = |table: &Table, name| table.event(name).unwrap().overlaps.join(" ");
+    assert_eq!(overlaps(&spr, "FP_ARITH:SCALAR_DOUBLE"), "FP_ARITH_INST_RETIRED.SCALAR");
+    let packed = overlaps(&nehalem, "FP_COMP_OPS_EXE.SSE_FP_PACKED");
+    assert!(packed.contains("SSE_DOUBLE_PRECISION") && !packed.contains("SSE_FP_SCALAR"));
+}
+
+#[test]
+fn presets_are_in_papis_code_order() {
+    let presets = presets();
+    assert_eq!(presets.len(), 110);
+    for (code, name) in
+        [(0, "PAPI_L1_DCM"), (0x3b, "PAPI_TOT_CYC"), (0x66, "PAPI_FP_OPS"), (0x6d, "PAPI_VEC_HP")]
+    {
+        assert_eq!(presets[code].name, name);
+    }
+}
