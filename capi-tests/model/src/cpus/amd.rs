@@ -13,6 +13,7 @@ const ZEN: &[Meaning] = &[
     exact(0xc4, &[TakenBranches]),
     exact(0x1_0000_00c9, &[Jumps]),
     exact(0xd1, &[ConditionalTaken, UntakenBranches]),
+    exact(0x1_0000_00c9, &[Jumps]),
     bits(0x0129, &[Loads]),
     bits(0x0229, &[Stores]),
     exact(0x40, &[Loads, Stores]),
@@ -29,6 +30,7 @@ const ZEN: &[Meaning] = &[
     bits(0x0864, &[L2Misses]),
     bits(0x4064, &[L2Hits]),
     bits(0x0185, &[ItlbMisses]),
+    exact(0x84, &[]),
     bits(0x1_0000_188e, &[IcacheMisses]),
     // Where dispatch slots go.
     exact(0xa9, &[UndeliveredCycles]),

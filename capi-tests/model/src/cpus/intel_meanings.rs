@@ -111,6 +111,8 @@ pub const SANDY_BRIDGE: List = &[
     bits(0x1024, &[IcacheMisses]),
     exact(0x0208, &[DtlbMisses]),
     exact(0x0285, &[ItlbMisses]),
+    exact(0x0249, &[]),
+    exact(0x2024, &[]),
 ];
 
 pub const SINCE_HASWELL: List = &[
@@ -119,11 +121,13 @@ pub const SINCE_HASWELL: List = &[
     bits(0x2124, &[L2Misses]),
     bits(0xc124, &[L2Hits]),
     bits(0xc424, &[IcacheMisses]),
+    exact(0x2424, &[]),
     exact(0x0c00_0ca3, &[L1MissStalls]),
 ];
 
 /// Completed page walks, from Haswell to Ice Lake and on E-cores.
-pub const WALKS: List = &[exact(0x0e08, &[DtlbMisses]), exact(0x0e85, &[ItlbMisses])];
+pub const WALKS: List =
+    &[exact(0x0e08, &[DtlbMisses]), exact(0x0e49, &[]), exact(0x0e85, &[ItlbMisses])];
 
 pub const SINCE_SKYLAKE: List = &[
     bits(0x01c7, &[Double]),
@@ -192,6 +196,7 @@ pub const GOLDEN_COVE: List = &[
     exact(0x0500_21a6, &[LoadStalls]),
     exact(0x0e11, &[ItlbMisses]),
     exact(0x0e12, &[DtlbMisses]),
+    exact(0x0e13, &[]),
     bits(0x00cf, &[]),
     bits(0x01cf, &[Half]),
     bits(0x04cf, &[Half128]),
