@@ -2,9 +2,9 @@
 
 /// The names in `list`, in order and without spaces.
 ///
-/// Commas, semicolons, spaces and line ends all separate names, except between the slashes of perf's
-/// `pmu/term,term/` and where a space stands beside `=` or `:`. Quotes, perf's braces and a byte-order
-/// mark are left out. Whether the names exist is for [`Event::named`](super::Event::named) to say.
+/// Commas, semicolons, spaces and line ends all separate names, or terms between the slashes of perf's
+/// `pmu/term,term/`. A space beside `=` or `:`, quotes, perf's braces and a byte-order mark are left
+/// out. Whether the names exist is for [`Event::named`](super::Event::named) to say.
 ///
 /// ```
 /// let names = papirus::events::split_list("PAPI_TOT_INS, cpu/event=0xc0, umask=1/u  cycles : u,");
@@ -19,10 +19,14 @@ pub fn split_list(list: &str) -> Vec<String> {
         if letter.is_whitespace() {
             after_space = true;
         } else if !matches!(letter, '"' | '\'' | '{' | '}' | '\u{feff}') {
-            let is_separator = !in_terms && matches!(letter, ',' | ';');
-            let joins = in_terms || JOINERS.contains(&letter) || name.ends_with(JOINERS);
-            if is_separator || (after_space && !joins && letter != '/') {
-                names.push(std::mem::take(&mut name));
+            let is_separator = matches!(letter, ',' | ';');
+            let joins = JOINERS.contains(&letter) || letter == '/' || name.ends_with(JOINERS);
+            if is_separator || (after_space && !joins) {
+                if !in_terms {
+                    names.push(std::mem::take(&mut name));
+                } else if !name.ends_with([',', '/']) {
+                    name.push(',');
+                }
             }
             if !is_separator {
                 name.push(letter);
@@ -55,6 +59,7 @@ mod tests {
     #[test]
     fn terms_and_modifiers_stay_with_their_event() {
         assert_eq!(split_list("p/a=1, b/ = instant q/c,d/"), ["p/a=1,b/=instant", "q/c,d/"]);
+        assert_eq!(split_list("p/ a = 1 b;c\td /"), ["p/a=1,b,c,d/"]);
         assert_eq!(split_list("perf:: CYCLES :u = 1 b"), ["perf::CYCLES:u=1", "b"]);
     }
 

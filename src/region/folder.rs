@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::launch::Launch;
 use super::report::Header;
-use crate::sys::{environment, files};
+use crate::sys::{environment, files, section};
 
 const NAME: &str = "papi_hl_output";
 
@@ -25,6 +25,12 @@ fn file_name(number: u64) -> String {
     format!("rank_{number:06}.json")
 }
 
+/// The first number to try, and the step to the next. A forked child leaves its parent the first.
+fn numbering(launch: &Launch) -> (u64, u64) {
+    let (own, stride) = launch.rank.map_or((0, 1), |rank| (rank.into(), RANK_STRIDE));
+    (if section::generation() == 0 { own } else { own + stride }, stride)
+}
+
 /// Has `write` make this process's report, and returns where it went.
 pub fn publish(
     directory: &Path,
@@ -35,7 +41,7 @@ pub fn publish(
     private.mode(0o700).recursive(true).create(directory)?;
     let stage = directory.join(format!(".{NAME}.{}.{}", launch.pid, launch.written_nsec));
     private.recursive(false).create(&stage)?;
-    let name = file_name(launch.rank.unwrap_or(0).into());
+    let name = file_name(numbering(launch).0);
     let draft = stage.join(&name);
     let written = File::options().write(true).create_new(true).mode(0o644).open(&draft);
     let placed = written.and_then(|mut file| {
@@ -138,7 +144,8 @@ impl Draft<'_> {
             return Ok(Found::Foreign);
         }
         // Our own rank's report shows best whether this is an earlier run of the same job.
-        let own = Some(path.join(self.name)).filter(|own| own.symlink_metadata().is_ok());
+        let own = path.join(file_name(self.launch.rank.unwrap_or(0).into()));
+        let own = own.symlink_metadata().is_ok().then_some(own);
         let sample = own.or_else(|| Some(fs::read_dir(path).ok()?.next()?.ok()?.path()));
         let header = sample.as_ref().map(|one| Header::read(open(one, libc::O_NONBLOCK).ok()?));
         Ok(match header {
@@ -168,7 +175,7 @@ impl Draft<'_> {
     }
 
     fn join(&self, folder: &File, path: &Path) -> io::Result<PathBuf> {
-        let (mut number, stride) = self.launch.rank.map_or((0, 1), |own| (own.into(), RANK_STRIDE));
+        let (mut number, stride) = numbering(self.launch);
         loop {
             let name = file_name(number);
             match files::name_in(folder, &name, &self.stage.join(self.name)) {

@@ -17,7 +17,6 @@ use super::summary::{Summary, Total};
 use crate::{Reading, Value, machine};
 
 const FORMAT_VERSION: u32 = 1;
-const PAPI_VERSION: &str = "7.2.0.0";
 const OPENING: &str = r#"{"papirus":"#;
 
 /// The report's first line.
@@ -63,7 +62,7 @@ impl Report<'_> {
         let processor = machine::processor();
         let definitions = self.columns.iter().map(|column| (&column.key, definition(column)));
         out.put(OPENING, &self.header)?;
-        out.put(",\n\"papi_version\":", PAPI_VERSION)?;
+        out.put(",\n\"papi_version\":", crate::papi_codes::RELEASE)?;
         out.put(",\n\"cpu_info\":", &processor.name)?;
         out.put(",\n\"max_cpu_rate_mhz\":", processor.max_mhz.to_string())?;
         out.put(",\n\"min_cpu_rate_mhz\":", processor.min_mhz.to_string())?;

@@ -86,7 +86,8 @@ fn a_forked_child_reports_only_its_own_regions() {
     assert_eq!(output.stderr, "");
     assert_eq!(listing(&output.dir), ["papi_hl_output"]);
     let summary = papis_summary(&output.dir);
-    assert_eq!(summary["before"][FAULTS], 10);
+    assert_eq!(counts(&report(&output), "before", FAULTS), [10]);
+    assert_eq!(summary["before"]["region_count"], 1);
     assert_eq!(summary["child"][FAULTS]["total"], 10_000);
     // After each fork, the parent's pages fault again when it writes to them.
     assert!((1000..1100).contains(&summary["across"][FAULTS].as_i64().unwrap()), "{summary}");
