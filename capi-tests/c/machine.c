@@ -1,5 +1,6 @@
 /* Prints what the library says of the machine, after checking that its two interfaces agree. */
 #include "check.h"
+#include <sys/resource.h>
 
 static void *cpu;
 
@@ -55,10 +56,21 @@ static void check_devices(const PAPI_hw_info_t *hw) {
     CHECK_EQ(types, PAPI_DEV_TYPE_ID__MAX_NUM);
 }
 
+/* Nothing is made up for files that cannot be opened, nor remembered from the attempt. */
+static void fails_without_descriptors(void) {
+    struct rlimit limit, none;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    none = (struct rlimit){0, limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &none);
+    CHECK(!PAPI_get_hardware_info());
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int main(int argc, char **argv) {
     const PAPI_hw_info_t *hw;
     CHECK(!PAPI_get_hardware_info());
     INIT();
+    if (argc > 1) fails_without_descriptors();
     hw = PAPI_get_hardware_info();
     printf("vendor %s %d\nname %s\n", hw->vendor_string, hw->vendor, hw->model_string);
     printf("cpuid %d %d %d %d %g\n", hw->cpuid_family, hw->cpuid_model, hw->cpuid_stepping, hw->model, hw->revision);

@@ -65,10 +65,10 @@ pub unsafe extern "C" fn PAPI_get_dev_type_attr(
             (PAPI_DEV_TYPE_ATTR__INT_PAPI_ID, id) => Number(id),
             (PAPI_DEV_TYPE_ATTR__INT_COUNT, id) => Number((id == PAPI_DEV_TYPE_ID__CPU).into()),
             (PAPI_DEV_TYPE_ATTR__INT_VENDOR_ID, PAPI_DEV_TYPE_ID__CPU) => {
-                Number(int(machine::processor().vendor_code))
+                Number(int(machine::processor()?.vendor_code))
             }
             (PAPI_DEV_TYPE_ATTR__INT_VENDOR_ID, _) => Number(PAPI_VENDOR_UNKNOWN),
-            (PAPI_DEV_TYPE_ATTR__CHAR_NAME, PAPI_DEV_TYPE_ID__CPU) => Text(&names()[0]),
+            (PAPI_DEV_TYPE_ATTR__CHAR_NAME, PAPI_DEV_TYPE_ID__CPU) => Text(&names()?[0]),
             (PAPI_DEV_TYPE_ATTR__CHAR_NAME, PAPI_DEV_TYPE_ID__CUDA) => Text(c"NVIDIA"),
             (PAPI_DEV_TYPE_ATTR__CHAR_NAME, _) => Text(c"AMD/ATI"),
             (PAPI_DEV_TYPE_ATTR__CHAR_STATUS, PAPI_DEV_TYPE_ID__CPU) => Text(c"Device Initialized"),
@@ -100,24 +100,24 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
 }
 
 fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Value> {
-    let topology = machine::topology();
+    let topology = machine::topology()?;
     let one_of = |count: usize, things| {
         let index = usize::try_from(id).ok().filter(|&index| index < count);
         index.ok_or_else(|| Failure::invalid(format!("id {id} is none of the {count} {things}")))
     };
     let node = || one_of(topology.nodes.len(), "NUMA nodes");
     Ok(Number(match attribute {
-        PAPI_DEV_ATTR__CPU_CHAR_NAME => return Ok(Text(&names()[1])),
+        PAPI_DEV_ATTR__CPU_CHAR_NAME => return Ok(Text(&names()?[1])),
         PAPI_DEV_ATTR__CPU_UINT_L1I_CACHE_SIZE..=PAPI_DEV_ATTR__CPU_UINT_L3U_CACHE_ASSOC => {
-            cache_attribute((attribute - PAPI_DEV_ATTR__CPU_UINT_L1I_CACHE_SIZE) as usize)
+            cache_attribute((attribute - PAPI_DEV_ATTR__CPU_UINT_L1I_CACHE_SIZE) as usize)?
         }
         PAPI_DEV_ATTR__CPU_UINT_SOCKET_COUNT => int(topology.sockets()),
         PAPI_DEV_ATTR__CPU_UINT_NUMA_COUNT => int(topology.nodes.len()),
         PAPI_DEV_ATTR__CPU_UINT_CORE_COUNT => int(topology.cores_per_socket()),
         PAPI_DEV_ATTR__CPU_UINT_THREAD_COUNT => int(topology.cpus.len()),
-        PAPI_DEV_ATTR__CPU_UINT_FAMILY => int(machine::processor().family),
-        PAPI_DEV_ATTR__CPU_UINT_MODEL => int(machine::processor().model),
-        PAPI_DEV_ATTR__CPU_UINT_STEPPING => int(machine::processor().stepping),
+        PAPI_DEV_ATTR__CPU_UINT_FAMILY => int(machine::processor()?.family),
+        PAPI_DEV_ATTR__CPU_UINT_MODEL => int(machine::processor()?.model),
+        PAPI_DEV_ATTR__CPU_UINT_STEPPING => int(machine::processor()?.stepping),
         PAPI_DEV_ATTR__CPU_UINT_NUMA_MEM_SIZE => int(topology.nodes[node()?].memory >> 10),
         PAPI_DEV_ATTR__CPU_UINT_THR_NUMA_AFFINITY => {
             int(topology.cpus[one_of(topology.cpus.len(), "hardware threads")?].node)
@@ -131,22 +131,22 @@ fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Value> {
 }
 
 /// The attributes run through four caches for each of four figures.
-fn cache_attribute(nth: usize) -> c_int {
+fn cache_attribute(nth: usize) -> Outcome<c_int> {
     let (level, for_code) = [(1, true), (1, false), (2, false), (3, false)][nth % 4];
-    let mut caches = machine::caches().iter().filter(|cache| cache.level == level);
+    let mut caches = machine::caches()?.iter().filter(|cache| cache.level == level);
     let cache = caches.find(|cache| (cache.holds == Holds::Instructions) == for_code);
-    cache.map_or(0, |cache| {
+    Ok(cache.map_or(0, |cache| {
         int([cache.size, cache.line_size.into(), cache.lines(), cache.ways.into()][nth / 4])
-    })
+    }))
 }
 
 /// The vendor's and the processor's.
-fn names() -> &'static [CString; 2] {
+fn names() -> Outcome<&'static [CString; 2]> {
     static NAMES: OnceLock<[CString; 2]> = OnceLock::new();
-    let cpu = machine::processor();
-    NAMES.get_or_init(|| {
+    let cpu = machine::processor()?;
+    Ok(NAMES.get_or_init(|| {
         [&cpu.vendor, &cpu.name].map(|name| CString::new(&**name).unwrap_or_default())
-    })
+    }))
 }
 
 /// # Safety

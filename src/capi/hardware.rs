@@ -1,30 +1,31 @@
 //! `PAPI_get_hardware_info`.
 
 use std::ffi::{c_int, c_short};
-use std::sync::OnceLock;
 
 use super::compat::HardwareRecord;
 use super::consts::*;
 use super::types::*;
 use super::{guard, init};
+use crate::Result;
 use crate::machine::{self, Cache, Holds, Tlb};
+use crate::sys::lazy::Lazy;
 
 /// Describes the machine. Null before initialisation. The record lasts as long as the process.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_hardware_info() -> *const PAPI_hw_info_t {
-    static RECORD: OnceLock<HardwareRecord> = OnceLock::new();
-    let record = match (init::require(), RECORD.get()) {
-        (Ok(()), Some(record)) => Some(record),
-        (ready, _) => guard::call_for(|| {
-            ready.map(|()| RECORD.get_or_init(|| HardwareRecord::new(describe())))
-        }),
-    };
+    static RECORD: Lazy<HardwareRecord> = Lazy::new();
+    let mut record = None;
+    guard::quick(|| {
+        init::require()?;
+        record = Some(RECORD.get(|| describe().map(HardwareRecord::new))?);
+        Ok(())
+    });
     record.map_or(std::ptr::null(), |record| record.for_caller())
 }
 
-fn describe() -> PAPI_hw_info_t {
-    let (cpu, topology) = (machine::processor(), machine::topology());
-    PAPI_hw_info_t {
+fn describe() -> Result<PAPI_hw_info_t> {
+    let (cpu, topology) = (machine::processor()?, machine::topology()?);
+    Ok(PAPI_hw_info_t {
         ncpu: int(topology.cpus_per_node()),
         threads: int(topology.threads_per_core()),
         cores: int(topology.cores_per_socket()),
@@ -42,19 +43,19 @@ fn describe() -> PAPI_hw_info_t {
         cpuid_stepping: int(cpu.stepping),
         cpu_max_mhz: int(cpu.max_mhz),
         cpu_min_mhz: int(cpu.min_mhz),
-        mem_hierarchy: hierarchy(),
+        mem_hierarchy: hierarchy(machine::caches()?),
         virtualized: cpu.hypervisor.is_some().into(),
         virtual_vendor_string: c_text(cpu.hypervisor.as_deref().unwrap_or_default()),
         mhz: cpu.max_mhz as f32,
         clock_mhz: int(cpu.max_mhz),
         ..PAPI_hw_info_t::default()
-    }
+    })
 }
 
-fn hierarchy() -> PAPI_mh_info_t {
+fn hierarchy(caches: &[Cache]) -> PAPI_mh_info_t {
     let mut hierarchy = PAPI_hw_info_t::default().mem_hierarchy;
     for (number, level) in (1..).zip(&mut hierarchy.level) {
-        let caches = machine::caches().iter().filter(|cache| cache.level == number);
+        let caches = caches.iter().filter(|cache| cache.level == number);
         level.cache.iter_mut().zip(caches).for_each(|(slot, cache)| *slot = cache_info(cache));
         let tlbs = machine::tlbs().iter().filter(|tlb| tlb.level == number);
         level.tlb.iter_mut().zip(tlbs).for_each(|(slot, tlb)| *slot = tlb_info(tlb));

@@ -11,8 +11,8 @@ use super::identity::{Identity, IdentitySource, hardware_id, identity};
 use super::lazy::Lazy;
 use super::sysfs::{self, Pmu};
 use super::{libpfm, site};
-use crate::machine::remembered;
 use crate::perf::{self, Unit};
+use crate::sys::lazy::remembered;
 use crate::tables::{self, CpuId, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::syntax::number;
-use crate::machine::remembered;
+use crate::sys::lazy::remembered;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};
 

@@ -11,7 +11,7 @@ use super::resolve::on_each;
 use super::syntax::Name;
 use super::{Component, Event, Part, Recipe, generic};
 use crate::Result;
-use crate::machine::remembered;
+use crate::sys::lazy::remembered;
 use crate::sys::{environment, vector};
 use crate::tables::{
     self, Accuracy, Code, Count, Counter, Definition, FlopClass, Precision, PresetInfo, Width,

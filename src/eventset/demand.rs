@@ -77,7 +77,7 @@ impl Demand {
                 .collect(),
             Recipe::Share(parts) => parts.iter().map(Purpose::Share).collect(),
         };
-        let pieces: Vec<_> = on_chosen_socket(purposes, options.cpu)
+        let pieces: Vec<_> = on_chosen_socket(purposes, options.cpu)?
             .into_iter()
             .flat_map(|purpose| pieces(purpose, options, tasks))
             .collect();
@@ -107,19 +107,20 @@ impl Demand {
 }
 
 /// A set tied to a CPU counts a shared unit on that CPU's socket alone, unless the name chose another.
-fn on_chosen_socket(mut purposes: Vec<Purpose>, cpu: Option<u32>) -> Vec<Purpose> {
-    let socket = |cpu| topology().cpus.iter().find(|one| one.id == cpu).map(|one| one.socket);
-    let is_near = |purpose: &Purpose| match (purpose, cpu) {
-        (
-            Purpose::Terms { part: Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. },
-            Some(cpu),
-        ) => *its == cpu || socket(*its) == socket(cpu),
+fn on_chosen_socket(mut purposes: Vec<Purpose>, cpu: Option<u32>) -> Result<Vec<Purpose>> {
+    let Some(cpu) = cpu else { return Ok(purposes) };
+    let layout = topology()?;
+    let socket = |cpu| layout.cpus.iter().find(|one| one.id == cpu).map(|one| one.socket);
+    let is_near = |purpose: &Purpose| match purpose {
+        Purpose::Terms { part: Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. } => {
+            *its == cpu || socket(*its) == socket(cpu)
+        }
         _ => true,
     };
     if purposes.iter().any(is_near) {
         purposes.retain(is_near);
     }
-    purposes
+    Ok(purposes)
 }
 
 fn pieces(purpose: Purpose, options: &Options, tasks: &[Option<c_int>]) -> Vec<Piece> {

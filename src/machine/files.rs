@@ -2,9 +2,9 @@
 
 use std::path::Path;
 use std::str::FromStr;
-use std::sync::OnceLock;
 
-use crate::sys::section;
+use crate::sys::text_files;
+use crate::{Error, ErrorKind, Result};
 
 /// Where sysfs describes CPUs and memory nodes.
 pub const SYSTEM: &str = "/sys/devices/system";
@@ -12,22 +12,19 @@ pub const SYSTEM: &str = "/sys/devices/system";
 /// Above the kernel's own limit of 8,192 CPUs.
 const CPU_LIMIT: u32 = 1 << 16;
 
-/// The fact kept in `cell`, which the first caller looks up.
-pub fn remembered<T>(cell: &OnceLock<T>, look_up: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        let _section = section::enter();
-        cell.get_or_init(look_up)
-    })
+/// The one value in a file; `None` if the kernel has no such file or value.
+pub fn value<T: FromStr>(path: impl AsRef<Path>) -> Result<Option<T>> {
+    Ok(text_files::text(path.as_ref())?.and_then(|text| text.trim().parse().ok()))
 }
 
-/// A file that holds one value.
-pub fn value<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
-    std::fs::read_to_string(path).ok()?.trim().parse().ok()
+/// The [`cpu_list`] in a file; empty if the kernel has no such file.
+pub fn list(path: impl AsRef<Path>) -> Result<Vec<u32>> {
+    Ok(value::<String>(path)?.and_then(|text| cpu_list(&text)).unwrap_or_default())
 }
 
-/// A file that holds a [`cpu_list`].
-pub fn list(path: impl AsRef<Path>) -> Option<Vec<u32>> {
-    cpu_list(&value::<String>(path)?)
+/// The failure to read a file that every Linux has.
+pub fn unreadable(path: &str, error: std::io::Error) -> Error {
+    Error::new(ErrorKind::System, format!("cannot read {path}: {error}"))
 }
 
 /// The value of the first `key: value` line.

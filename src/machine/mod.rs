@@ -11,7 +11,6 @@ mod topology;
 
 pub use caches::{Cache, Holds, caches};
 pub use files::cpu_list;
-pub(crate) use files::remembered;
 pub use process::{LoadedFile, Memory, executable, memory, shared_libraries};
 pub use processor::{Processor, processor};
 pub use tlbs::{Tlb, tlbs};

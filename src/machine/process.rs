@@ -1,8 +1,6 @@
 //! The process's files and memory, as they are now.
 
-use std::io;
-
-use super::files::kibibytes;
+use super::files::{kibibytes, unreadable};
 pub use crate::sys::loader::LoadedFile;
 use crate::sys::loader::{loaded_files, page_size};
 use crate::sys::section;
@@ -11,7 +9,7 @@ use crate::{Error, ErrorKind, Result};
 /// The running program.
 pub fn executable() -> Result<LoadedFile> {
     let _section = section::enter();
-    let path = std::env::current_exe().map_err(|error| no_proc("/proc/self/exe", error))?;
+    let path = std::env::current_exe().map_err(|error| unreadable("/proc/self/exe", error))?;
     Ok(LoadedFile { path, ..loaded_files().into_iter().next().unwrap_or_default() })
 }
 
@@ -63,7 +61,7 @@ pub fn memory() -> Result<Memory> {
     // Unlike /proc/self, this still has the figures once the first thread has exited.
     const STATUS: &str = "/proc/thread-self/status";
     let _section = section::enter();
-    let status = std::fs::read(STATUS).map_err(|error| no_proc(STATUS, error))?;
+    let status = std::fs::read(STATUS).map_err(|error| unreadable(STATUS, error))?;
     let status = String::from_utf8_lossy(&status);
     let figures = &status[status.find("\nVmPeak").unwrap_or(0)..];
     let get = |key| {
@@ -84,8 +82,4 @@ pub fn memory() -> Result<Memory> {
         page_tables: get("VmPTE")?,
         page_size: page_size(),
     })
-}
-
-fn no_proc(path: &str, error: io::Error) -> Error {
-    Error::new(ErrorKind::System, format!("cannot read {path}: {error}"))
 }

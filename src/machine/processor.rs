@@ -1,11 +1,14 @@
 //! Who made the CPU, and what it is called.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::sync::OnceLock;
+use std::io::{self, BufRead, BufReader};
 
 use super::clock::max_mhz;
-use super::files::{SYSTEM, field, remembered, value};
+use super::files::{SYSTEM, field, unreadable, value};
+use crate::Result;
+use crate::sys::lazy::Lazy;
+
+const CPUINFO: &str = "/proc/cpuinfo";
 
 /// Arm's implementer codes, with the names that PAPI gives them.
 const IMPLEMENTERS: [(u32, &str); 7] = [
@@ -19,7 +22,7 @@ const IMPLEMENTERS: [(u32, &str); 7] = [
 ];
 
 /// The first CPU, as the kernel describes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Processor {
     /// Such as `GenuineIntel`, `AuthenticAMD` or `ARM_FUJITSU`.
     pub vendor: String,
@@ -44,9 +47,12 @@ pub struct Processor {
 }
 
 /// This machine's processor.
-pub fn processor() -> &'static Processor {
-    static PROCESSOR: OnceLock<Processor> = OnceLock::new();
-    remembered(&PROCESSOR, || Processor::from_cpuinfo(&first_cpuinfo()))
+pub fn processor() -> Result<&'static Processor> {
+    static PROCESSOR: Lazy<Processor> = Lazy::new();
+    PROCESSOR.get(|| match first_cpuinfo() {
+        Ok(text) => Ok(Processor::from_cpuinfo(&text)),
+        Err(error) => Err(unreadable(CPUINFO, error)),
+    })
 }
 
 impl Processor {
@@ -77,7 +83,7 @@ impl Processor {
             stepping: either("stepping", "CPU variant"),
             revision: either("stepping", "CPU revision"),
             max_mhz: max_mhz(),
-            min_mhz: min_khz.map_or_else(max_mhz, |khz| khz / 1000),
+            min_mhz: min_khz.ok().flatten().map_or_else(max_mhz, |khz| khz / 1000),
             hypervisor: flags
                 .split(' ')
                 .any(|flag| flag == "hypervisor")
@@ -87,10 +93,10 @@ impl Processor {
 }
 
 /// Stops after one CPU, since the kernel takes long to describe hundreds.
-fn first_cpuinfo() -> String {
-    let Ok(file) = File::open("/proc/cpuinfo") else { return String::new() };
-    let lines = BufReader::new(file).lines().map_while(Result::ok);
-    lines.take_while(|line| !line.is_empty()).map(|line| line + "\n").collect()
+fn first_cpuinfo() -> io::Result<String> {
+    let lines = BufReader::new(File::open(CPUINFO)?).lines();
+    let first = lines.take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
+    first.map(|line| Ok(line? + "\n")).collect()
 }
 
 fn hypervisor_signature() -> String {

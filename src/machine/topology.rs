@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::OnceLock;
 
-use super::files::{SYSTEM, kibibytes, list, remembered, value};
+use super::files::{SYSTEM, kibibytes, list, value};
+use crate::sys::lazy::Lazy;
+use crate::{Error, ErrorKind, Result};
 
 /// One hardware thread. Cores and sockets are counted from 0 across the machine, without the gaps
 /// and repeats of the kernel's core ids.
@@ -39,9 +40,9 @@ pub struct Topology {
 }
 
 /// This machine's topology.
-pub fn topology() -> &'static Topology {
-    static TOPOLOGY: OnceLock<Topology> = OnceLock::new();
-    remembered(&TOPOLOGY, || Topology::read(Path::new(SYSTEM)))
+pub fn topology() -> Result<&'static Topology> {
+    static TOPOLOGY: Lazy<Topology> = Lazy::new();
+    TOPOLOGY.get(|| Topology::read(Path::new(SYSTEM)))
 }
 
 impl Topology {
@@ -66,28 +67,30 @@ impl Topology {
         largest_group(self.cpus.iter().map(|cpu| cpu.node))
     }
 
-    fn read(system: &Path) -> Self {
-        let online = list(system.join("cpu/online")).filter(|ids| !ids.is_empty());
-        let online = online.unwrap_or_else(|| {
-            (0..std::thread::available_parallelism().map_or(1, usize::from) as u32).collect()
-        });
+    fn read(system: &Path) -> Result<Self> {
+        let online = list(system.join("cpu/online"))?;
+        if online.is_empty() {
+            let text = format!("{} lists no CPUs: is sysfs mounted?", system.display());
+            return Err(Error::new(ErrorKind::System, text));
+        }
         let siblings = |id, file| list(system.join(format!("cpu/cpu{id}/topology/{file}")));
-        let cores = groups(&online, |id| siblings(id, "thread_siblings_list").unwrap_or_default());
+        let cores = groups(&online, |id| siblings(id, "thread_siblings_list"))?;
         let sockets = groups(&online, |id| {
-            siblings(id, "core_siblings_list").unwrap_or_else(|| online.clone())
-        });
+            siblings(id, "core_siblings_list")
+                .map(|ids| if ids.is_empty() { online.clone() } else { ids })
+        })?;
 
         let mut nodes = Vec::new();
         let mut node_of = BTreeMap::new();
-        for id in list(system.join("node/online")).unwrap_or_default() {
+        for id in list(system.join("node/online"))? {
             let dir = system.join(format!("node/node{id}"));
-            let members = list(dir.join("cpulist")).unwrap_or_default();
+            let members = list(dir.join("cpulist"))?;
             node_of.extend(members.into_iter().map(|cpu| (cpu, nodes.len())));
-            let memory = total_memory(&dir.join("meminfo"), &format!("Node {id} MemTotal"));
+            let memory = total_memory(&dir.join("meminfo"), &format!("Node {id} MemTotal"))?;
             nodes.push(Node { id, memory });
         }
         if nodes.is_empty() {
-            let memory = total_memory(Path::new("/proc/meminfo"), "MemTotal");
+            let memory = total_memory(Path::new("/proc/meminfo"), "MemTotal")?;
             nodes.push(Node { id: 0, memory });
         }
 
@@ -97,21 +100,24 @@ impl Topology {
             socket: sockets[id],
             node: node_of.get(id).copied().unwrap_or(0),
         };
-        Self { cpus: online.iter().map(cpu).collect(), nodes }
+        Ok(Self { cpus: online.iter().map(cpu).collect(), nodes })
     }
 }
 
 /// Numbers the groups that `siblings` tells of, asking about one CPU of each.
-fn groups(cpus: &[u32], siblings: impl Fn(u32) -> Vec<u32>) -> BTreeMap<u32, usize> {
+fn groups(
+    cpus: &[u32],
+    siblings: impl Fn(u32) -> Result<Vec<u32>>,
+) -> Result<BTreeMap<u32, usize>> {
     let mut group_of = BTreeMap::new();
     let mut count = 0;
     for &cpu in cpus {
         if !group_of.contains_key(&cpu) {
-            group_of.extend(siblings(cpu).into_iter().chain([cpu]).map(|member| (member, count)));
+            group_of.extend(siblings(cpu)?.into_iter().chain([cpu]).map(|member| (member, count)));
             count += 1;
         }
     }
-    group_of
+    Ok(group_of)
 }
 
 fn largest_group(labels: impl Iterator<Item = usize>) -> usize {
@@ -120,8 +126,8 @@ fn largest_group(labels: impl Iterator<Item = usize>) -> usize {
     sizes.into_values().max().unwrap_or(0)
 }
 
-fn total_memory(meminfo: &Path, key: &str) -> u64 {
-    value::<String>(meminfo).and_then(|text| kibibytes(&text, key)).unwrap_or(0)
+fn total_memory(meminfo: &Path, key: &str) -> Result<u64> {
+    Ok(value::<String>(meminfo)?.and_then(|text| kibibytes(&text, key)).unwrap_or(0))
 }
 
 #[test]
@@ -142,7 +148,7 @@ fn gaps_hybrid_cores_and_a_node_without_cpus() {
         files.push((format!("node/node{id}/cpulist"), cpus.into()));
         files.push((format!("node/node{id}/meminfo"), format!("Node {id} MemTotal:  10{id} kB")));
     }
-    let found = Topology::read(super::files::tree(files).path());
+    let found = Topology::read(super::files::tree(files).path()).unwrap();
     let places: Vec<_> = found.cpus.iter().map(|c| (c.id, c.core, c.socket, c.node)).collect();
     assert_eq!(
         places,

@@ -59,7 +59,8 @@ impl Report<'_> {
     /// Writes a line for each region, and holds none of them in memory.
     pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
         let out = &mut Json(BufWriter::with_capacity(256 << 10, to));
-        let processor = machine::processor();
+        // Without /proc the counts are still worth keeping.
+        let processor = machine::processor().cloned().unwrap_or_default();
         let definitions = self.columns.iter().map(|column| (&column.key, definition(column)));
         out.put(OPENING, &self.header)?;
         out.put(",\n\"papi_version\":", crate::papi_codes::RELEASE)?;

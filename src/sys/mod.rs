@@ -7,6 +7,7 @@ pub mod files;
 pub mod interrupts;
 #[cfg(feature = "cli")]
 pub mod kernels;
+pub mod lazy;
 pub mod lifetime;
 pub mod loader;
 pub mod lock;
@@ -19,6 +20,7 @@ pub mod section;
 pub mod signal;
 #[cfg(feature = "capi")]
 pub mod slots;
+pub mod text_files;
 pub mod thread;
 pub mod user_page;
 pub mod vector;

@@ -108,7 +108,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let diagnosis = Diagnosis {
         passed: !checks.iter().any(Check::fails),
         perf_event_paranoid: papirus::paranoid_level(),
-        hypervisor: processor().hypervisor.clone(),
+        hypervisor: processor().ok().and_then(|cpu| cpu.hypervisor.clone()),
         checks,
     };
     output.print(&diagnosis).or_else(output::unless_closed_pipe)?;
@@ -158,8 +158,11 @@ impl Ability {
     fn try_out(self) -> Finding {
         let works = |detail: &str| (Status::Ok, detail.to_owned());
         let own = Options::default();
-        let everything =
-            Options { target: Target::Everything, cpu: Some(topology().cpus[0].id), ..own };
+        let everything = Options {
+            target: Target::Everything,
+            cpu: Some(topology().map_or(0, |layout| layout.cpus[0].id)),
+            ..own
+        };
         match self {
             Self::Software => {
                 ticks("task-clock", own).map(|()| works("task-clock, page-faults and the like"))
@@ -283,7 +286,7 @@ impl Status {
 
 impl Render for Diagnosis {
     fn text(&self, page: &mut Page) {
-        page.heading(&processor().name);
+        page.heading(processor().map_or("This machine", |cpu| &cpu.name));
         let guest = self.hypervisor.iter().map(|name| format!("a guest of {name}"));
         let level =
             self.perf_event_paranoid.map(|level| format!("kernel.perf_event_paranoid is {level}"));

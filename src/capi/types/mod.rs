@@ -64,11 +64,6 @@ pub fn c_bytes<const N: usize>(bytes: &[u8]) -> [c_char; N] {
     field
 }
 
-/// The bytes of a text field, up to its first zero.
-pub fn field_bytes(field: &[c_char]) -> Vec<u8> {
-    field.iter().map(|&c| c.to_ne_bytes()[0]).take_while(|&byte| byte != 0).collect()
-}
-
 /// Gives C records a `Default` of all zeros.
 macro_rules! zero_by_default {
     ($($record:ty),+) => {$(

@@ -75,7 +75,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn chosen_cpus(list: Option<&str>) -> Result<Vec<u32>> {
-    let online: BTreeSet<_> = topology().cpus.iter().map(|cpu| cpu.id).collect();
+    let online: BTreeSet<_> = topology()?.cpus.iter().map(|cpu| cpu.id).collect();
     let Some(list) = list else { return Ok(online.into_iter().collect()) };
     let chosen = cpu_list(&list.replace(' ', "")).filter(|cpus| !cpus.is_empty());
     let chosen = chosen.with_context(|| format!("{list:?} is not a list of CPUs such as 0-3,8"))?;

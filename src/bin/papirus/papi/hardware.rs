@@ -31,7 +31,7 @@ pub fn mem_info(out: &mut Out) -> Result<()> {
         }
     }
     writeln!(out, "\nCache Information.\n")?;
-    for cache in caches() {
+    for cache in caches()? {
         writeln!(out, "L{} {} Cache:", cache.level, kind(cache.holds))?;
         writeln!(out, "  Total size:        {:6} KB", cache.size >> 10)?;
         writeln!(out, "  Line size:         {:6} B", cache.line_size)?;
@@ -42,7 +42,7 @@ pub fn mem_info(out: &mut Out) -> Result<()> {
 }
 
 pub fn hardware_avail(out: &mut Out) -> Result<()> {
-    let (cpu, layout) = (processor(), topology());
+    let (cpu, layout) = (processor()?, topology()?);
     writeln!(out, "\n{:-<80}\nVendor           DevCount ", "Device Summary ")?;
     writeln!(out, "{:18} (1)\n \\-> Status: Device Initialized\n", cpu.vendor)?;
 
@@ -51,13 +51,13 @@ pub fn hardware_avail(out: &mut Out) -> Result<()> {
     row("Vendor", &format_args!("{} ({1},{1:#x})", cpu.vendor, cpu.vendor_code))?;
     row("Id", &0)?;
     row("Name", &cpu.name)?;
-    row("CPUID", &cpuid(" "))?;
+    row("CPUID", &cpuid(cpu, " "))?;
     row("Sockets", &layout.sockets())?;
     row("Numa regions", &layout.nodes.len())?;
     row("Cores per socket", &layout.cores_per_socket())?;
     row("Cores per NUMA region", &layout.cpus_per_node())?;
     row("SMT threads per core", &layout.threads_per_core())?;
-    let mut caches = caches().to_vec();
+    let mut caches = caches()?.to_vec();
     caches.sort_by_key(|cache| (cache.level, cache.holds != Holds::Instructions));
     for cache in caches {
         let Cache { level, holds, size, line_size, ways, .. } = cache;

@@ -20,8 +20,8 @@ pub fn yes_or_no(truth: bool) -> &'static str {
 }
 
 /// Family, model and stepping in decimal, then `separator`, then in hexadecimal.
-pub fn cpuid(separator: &str) -> String {
-    let Processor { family, model, stepping, .. } = processor();
+pub fn cpuid(cpu: &Processor, separator: &str) -> String {
+    let Processor { family, model, stepping, .. } = cpu;
     format!(
         "Family/Model/Stepping {family}/{model}/{stepping}{separator}\
          {family:#04x}/{model:#04x}/{stepping:#04x}"
@@ -31,7 +31,7 @@ pub fn cpuid(separator: &str) -> String {
 pub fn print(title: &str, out: &mut Out) -> Result<()> {
     // A wrong PAPIRUS_CPU would otherwise show only as a list of refusals.
     papirus::events::identity()?;
-    let (cpu, layout) = (processor(), topology());
+    let (cpu, layout) = (processor()?, topology()?);
     let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let counters = Component::PerfEvent.counters()?;
     let coded = |name, code| format!("{name} ({code}, {code:#x})");
@@ -45,7 +45,7 @@ pub fn print(title: &str, out: &mut Out) -> Result<()> {
     row("Vendor string and code", &coded(&cpu.vendor, cpu.vendor_code))?;
     row("Model string and code", &coded(&cpu.name, cpu.model))?;
     row("CPU revision", &format_args!("{:.6}", f64::from(cpu.revision)))?;
-    row("CPUID", &cpuid(", "))?;
+    row("CPUID", &cpuid(cpu, ", "))?;
     row("CPU Max MHz", &cpu.max_mhz)?;
     row("CPU Min MHz", &cpu.min_mhz)?;
     row("Total cores", &layout.cpus.len())?;

@@ -54,7 +54,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 }
 
 fn hardware(xml: &mut Document) -> Result<()> {
-    let (cpu, layout) = (processor(), topology());
+    let (cpu, layout) = (processor()?, topology()?);
     xml.leaf("vendor", &[("string", &cpu.vendor)])?;
     xml.value("vendorCode", cpu.vendor_code)?;
     xml.leaf("model", &[("string", &cpu.name)])?;

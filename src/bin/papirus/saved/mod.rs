@@ -53,7 +53,7 @@ impl Machine {
         let read = |name| std::fs::read_to_string(format!("/proc/sys/kernel/{name}"));
         let [host, kernel] =
             ["hostname", "osrelease"].map(|name| read(name).unwrap_or_default().trim().to_owned());
-        let cpu = papirus::machine::processor().name.to_string();
+        let cpu = papirus::machine::processor().map(|cpu| cpu.name.clone()).unwrap_or_default();
         Self { host, cpu, kernel, papirus: env!("CARGO_PKG_VERSION").into() }
     }
 }

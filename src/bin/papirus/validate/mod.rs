@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let cores = events::core_types()?.iter().map(|core| validate(core, args));
     let result = Validation {
         size: args.size,
-        hypervisor: machine::processor().hypervisor.clone(),
+        hypervisor: machine::processor()?.hypervisor.clone(),
         cores: cores.collect::<Result<_>>()?,
     };
     // A reader that leaves early must not turn a failure into success.

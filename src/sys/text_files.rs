@@ -1,4 +1,4 @@
-//! Reading the files that describe events. A file that can't be read is never taken to be absent.
+//! Reading text files. A file that can't be read is never taken to be absent.
 
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::sys::section;
 use crate::{Error, ErrorKind, Result};
 
-/// The size limit of an event file, ten times that of Intel's largest.
+/// The size limit of a file, ten times that of Intel's largest event list.
 const MAX_BYTES: u64 = 32 << 20;
 
 /// A file's text without a byte-order mark; `None` if there is no such file.

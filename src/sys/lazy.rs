@@ -44,3 +44,11 @@ pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
         result => Ok(result),
     }
 }
+
+/// The value kept in `cell`, which the first caller works out and which cannot fail.
+pub fn remembered<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let _section = section::enter();
+        cell.get_or_init(make)
+    })
+}
