@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use papirus::analysis::{self, Analysis, Uncounted};
 use papirus::events::core_types;
 use papirus::tables::{Accuracy, Precision, Width};
@@ -43,8 +43,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.precision.is_empty() || args.precision.iter().any(is_it)
     };
     let events = analysis::Flops::events_of(is_wanted);
-    let events = events.map_err(|error| anyhow!("no FLOP count: {}", values::cause(&error)))?;
-    let (run, readings) = args.subject.measure_once(&events, args.domain)?;
+    let (run, readings) = args.subject.analyse("FLOP count", events, args.domain)?;
     let mut result = saved(run, &analysis::Flops::from_readings(&readings)?)?;
     if !args.precision.is_empty() {
         result.notes.push(format!("Only {} precision was counted.", args.precision.join(" and ")));
@@ -121,27 +120,41 @@ pub fn class_name(precision: Precision, width: Width) -> String {
     format!("{} {}", precision_name(precision), width_name(width))
 }
 
-impl Flops {
-    fn coverage(&self) -> f64 {
-        self.classes.iter().map(|class| class.coverage).fold(1.0, f64::min)
-    }
+fn lowest_coverage(classes: &[FlopClass]) -> f64 {
+    classes.iter().map(|class| class.coverage).fold(1.0, f64::min)
+}
 
+impl Flops {
     fn table(&self) -> Table {
         let mut table =
             Table::new(["precision", "width", "operations", "GFLOP/s", "share", "", "coverage"]);
-        for class in &self.classes {
+        let mut row = |classes: &[FlopClass], width: &str| {
+            let operations: Option<i64> = classes.iter().map(|class| class.operations).sum();
             let total = self.operations.filter(|&total| total > 0);
-            let share = class.operations.zip(total).map(|(own, total)| own as f64 / total as f64);
-            let tone = if class.operations.unwrap_or(0) == 0 { Tone::Faint } else { Tone::Plain };
+            let share = operations.zip(total).map(|(own, total)| own as f64 / total as f64);
+            let tone = if operations.unwrap_or(0) == 0 { Tone::Faint } else { Tone::Plain };
             table.row([
-                Cell::text(precision_name(class.precision)).tone(tone),
-                Cell::text(width_name(class.width)).tone(tone),
-                Cell::count(class.operations).tone(tone),
-                Cell::number(class.gflops, 3).tone(tone),
+                Cell::text(precision_name(classes[0].precision)).tone(tone),
+                Cell::text(width).tone(tone),
+                Cell::count(operations).tone(tone),
+                Cell::number(classes.iter().map(|class| class.gflops).sum::<Option<f64>>(), 3)
+                    .tone(tone),
                 Cell::percent(share.map(|share| 100.0 * share)).tone(tone),
                 Cell::bar(share, 12),
-                values::coverage(class.coverage),
+                values::coverage(lowest_coverage(classes)),
             ]);
+        };
+        let is_used =
+            |classes: &&[FlopClass]| classes.iter().any(|class| class.operations != Some(0));
+        let precisions = self.classes.chunk_by(|a, b| a.precision == b.precision);
+        let is_mixed = precisions.clone().filter(is_used).count() > 1;
+        for classes in precisions {
+            for class in classes.chunks(1).filter(|_| is_used(&classes)) {
+                row(class, width_name(class[0].width));
+            }
+            if !is_used(&classes) || is_mixed && classes.len() > 1 {
+                row(classes, "all");
+            }
         }
         let total = [
             Cell::text("total"),
@@ -180,7 +193,11 @@ impl Render for Flops {
         let cure = "--precision double needs fewer.";
         let is_mixed =
             self.classes.iter().any(|class| class.precision != self.classes[0].precision);
-        values::explain_coverage([self.coverage()], if is_mixed { cure } else { "" }, page);
+        values::explain_coverage(
+            [lowest_coverage(&self.classes)],
+            if is_mixed { cure } else { "" },
+            page,
+        );
         self.run.conclude(page);
     }
 
@@ -199,7 +216,13 @@ impl Render for Flops {
             let names = [precision_name(class.precision), width_name(class.width)];
             (names, class.operations, class.gflops, class.coverage, class.accuracy)
         });
-        let total = (["total", ""], self.operations, self.gflops, self.coverage(), self.accuracy);
+        let total = (
+            ["total", ""],
+            self.operations,
+            self.gflops,
+            lowest_coverage(&self.classes),
+            self.accuracy,
+        );
         for ([precision, width], operations, gflops, coverage, accuracy) in classes.chain([total]) {
             table.row([
                 precision.into(),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use std::{fmt, fs, io};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use papirus::process::{self, Ending, HeldChild, Signals};
 use papirus::{Domain, ErrorKind, Event, EventSet, Options, Reading, Target};
 
@@ -81,10 +81,13 @@ impl Subject {
     }
 
     fn launch(&self, events: &[Event], options: Options, signals: &Signals) -> Result<Measurement> {
-        let clock = Event::named("task-clock")?;
-        let events =
-            [events, if events.contains(&clock) { &[] } else { std::slice::from_ref(&clock) }]
-                .concat();
+        // Every program faults on its first instruction, so this shows whether it was counted at all.
+        let is_in_user_mode = options.domain.contains(Domain::USER);
+        let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
+        let mut events = events.to_vec();
+        if !events.contains(&witness) {
+            events.push(witness);
+        }
         let child = HeldChild::new(&self.command)?;
         let target = Target::Task(child.id());
         let mut set = open(&events, Options { target, inherit: true, from_exec: true, ..options })?;
@@ -94,7 +97,7 @@ impl Subject {
             child.run(signals).map_err(|error| CannotRun(self.command[0].clone(), error))?;
         let elapsed = start.elapsed();
         let mut readings = finish(&set)?;
-        if readings[set.position(clock)?].count() == Some(0) {
+        if readings[set.position(witness)?].count() == Some(0) {
             output::warn(
                 "nothing was counted: the kernel takes the counters off a program that is \
                  set-user-ID, has capabilities or cannot be read. Measure it as the user it runs as",
@@ -140,10 +143,20 @@ impl Subject {
         }
     }
 
-    /// Measures once, and describes the run.
-    pub fn measure_once(&self, events: &[Event], levels: Levels) -> Result<(Run, Vec<Reading>)> {
+    /// Measures once, and describes the run. The user did not choose `events`, so a refusal names
+    /// `what` they are for.
+    pub fn analyse(
+        &self,
+        what: &str,
+        events: papirus::Result<Vec<Event>>,
+        levels: Levels,
+    ) -> Result<(Run, Vec<Reading>)> {
         let words = self.words();
-        let runs = [self.measure(events, levels.domain(), &Signals::hold())?];
+        let measure = || self.measure(&events?, levels.domain(), &Signals::hold());
+        let runs = [measure().map_err(|error| match error.downcast_ref() {
+            Some(refusal) => anyhow!("no {what}: {}", values::cause(refusal)),
+            None => error,
+        })?];
         let run = Run::new(words, self.pid, levels, &runs);
         let [measurement] = runs;
         Ok((run, measurement.readings))
@@ -164,7 +177,7 @@ fn birth_if_alive(pid: u32) -> Option<u64> {
 pub fn open(events: &[Event], options: Options) -> papirus::Result<EventSet> {
     let mut set = EventSet::with_options(options)?;
     let Err(error) = set.add_all(events) else { return Ok(set) };
-    let is_of_no_event = [ErrorKind::NoPmu, ErrorKind::DescriptorLimit].contains(&error.kind());
+    let is_of_no_event = error.kind() == ErrorKind::DescriptorLimit;
     let alone = |&event| EventSet::with_options(options).and_then(|mut set| set.add(event)).err();
     Err(events.iter().filter(|_| !is_of_no_event).find_map(alone).unwrap_or(error))
 }

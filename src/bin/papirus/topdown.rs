@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use papirus::analysis::{self, Analysis, CoreShares};
 use papirus::tables::{Accuracy, Share};
 
@@ -32,10 +32,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stderr)?;
-    let events = analysis::TopDown::events();
-    let events =
-        events.map_err(|error| anyhow!("no top-down analysis: {}", values::cause(&error)))?;
-    let (run, readings) = args.subject.measure_once(&events, args.domain)?;
+    let (run, readings) =
+        args.subject.analyse("top-down analysis", analysis::TopDown::events(), args.domain)?;
     let cores = analysis::TopDown::from_readings(&readings)?.cores;
     let all_slots = cores.iter().map(|core| core.slots).sum();
     let result = TopDown { run, cores: cores.iter().map(|core| saved(core, all_slots)).collect() };

@@ -1,7 +1,7 @@
 //! The mistakes that people make with native events: swapped bytes, overlapping masks, known faults.
 
 use papirus::events::{CoreType, Entry, core_types};
-use papirus::tables::Code;
+use papirus::tables::{Code, Vendor};
 use papirus::{Event, Result};
 
 /// What to know about one event by itself.
@@ -9,16 +9,8 @@ pub fn of_entry(core: &CoreType, entry: &Entry) -> Result<Vec<String>> {
     let Some([config, config1, ..]) = entry.config else { return Ok(Vec::new()) };
     let mut cautions = Vec::new();
     // Only a code can have been put together wrongly, and the search loads every name.
-    if entry.raw().as_ref() == Some(&entry.perf)
-        && let Some(meant) = core.entries_swapped(config)?.first()
-    {
-        let [event, mask, ..] = config.to_le_bytes();
-        cautions.push(format!(
-            "The bytes look swapped: this is event {event:#04x} with mask {mask:#04x}, which has no \
-             name. The mask comes first, so event {mask:#04x} with mask {event:#04x} ({}) is {}.",
-            meant.papi,
-            meant.raw().unwrap_or_default(),
-        ));
+    if entry.raw().as_ref() == Some(&entry.perf) {
+        cautions.extend(swapped(core, config)?);
     }
     let table = core.table()?;
     let is_it = |name: &&str| {
@@ -27,6 +19,30 @@ pub fn of_entry(core: &CoreType, entry: &Entry) -> Result<Vec<String>> {
     let errata = table.errata.iter().filter(|erratum| erratum.events.iter().any(is_it));
     cautions.extend(errata.map(|erratum| erratum.text.to_owned()));
     Ok(cautions)
+}
+
+/// A code with no name looks swapped if the other order has one, or at least is of a known event.
+fn swapped(core: &CoreType, config: u64) -> Result<Option<String>> {
+    let [event, mask, ..] = config.to_le_bytes();
+    let entries = core.entries()?;
+    let is_event =
+        |byte| entries.iter().any(|entry| entry.config.is_some_and(|own| own[0] as u8 == byte));
+    let name = match core.entries_swapped(config)?.first() {
+        Some(meant) => format!(" ({})", meant.papi),
+        None if core.vendor()? != Vendor::Arm
+            && mask != 0
+            && is_event(mask)
+            && !is_event(event) =>
+        {
+            String::new()
+        }
+        None => return Ok(None),
+    };
+    let other = config & !0xffff | u64::from(u16::from_be_bytes([event, mask]));
+    Ok(Some(format!(
+        "The bytes look swapped: this is event {event:#04x} with mask {mask:#04x}, which has no name. \
+         The mask comes first, so event {mask:#04x} with mask {event:#04x}{name} is r{other:04x}."
+    )))
 }
 
 /// The warning for the entry at `place`, if it counts some of the same things as others.

@@ -179,17 +179,24 @@ fn not_a_cores(name: &str, error: &Error, is_here: bool) -> Result<Answer> {
 }
 
 fn search_for(words: &str, cores: &[CoreType]) -> Result<Vec<Answer>> {
+    // So that `misses` finds `miss` and `mispredicted`.
+    let stem = |word: &'_ str| {
+        let word = word.to_lowercase();
+        let stem = word.trim_end_matches("es").trim_end_matches('s');
+        word.get(..stem.len().max(3)).unwrap_or(&word).to_owned()
+    };
+    let stems: Vec<_> = words.split_whitespace().map(stem).collect();
     let mut answers = Vec::new();
     for core in cores {
         for preset in presets() {
             let text =
                 format!("{preset} {} {}", preset.label(), preset.description()).to_lowercase();
-            let matches = words.to_lowercase().split_whitespace().all(|word| text.contains(word));
+            let matches = stems.iter().all(|stem| text.contains(stem));
             if matches && core.count(preset.name(), true).is_ok() {
                 answers.push(Answer::of_preset(core, preset)?);
             }
         }
-        for entry in core.search(words)? {
+        for entry in core.search(&stems.join(" "))? {
             answers.push(Answer::of_entry(core, entry)?);
         }
     }

@@ -10,9 +10,6 @@ use crate::output::{self, Cell, Form, Output, Table, Tone};
 use crate::saved::{self, Column, Monitor, Sample};
 use crate::values;
 
-/// Rows of text come one interval at a time, so a column is as wide as a number is likely to get.
-const WIDTH: usize = 14;
-
 pub struct View<'a> {
     output: &'a Output,
     writer: Box<dyn Write>,
@@ -36,7 +33,7 @@ impl<'a> View<'a> {
         let first = match (output.form, &view.screen) {
             (Form::Json, _) => saved::first_line(&view.monitor)?,
             (Form::Text, Some(_)) => "\x1b[H\x1b[2J".to_owned() + &view.frame(None),
-            (Form::Text, None) => aligned(&view.titles(columns.map(Column::title))),
+            (Form::Text, None) => view.monitor.aligned(&view.titles(columns.map(Column::title))),
             (Form::Csv, _) => {
                 Table::new(view.titles(columns.map(|column| column.name.clone()))).csv()?
             }
@@ -56,7 +53,9 @@ impl<'a> View<'a> {
         let text = match (self.output.form, &self.screen) {
             (Form::Json, _) => saved::line(&sample)?,
             (Form::Text, Some(_)) => self.frame(Some(&sample)),
-            (Form::Text, None) => self.rows(&sample).map(|row| aligned(&row)).collect(),
+            (Form::Text, None) => {
+                self.rows(&sample).map(|row| self.monitor.aligned(&row)).collect()
+            }
             (Form::Csv, _) => {
                 let mut table = Table::default();
                 self.rows(&sample).for_each(|row| table.row(row));
@@ -88,13 +87,8 @@ impl<'a> View<'a> {
         };
         let cpus = self.monitor.cpus.iter().map(u32::to_string).zip(&sample.cpus);
         cpus.chain([("all".into(), &sample.total)]).map(move |(cpu, values)| {
-            let mut cells = self.cells(values);
-            // A long title makes its column wider than the rest.
-            for (cell, column) in cells.iter_mut().zip(&self.monitor.columns) {
-                *cell = cell.clone().widened(measure_text_width(&column.title()));
-            }
-            [vec![Cell::number(sample.seconds, 3), Cell::text(cpu)], cells, vec![coverage.clone()]]
-                .concat()
+            let place = vec![Cell::number(sample.seconds, 3), Cell::text(cpu)];
+            [place, self.cells(values), vec![coverage.clone()]].concat()
         })
     }
 
@@ -157,13 +151,8 @@ impl<'a> View<'a> {
         let titles = ["cpu".into()].into_iter().chain(columns.iter().map(Column::title));
         let mut table = Table::new(titles.chain([String::new()]));
         let mut row = |name: &str, cells: Vec<Cell>, bar| {
-            let cells = cells.into_iter().zip(columns).map(|(cell, column)| {
-                cell.widened(if column.unit.ends_with("/s") && column.name != "gflops" {
-                    WIDTH
-                } else {
-                    8
-                })
-            });
+            let cells =
+                cells.into_iter().zip(columns).map(|(cell, column)| cell.widened(column.width()));
             table.row([Cell::text(name)].into_iter().chain(cells).chain([bar]));
         };
         let total = self.cells(&sample.total).into_iter().map(|cell| cell.tone(Tone::Strong));
@@ -191,13 +180,14 @@ impl<'a> View<'a> {
     }
 }
 
-/// One line of text, in columns that stay put from one interval to the next.
-fn aligned(cells: &[Cell]) -> String {
-    let column = |(place, cell): (usize, &Cell)| {
-        let width = [9, 4].get(place).copied().unwrap_or(WIDTH);
-        format!("{:>width$}", cell.shown())
-    };
-    cells.iter().enumerate().map(column).collect::<Vec<_>>().join("  ") + "\n"
+impl Monitor {
+    /// One line of text, in columns that stay put from one interval to the next.
+    fn aligned(&self, cells: &[Cell]) -> String {
+        let widths = [9, 4].into_iter().chain(self.columns.iter().map(Column::width)).chain([8]);
+        let fields =
+            cells.iter().zip(widths).map(|(cell, width)| format!("{:>width$}", cell.shown()));
+        fields.collect::<Vec<_>>().join("  ") + "\n"
+    }
 }
 
 impl Column {
@@ -212,11 +202,19 @@ impl Column {
         }
     }
 
+    /// As wide as its numbers are likely to get.
+    fn width(&self) -> usize {
+        measure_text_width(&self.title()).max(if self.is_count() { 17 } else { 8 })
+    }
+
+    fn is_count(&self) -> bool {
+        matches!(self.unit.as_str(), "/s" | "ns/s")
+    }
+
     fn cell(&self, value: Option<f64>) -> Cell {
         match self.unit.as_str() {
             "%" => Cell::percent(value),
-            "/s" | "ns/s" => Cell::number(value, 0),
-            _ => Cell::number(value, 2),
+            _ => Cell::number(value, if self.is_count() { 0 } else { 2 }),
         }
     }
 }

@@ -1,0 +1,66 @@
+//! `papirus event`. The codes are those of Intel's, AMD's and Arm's manuals.
+
+use crate::{assert_says, json, papirus};
+
+#[test]
+fn every_spelling_of_an_event_gives_the_same_answer() {
+    for asked in [
+        "r01c7",
+        "0x1C7",
+        "01c7",
+        "event=0xc7,umask=1",
+        "cpu/event=0xc7,umask=0x01/",
+        "fp_arith_inst_retired.scalar_double",
+        "spr::FP_ARITH_INST_RETIRED:SCALAR_DOUBLE",
+    ] {
+        let answer = &json(&papirus("event --json --cpu").args(["Sapphire Rapids", asked]).ok())["events"]
+            [0];
+        assert_eq!(answer["papi"], "FP_ARITH_INST_RETIRED:SCALAR_DOUBLE", "{asked}");
+        assert_eq!(answer["libpfm"], "spr::FP_ARITH_INST_RETIRED:SCALAR_DOUBLE");
+        assert_eq!(answer["perf"], "fp_arith_inst_retired.scalar_double");
+        assert_eq!(answer["raw"], "r01c7");
+    }
+    assert_says(&papirus("event r1000001a0 --cpu zen4").ok().stdout, &["event 0x1a0, umask 0x01"]);
+    assert_says(&papirus("event INST_RETIRED --cpu neoverse-v2").ok().stdout, &["r0008"]);
+}
+
+#[test]
+fn swapped_bytes_are_spotted() {
+    let text = papirus("event rC002 --cpu nehalem").ok().stdout;
+    assert_says(&text, &["event 0x02, umask 0xc0", "look swapped", "(INST_RETIRED:X87) is r02c0"]);
+    assert_says(&papirus("event rC002 --cpu ice-lake").ok().stdout, &["look swapped", "r02c0"]);
+    assert!(!papirus("event r02C0 --cpu nehalem").ok().stdout.contains("swapped"));
+}
+
+#[test]
+fn masks_that_overlap_are_spotted() {
+    assert_says(
+        &papirus("event r0410,r1010 --cpu nehalem").ok().stdout,
+        &["Overlaps r1010", "twice"],
+    );
+    assert!(!papirus("event r2010,r1010 --cpu nehalem").ok().stdout.contains("Overlaps"));
+}
+
+#[test]
+fn a_preset_shows_its_formula_or_why_there_is_none() {
+    let text = papirus("event papi_dp_ops --cpu skylake-sp").ok().stdout;
+    assert_says(&text, &["FP_ARITH_INST_RETIRED:256B_PACKED_DOUBLE * 4", "r10c7", "exact"]);
+    assert_says(&papirus("event PAPI_FP_OPS --cpu haswell").ok().stdout, &["refused", "nearest"]);
+    assert_says(&papirus("event 0x8000003b --cpu zen5").ok().stdout, &["PAPI_TOT_CYC"]);
+}
+
+#[test]
+fn search_finds_events_and_refusals_say_what_to_try() {
+    assert_says(
+        &papirus("event --cpu zen4 --search branch misses").ok().stdout,
+        &["PAPI_BR_MSP", "r00c3"],
+    );
+    assert_says(
+        &papirus("event nonsense --cpu zen4").fails().stderr,
+        &["\"nonsense\"", "--search"],
+    );
+    assert_says(
+        &papirus("event r01c7 --cpu pentium").fails().stderr,
+        &["pentium", "sapphire-rapids"],
+    );
+}

@@ -1,0 +1,42 @@
+//! `papirus exec`.
+
+use capi_tests::{Build, Papi};
+
+use crate::{assert_says, json, papirus};
+
+#[test]
+fn programs_of_other_releases_get_our_library_whatever_their_rpath() {
+    for papi in [Papi::Conda72, Papi::Debian70] {
+        let tool = papi.prefix().join("bin/papi_command_line");
+        let output =
+            papirus("exec --").arg(tool).arg("perf::PAGE-FAULTS").env("LD_DEBUG", "bindings").ok();
+        let binding =
+            output.stderr.lines().find(|line| line.contains("`PAPI_library_init'")).unwrap();
+        assert_says(
+            binding,
+            &[&format!("to {}", Papi::Ours.lib().canonicalize().unwrap().display())],
+        );
+        assert_says(&output.stdout, &["Successfully added"]);
+    }
+}
+
+#[test]
+fn every_installed_soname_is_preloaded_after_the_users_own() {
+    let setting =
+        json(&papirus("exec --json").env("LD_PRELOAD", "libm.so.6 /no/libpapi.so.7.1").ok());
+    let preloads: Vec<_> = setting["value"].as_str().unwrap().split(':').collect();
+    let installed = Papi::Ours.lib().read_dir().unwrap().map(|file| file.unwrap().file_name());
+    let sonames = installed.filter(|name| name.to_string_lossy().starts_with("libpapi.so."));
+    assert_eq!((preloads[0], preloads.len()), ("libm.so.6", 1 + sonames.count()));
+}
+
+#[test]
+fn what_would_run_without_our_library_is_refused() {
+    let program = Build::new("../examples/count.c").statically().compile();
+    assert_says(
+        &papirus("exec").arg(program.path()).fails().stderr,
+        &["statically", "Link it again"],
+    );
+    let others = papirus("exec -L").arg(Papi::Conda72.lib()).arg("true").fails();
+    assert_says(&others.stderr, &["make install", "--library-dir"]);
+}
