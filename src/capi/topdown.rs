@@ -38,6 +38,8 @@ pub const PAPIRUS_CORE_BOUND: c_int = 11;
 /// How many shares there are.
 pub const PAPIRUS_SHARES: c_int = 12;
 
+type All = [f64; PAPIRUS_SHARES as usize];
+
 /// Adds the twelve top-down shares to a stopped set, or on failure none of them.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_add_topdown(set: c_int) -> c_int {
@@ -74,12 +76,10 @@ pub unsafe extern "C" fn papirus_read_topdown(
         }
         let shares = Shares::among(&set.events.readings()?, None)?;
         // SAFETY: the caller's contract.
-        *unsafe { guard::variable(percent.cast::<[f64; PAPIRUS_SHARES as usize]>()) }? =
-            Share::ALL.map(|share| shares.percent(share).unwrap_or(f64::NAN));
-        // SAFETY: the caller's contract.
-        if let Some(coverage) =
-            unsafe { coverage.cast::<[f64; PAPIRUS_SHARES as usize]>().as_mut() }
-        {
+        let (percent, coverage) =
+            unsafe { (guard::variable(percent.cast::<All>())?, coverage.cast::<All>().as_mut()) };
+        *percent = Share::ALL.map(|share| shares.percent(share).unwrap_or(f64::NAN));
+        if let Some(coverage) = coverage {
             *coverage = Share::ALL.map(|share| shares.coverage(share));
         }
         Ok(())

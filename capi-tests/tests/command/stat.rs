@@ -72,10 +72,14 @@ fn a_program_that_the_kernel_will_not_count_shows_as_missing() {
 }
 
 #[test]
-fn repeats_give_the_mean_and_spread() {
+fn repeats_give_the_mean_and_spread_of_the_runs_before_a_failure() {
     let program = workload();
-    let script = format!("echo >>runs; exec {} faults $(wc -l <runs)000", program.path().display());
-    let saved = json(&papirus("stat -r 3 -e faults --json -o - -- sh -c").arg(script).ok());
+    let script = format!(
+        "echo >>runs; n=$(wc -l <runs); [ $n = 4 ] && exit 9; exec {} faults ${{n}}000",
+        program.path().display()
+    );
+    let saved = json(&papirus("stat -r 9 -e faults --json -o - -- sh -c").arg(script).fails());
+    assert_eq!(saved["run"]["exit_status"], 9);
     assert_eq!(saved["run"]["runs"], 3);
     assert_near(&saved["events"][0]["value"], 6400.0, 400.0);
     assert_near(&saved["events"][0]["deviation"], 3000.0, 50.0);

@@ -1,7 +1,6 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
 mod doctor;
 mod event;

@@ -157,7 +157,7 @@ impl Subject {
             Some(refusal) => anyhow!("no {what}: {}", values::cause(refusal)),
             None => error,
         })?];
-        let run = Run::new(words, self.pid, levels, &runs);
+        let run = Run::new(words, self.pid, levels, &runs, runs[0].ending);
         let [measurement] = runs;
         Ok((run, measurement.readings))
     }
@@ -240,11 +240,12 @@ impl Run {
         pid: Option<u32>,
         levels: Levels,
         runs: &[Measurement],
+        last: Option<Ending>,
     ) -> Self {
         let seconds = |time: fn(&Measurement) -> Option<Duration>| {
             Figure::of(runs.iter().map(|run| time(run).map(|time| time.as_secs_f64())))
         };
-        let status = runs.last().and_then(|run| run.ending).map(|ending| ending.status);
+        let status = last.map(|ending| ending.status);
         Self {
             command,
             pid,

@@ -34,9 +34,7 @@ impl<'a> View<'a> {
             (Form::Json, _) => saved::first_line(&view.monitor)?,
             (Form::Text, Some(_)) => "\x1b[H\x1b[2J".to_owned() + &view.frame(None),
             (Form::Text, None) => view.monitor.aligned(&view.titles(columns.map(Column::title))),
-            (Form::Csv, _) => {
-                Table::new(view.titles(columns.map(|column| column.name.clone()))).csv()?
-            }
+            (Form::Csv, _) => Table::new(view.titles(columns.map(Column::csv_title))).csv()?,
         };
         if view.screen.is_none() {
             view.notes().iter().for_each(output::warn);
@@ -200,6 +198,10 @@ impl Column {
             (name, "/s") => format!("{name}/s{mark}"),
             (name, unit) => format!("{name}({unit}){mark}"),
         }
+    }
+
+    fn csv_title(&self) -> String {
+        self.name.clone() + if self.accuracy == Accuracy::Estimate { "_estimate" } else { "" }
     }
 
     /// As wide as its numbers are likely to get.

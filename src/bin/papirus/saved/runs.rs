@@ -14,7 +14,7 @@ pub struct Run {
     pub pid: Option<u32>,
     /// The privilege levels that were counted: `user`, `kernel` or `user+kernel`.
     pub domain: String,
-    /// How many times the command ran.
+    /// How many runs the figures are of. One that failed after others had not is left out.
     pub runs: u32,
     /// The last run's exit status, if it exited.
     pub exit_status: Option<i32>,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use papirus::events::Recipe;
-use papirus::process::Signals;
+use papirus::process::{Ending, Signals};
 use papirus::tables::Accuracy;
 use papirus::{Event, Unit, Value};
 
@@ -70,7 +70,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         wanted.iter().filter(|one| !one.from_usage).map(|one| one.event).collect();
 
     let words = args.subject.words();
-    let runs = repeat(&args, &counted, levels)?;
+    let mut runs = repeat(&args, &counted, levels)?;
+    let last = runs.last().and_then(|run| run.ending);
+    // A run that was cut short would pull down the mean of those that were not.
+    if runs.len() > 1 && !went_well(last) {
+        runs.pop();
+    }
     let mut events: Vec<_> = wanted.iter().map(|one| count(one, &runs)).collect::<Result<_>>()?;
     if !args.events.is_empty() {
         let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
@@ -78,7 +83,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             count.note = [count.note.clone(), cautions.join(" ")].join(" ").trim().into();
         }
     }
-    let stat = Stat { run: Run::new(words, args.subject.pid, levels, &runs), events, omitted };
+    let stat =
+        Stat { run: Run::new(words, args.subject.pid, levels, &runs, last), events, omitted };
     subject::end_as(&stat.run, output.print(&stat))
 }
 
@@ -87,13 +93,17 @@ fn repeat(args: &Args, events: &[Event], levels: Levels) -> Result<Vec<Measureme
     let mut runs = Vec::new();
     for _ in 0..args.repeat {
         let run = args.subject.measure(events, levels.domain(), &signals)?;
-        let goes_on = run.ending.is_some_and(|end| end.status.success() && end.request.is_none());
+        let goes_on = went_well(run.ending);
         runs.push(run);
         if !goes_on {
             break;
         }
     }
     Ok(runs)
+}
+
+fn went_well(ending: Option<Ending>) -> bool {
+    ending.is_some_and(|ending| ending.status.success() && ending.request.is_none())
 }
 
 type Chosen = (Vec<(String, Event)>, Vec<Omission>);
