@@ -201,6 +201,31 @@ fn neoverse_shares_follow_arms_formulas() {
     }
 }
 
+/// Methods that the model does not play, on counts worked by hand for 1000 cycles.
+#[test]
+fn other_intel_methods_follow_intels_formulas() {
+    let truth = [0.4, 0.1, 0.2, 0.3, 0.1, 0.07, 0.12, 0.2, 0.3, 0.03, 0.08, 0.1];
+    for (name, method, counts, known_shares) in [
+        ("ice-lake", 1, "1a4=5000 2c2=2000 19c=1100 100d=100 2a4=1450 104010d=10", 4),
+        ("spr", 1, "1a4=6000 2c2=2400 19c=1320 10ad=120 2a4=1800 1c2=600 8a4=420 10a4=1200", 10),
+        ("spr", 1, "1a4=6000 2c2=2400 19c=1320 10ad=120 2a4=1800 600019c=140", 6),
+        ("lion-cove", 0, "8000=400 8100=100 8200=200 8300=300 8600=120", 6),
+        ("lion-cove", 1, "1a4=8000 2c2=3200 19c=1600 2a4=2400 49c=120", 6),
+        ("crestmont", 0, "3c=1000 72=2400 73=600 71=1200 74=1800 473=420 7271=720", 6),
+        ("skymont", 0, "3c=1000 2c2=3200 73=800 19c=1600 2a4=2400 373=240 174=800", 6),
+    ] {
+        let method = &table(name).topdown[method];
+        let read = |input: usize| {
+            let key = format!("{:x}=", config(&method.counters[input]));
+            let count = counts.split(' ').find_map(|entry| entry.strip_prefix(&key));
+            count.map_or(f64::NAN, |count| count.parse().unwrap())
+        };
+        let found = method.shares.iter().map(|share| share.as_ref().map(|share| share.real(read)));
+        let right = found.zip(truth).filter(|(a, b)| a.is_some_and(|a| (a - b).abs() < 1e-9));
+        assert_eq!(right.count(), known_shares, "{name}, {}", method.name);
+    }
+}
+
 #[test]
 fn shares_stay_in_range_and_level_one_needs_only_its_counters() {
     let mut seed = 1u64;
