@@ -2,6 +2,7 @@
 
 mod html;
 mod load;
+mod mean;
 mod regions;
 mod tally;
 mod timeline;

@@ -7,6 +7,7 @@ use super::{inexact, plural};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::region_files::{Amount, Nature, Problem, TIME};
 use crate::saved::Kind;
+use crate::values;
 
 #[derive(Debug, Serialize)]
 pub struct Regions {
@@ -106,7 +107,8 @@ impl Regions {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let problems = self.problems.iter().map(|Problem { kind, item, cause, times }| {
             let times = plural(*times, "time", "times");
-            format!("{} ({times}): {item}: {cause}", kind.replace('_', " "))
+            let about = if cause.contains(item) { String::new() } else { format!("{item}: ") };
+            format!("{} ({times}): {about}{cause}", values::in_words(kind))
         });
         self.notes.iter().cloned().chain(problems)
     }
@@ -139,7 +141,7 @@ impl Region {
                 if event.nature == Nature::Count { number(event.per_second) } else { "".into() },
                 number(event.per_thread.map(|spread| spread.min)),
                 number(event.per_thread.map(|spread| spread.max)),
-                Cell::percent(event.coverage.map(|part| part * 100.0)),
+                event.coverage.map_or(Cell::percent(None), values::coverage),
                 Cell::text(remarks.join("; ")).tone(Tone::Warning),
             ]);
         }

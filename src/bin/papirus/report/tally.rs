@@ -3,6 +3,7 @@
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
+use super::mean::Mean;
 use super::regions::{EventSummary, Region, Regions, Spread};
 use crate::region_files::{
     self, Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Total,
@@ -52,8 +53,8 @@ struct EventSums {
     seconds: f64,
     covered_seconds: f64,
     total: Option<Amount>,
-    weighted: f64,
-    weight: f64,
+    /// Under each measure of a call's size, from best to worst. `None` once a call has lacked it.
+    means: [Option<Mean>; 3],
     threads: Extremes,
 }
 
@@ -73,19 +74,21 @@ impl Extremes {
 
 impl EventSums {
     fn absorb(&mut self, other: &Self) {
+        for (own, more) in self.means.iter_mut().zip(other.means) {
+            let so_far = if self.total.is_none() { Some(Mean::default()) } else { *own };
+            *own = so_far.zip(more).map(|(so_far, more)| so_far + more);
+        }
         self.calls = self.calls.saturating_add(other.calls);
         self.seconds += other.seconds;
         self.covered_seconds += other.covered_seconds;
         self.total = self.total.into_iter().chain(other.total).reduce(|sum, more| sum + more);
-        self.weighted += other.weighted;
-        self.weight += other.weight;
     }
 
     /// A sum is missing if any part is; a mean is over what there is.
     fn value(&self, nature: Nature, calls: u64) -> Option<Amount> {
         match nature {
             Nature::Count => self.total.filter(|_| self.calls == calls),
-            _ => (self.weight > 0.0).then(|| Amount::Real(self.weighted / self.weight)),
+            _ => self.means.iter().find_map(|mean| mean.as_ref()?.value()).map(Amount::Real),
         }
     }
 }
@@ -102,20 +105,20 @@ impl Tally {
         let (sums, seconds) = (&mut self.thread[place], nanoseconds / 1e9);
         sums.calls = sums.calls.saturating_add(calls);
         sums.seconds += seconds;
-        // Slots pass only while a thread runs.
-        let busy = values.clone().find(|value| value.0 == CPU_TIME).and_then(|value| value.1);
-        let busy = busy.map_or(nanoseconds, Amount::as_f64).max(0.0);
+        // The reports hold no slots, for which cycles and then times stand in.
+        let size = |name| Some(values.clone().find(|value| value.0 == name)?.1?.as_f64());
+        let slots = [size("PAPI_TOT_CYC"), size(CPU_TIME), Some(nanoseconds)];
         for (event, amount, coverage) in values {
             let Some(&place) = self.places.get(event) else {
                 anyhow::bail!("{event:.80} is not in `event_definitions`; add it there")
             };
             let Some(amount) = amount else { continue };
             let (value, nature) = (amount.as_f64(), self.events[place].nature());
-            let (is_possible, weight) = match nature {
-                Nature::Count => (value >= 0.0, 0.0),
+            let (is_possible, weights) = match nature {
+                Nature::Count => (value >= 0.0, [None; 3]),
                 // PAPI gives the difference of two doubles' bits, as a whole number.
-                Nature::Share => (matches!(amount, Amount::Real(_)), busy),
-                Nature::Instant => (true, calls as f64),
+                Nature::Share => (matches!(amount, Amount::Real(_)), slots),
+                Nature::Instant => (true, [Some(calls as f64); 3]),
             };
             if !is_possible {
                 self.impossible.insert(place);
@@ -126,8 +129,7 @@ impl Tally {
                 seconds,
                 covered_seconds: seconds * coverage,
                 total: Some(amount),
-                weighted: value * weight,
-                weight,
+                means: weights.map(|weight| Some(Mean::of(Some(value), weight?))),
                 threads: Extremes::default(),
             });
         }

@@ -4,9 +4,11 @@ use anyhow::{Result, ensure};
 use papirus::tables::Share;
 use serde::Serialize;
 
+use super::mean::Mean;
 use super::{inexact, plural};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{Column, Kind, Monitor, Omission, Sample};
+use crate::values;
 
 /// The most points in a plot. Beyond it, neighbours are merged.
 const POINTS: usize = 512;
@@ -39,25 +41,6 @@ pub struct Series {
     pub points: Vec<(f64, Option<f64>)>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Mean {
-    weighted: f64,
-    weight: f64,
-}
-
-impl Mean {
-    fn add(&mut self, value: Option<f64>, weight: f64) {
-        if let Some(value) = value {
-            self.weighted += value * weight;
-            self.weight += weight;
-        }
-    }
-
-    fn value(self) -> Option<f64> {
-        (self.weight > 0.0).then(|| self.weighted / self.weight)
-    }
-}
-
 #[derive(Clone, Default)]
 struct Sums {
     mean: Mean,
@@ -71,10 +54,8 @@ struct Sums {
 impl Sums {
     /// Makes each point cover twice as many samples.
     fn halve(&mut self) {
-        let merged = self.points.as_chunks().0.iter().map(|&[(_, mut mean), (end, next)]| {
-            mean.add(next.value(), next.weight);
-            (end, mean)
-        });
+        let merged =
+            self.points.as_chunks().0.iter().map(|&[(_, one), (end, next)]| (end, one + next));
         self.points = merged.collect();
     }
 }
@@ -101,21 +82,20 @@ impl Timeline {
                     length * weights[place].map_or(1.0, |busy| row[busy].unwrap_or(0.0))
                 };
                 let value = sample.total[place];
-                sums.mean.add(value, weight(&sample.total));
+                let part = Mean::of(value, weight(&sample.total));
+                sums.mean = sums.mean + part;
                 sums.min = sums.min.into_iter().chain(value).reduce(f64::min);
                 sums.max = sums.max.into_iter().chain(value).reduce(f64::max);
-                sums.coverage.add(Some(sample.coverage[place]), length);
+                sums.coverage = sums.coverage + Mean::of(Some(sample.coverage[place]), length);
                 sums.cpus.resize(sums.cpus.len().max(sample.cpus.len()), Mean::default());
                 for (mean, row) in sums.cpus.iter_mut().zip(&sample.cpus) {
-                    mean.add(row[place], weight(row));
+                    *mean = *mean + Mean::of(row[place], weight(row));
                 }
                 if is_full {
                     sums.halve();
                 }
                 let unfinished = if samples % per_point == 0 { None } else { sums.points.pop() };
-                let (_, mut mean) = unfinished.unwrap_or_default();
-                mean.add(value, weight(&sample.total));
-                sums.points.push((sample.seconds, mean));
+                sums.points.push((sample.seconds, unfinished.unwrap_or_default().1 + part));
             }
             (samples, seconds) = (samples + 1, sample.seconds);
         }
@@ -142,7 +122,7 @@ impl Timeline {
         let mut table = Table::new(["Whole machine", "Mean", "Min", "Max", "Coverage", ""]);
         for series in &self.columns {
             let figures = [series.mean, series.min, series.max].map(|value| Cell::number(value, 2));
-            let coverage = Cell::percent(series.coverage.map(|part| part * 100.0));
+            let coverage = series.coverage.map_or(Cell::percent(None), values::coverage);
             let remark = Cell::text(inexact(series.column.accuracy).unwrap_or_default());
             let cells = [series.title().into()].into_iter().chain(figures);
             table.row(cells.chain([coverage, remark.tone(Tone::Warning)]));

@@ -13,6 +13,7 @@ use papirus::{Event, EventSet, kernels, machine};
 
 use crate::output::{OutputArgs, Stream, is_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
+use crate::values;
 use cases::Case;
 pub use render::{measurements, tone};
 
@@ -136,10 +137,8 @@ fn judge(case: Case, outcome: Result<(Event, i64)>) -> Check {
         Ok((event, count)) => (Some(count), event.accuracy().ok(), None),
         Err(error) => {
             // Without the event's name, one cause reads the same for all the events that it stops.
-            let text = format!("{error:#}");
-            let cause =
-                text.split_once(": ").filter(|(about, _)| about.trim_matches('"') == case.event);
-            (None, None, Some(cause.map_or(&*text, |(_, cause)| cause).into()))
+            let cause = error.downcast_ref().map(|error| values::cause(error).to_owned());
+            (None, None, Some(cause.unwrap_or_else(|| format!("{error:#}"))))
         }
     };
     let excess = measured.map(|count| (count - expected) as f64 / case.scale as f64);

@@ -75,20 +75,20 @@ fn run<'a>(run: &Run, first: impl IntoIterator<Item = (&'a str, Cell)>) -> Marku
         ("System", &run.system_seconds),
     ];
     let times = times.map(|(label, figure)| (label, Cell::number(figure.value, 3).unit(" s")));
+    let words = Vec::from_iter(run.command.iter().map(|word| values::quoted(word)));
     let runs = (run.runs > 1).then(|| ("Runs", Cell::count(i64::from(run.runs))));
     let status =
         run.exit_status.filter(|&status| status != 0).map(|status| ("Exit status", status));
     let end = status.or(run.signal.map(|signal| ("Ended by signal", signal)));
     let end = end.map(|(label, number)| (label, Cell::count(i64::from(number)).tone(Tone::Bad)));
     html! {
-        p { code { (printable(&run.command.join(" "))) } " " span.faint { "in " (printable(&run.domain)) " mode" } }
+        p { code { (printable(&words.join(" "))) } " " span.faint { "in " (printable(&run.domain)) " mode" } }
         (headline(first.into_iter().chain(times).chain(runs).chain(end)))
     }
 }
 
 fn quality(coverage: f64, accuracy: Accuracy) -> [Cell; 2] {
-    let remark = Cell::text(inexact(accuracy).unwrap_or_default()).tone(Tone::Warning);
-    [Cell::percent(coverage * 100.0), remark]
+    [values::coverage(coverage), values::accuracy(accuracy)]
 }
 
 pub fn stat(stat: &Stat) -> Markup {
@@ -106,7 +106,8 @@ pub fn top_down(result: &TopDown) -> Markup {
         let share = |part: Share| core.shares.iter().find(|one| one.name == part.name())?.percent;
         (&*core.core_type, share)
     });
-    let mut shares = Table::new(["Level 1", "Level 2", "Core type", "Slots", "Coverage", "", ""]);
+    let mut shares =
+        Table::new(["Level 1", "Level 2", "Core type", "Slots", "Coverage", "Accuracy", ""]);
     for core in &result.cores {
         for share in &core.shares {
             let name = values::in_words(&share.name);
@@ -137,7 +138,7 @@ pub fn top_down(result: &TopDown) -> Markup {
 }
 
 pub fn flops(result: &Flops) -> Markup {
-    let mut classes = Table::new(["Class", "Operations", "GFLOP/s", "Coverage", ""]);
+    let mut classes = Table::new(["Class", "Operations", "GFLOP/s", "Coverage", "Accuracy"]);
     let mut bars = Vec::new();
     for class in &result.classes {
         let label = flops::class_name(class.precision, class.width);

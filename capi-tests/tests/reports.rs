@@ -1,0 +1,311 @@
+//! `papirus report` as tables, JSON and CSV.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use capi_tests::{Build, Papi, Run, root, scratch, tool};
+use serde_json::{Value, json};
+
+const SHARE: &str = "topdown:::TOPDOWN_RETIRING_PERC";
+
+fn report() -> Run {
+    tool("papirus").arg("report")
+}
+
+fn sample(name: &str) -> PathBuf {
+    root().join("capi-tests/samples").join(name)
+}
+
+fn results(run: Run) -> Vec<Value> {
+    let all: Value = serde_json::from_str(&run.arg("--json").ok().stdout).unwrap();
+    all["results"].as_array().unwrap().clone()
+}
+
+fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
+    let found = list.as_array().unwrap().iter().find(|one| one["name"] == name);
+    found.unwrap_or_else(|| panic!("no {name} in {list}"))
+}
+
+fn event<'a>(summary: &'a Value, region: &str, event: &str) -> &'a Value {
+    named(&named(&summary["regions"], region)["events"], event)
+}
+
+/// A report in PAPI's format. Each thread has one call, which takes so many seconds.
+fn papi_report(threads: &[(&str, u64, Value)]) -> String {
+    let mut report = json!({"event_definitions": {}, "threads": {}});
+    for (id, (name, seconds, events)) in threads.iter().enumerate() {
+        let time = (seconds * 1_000_000_000).to_string();
+        let mut call = json!({"name": name, "parent_region_id": "-1", "real_time_nsec": time});
+        for (event, value) in events.as_object().unwrap() {
+            let component = if event == SHARE { "topdown" } else { "perf_event" };
+            let kind = if event == "level" { "instant" } else { "delta" };
+            report["event_definitions"][event] = json!({"component": component, "type": kind});
+            call[event] = value.clone();
+        }
+        report["threads"][id.to_string()] = json!({"regions": {"0": call}});
+    }
+    serde_json::to_string_pretty(&report).unwrap()
+}
+
+fn summary_of(texts: &[impl AsRef<[u8]>]) -> Value {
+    let dir = scratch();
+    for (rank, text) in texts.iter().enumerate() {
+        fs::write(dir.path().join(format!("rank_{rank:06}.json")), text).unwrap();
+    }
+    results(report().arg(".").dir(&dir)).remove(0)
+}
+
+fn refusal(text: impl AsRef<[u8]>) -> String {
+    let dir = scratch();
+    fs::write(dir.path().join("bad.json"), text).unwrap();
+    fs::write(dir.path().join("out.txt"), "earlier").unwrap();
+    let error = report().args(["bad.json", "-o", "out.txt"]).dir(&dir).fails().stderr;
+    assert_eq!(fs::read_to_string(dir.path().join("out.txt")).unwrap(), "earlier");
+    assert!(error.contains("bad.json: "), "{error}");
+    error
+}
+
+#[test]
+fn known_work_adds_up_in_our_reports_and_in_papis() {
+    for papi in [Papi::Ours, Papi::Conda72] {
+        let program = Build::new("c/report_regions.c").against(papi).compile();
+        let run = program.run().arg("halo").env("PAPI_EVENTS", "perf::PAGE-FAULTS").ok();
+        let summary = &results(report().dir(&run.dir))[0];
+        for (region, calls, threads, pages) in [("solve", 3, 2, 3000), ("setup", 1, 1, 400)] {
+            let found = named(&summary["regions"], region);
+            assert_eq!([&found["calls"], &found["threads"]], [calls, threads], "{papi:?}");
+            let faults = event(summary, region, "perf::PAGE-FAULTS")["value"].as_i64().unwrap();
+            assert!((pages..pages + 100).contains(&faults), "{papi:?} {region}: {faults}");
+        }
+    }
+}
+
+#[test]
+fn the_sample_of_regions_opens_whole() {
+    let summary = &results(report().arg(sample("papi_hl_output")))[0];
+    assert_eq!([&summary["processes"], &summary["threads"]], [2, 4]);
+    // Each of the six calls had 15 million FMAs on four lanes.
+    let operations = event(summary, "solve", "PAPI_DP_OPS");
+    assert_eq!(operations["value"], 6 * 15_000_000 * 8);
+    assert_eq!(operations["per_thread"], json!({"min": 120e6, "max": 240e6}));
+    assert_eq!(named(&summary["regions"], "setup")["ipc"], 1.5);
+    assert!((event(summary, "halo exchange", SHARE)["value"].as_f64().unwrap() - 70.0).abs() < 1.0);
+    assert_eq!(summary["problems"][0]["item"], "PAPI_NO_SUCH");
+    assert_eq!(summary["problems"][0]["times"], 2);
+
+    let lone = report().arg(sample("papi_hl_output/rank_000001.json")).ok().stdout;
+    assert!(lone.contains("Only 1 of the job's 2 ranks"), "{lone}");
+}
+
+#[test]
+fn the_samples_of_saved_results_open_whole() {
+    for kind in ["stat", "topdown", "flops", "validate"] {
+        let path = sample(&format!("{kind}.json"));
+        let mut saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        assert_eq!(saved.as_object_mut().unwrap().remove("papirus_format").unwrap(), 1);
+        assert_holds(&results(report().arg(&path))[0], &saved);
+        assert!(report().arg(&path).arg("--csv").ok().stdout.starts_with("source,"));
+    }
+    // Two CPUs did 2e9 instructions on two lanes and 4e8 scalar ones each second.
+    let monitor = &results(report().arg(sample("monitor.json")))[0];
+    let gflops = named(&monitor["columns"], "gflops");
+    assert_eq!(monitor["samples"], 6);
+    for (found, truth) in [(&gflops["mean"], 4.4), (&gflops["cpu_means"][1], 0.4)] {
+        assert!((found.as_f64().unwrap() - truth).abs() < 0.01, "{gflops}");
+    }
+    let text = report().arg(sample("")).ok().stdout;
+    for title in ["Regions", "Counts", "Top-down", "FLOPs", "Monitor", "Validation"] {
+        assert!(text.contains(&format!("{title}: ")), "{text}");
+    }
+}
+
+/// Later releases may add fields, and a double may come back off in its last digit.
+fn assert_holds(found: &Value, saved: &Value) {
+    match saved {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, one)| assert_holds(&found[key], one))
+        }
+        Value::Array(list) => (0..).zip(list).for_each(|(at, one)| assert_holds(&found[at], one)),
+        Value::Number(number) => {
+            let [found, saved] = [found.as_f64(), number.as_f64()].map(Option::unwrap);
+            assert!((found - saved).abs() <= saved.abs() * 1e-15, "{found} is not {saved}");
+        }
+        _ => assert_eq!(found, saved),
+    }
+}
+
+#[test]
+fn shares_are_weighted_and_levels_are_averaged() {
+    let threads =
+        |one: Value, other: Value| summary_of(&[papi_report(&[("a", 1, one), ("a", 3, other)])]);
+    let by_time = threads(json!({SHARE: 10.0, "level": "6"}), json!({SHARE: 50.0, "level": "2"}));
+    assert_eq!(event(&by_time, "a", SHARE)["value"], 40.0);
+    assert_eq!(event(&by_time, "a", "level")["value"], 4.0);
+    let busy = json!({SHARE: 10.0, "PAPI_TOT_CYC": "900"});
+    let by_cycles = threads(busy.clone(), json!({SHARE: 50.0, "PAPI_TOT_CYC": "100"}));
+    assert_eq!(event(&by_cycles, "a", SHARE)["value"], 14.0);
+    let lacking_cycles = threads(busy, json!({SHARE: 50.0, "PAPI_TOT_CYC": false}));
+    assert_eq!(event(&lacking_cycles, "a", SHARE)["value"], 40.0);
+}
+
+#[test]
+fn a_sum_with_a_missing_part_is_missing() {
+    for lacking in [json!({"E": false}), json!({"E": "-5"}), json!({})] {
+        let ranks =
+            [("a", 1, json!({"E": "100"})), ("a", 3, lacking)].map(|one| papi_report(&[one]));
+        let summary = summary_of(&ranks);
+        let found = event(&summary, "a", "E");
+        assert!(found["value"].is_null(), "{found}");
+        assert_eq!([&found["coverage"], &found["per_second"]], [0.25, 100.0]);
+    }
+}
+
+#[test]
+fn sums_stay_exact_past_the_reach_of_a_double() {
+    let rank = papi_report(&[("a", 1, json!({"E": "9007199254740993"}))]);
+    assert_eq!(event(&summary_of(&[&rank; 3]), "a", "E")["value"], 27_021_597_764_222_979u64);
+}
+
+#[test]
+fn directories_are_separate_runs_unless_merged_and_no_file_counts_twice() {
+    let dir = scratch();
+    for run in ["one", "two"] {
+        fs::create_dir(dir.path().join(run)).unwrap();
+        let text = papi_report(&[("a", 1, json!({"E": "5"}))]);
+        fs::write(dir.path().join(run).join("rank_0.json"), text).unwrap();
+    }
+    let all = || report().args(["one", "two", "./one/rank_0.json"]).dir(&dir);
+    let totals =
+        |run| Vec::from_iter(results(run).iter().map(|one| event(one, "a", "E")["value"].clone()));
+    assert_eq!(totals(all()), [5, 5]);
+    assert_eq!(totals(all().arg("--merge")), [10]);
+    let onto_input = all().args(["-o", "two/rank_0.json"]).fails();
+    assert!(onto_input.stderr.contains("one of the files to summarise"), "{onto_input}");
+}
+
+#[test]
+fn names_stay_text_in_tables_and_csv() {
+    let dir = scratch();
+    let name = "=SUM(A1),\"x\"\u{1b}[2J\n";
+    fs::write(dir.path().join("r.json"), papi_report(&[(name, 1, json!({}))])).unwrap();
+    let run = || report().arg("r.json").dir(&dir);
+    assert!(run().ok().stdout.contains(r#"=SUM(A1),"x"\u{1b}[2J\n"#));
+    let csv = run().arg("--csv").ok().stdout;
+    let row = csv::Reader::from_reader(csv.as_bytes()).into_records().next().unwrap().unwrap();
+    assert_eq!(&row[1], r#"'=SUM(A1),"x"\u{1b}[2J\n"#);
+    assert_eq!(results(run())[0]["regions"][0]["name"], name);
+}
+
+#[test]
+fn files_as_editors_save_them_give_the_same_result() {
+    for name in ["papi_hl_output/rank_000000.json", "monitor.json", "validate.json"] {
+        let clean = fs::read_to_string(sample(name)).unwrap();
+        let untidy = format!("\u{feff}\r\n  {}", clean.replace('\n', " \t\r\n\r\n"));
+        assert_eq!(summary_of(&[untidy]), summary_of(&[clean]), "{name}");
+    }
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_line_and_a_cure() {
+    let read = |name| fs::read_to_string(sample(name)).unwrap();
+    let (regions, stat) = (read("papi_hl_output/rank_000000.json"), read("stat.json"));
+    let first_lines = |text: &str| Vec::from_iter(text.lines().take(9)).join("\n");
+    let with_value = |value| papi_report(&[("a", 1, json!({"E": value}))]);
+    for (text, parts) in [
+        (first_lines(&regions), ["line 9", "cut short"]),
+        (first_lines(&stat), ["line 9", "cut short"]),
+        (String::new(), ["line 1", "cut short"]),
+        (regions.replace("\"version\":1", "\"version\":2"), ["format 2", "use the release"]),
+        (stat.replace("_format\": 1", "_format\": 2"), ["format 2", "use the release"]),
+        (regions.replace("\"cpu_info\":", "\"cpu_info\""), ["line 3", "not valid JSON"]),
+        (regions.repeat(2), ["trailing characters", "leave the file out"]),
+        (with_value("12x"), ["\"12x\" is not a count", "mend that line"]),
+        ("{\"a\": 1}".into(), ["`threads`", "only reports of"]),
+        (stat.replace("\"stat\"", "\"doctor\""), ["papirus doctor", "leave it out"]),
+        (
+            read("monitor.json").replace("\"total\":[", "\"total\":[1,"),
+            ["sample 1", "file of its own"],
+        ),
+    ] {
+        let error = refusal(text);
+        assert!(parts.iter().all(|part| error.contains(part)), "{parts:?}: {error}");
+    }
+    assert!(report().fails().stderr.contains("cannot open papi_hl_output"));
+    assert!(report().arg(sample("")).arg("--csv").fails().stderr.contains("different kinds"));
+}
+
+#[test]
+fn an_oversized_file_is_refused_unread() {
+    for (name, gibibytes) in [("stat.json", 1), ("papi_hl_output/rank_000000.json", 64)] {
+        let dir = scratch();
+        let path = dir.path().join("big.json");
+        fs::write(&path, fs::read(sample(name)).unwrap()).unwrap();
+        fs::File::options()
+            .write(true)
+            .open(&path)
+            .unwrap()
+            .set_len((gibibytes << 30) + 1)
+            .unwrap();
+        let error = within(64, report().arg(&path)).fails().stderr;
+        assert!(error.contains(&format!("limit of {gibibytes} GiB")), "{error}");
+    }
+}
+
+#[test]
+fn a_monitor_is_weighted_by_time_and_its_ratios_by_busy_time() {
+    let head =
+        fs::read_to_string(sample("monitor.json")).unwrap().lines().next().unwrap().to_owned();
+    let row = |seconds, total| json!({"seconds": seconds, "total": total, "cpus": [], "coverage": [1, 1, 1]});
+    let rows =
+        [row(1, json!([90, 8, 2])), row(4, json!([10, 0, 1])), row(5, json!([0, null, null]))];
+    let summary = summary_of(&[format!("{head}\n{}\n{}\n{}\n{{\"seco", rows[0], rows[1], rows[2])]);
+    let means =
+        ["busy", "gflops", "ipc"].map(|name| named(&summary["columns"], name)["mean"].clone());
+    assert_eq!(means, [24.0, 2.0, 1.75]);
+    assert_eq!(summary["cut_short"], true);
+}
+
+/// Caps the heap, in MiB.
+fn within(mebibytes: u64, run: Run) -> Run {
+    run.under(["prlimit", &format!("--data={}", mebibytes << 20)])
+}
+
+fn write_ranks(dir: &Path, ranks: u64) {
+    let text = fs::read(sample("papi_hl_output/rank_000000.json")).unwrap();
+    (0..ranks).for_each(|rank| fs::write(dir.join(format!("rank_{rank:06}.json")), &text).unwrap());
+}
+
+/// One thread's calls of one region, as PAPI writes them.
+fn write_calls(dir: &Path, calls: u64) {
+    let call = r#"{"name":"a","parent_region_id":"-1","cycles":"9","real_time_nsec":"4","E":"3"}"#;
+    let all = Vec::from_iter((0..calls).map(|id| format!("\"{id}\":{call}"))).join(",\n");
+    let events = r#""event_definitions":{"E":{"component":"perf_event","type":"delta"}}"#;
+    let text = format!(r#"{{{events},"threads":{{"0":{{"regions":{{{all}}}}}}}}}"#);
+    fs::write(dir.join("rank_000000.json"), text).unwrap();
+}
+
+#[test]
+fn memory_grows_with_neither_ranks_nor_calls() {
+    let (ranks, calls) = (scratch(), scratch());
+    write_ranks(ranks.path(), 1000);
+    let summary = &results(within(6, report().arg(ranks.path())))[0];
+    assert_eq!(event(summary, "solve", "PAPI_DP_OPS")["value"], 1000 * 360_000_000u64);
+    write_calls(calls.path(), 100_000);
+    let summary = &results(within(6, report().arg(calls.path())))[0];
+    assert_eq!(event(summary, "a", "E")["value"], 300_000);
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn time_and_memory_by_size() {
+    let ranks = [250, 1000, 4000].map(|size| (size, "ranks", write_ranks as fn(&Path, u64)));
+    let calls = [250_000, 1_000_000].map(|size| (size, "calls", write_calls as _));
+    for (size, unit, write) in ranks.into_iter().chain(calls) {
+        let dir = scratch();
+        write(dir.path(), size);
+        let start = Instant::now();
+        let peak = report().arg(dir.path()).under(["time", "-f", "%M"]).ok().stderr;
+        println!("papirus report, {size} {unit}: {:.0?}, {} KiB", start.elapsed(), peak.trim());
+    }
+}
