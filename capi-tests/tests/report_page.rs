@@ -72,6 +72,8 @@ fn every_kind_of_result_is_plotted_and_hostile_names_stay_text() {
         lines: all("path.series").map(path => path.getTotalLength() > 100),
         dots: all(".dot").map(dot => Math.sign(Math.round(
             dot.cx.baseVal.value - width(dot.parentNode) / 2))),
+        aligned: all("#result-0 .scroll[aria-label=Regions] td")
+            .every(cell => getComputedStyle(cell).textAlign == "right"),
         overflows: page.documentElement.scrollWidth > frames[0].innerWidth,
         colours: ["color", "backgroundColor"].map(what => getComputedStyle(page.body)[what]
             .match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + part / 3, 0) > 128),
@@ -88,7 +90,7 @@ fn every_kind_of_result_is_plotted_and_hostile_names_stay_text() {
         assert_eq!(page["backend"], json!([65]));
         assert_eq!(page["lines"], json!([true, true, true]));
         assert_eq!(page["dots"], json!([0, 0, 0, 1, 1, 1]));
-        assert_eq!(page["overflows"], false);
+        assert_eq!([&page["aligned"], &page["overflows"]], [true, false]);
         assert_eq!(page["colours"], json!(colours), "whether text and page are light");
     }
 }

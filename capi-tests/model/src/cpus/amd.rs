@@ -11,7 +11,6 @@ const ZEN: &[Meaning] = &[
     exact(0xc2, &[Branches]),
     exact(0xc3, &[BranchMisses]),
     exact(0xc4, &[TakenBranches]),
-    exact(0x1_0000_00c9, &[Jumps]),
     exact(0xd1, &[ConditionalTaken, UntakenBranches]),
     exact(0x1_0000_00c9, &[Jumps]),
     bits(0x0129, &[Loads]),

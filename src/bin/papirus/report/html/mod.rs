@@ -85,7 +85,7 @@ fn table(label: &str, table: &Table) -> Markup {
                             tr {
                                 th scope="row" { (row[0].shown()) }
                                 @for cell in &row[1..] {
-                                    td.number[cell.is_number()].(class(cell.tone)) { (cell.shown()) }
+                                    td.(class(cell.tone)).number[cell.is_number()] { (cell.shown()) }
                                 }
                             }
                         }

@@ -129,10 +129,11 @@ pub fn line(caption: &str, x_title: &str, points: &[(f64, Option<f64>)]) -> Mark
     const TOP: f64 = 10.0;
     const BOTTOM: f64 = 160.0;
     let values = || points.iter().filter_map(|point| point.1);
-    let across = ticks(points.iter().map(|point| point.0).fold(0.0, f64::max));
+    let end = points.iter().map(|point| point.0).fold(f64::MIN_POSITIVE, f64::max);
+    let across = Vec::from_iter(ticks(end).into_iter().filter(|&tick| tick <= end));
     let up = ticks(values().fold(0.0, f64::max));
     let round = |coordinate: f64| (coordinate * 10.0).round() / 10.0;
-    let x = |value: f64| round(LEFT + value / across[across.len() - 1] * (RIGHT - LEFT));
+    let x = |value: f64| round(LEFT + value / end * (RIGHT - LEFT));
     let y = |value: f64| round(BOTTOM - value / up[up.len() - 1] * (BOTTOM - TOP));
     // The step of no length makes a lone point a dot.
     let path = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty()).map(|run| {
@@ -167,9 +168,9 @@ pub fn line(caption: &str, x_title: &str, points: &[(f64, Option<f64>)]) -> Mark
     figure(caption, body)
 }
 
-/// Round numbers from 0 to at least `most`.
+/// Round numbers from 0 to `most` or beyond, unless it is only a hair above the last.
 fn ticks(most: f64) -> Vec<f64> {
-    let most = if (1e-300..1e300).contains(&most) { most } else { 1.0 };
+    let most = if (1e-300..1e300).contains(&most) { most * 0.995 } else { 1.0 };
     let magnitude = 10f64.powf((most / 5.0).log10().floor());
     let mut steps = [1.0, 2.0, 5.0].into_iter().map(|digit| digit * magnitude);
     let step = steps.find(|step| step * 6.0 >= most).unwrap_or(10.0 * magnitude);

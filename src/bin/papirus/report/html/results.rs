@@ -152,6 +152,7 @@ pub fn flops(result: &Flops) -> Markup {
             shown: Cell::number(class.gflops, 3),
         });
     }
+    bars.retain(|bar| bar.value != Some(0.0));
     let figures = [
         ("GFLOP/s", Cell::number(result.gflops, 3)),
         ("Operations", Cell::count(result.operations)),
@@ -173,7 +174,10 @@ pub fn timeline(timeline: &Timeline) -> Markup {
         p { (timeline.extent()) }
         (notes(timeline.warnings()))
         .charts {
-            @for series in &timeline.columns { (plots::line(&series.title(), "seconds", &series.points)) }
+            @for series in &timeline.columns {
+                @let accuracy = inexact(series.column.accuracy).map(|word| format!(", {word}"));
+                (plots::line(&(series.title() + &accuracy.unwrap_or_default()), "seconds", &series.points))
+            }
         }
         (table("The whole machine", &timeline.totals()))
         (table("Each CPU", &timeline.by_cpu()))
