@@ -105,3 +105,9 @@ papi.shutdown()
     let run = Run::new(python).args(["-c", PROGRAM]);
     run.preload(Papi::Ours.lib().join("libpapi.so.6.0")).ok();
 }
+
+/// PAPI's own tests pass options this way.
+#[test]
+fn an_option_may_be_one_member_of_the_union() {
+    capi_tests::c("option_members").run().ok();
+}

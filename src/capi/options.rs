@@ -16,6 +16,11 @@ use crate::sys::signal;
 /// Kept only to be given back: as in PAPI's release builds, it is never called.
 static DEBUG_HANDLER: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
+/// Callers pass one member's structure cast to the union. It is smaller and may be less aligned, so
+/// no reference to the whole is ever made.
+#[repr(C, packed)]
+struct Member(PAPI_option_t);
+
 fn unknown(option: c_int) -> Failure {
     Failure::invalid(format!("{option} is not an option of this call; see papi.h"))
 }
@@ -39,49 +44,52 @@ pub unsafe extern "C" fn PAPI_set_opt(option: c_int, value: *mut PAPI_option_t) 
         if value.is_null() {
             return Err(guard::null_pointer());
         }
-        // Callers pass one member's structure cast to the union, so no reference to the whole is made.
+        let value = value.cast::<Member>();
         // SAFETY: the caller has filled the fields that the option uses, and only those are read.
         unsafe {
             match option {
-                PAPI_ATTACH => set_options::attach((*value).attach.eventset, (*value).attach.tid),
-                PAPI_DETACH => set_options::detach((*value).attach.eventset),
+                PAPI_ATTACH => {
+                    set_options::attach((*value).0.attach.eventset, (*value).0.attach.tid)
+                }
+                PAPI_DETACH => set_options::detach((*value).0.attach.eventset),
                 PAPI_CPU_ATTACH => {
-                    set_options::attach_cpu((*value).cpu.eventset, (*value).cpu.cpu_num)
+                    set_options::attach_cpu((*value).0.cpu.eventset, (*value).0.cpu.cpu_num)
                 }
                 PAPI_INHERIT => {
-                    set_options::inherit((*value).inherit.eventset, (*value).inherit.inherit)
+                    set_options::inherit((*value).0.inherit.eventset, (*value).0.inherit.inherit)
                 }
                 PAPI_MULTIPLEX => {
-                    let asked = (*value).multiplex;
+                    let asked = (*value).0.multiplex;
                     set_options::multiplex(asked.eventset, asked.ns, asked.flags)
                 }
                 PAPI_DOMAIN => {
-                    set_options::domain((*value).domain.eventset, (*value).domain.domain)
+                    set_options::domain((*value).0.domain.eventset, (*value).0.domain.domain)
                 }
-                PAPI_DEFDOM => {
-                    set_options::default_domain((*value).domain.def_cidx, (*value).domain.domain)
-                }
+                PAPI_DEFDOM => set_options::default_domain(
+                    (*value).0.domain.def_cidx,
+                    (*value).0.domain.domain,
+                ),
                 PAPI_GRANUL => set_options::granularity(
-                    (*value).granularity.eventset,
-                    (*value).granularity.granularity,
+                    (*value).0.granularity.eventset,
+                    (*value).0.granularity.granularity,
                 ),
                 PAPI_DEFGRN => set_options::default_granularity(
-                    (*value).granularity.def_cidx,
-                    (*value).granularity.granularity,
+                    (*value).0.granularity.def_cidx,
+                    (*value).0.granularity.granularity,
                 ),
-                PAPI_DEBUG => set_options::debug_level((*value).debug.level).map(|()| {
-                    let handler = (*value).debug.handler;
+                PAPI_DEBUG => set_options::debug_level((*value).0.debug.level).map(|()| {
+                    let handler = (*value).0.debug.handler;
                     DEBUG_HANDLER
                         .store(handler.map_or(std::ptr::null_mut(), |one| one as _), Relaxed);
                 }),
-                PAPI_DEF_ITIMER | PAPI_DEF_ITIMER_NS => timer_interval((*value).itimer.ns),
-                PAPI_DEF_MPX_NS if (*value).multiplex.ns < 0 => timer_interval(-1),
+                PAPI_DEF_ITIMER | PAPI_DEF_ITIMER_NS => timer_interval((*value).0.itimer.ns),
+                PAPI_DEF_MPX_NS if (*value).0.multiplex.ns < 0 => timer_interval(-1),
                 PAPI_DEF_MPX_NS => Err(Failure::new(
                     PAPI_ENOSUPP,
                     "the kernel rotates the counters; root can set perf_event_mux_interval_ms in sysfs",
                 )),
                 PAPI_DATA_ADDRESS | PAPI_INSTR_ADDRESS => {
-                    let set = handles::share((*value).addr.eventset)?;
+                    let set = handles::share((*value).0.addr.eventset)?;
                     set.binding()?;
                     set.require_stopped()?;
                     Err(Failure::new(
@@ -132,68 +140,69 @@ pub unsafe extern "C" fn PAPI_get_opt(option: c_int, value: *mut PAPI_option_t) 
             | PAPI_COMPONENTINFO => Ok(unsafe { PAPI_get_cmp_opt(option, value, 0) }),
             _ if value.is_null() => Err(guard::null_pointer()),
             // SAFETY: the caller's contract.
-            _ => unsafe { write_option(option, value) },
+            _ => unsafe { write_option(option, value.cast()) },
         }
     })
 }
 
 /// # Safety
 /// `value` must point to the member that goes with `option`, with its set's handle filled in.
-unsafe fn write_option(option: c_int, value: *mut PAPI_option_t) -> Outcome<c_int> {
+unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
     // SAFETY: the caller's promise.
     unsafe {
         match option {
             PAPI_ATTACH | PAPI_DETACH => {
-                let set = (*value).attach.eventset;
-                (*value).attach.tid = option_of(set, |bound| bound.task)?.unwrap_or(0).into();
+                let set = (*value).0.attach.eventset;
+                (*value).0.attach.tid = option_of(set, |bound| bound.task)?.unwrap_or(0).into();
                 return Ok(has_state(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH));
             }
             PAPI_CPU_ATTACH => {
-                let set = (*value).cpu.eventset;
-                (*value).cpu.cpu_num = option_of(set, |bound| bound.cpu)?.unwrap_or(0);
+                let set = (*value).0.cpu.eventset;
+                (*value).0.cpu.cpu_num = option_of(set, |bound| bound.cpu)?.unwrap_or(0);
                 return has_state(set, PAPI_CPU_ATTACHED);
             }
             PAPI_MULTIPLEX => {
-                let set = (*value).multiplex.eventset;
+                let set = (*value).0.multiplex.eventset;
                 let asked = option_of(set, |bound| bound.multiplex)?.unwrap_or_default();
-                ((*value).multiplex.ns, (*value).multiplex.flags) = asked;
+                ((*value).0.multiplex.ns, (*value).0.multiplex.flags) = asked;
                 return has_state(set, PAPI_MULTIPLEXING);
             }
             PAPI_INHERIT => {
-                (*value).inherit.inherit =
-                    option_of((*value).inherit.eventset, |bound| bound.inherit)?
+                (*value).0.inherit.inherit =
+                    option_of((*value).0.inherit.eventset, |bound| bound.inherit)?
             }
             PAPI_DOMAIN => {
-                (*value).domain.domain = option_of((*value).domain.eventset, |bound| bound.domain)?
+                (*value).0.domain.domain =
+                    option_of((*value).0.domain.eventset, |bound| bound.domain)?
             }
             PAPI_GRANUL => {
-                let set = (*value).granularity.eventset;
-                (*value).granularity.granularity = option_of(set, |bound| bound.granularity)?
+                let set = (*value).0.granularity.eventset;
+                (*value).0.granularity.granularity = option_of(set, |bound| bound.granularity)?
             }
-            PAPI_DEF_MPX_NS => (*value).multiplex.ns = defaults::TIMER_NS.get(),
-            PAPI_DEF_ITIMER_NS => (*value).itimer.ns = defaults::TIMER_NS.get(),
+            PAPI_DEF_MPX_NS => (*value).0.multiplex.ns = defaults::TIMER_NS.get(),
+            PAPI_DEF_ITIMER_NS => (*value).0.itimer.ns = defaults::TIMER_NS.get(),
             PAPI_DEF_ITIMER => {
-                (*value).itimer.itimer_num = libc::ITIMER_PROF;
-                (*value).itimer.itimer_sig = signal::number();
-                (*value).itimer.ns = defaults::TIMER_NS.get();
-                (*value).itimer.flags = 0;
+                (*value).0.itimer.itimer_num = libc::ITIMER_PROF;
+                (*value).0.itimer.itimer_sig = signal::number();
+                (*value).0.itimer.ns = defaults::TIMER_NS.get();
+                (*value).0.itimer.flags = 0;
             }
             PAPI_DEBUG => {
-                (*value).debug.level = DEBUG_LEVEL.load(Relaxed);
-                (*value).debug.handler = std::mem::transmute::<*mut c_void, PAPI_debug_handler_t>(
+                (*value).0.debug.level = DEBUG_LEVEL.load(Relaxed);
+                (*value).0.debug.handler = std::mem::transmute::<*mut c_void, PAPI_debug_handler_t>(
                     DEBUG_HANDLER.load(Relaxed),
                 );
             }
             PAPI_PRELOAD => {
-                (*value).preload = PAPI_preload_info_t {
+                (*value).0.preload = PAPI_preload_info_t {
                     lib_preload_env: c_text("LD_PRELOAD"),
                     lib_preload_sep: b' ' as c_char,
                     lib_dir_env: c_text("LD_LIBRARY_PATH"),
                     lib_dir_sep: b':' as c_char,
                 }
             }
-            PAPI_HWINFO => (*value).hw_info = found(hardware::PAPI_get_hardware_info())?,
-            PAPI_EXEINFO => (*value).exe_info = found(process::PAPI_get_executable_info())?,
+            PAPI_HWINFO => (*value).0.hw_info = found(hardware::PAPI_get_hardware_info())?,
+            PAPI_EXEINFO => (*value).0.exe_info = found(process::PAPI_get_executable_info())?,
             _ => return Err(unknown(option)),
         }
     }
