@@ -13,6 +13,7 @@
 //! ```
 
 mod build;
+pub mod conformance;
 pub mod examples;
 mod run;
 

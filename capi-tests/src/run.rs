@@ -150,11 +150,28 @@ impl Run {
 
     /// Runs it, and expects only that it ends in time.
     #[track_caller]
-    pub fn output(mut self) -> Output {
+    pub fn output(self) -> Output {
+        let (output, hung) = self.finish(false);
+        assert!(!hung, "hung: {output}");
+        output
+    }
+
+    /// Runs a program that may misbehave, and tells whether it was killed for taking too long. The
+    /// children that it leaves behind are killed when it ends.
+    #[track_caller]
+    pub fn attempt(self) -> (Output, bool) {
+        self.finish(true)
+    }
+
+    #[track_caller]
+    fn finish(mut self, kills_orphans: bool) -> (Output, bool) {
         let mut command = self.command();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.process_group(0).spawn().unwrap_or_else(|e| panic!("{command:?}: {e}"));
         let group = child.id() as libc::pid_t;
+        if kills_orphans {
+            std::thread::spawn(move || kill_group_after(group));
+        }
         let (sender, ended) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
         let in_time = ended.recv_timeout(self.timeout);
@@ -172,8 +189,7 @@ impl Run {
             command: format!("{command:?}"),
             _scratch: self.scratch,
         };
-        assert!(!hung, "hung: {output}");
-        output
+        (output, hung)
     }
 
     /// The command, for a test that must talk to the running process. Keep `self` until it ends.
@@ -237,6 +253,16 @@ impl Run {
             }
         }
         self.kept.push(Arc::new(copy));
+    }
+}
+
+fn kill_group_after(leader: libc::pid_t) {
+    // SAFETY: the record holds only numbers, and outlives the call that fills it.
+    unsafe {
+        let (mut record, unreaped) = (std::mem::zeroed(), libc::WEXITED | libc::WNOWAIT);
+        if libc::waitid(libc::P_PID, leader as libc::id_t, &mut record, unreaped) == 0 {
+            libc::killpg(leader, libc::SIGKILL);
+        }
     }
 }
 
