@@ -132,6 +132,9 @@ fn hardware_events_count_under_every_spelling() {
             ("FLOPS_DOUBLE_128", 40),
         ],
     );
+    let by_cpuid = |run: Run| run.model("zen4").env("PAPIRUS_CPU", "").env("LIBPFM_FORCE_PMU", "");
+    count_the_same(by_cpuid, &["@cycles", "PAPI_TOT_CYC"]);
+    counts(by_cpuid, &[("PAPI_TOT_INS", 10_000_000)]);
     counts(on("future"), &[("PAPI_TOT_INS", 10_000_000), ("PAPI_BR_INS", 600_000)]);
 }
 

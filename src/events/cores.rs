@@ -189,7 +189,11 @@ impl CoreType {
     /// Whether `prefix` is the kernel's name for its PMU, or one of libpfm4's that its table lists.
     pub(super) fn answers_to(&self, prefix: &str) -> Result<bool> {
         let is = |name: &str| name.eq_ignore_ascii_case(prefix);
-        Ok(is(self.name) || is("cpu") || self.table()?.pfm_pmus.iter().copied().any(is))
+        let is_family = self.pmu.is_some_and(|pmu| is(pmu.family()));
+        Ok(is(self.name)
+            || is("cpu")
+            || is_family
+            || self.table()?.pfm_pmus.iter().copied().any(is))
     }
 
     /// What to call it in a message.

@@ -165,7 +165,10 @@ impl Event {
     #[inline]
     pub fn recipe(self) -> Result<&'static Recipe> {
         self.component().enabled()?;
-        Ok(&self.meaning()?.recipe)
+        match presets::universal(self.code())? {
+            Some(recipe) => Ok(recipe),
+            None => Ok(&self.meaning()?.recipe),
+        }
     }
 
     /// The same event, counted even where it can only be an [estimate](Accuracy::Estimate).

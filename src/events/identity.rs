@@ -56,6 +56,11 @@ pub fn identity() -> Result<&'static Identity> {
     })
 }
 
+/// Whether a variable may name another CPU than this one.
+pub(super) fn is_overridden() -> bool {
+    ["PAPIRUS_CPU", "LIBPFM_FORCE_PMU"].into_iter().any(|name| environment::text(name).is_some())
+}
+
 impl Identity {
     pub(super) fn of(id: Option<CpuId>) -> Self {
         let tables = id.map(tables::by_id).unwrap_or_default();

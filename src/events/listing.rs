@@ -6,6 +6,7 @@ use super::cores::{core_types, missing_pmu};
 use super::families::Family;
 use super::lazy::{Lazy, lasting};
 use super::modifiers::{self, Modifier};
+use super::trials::countable;
 use super::{Component, Event, Recipe, generic, rapl, shared, topdown, user};
 use crate::{Error, ErrorKind, Result, hardware_counters};
 
@@ -69,8 +70,7 @@ impl Event {
         let rest = modifiers::LISTED.into_iter().skip(start.map_or(0, |at| at + 1));
         rest.filter(move |modifier| is_count && modifiers::field_of(modifier).is_none_or(has_field))
             .filter_map(move |modifier| {
-                let event = Event::named(&format!("{self}:{}", modifier.example)).ok()?;
-                event.check().ok().map(|()| (modifier, event))
+                Some((modifier, countable(&format!("{self}:{}", modifier.example)).ok()??))
             })
     }
 }
@@ -181,8 +181,7 @@ fn cpu_families() -> Result<Vec<Family>> {
 fn try_family(family: &Family) -> Result<Option<Native>> {
     let mut events = Vec::new();
     for name in family.names() {
-        let event = Event::named(&name).and_then(|event| event.check().map(|()| event));
-        events.push(lasting(event)?.ok().filter(|event| event.is_native()));
+        events.push(countable(&name)?.filter(|event| event.is_native()));
     }
     let event = events.remove(0);
     let mask = |(mask, event): (&String, Option<Event>)| {

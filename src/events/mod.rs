@@ -32,6 +32,7 @@ mod sysfs;
 #[cfg(test)]
 mod tests;
 mod topdown;
+mod trials;
 mod trie;
 mod user;
 mod weights;

@@ -58,10 +58,11 @@ impl CoreType {
         let Some(event) = pmu.find(name.event)? else { return Ok(None) };
         // Arm's names in sysfs are those of its lists, which have descriptions.
         let known = self.table()?.event(event).map(|known| known.description.into());
+        let is_vendors = known.is_some() && !name.is_perfs_own();
+        let tidy = if is_vendors { name.in_capitals() } else { name.in_lower_case() };
         let description = known.unwrap_or_else(|| format!("The kernel's event {event}").into());
         let config = pmu.config(event, &Modifiers::parse(&name.qualifiers)?)?;
-        let found =
-            self.modified(name.in_lower_case(), (self.raw(config), description), &name.qualifiers)?;
+        let found = self.modified(tidy, (self.raw(config), description), &name.qualifiers)?;
         Ok(Some(Found { scale: pmu.scale(event)?, ..found }))
     }
 

@@ -2,15 +2,18 @@
 
 use std::sync::OnceLock;
 
-use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
+use perf_event_open_sys::bindings::*;
 
-use super::cores::{CoreType, generic_table};
+use super::cores::{CoreType, core_types, generic_table};
+use super::event::PRESET;
+use super::lazy::Lazy;
 use super::meaning::{Derivation, Derived, Meaning, Resolved};
 use super::modifiers::Modifiers;
 use super::resolve::on_each;
 use super::syntax::Name;
-use super::{Component, Event, Part, Recipe, generic};
+use super::{Component, Event, Part, Recipe, generic, identity, user};
 use crate::Result;
+use crate::perf::Unit;
 use crate::sys::lazy::remembered;
 use crate::sys::{environment, vector};
 use crate::tables::{
@@ -34,6 +37,26 @@ pub fn looks_like(name: &str) -> bool {
 pub fn index(name: &str) -> Option<usize> {
     let find = || infos().iter().position(|info| info.name.eq_ignore_ascii_case(name));
     looks_like(name).then(find)?
+}
+
+/// The codes of `PAPI_TOT_INS` and `PAPI_TOT_CYC`, with the generic event that every table's
+/// definition of each comes to.
+pub const UNIVERSAL: [(u32, u32); 2] =
+    [(PRESET | 0x32, PERF_COUNT_HW_INSTRUCTIONS), (PRESET | 0x3b, PERF_COUNT_HW_CPU_CYCLES)];
+
+/// The recipe of one of those. They are most programs' first events, and this spares identifying
+/// the CPU and decoding its table.
+#[inline]
+pub fn universal(code: u32) -> Result<Option<&'static Recipe>> {
+    static RECIPES: Lazy<Option<[Recipe; 2]>> = Lazy::new();
+    let Some(at) = UNIVERSAL.iter().position(|row| row.0 == code) else { return Ok(None) };
+    let recipes = RECIPES.get(|| {
+        let is_plain = !identity::is_overridden() && !user::has_file();
+        let is_plain = is_plain && core_types()?.iter().all(|core| core.unit == Unit::Core);
+        let part = |event| Part { unit: Unit::Core, terms: vec![(1, Unit::Core.generic(event))] };
+        Ok(is_plain.then(|| UNIVERSAL.map(|(_, event)| Recipe::Count(vec![part(event)]))))
+    })?;
+    Ok(recipes.as_ref().map(|recipes| &recipes[at]))
 }
 
 /// The name of a class of floating-point operations as an event, such as `FLOPS_DOUBLE_256`.
@@ -138,7 +161,7 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
         let sve_bits = if is_scalable { vector::sve_bits() } else { 0 };
         let (mut terms, mut named) = (Vec::new(), Vec::new());
         for term in count.terms.iter().filter(|term| term.weight_at(sve_bits) != 0) {
-            let encoding = modifiers.place(core.settle(core.decode(term.counter.code)?)?)?;
+            let encoding = modifiers.place(core.counter(&term.counter)?)?;
             terms.push((term.weight_at(sve_bits), encoding));
             named.push((term.weight_at(sve_bits), term_name(&term.counter)));
         }

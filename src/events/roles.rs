@@ -4,8 +4,9 @@ use perf_event_open_sys::bindings::*;
 
 use super::cores::CoreType;
 use super::modifiers::Modifiers;
+use super::sysfs::Pmu;
 use crate::perf::{Encoding, Role, Unit};
-use crate::tables::{Code, Vendor};
+use crate::tables::{Code, Counter, Vendor};
 use crate::{Error, ErrorKind, Result};
 
 /// Intel's slots counter and the bytes of its metrics register: the names in sysfs, and in
@@ -49,6 +50,17 @@ pub fn architectural(vendor: Vendor) -> &'static [(u64, u32)] {
     }
 }
 
+/// An Arm core says which of the common events it has, and sysfs lists just those. Every kernel
+/// knows the ones up to 0x30. The others open all the same, and read 0.
+fn arm_implements(pmu: &Pmu, name: &str, code: u64) -> Result<bool> {
+    if !(0x01..=0x30).contains(&code) || pmu.events()?.next().is_none() || pmu.find(name)?.is_some()
+    {
+        return Ok(true);
+    }
+    let has_code = |event| Ok::<_, Error>(pmu.config(event, &Modifiers::default())?[0] == code);
+    pmu.events()?.try_fold(false, |found, event| Ok(found || has_code(event)?))
+}
+
 impl CoreType {
     /// One of its raw codes.
     pub(super) fn raw(&self, config: [u64; 4]) -> Encoding {
@@ -66,6 +78,20 @@ impl CoreType {
                 None => return Err(self.lacks(format!("the kernel lists no event {name} here"))),
             },
         })
+    }
+
+    /// An input of a preset or a top-down method, as it is to be opened.
+    pub(super) fn counter(&self, counter: &Counter) -> Result<Encoding> {
+        if let (Code::Raw { config, .. }, Some(pmu)) = (counter.code, self.pmu)
+            && self.vendor()? == Vendor::Arm
+            && !arm_implements(pmu, counter.name, config)?
+        {
+            let name = counter.name;
+            return Err(self.lacks(format!(
+                "it needs {name}, which this core does not implement, so it would read 0"
+            )));
+        }
+        self.settle(self.decode(counter.code)?)
     }
 
     fn sysfs_config(&self, name: &str) -> Result<Option<[u64; 4]>> {

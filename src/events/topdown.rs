@@ -13,7 +13,7 @@ use crate::Result;
 use crate::formula::Formula;
 use crate::machine::cpu_list;
 use crate::perf::{self, Encoding};
-use crate::tables::{Method, Share};
+use crate::tables::{Counter, Method, Share};
 
 /// PAPI's word for each share, and what it means, in the order of [`Share::ALL`].
 const SHARES: [(&str, &str); 12] = [
@@ -81,8 +81,8 @@ impl CoreType {
         if needs.smt.is_some() && needs.smt != Some(smt_is_on()?) {
             return Ok(None);
         }
-        let encode = |counter: &crate::tables::Counter| {
-            let encoding = self.settle(self.decode(counter.code)?)?;
+        let encode = |counter: &Counter| {
+            let encoding = self.counter(counter)?;
             if needs.any_thread {
                 perf::probe(self.unit, &encoding)?;
             }
