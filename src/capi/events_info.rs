@@ -47,14 +47,14 @@ fn describe(event: Event, info: &mut PAPI_event_info_t) -> Outcome {
         (ValueType::Integer, Component::Rapl) => (PAPI_DATATYPE_UINT64, PAPI_VALUETYPE_RUNNING_SUM),
         (ValueType::Integer, _) => (PAPI_DATATYPE_INT64, PAPI_VALUETYPE_RUNNING_SUM),
     };
-    if !event.is_native() {
-        if let Err(refusal) = lasting(event.check())? {
-            info.derived = c_text(Derivation::Single.name());
-            // Listings print the note of every preset.
-            let is_common = refusal.kind() == ErrorKind::NoPmu;
-            info.note = c_text(if is_common { "no PMU" } else { refusal.text() });
-            return Ok(());
-        }
+    if !event.is_native()
+        && let Err(refusal) = lasting(event.check())?
+    {
+        info.derived = c_text(Derivation::Single.name());
+        // Listings print the note of every preset.
+        let is_common = refusal.kind() == ErrorKind::NoPmu;
+        info.note = c_text(if is_common { "no PMU" } else { refusal.text() });
+        return Ok(());
     }
     info.note = c_text(&event.remarks());
     let Some(derived) = event.derived() else { return Ok(()) };

@@ -45,13 +45,12 @@ impl CoreType {
         let code =
             number(text).filter(|_| text.contains(['x', 'X'])).map(|code| format!("r{code:04x}"));
         let mut name = Name::parse(code.as_deref().unwrap_or(text))?;
-        if let Some(prefix) = name.pmu.filter(|_| !name.is_perfs_own()) {
-            if !self.answers_to(prefix)?
-                && !self.libpfm()?.iter().any(|own| name.has_prefix(own.name))
-            {
-                let text = format!("{prefix:?} is not the PMU of {}", self.title()?);
-                return Err(Error::new(ErrorKind::UnknownEvent, text));
-            }
+        if let Some(prefix) = name.pmu.filter(|_| !name.is_perfs_own())
+            && !self.answers_to(prefix)?
+            && !self.libpfm()?.iter().any(|own| name.has_prefix(own.name))
+        {
+            let text = format!("{prefix:?} is not the PMU of {}", self.title()?);
+            return Err(Error::new(ErrorKind::UnknownEvent, text));
         }
         // Another machine's sysfs cannot be read, but these are the same wherever they are metrics.
         let metric = METRICS.iter().find(|metric| metric.1.eq_ignore_ascii_case(name.event));
