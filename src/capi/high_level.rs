@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_int, c_ulong};
 use super::consts::*;
 use super::status::{Failure, Outcome};
 use super::{counting, guard, implicit_set, init, threads};
-use crate::region::{self, Host};
+use crate::region::{self, Host, Moment};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
 
@@ -57,8 +57,14 @@ fn failure(error: crate::Error) -> Failure {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
-    // SAFETY: the caller's contract.
-    guard::quick(|| Ok(region::begin_in(&HOST, &unsafe { name(region) }?)?))
+    guard::quick(
+        #[inline(always)]
+        || {
+            // SAFETY: the caller's contract.
+            let name = unsafe { name(region) }?;
+            Ok(region::begin_in(&HOST, &name)?)
+        },
+    )
 }
 
 /// Records the values so far of an open region. As in PAPI, a name that is not open is no error once
@@ -78,8 +84,14 @@ pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
-    // SAFETY: the caller's contract.
-    guard::quick(|| region::end(&unsafe { name(region) }?).map_err(failure))
+    guard::quick(
+        #[inline(always)]
+        || {
+            // SAFETY: the caller's contract.
+            let name = unsafe { name(region) }?;
+            region::record_in_place(&name, Moment::End).map_err(failure)
+        },
+    )
 }
 
 /// Frees the calling thread's counters for other event sets, until its next region begins.

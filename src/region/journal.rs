@@ -37,6 +37,8 @@ pub struct Entry<'a> {
 pub struct Journal {
     pub names: Vec<Arc<str>>,
     pub evaluators: Vec<Evaluator>,
+    /// While this is set, entries are written but not kept.
+    pub is_rehearsal: bool,
     /// Zeros follow the entries. Their pages are mapped, so appending causes no page fault.
     bytes: Vec<u8>,
     used: usize,
@@ -47,7 +49,7 @@ impl Journal {
     #[inline]
     pub fn append(&mut self, entry: &Entry) -> bool {
         let written = postcard::to_slice(entry, &mut self.bytes[self.used..]);
-        written.map(|bytes| self.used += bytes.len()).is_ok()
+        written.map(|bytes| self.used += if self.is_rehearsal { 0 } else { bytes.len() }).is_ok()
     }
 
     pub fn grow(&mut self) -> Result<(), TryReserveError> {
@@ -55,10 +57,6 @@ impl Journal {
         self.bytes.try_reserve(step)?;
         self.bytes.resize(self.bytes.len() + step, 0);
         Ok(())
-    }
-
-    pub fn forget_entries(&mut self) {
-        self.used = 0;
     }
 
     /// The place of `evaluator`, which is added unless it is the latest.

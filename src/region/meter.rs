@@ -127,7 +127,7 @@ impl Meter {
         self.trouble = Some(why);
     }
 
-    #[inline]
+    #[inline(always)]
     fn snapshot(&mut self, words: &mut [u64]) -> Option<u64> {
         let (set, stretch) = self.set.as_ref().zip(self.stretch)?;
         if let Err(why) = set.snapshot(words) {
@@ -140,14 +140,14 @@ impl Meter {
 
     /// Marks a beginning. The clocks are read outside the counters here and in [`Self::look`], so that
     /// no region has more CPU time than real time.
-    #[inline]
+    #[inline(always)]
     pub fn mark(&mut self, mark: &mut Mark) {
         (mark.nsec, mark.cycles) = (clock::real_nsec(), clock::real_cycles());
         mark.stretch = self.snapshot(&mut mark.words);
     }
 
     /// Marks the end of the next [`Self::lap`].
-    #[inline]
+    #[inline(always)]
     pub fn look(&mut self) {
         let mut words = std::mem::take(&mut self.latest.words);
         let stretch = self.snapshot(&mut words);
@@ -156,7 +156,7 @@ impl Meter {
     }
 
     /// From `begun` to the latest look.
-    #[inline]
+    #[inline(always)]
     pub fn lap(&mut self, begun: &Mark) -> Lap<'_> {
         let latest = &self.latest;
         let is_counted = latest.stretch.is_some() && latest.stretch == begun.stretch;

@@ -41,11 +41,11 @@ mod summary;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
+pub(crate) use journal::Moment;
 pub(crate) use meter::Host;
 pub use summary::Total;
 
 use crate::{Error, ErrorKind, Result};
-use journal::Moment;
 use process::Process;
 use recorder::Recorder;
 
@@ -78,31 +78,41 @@ pub fn configure(events: &[&str]) -> Result<()> {
 /// # region::finish()?;
 /// # Ok::<(), papirus::Error>(())
 /// ```
-#[inline]
+#[inline(never)]
 pub fn begin(name: &str) -> Result<()> {
     begin_in(&Host::NONE, name)
 }
 
 /// As [`begin`], for a caller that has counters and defaults of its own.
-#[inline]
+#[inline(always)]
 pub(crate) fn begin_in(host: &Host, name: &str) -> Result<()> {
     Recorder::current()?.begin(host, checked(name)?)
 }
 
 /// Records the values so far of the calling thread's innermost open region of this name.
 /// Fails as [`end`] does.
-#[inline]
 pub fn read(name: &str) -> Result<()> {
-    Recorder::current()?.record(checked(name)?, Moment::Read)
+    record(name, Moment::Read)
 }
 
 /// Ends the calling thread's innermost open region of this name.
 ///
 /// If there is none, the report says so, the other regions are untouched, and the error is
 /// [`ErrorKind::Invalid`], or [`ErrorKind::NotRunning`] if the thread has never begun a region.
-#[inline]
 pub fn end(name: &str) -> Result<()> {
-    Recorder::current()?.record(checked(name)?, Moment::End)
+    record(name, Moment::End)
+}
+
+/// Shared by reads and ends, so that the rehearsal of one maps the code of both.
+#[inline(never)]
+fn record(name: &str, moment: Moment) -> Result<()> {
+    record_in_place(name, moment)
+}
+
+/// For a caller whose code is mapped beforehand.
+#[inline(always)]
+pub(crate) fn record_in_place(name: &str, moment: Moment) -> Result<()> {
+    Recorder::current()?.record(checked(name)?, moment)
 }
 
 /// Begins a region that ends when the result is dropped.

@@ -23,9 +23,10 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Debug)]
 pub struct Process {
     generation: u32,
+    /// Keeps its recorders in reach, or leak checkers would report them.
+    _parent: Option<Arc<Self>>,
     launch: Launch,
     /// Where `papi_hl_output` goes.
     directory: PathBuf,
@@ -35,7 +36,7 @@ pub struct Process {
     requested: OnceLock<Option<String>>,
     columns: OnceLock<(Vec<Column>, Options)>,
     whole_set: Mutex<Weak<EventSet>>,
-    recorders: Mutex<Vec<Arc<Recorder>>>,
+    recorders: Mutex<Vec<&'static Recorder>>,
     problems: Mutex<Problems>,
     is_finished: AtomicBool,
     has_refused: AtomicBool,
@@ -50,15 +51,14 @@ impl Process {
     pub fn current() -> Arc<Self> {
         let _section = section::enter();
         let mut latest = lock(&LATEST);
-        if let Some(parent) = latest.take_if(|process| !process.is_this_one()) {
-            std::mem::take(&mut *lock(&parent.recorders))
-                .iter()
-                .for_each(|one| one.close_if_idle());
+        let parent = latest.take_if(|process| !process.is_this_one());
+        if let Some(parent) = &parent {
+            parent.recorders().iter().for_each(|one| one.close_if_idle());
         }
-        Arc::clone(latest.get_or_insert_with(|| Arc::new(Self::new())))
+        Arc::clone(latest.get_or_insert_with(|| Arc::new(Self::new(parent))))
     }
 
-    fn new() -> Self {
+    fn new(parent: Option<Arc<Self>>) -> Self {
         lifetime::at_the_very_end(|| {
             // A child of `vfork` or `clone` runs no fork handler, and shows only by its id.
             let process = Self::existing().filter(|one| one.launch.pid == std::process::id());
@@ -70,6 +70,7 @@ impl Process {
         let directory = environment::path("PAPI_OUTPUT_DIRECTORY").unwrap_or_else(|| ".".into());
         Self {
             generation: section::generation(),
+            _parent: parent,
             launch: Launch::of_this_process(),
             directory: std::path::absolute(&directory).unwrap_or(directory),
             is_whole: environment::flag("PAPIRUS_HL_WHOLE_PROCESS"),
@@ -141,11 +142,11 @@ impl Process {
         (columns, options, set)
     }
 
-    pub fn enrol(&self, recorder: Arc<Recorder>) {
+    pub fn enrol(&self, recorder: &'static Recorder) {
         lock(&self.recorders).push(recorder);
     }
 
-    pub fn recorders(&self) -> Vec<Arc<Recorder>> {
+    pub fn recorders(&self) -> Vec<&'static Recorder> {
         let _section = section::enter();
         lock(&self.recorders).clone()
     }

@@ -2,7 +2,10 @@
 //!
 //! The two locks are taken outside any section, which would cost every call a write that all threads
 //! share. So a forked child may find them locked for good, and only ever tries its ancestors'.
+//!
+//! Every return after a system call is mispredicted, so all between a call and the kernel is inlined.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
@@ -18,14 +21,21 @@ use crate::sys::per_thread::{EndsWithThread, PerThread};
 use crate::sys::{section, thread};
 use crate::{Error, ErrorKind, Result};
 
-static CURRENT: PerThread<Recorder> = PerThread::new();
+thread_local! {
+    static CURRENT: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+}
 
-#[derive(Debug)]
+/// Hears of a thread's end, after which the recorder lives on for the report.
+struct Farewell(&'static Recorder);
+
+static FAREWELL: PerThread<Farewell> = PerThread::new();
+
 pub struct Recorder {
     pub thread_id: c_int,
     process: Arc<Process>,
     /// Whether the thread is inside a call, and so may hold the locks.
     is_inside: AtomicBool,
+    is_rehearsed: AtomicBool,
     state: Mutex<State>,
     /// Locked only for a moment, so that `exit` in a signal handler still finds it open.
     journal: Mutex<Journal>,
@@ -37,31 +47,31 @@ struct State {
     nesting: Nesting,
     /// The journal's evaluator for the meter's laps.
     evaluator: Option<u32>,
-    is_rehearsed: bool,
 }
 
 impl Recorder {
     /// The calling thread's, if it has one in this process.
     #[inline]
-    pub fn existing() -> Option<Arc<Self>> {
+    pub fn existing() -> Option<&'static Self> {
         CURRENT.get().filter(|recorder| recorder.process.is_this_one())
     }
 
     #[inline]
-    pub fn current() -> Result<Arc<Self>> {
+    pub fn current() -> Result<&'static Self> {
         Self::existing().map_or_else(Self::create, Ok)
     }
 
     #[cold]
-    fn create() -> Result<Arc<Self>> {
+    fn create() -> Result<&'static Self> {
         let _section = section::enter();
-        let recorder = Arc::new(Self {
+        let recorder: &Self = Box::leak(Box::new(Self {
             thread_id: thread::id(),
             process: Process::current(),
             is_inside: AtomicBool::new(false),
+            is_rehearsed: AtomicBool::new(false),
             state: Mutex::default(),
             journal: Mutex::default(),
-        });
+        }));
         // Regions that were open at a fork are the parent's to report, but the child may end them too.
         if let Some(parent) = CURRENT.get()
             && let Some(inherited) = try_lock(&parent.state, 0)
@@ -72,15 +82,15 @@ impl Recorder {
                 nesting.name(number).unmeasured += 1;
             }
         }
-        if !CURRENT.set(Arc::clone(&recorder)) {
-            return Err(Error::new(ErrorKind::OutOfMemory, "there is no pthread key left to use"));
-        }
-        recorder.process.enrol(Arc::clone(&recorder));
+        // With no pthread key left, the thread's counters merely stay open when it ends.
+        FAREWELL.set(Arc::new(Farewell(recorder)));
+        CURRENT.set(Some(recorder));
+        recorder.process.enrol(recorder);
         Ok(recorder)
     }
 
     /// Runs one of the thread's own calls.
-    #[inline]
+    #[inline(always)]
     fn call<T>(&self, body: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         if self.is_inside.load(Relaxed) {
             let text =
@@ -93,19 +103,28 @@ impl Recorder {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn begin(&self, host: &Host, name: &str) -> Result<()> {
         self.process.require_unfinished()?;
-        self.call(|state| self.open(state, host, name))
+        if !self.is_rehearsed.load(Relaxed) {
+            self.rehearse(host, name)?;
+        }
+        self.call(
+            #[inline(always)]
+            |state| self.open(state, host, name),
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
         self.process.require_unfinished()?;
-        self.call(|state| self.note(state, name, moment))
+        self.call(
+            #[inline(always)]
+            |state| self.note(state, name, moment),
+        )
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn open(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
         let State { meter, nesting, .. } = state;
         let is_ready = meter.is_started && nesting.has_room(meter.words());
@@ -124,10 +143,6 @@ impl Recorder {
             let evaluator = state.meter.start(&self.process, host);
             state.evaluator = evaluator.map(|new| lock(&self.journal).adopt(new));
         }
-        if state.evaluator.is_some() && !state.is_rehearsed && state.nesting.begun == 0 {
-            state.is_rehearsed = true;
-            self.rehearse(state, host, name)?;
-        }
         let State { meter, nesting, .. } = state;
         let (words, is_nested) = (meter.words(), nesting.depth() > 0);
         let mut make_room = || {
@@ -145,15 +160,21 @@ impl Recorder {
 
     /// Runs a region that is then forgotten, so that the first real one counts no page fault for our
     /// code's first run.
-    fn rehearse(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
-        for _ in 0..2 {
-            self.open(state, host, name)?;
+    #[cold]
+    fn rehearse(&self, host: &Host, name: &str) -> Result<()> {
+        self.is_rehearsed.store(true, Relaxed);
+        let is_counting = self.call(|state| {
+            self.prepare(state, host, name)?;
+            lock(&self.journal).is_rehearsal = state.evaluator.is_some();
+            Ok(state.evaluator.is_some())
+        })?;
+        if is_counting {
+            let begun = (0..2).try_for_each(|_| super::begin(name));
+            let ended = (0..2).try_for_each(|_| super::end(name));
+            lock(&self.state).nesting.begun = 0;
+            lock(&self.journal).is_rehearsal = false;
+            return begun.and(ended);
         }
-        for _ in 0..2 {
-            self.note(state, name, Moment::End)?;
-        }
-        lock(&self.journal).forget_entries();
-        state.nesting.begun = 0;
         Ok(())
     }
 
@@ -165,7 +186,7 @@ impl Recorder {
         })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
         let State { meter, nesting, evaluator, .. } = state;
         meter.look();
@@ -275,7 +296,7 @@ impl Recorder {
     /// Notes the regions that are open, and gives up the journal. Its thread may still be running, or
     /// be the caller, interrupted in the middle of a call.
     pub fn surrender(&self) -> Option<Journal> {
-        let is_own = Self::existing().is_some_and(|own| std::ptr::eq(&*own, self));
+        let is_own = Self::existing().is_some_and(|own| std::ptr::eq(own, self));
         let patience = if is_own { 0 } else { 2000 };
         if let Some(state) = try_lock(&self.state, patience) {
             self.note_open(&state.nesting);
@@ -291,12 +312,13 @@ impl Recorder {
     }
 }
 
-impl EndsWithThread for Recorder {
+impl EndsWithThread for Farewell {
     fn thread_ended(&self) {
-        let _section = section::enter();
-        if self.process.is_this_one() && !self.is_inside.load(Relaxed) {
-            let state = std::mem::take(&mut *lock(&self.state));
-            self.note_open(&state.nesting);
+        let (_section, recorder) = (section::enter(), self.0);
+        CURRENT.set(None);
+        if recorder.process.is_this_one() && !recorder.is_inside.load(Relaxed) {
+            let state = std::mem::take(&mut *lock(&recorder.state));
+            recorder.note_open(&state.nesting);
         }
     }
 }
