@@ -111,7 +111,7 @@ module papi
   procedure(only_time) :: PAPIF_get_real_cyc, PAPIF_get_real_nsec, PAPIF_get_real_usec, &
       PAPIF_get_virt_cyc, PAPIF_get_virt_usec
   procedure(on_set) :: PAPIF_start, PAPIF_reset, PAPIF_cleanup_eventset, PAPIF_get_multiplex, &
-      PAPIF_set_multiplex
+      PAPIF_set_multiplex, papirusf_add_topdown
   procedure(on_handle) :: PAPIF_create_eventset, PAPIF_destroy_eventset
   procedure(on_value) :: PAPIF_set_debug, PAPIF_set_domain, PAPIF_set_granularity, &
       PAPIF_set_inherit, PAPIF_lock, PAPIF_unlock, PAPIF_query_event
@@ -152,6 +152,12 @@ module papi
       import
       integer(c_int), intent(in) :: event
       integer(c_int), intent(out) :: accuracy
+    end subroutine
+    subroutine papirusf_read_topdown(set, percent, coverage, check)
+      import
+      integer(c_int), intent(in) :: set
+      real(c_double), intent(inout) :: percent(PAPIRUS_SHARES), coverage(PAPIRUS_SHARES)
+      integer(c_int), intent(out) :: check
     end subroutine
     subroutine PAPIF_thread_init(id_function, check)
       import

@@ -6,6 +6,7 @@ program low_level
   call library()
   call events()
   call counting()
+  call topdown()
   call options()
   call machine()
   call devices()
@@ -137,6 +138,20 @@ contains
     call PAPIF_cleanup_eventset(set, check); call ok('cleanup_eventset')
     call PAPIF_destroy_eventset(set, check)
     call expect(check == PAPI_OK .and. set == PAPI_NULL, 'destroy_eventset')
+  end subroutine
+
+  subroutine topdown()
+    integer :: set
+    real(c_double), dimension(0:PAPIRUS_SHARES - 1) :: percent, coverage
+
+    set = PAPI_NULL
+    call PAPIF_create_eventset(set, check)
+    call papirusf_add_topdown(set, check); call ok('add_topdown')
+    call PAPIF_start(set, check)
+    call compute()
+    call papirusf_read_topdown(set, percent, coverage, check); call ok('read_topdown')
+    call expect(abs(percent(PAPIRUS_RETIRING) - 40) < 1 .and. abs(percent(PAPIRUS_CORE_BOUND) - 10) < 1, 'shares')
+    call expect(all(coverage > 0.99), 'their coverage')
   end subroutine
 
   subroutine options()

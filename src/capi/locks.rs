@@ -48,7 +48,9 @@ fn slot(tag: c_int) -> Outcome<usize> {
 /// Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int {
-    guard::quick(|| slot(tag).map(|slot| threads::register().storage[slot].store(value, Release)))
+    guard::quick(|| {
+        slot(tag).map(|slot| threads::with_storage(slot, |kept| kept.store(value, Release)))
+    })
 }
 
 /// Gives what this thread keeps in a slot, at first null. With `PAPI_TLS_ALL_THREADS` added to `tag`,
@@ -62,7 +64,7 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
             return gather(slot, guard::variable(value.cast())?);
         }
         let value = guard::variable(value)?;
-        *value = threads::register().storage[slot].load(Relaxed);
+        *value = threads::with_storage(slot, |kept| kept.load(Relaxed));
         Ok(())
     })
 }

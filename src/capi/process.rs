@@ -3,12 +3,13 @@
 use std::ffi::{OsStr, c_int, c_longlong};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::hardware::int;
 use super::types::*;
 use super::{guard, init};
 use crate::machine::{self, LoadedFile};
+use crate::sys::lazy::Lazy;
 
 /// A record with pointers in it that only C follows.
 struct ForC<T>(T);
@@ -21,16 +22,19 @@ unsafe impl<T> Sync for ForC<T> {}
 /// Describes the running program. Null before initialisation. The record lasts as long as the process.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_executable_info() -> *const PAPI_exe_info_t {
-    static RECORD: OnceLock<ForC<PAPI_exe_info_t>> = OnceLock::new();
-    let record = guard::call_for(|| {
-        init::require()?;
-        if let Some(record) = RECORD.get() {
-            return Ok(record);
-        }
-        let program = machine::executable()?;
+    static RECORD: Lazy<ForC<PAPI_exe_info_t>> = Lazy::new();
+    let describe = |program: LoadedFile| {
         let address_info = address_map(&program, program.path.file_name().unwrap_or_default());
-        let fullname = c_bytes(program.path.as_os_str().as_bytes());
-        Ok(RECORD.get_or_init(|| ForC(PAPI_exe_info_t { fullname, address_info })))
+        ForC(PAPI_exe_info_t {
+            fullname: c_bytes(program.path.as_os_str().as_bytes()),
+            address_info,
+        })
+    };
+    let mut record = None;
+    guard::quick(|| {
+        init::require()?;
+        record = Some(RECORD.get(|| machine::executable().map(describe))?);
+        Ok(())
     });
     record.map_or(ptr::null(), |record| &record.0)
 }

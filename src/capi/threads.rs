@@ -26,6 +26,12 @@ pub struct Thread {
     unregistered: AtomicBool,
 }
 
+impl Thread {
+    fn is_registered(&self) -> bool {
+        self.generation == section::generation() && !self.unregistered.load(Relaxed)
+    }
+}
+
 impl EndsWithThread for Thread {}
 
 type IdFunction = unsafe extern "C" fn() -> c_ulong;
@@ -41,9 +47,17 @@ fn listed() -> MutexGuard<'static, BTreeMap<u64, Arc<Thread>>> {
 /// The calling thread, if it is registered in this process. Takes no lock.
 #[inline]
 pub fn current() -> Option<Arc<Thread>> {
-    CURRENT
-        .get()
-        .filter(|one| one.generation == section::generation() && !one.unregistered.load(Relaxed))
+    CURRENT.get().filter(|one| one.is_registered())
+}
+
+/// Runs `access` on one of the calling thread's storage slots, registering the thread if need be.
+#[inline]
+pub fn with_storage<R>(slot: usize, access: impl FnOnce(&AtomicPtr<c_void>) -> R) -> R {
+    // SAFETY: only `register` sets `CURRENT`, and not while the thread is registered.
+    match unsafe { CURRENT.peek() }.filter(|one| one.is_registered()) {
+        Some(thread) => access(&thread.storage[slot]),
+        None => access(&register().storage[slot]),
+    }
 }
 
 /// The calling thread, which is registered if it was not.

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::arguments::*;
-use crate::capi::{counting::*, sets::*};
+use crate::capi::{counting::*, sets::*, topdown::*};
 
 routines! {
     papif_create_eventset PAPIF_CREATE_EVENTSET(set: *mut c_int) -> check { PAPI_create_eventset(set) }
@@ -52,4 +52,9 @@ routines! {
         papirus_get_coverage(set.get()?, coverage)
     }
     papif_stop PAPIF_STOP(set: In, values: Counts) -> check { PAPI_stop(set.get()?, values) }
+
+    papirusf_add_topdown PAPIRUSF_ADD_TOPDOWN(set: In) -> check { papirus_add_topdown(set.get()?) }
+    papirusf_read_topdown PAPIRUSF_READ_TOPDOWN(set: In, percent: *mut f64, coverage: *mut f64) -> check {
+        papirus_read_topdown(set.get()?, percent, coverage)
+    }
 }

@@ -7,7 +7,14 @@ use std::ffi::CStr;
 pub fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a live local.
-    unsafe { libc::clock_gettime(clock, &mut now) };
+    unsafe {
+        if clock == libc::CLOCK_THREAD_CPUTIME_ID {
+            // The vDSO cannot tell this one, and would only add a detour.
+            libc::syscall(libc::SYS_clock_gettime, clock, &raw mut now);
+        } else {
+            libc::clock_gettime(clock, &mut now);
+        }
+    }
     (now.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(now.tv_nsec as u64)
 }
 

@@ -1,74 +1,70 @@
 //! The two locks that programs take and release in separate calls.
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// A mutex that a forked child finds open, unless the thread that forked held it.
+use super::thread;
+
+/// A lock that a forked child finds open, unless the thread that forked held it.
+#[repr(align(64))]
 pub struct UserLock {
-    mutex: UnsafeCell<libc::pthread_mutex_t>,
-    holder: AtomicU64,
+    holder: AtomicUsize,
 }
 
-// SAFETY: a pthread mutex is made to be shared.
-unsafe impl Sync for UserLock {}
+const NOBODY: usize = 0;
+/// How often to look again before giving up the CPU. Most locks are held only for moments.
+const SPINS: u32 = 200;
 
-const NOBODY: u64 = 0;
-
-static LOCKS: [UserLock; 2] = [const {
-    UserLock {
-        mutex: UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER),
-        holder: AtomicU64::new(NOBODY),
-    }
-}; 2];
+static LOCKS: [UserLock; 2] = [const { UserLock { holder: AtomicUsize::new(NOBODY) } }; 2];
+static WATCHING_FORKS: AtomicBool = AtomicBool::new(false);
 
 impl UserLock {
     /// The lock with this number, if there is one.
+    #[inline]
     pub fn numbered(number: usize) -> Option<&'static Self> {
         LOCKS.get(number)
     }
 
     /// Waits for the lock and takes it. Returns false at once if this thread holds it already.
+    #[inline]
     pub fn acquire(&self) -> bool {
-        extern "C" fn watch_forks() {
-            // SAFETY: the handler is a function of this library, which is never unloaded.
+        if !WATCHING_FORKS.load(Acquire) {
+            // SAFETY: the handler is a function of this library, which is never unloaded. Racing
+            // threads may register it twice, which does no harm.
             unsafe { libc::pthread_atfork(None, None, Some(open_in_child)) };
+            WATCHING_FORKS.store(true, Release);
         }
-        static mut ONCE: libc::pthread_once_t = libc::PTHREAD_ONCE_INIT;
-        let me = this_thread();
-        if self.holder.load(Relaxed) == me {
-            return false;
+        let me = thread::handle();
+        loop {
+            match self.holder.compare_exchange(NOBODY, me, Acquire, Relaxed) {
+                Ok(_) => return true,
+                Err(holder) if holder == me => return false,
+                Err(_) => self.wait_until_open(),
+            }
         }
-        // SAFETY: only pthread_once touches `ONCE`, and the mutex is an initialised static.
-        unsafe {
-            libc::pthread_once(&raw mut ONCE, watch_forks);
-            libc::pthread_mutex_lock(self.mutex.get());
+    }
+
+    #[cold]
+    fn wait_until_open(&self) {
+        for attempt in (0..u32::MAX).take_while(|_| self.holder.load(Relaxed) != NOBODY) {
+            attempt.checked_sub(SPINS).map_or_else(std::hint::spin_loop, thread::pause);
         }
-        self.holder.store(me, Relaxed);
-        true
     }
 
     /// Releases the lock if this thread holds it. Returns false if another thread does.
+    #[inline]
     pub fn release(&self) -> bool {
         let holder = self.holder.load(Relaxed);
-        if holder != this_thread() {
+        if holder != thread::handle() {
             return holder == NOBODY;
         }
-        self.holder.store(NOBODY, Relaxed);
-        // SAFETY: this thread holds the mutex.
-        unsafe { libc::pthread_mutex_unlock(self.mutex.get()) };
+        self.holder.store(NOBODY, Release);
         true
     }
 }
 
-fn this_thread() -> u64 {
-    // SAFETY: pthread_self takes no pointers.
-    unsafe { libc::pthread_self() }
-}
-
 extern "C" fn open_in_child() {
-    for lock in LOCKS.iter().filter(|lock| lock.holder.load(Relaxed) != this_thread()) {
+    for lock in LOCKS.iter().filter(|lock| lock.holder.load(Relaxed) != thread::handle()) {
         lock.holder.store(NOBODY, Relaxed);
-        // SAFETY: the child has no other thread that could be using the mutex.
-        unsafe { lock.mutex.get().write(libc::PTHREAD_MUTEX_INITIALIZER) };
     }
 }

@@ -10,6 +10,7 @@ pub mod kernels;
 pub mod lazy;
 pub mod lifetime;
 pub mod loader;
+#[cfg(feature = "capi")]
 pub mod lock;
 pub mod per_thread;
 pub mod perf_event;

@@ -79,6 +79,17 @@ impl<T: EndsWithThread> PerThread<T> {
         })
     }
 
+    /// As `get`, without the cost of counting a reference.
+    ///
+    /// # Safety
+    /// The result must be dropped before this thread calls `set`, or ends.
+    #[cfg(feature = "capi")]
+    #[inline]
+    pub unsafe fn peek(&self) -> Option<&T> {
+        // SAFETY: the key holds null or a pointer from `Arc::into_raw`, whose count it keeps till then.
+        unsafe { self.0.get().cast::<T>().as_ref() }
+    }
+
     /// False if the process has run out of keys or memory.
     pub fn set(&self, value: Arc<T>) -> bool {
         let (old, new) = (self.0.get().cast::<T>(), Arc::into_raw(value));
