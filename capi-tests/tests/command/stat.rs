@@ -153,7 +153,7 @@ mod on_the_model {
         let report = papirus("stat -e rC002,r0410,r1010 true").model("nehalem").ok().stderr;
         assert_says(&report, &["rC002: The bytes look swapped", "r02c0", "r0410: Overlaps"]);
         let report = papirus("stat -e r538010:u true").model("sandy-bridge").ok().stderr;
-        assert_says(&report, &["counted again each time it is replayed"]);
+        assert_says(&report, &["100.0% estimate", "counted again each time it is replayed"]);
     }
 
     #[test]

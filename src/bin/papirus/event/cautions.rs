@@ -1,7 +1,7 @@
 //! The mistakes that people make with native events: swapped bytes, overlapping masks, known faults.
 
 use papirus::events::{CoreType, Entry, core_types};
-use papirus::tables::{Code, Vendor};
+use papirus::tables::{Accuracy, Code, Vendor};
 use papirus::{Event, Result};
 
 /// What to know about one event by itself.
@@ -64,9 +64,21 @@ pub fn of_sum(
     }))
 }
 
-/// The cautions for each of some events that were counted on this machine.
-pub fn of_counted(events: &[Event]) -> Vec<Vec<String>> {
-    let mut cautions = vec![Vec::new(); events.len()];
+/// Whether it is one of the FLOP events that this core is known to count far too often.
+fn is_estimate(core: &CoreType, entry: &Entry) -> bool {
+    let (Some([config, config1, ..]), Ok(table)) = (entry.config, core.table()) else {
+        return false;
+    };
+    let counts = table.flops.iter().map(|class| &class.operations);
+    let mut terms =
+        counts.filter(|count| count.accuracy == Accuracy::Estimate).flat_map(|count| &count.terms);
+    terms.any(|term| term.counter.code == Code::Raw { config, config1 })
+}
+
+/// For each of some events that were counted on this machine: the best accuracy that it can have,
+/// and its cautions.
+pub fn of_counted(events: &[Event]) -> Vec<(Accuracy, Vec<String>)> {
+    let mut cautions = vec![(Accuracy::Exact, Vec::new()); events.len()];
     let is_cores_own = |event: &Event| {
         event.is_native()
             && event.derived().is_none()
@@ -81,11 +93,14 @@ pub fn of_counted(events: &[Event]) -> Vec<Vec<String>> {
             is_cores_own(event).then(|| Some((event.name(), core.entry(event.name()).ok()?)))?
         };
         let entries: Vec<_> = events.iter().map(entry).collect();
-        for (place, known) in cautions.iter_mut().enumerate() {
+        for (place, (accuracy, known)) in cautions.iter_mut().enumerate() {
             let Some((_, entry)) = &entries[place] else { continue };
             let overlap = of_sum(core, &entries, place).unwrap_or_default();
             known.extend(of_entry(core, entry).unwrap_or_default().into_iter().chain(overlap));
             known.dedup();
+            if is_estimate(core, entry) {
+                *accuracy = Accuracy::Estimate;
+            }
         }
     }
     cautions

@@ -127,7 +127,7 @@ impl<'a> View<'a> {
         page.gap();
         if let Some(sample) = sample {
             let room = usize::from(height).saturating_sub(7 + foot.lines().count()).max(1);
-            page.table(&self.table(sample, room));
+            page.table(&self.table(sample, room, width.into()));
             if sample.cpus.len() > room {
                 let hidden = sample.cpus.len() - room;
                 page.note(
@@ -144,14 +144,20 @@ impl<'a> View<'a> {
     }
 
     /// The total, and as many CPUs as there is `room` for: those that lead the first column.
-    fn table(&self, sample: &Sample, room: usize) -> Table {
+    fn table(&self, sample: &Sample, room: usize, width: usize) -> Table {
         let columns = &self.monitor.columns;
         let titles = ["cpu".into()].into_iter().chain(columns.iter().map(Column::title));
-        let mut table = Table::new(titles.chain([String::new()]));
+        let mut titles: Vec<_> = titles.collect();
+        titles.insert(2, String::new());
+        let mut table = Table::new(titles);
+        let taken: usize = columns.iter().map(|column| column.width() + 2).sum();
+        let bar_width = Some(width.saturating_sub(taken + 13).min(16)).filter(|&width| width >= 6);
         let mut row = |name: &str, cells: Vec<Cell>, bar| {
             let cells =
                 cells.into_iter().zip(columns).map(|(cell, column)| cell.widened(column.width()));
-            table.row([Cell::text(name)].into_iter().chain(cells).chain([bar]));
+            let mut cells: Vec<_> = [Cell::text(name)].into_iter().chain(cells).collect();
+            cells.insert(2, bar);
+            table.row(cells);
         };
         let total = self.cells(&sample.total).into_iter().map(|cell| cell.tone(Tone::Strong));
         row("all", total.collect(), Cell::default());
@@ -164,7 +170,7 @@ impl<'a> View<'a> {
             row(
                 &cpu.to_string(),
                 self.cells(values),
-                Cell::bar(values[0].map(|value| value / full), 16),
+                Cell::bar(values[0].map(|value| value / full), bar_width.unwrap_or(0)),
             );
         }
         if sample.coverage.iter().any(|&coverage| coverage < 1.0) {

@@ -97,7 +97,10 @@ impl Output {
             Stream::Stderr => console::colors_enabled_stderr(),
         };
         let size = self.terminal().and_then(|term| term.size_checked());
-        Page::new(colour && self.file.is_none(), size.map(|(_, columns)| columns.into()))
+        Page::new(
+            colour && self.file.is_none(),
+            size.map(|(_, columns)| usize::from(columns).saturating_sub(1)),
+        )
     }
 
     /// Prints `result` in the chosen form.

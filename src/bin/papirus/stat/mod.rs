@@ -79,7 +79,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut events: Vec<_> = wanted.iter().map(|one| count(one, &runs)).collect::<Result<_>>()?;
     if !args.events.is_empty() {
         let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
-        for (count, cautions) in events.iter_mut().zip(cautions::of_counted(&asked)) {
+        for (count, (accuracy, cautions)) in events.iter_mut().zip(cautions::of_counted(&asked)) {
+            count.accuracy = count.accuracy.max(accuracy);
             count.note = [count.note.clone(), cautions.join(" ")].join(" ").trim().into();
         }
     }
