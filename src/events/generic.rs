@@ -156,6 +156,12 @@ pub fn name_of(kind: u32, config: u64) -> Option<String> {
 
 /// The generic event of this name. libpfm4's names for caches take their masks out of `qualifiers`.
 pub fn find(name: &str, qualifiers: &mut Vec<&str>) -> Option<Generic> {
+    let begins =
+        |start: &str| name.get(..start.len()).is_some_and(|s| s.eq_ignore_ascii_case(start));
+    // Nearly every vendor's name ends here.
+    if name.contains('_') && !begins("PERF_COUNT_") {
+        return None;
+    }
     if let Some(row) = plain().find(|row| row.0.eq_ignore_ascii_case(name)) {
         return Some(plain_event(row));
     }
@@ -170,8 +176,6 @@ pub fn find(name: &str, qualifiers: &mut Vec<&str>) -> Option<Generic> {
         let miss = take(&["ACCESS", "MISS"]).unwrap_or(1);
         return Some(cache_event(CACHES[cache].0.into(), cache, operation, miss));
     }
-    let begins =
-        |start: &str| name.get(..start.len()).is_some_and(|s| s.eq_ignore_ascii_case(start));
     let cache = CACHES.iter().position(|row| begins(row.1))?;
     cache_events(cache).find(|event| event.name.eq_ignore_ascii_case(name))
 }

@@ -53,7 +53,7 @@ pub fn parse(text: &str) -> Result<File, String> {
     let text = text.replace("\r\n", "\n");
     let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     let is_content = |line: &str| {
-        !line.trim_matches([',', '"', ' ']).is_empty()
+        !line.trim_matches([',', ';', '\t', '"', ' ']).is_empty()
             && !line.trim_start_matches('"').starts_with('#')
     };
     for (count, (number, line)) in (1..).zip(lines).filter(|(_, line)| is_content(line)).enumerate()
@@ -101,11 +101,16 @@ fn is_name(name: &str) -> bool {
 /// The fields that are not empty. This is not CSV: a comma also divides none within brackets or
 /// within perf's slashes.
 fn fields(mut line: &str) -> Vec<String> {
+    // Spreadsheets also save with semicolons or tabs. What follows the keyword tells which.
+    let marks = line.trim_start_matches(|c: char| c.is_alphabetic() || c == '"');
+    let marks = marks.split(|c: char| !c.is_whitespace() && !",;".contains(c)).next();
+    let is_used = |mark: &char| marks.is_some_and(|marks| marks.contains(*mark));
+    let comma = [',', ';', '\t'].into_iter().find(is_used).unwrap_or(',');
     let mut fields = Vec::new();
     while !line.is_empty() {
         line = line.trim_start();
-        let (field, end) = quoted(line).unwrap_or_else(|| {
-            let end = comma_from(line, unbreakable(line).unwrap_or(0));
+        let (field, end) = quoted(line, comma).unwrap_or_else(|| {
+            let end = comma_from(line, unbreakable(line, comma).unwrap_or(0), comma);
             (line[..end].into(), end)
         });
         fields.extend(Some(field.trim().to_owned()).filter(|field| !field.is_empty()));
@@ -114,21 +119,21 @@ fn fields(mut line: &str) -> Vec<String> {
     fields
 }
 
-fn comma_from(text: &str, start: usize) -> usize {
-    text[start..].find(',').map_or(text.len(), |at| start + at)
+fn comma_from(text: &str, start: usize, comma: char) -> usize {
+    text[start..].find(comma).map_or(text.len(), |at| start + at)
 }
 
 /// The first field if it is in quotes, and where it ends.
-fn quoted(text: &str) -> Option<(String, usize)> {
+fn quoted(text: &str, comma: char) -> Option<(String, usize)> {
     let quote = ["\"", "'"].into_iter().find(|quote| text.starts_with(quote))?;
     let mut quotes = text.match_indices(quote).skip(1).map(|(at, _)| at);
-    let close = quotes.find(|&at| text[at + 1..comma_from(text, at)].trim().is_empty())?;
-    Some((text[1..close].replace(&quote.repeat(2), quote), comma_from(text, close)))
+    let close = quotes.find(|&at| text[at + 1..comma_from(text, at, comma)].trim().is_empty())?;
+    Some((text[1..close].replace(&quote.repeat(2), quote), comma_from(text, close, comma)))
 }
 
 /// How far the first field reaches at least, as `min(N0, N1)` or `cpu/event=1,umask=2/`.
-fn unbreakable(text: &str) -> Option<usize> {
-    let first = &text[..comma_from(text, 0)];
+fn unbreakable(text: &str, comma: char) -> Option<usize> {
+    let first = &text[..comma_from(text, 0, comma)];
     if let Some((pmu, terms)) = first.split_once('/') {
         let is_pmu =
             is_name(pmu) && pmu.len() > 2 && !pmu[1..].starts_with(|c: char| c.is_ascii_digit());
@@ -139,7 +144,7 @@ fn unbreakable(text: &str) -> Option<usize> {
     let mut depth = 0;
     let end = text.find(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
-        c == ',' && depth <= 0
+        c == comma && depth <= 0
     });
     end.or((depth <= 0).then_some(text.len()))
 }

@@ -65,6 +65,15 @@ fn a_file_is_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn semicolons_and_tabs_separate_as_commas_do() {
+    let line = "EVENT|X|DERIVED_INFIX|min(N0,N1)|cs|cpu/event=1,umask=2/|NOTE|\"a, b\"||\n|||";
+    let [commas, semicolons, tabs] =
+        [",", ";", "\t"].map(|mark| parse(&line.replace('|', mark)).unwrap());
+    assert_eq!(commas.lines[0].body.as_ref().unwrap().terms, ["cs", "cpu/event=1,umask=2/"]);
+    assert!(commas == semicolons && commas == tabs);
+}
+
+#[test]
 fn a_bad_line_is_named_and_spoils_no_other() {
     let cases = [
         ("EVENT,X,DERIVED_MUL,faults", "\"DERIVED_MUL\" is none of"),
@@ -82,7 +91,7 @@ fn a_bad_line_is_named_and_spoils_no_other() {
         assert!(error.text().contains("line 10") && error.text().contains(cause), "{error}");
         assert_eq!(value(&events, "BOTH"), Ok(110));
     }
-    assert!(read("\nCPU;spr\n").unwrap_err().text().contains("line 2"));
+    assert!(read("\nCPU spr\n").unwrap_err().text().contains("line 2"));
     assert!(read("EVENT,A B,NOT_DERIVED,cs").unwrap().fault.unwrap().text().contains("line 1"));
 }
 
