@@ -24,7 +24,7 @@ pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode> {
     let mut write = || {
         let pages = args.dir.join("man/man1");
         fs::create_dir_all(&pages)?;
-        clap_mangen::generate_to(command.clone(), pages)?;
+        clap_mangen::generate_to(for_manual(command.clone()), pages)?;
         completions.into_iter().try_for_each(|(shell, folder, name)| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command, "papirus", &mut script);
@@ -34,4 +34,15 @@ pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode> {
     };
     write().with_context(|| format!("cannot write in {}", args.dir.display()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A man page fills its lines, so the words beside each example go on a line of their own.
+fn for_manual(command: clap::Command) -> clap::Command {
+    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let spread = |line: &str| match line.strip_prefix("  ").and_then(|rest| rest.split_once("  ")) {
+        Some((example, purpose)) => format!("  {example}\n      {}", purpose.trim()),
+        None => line.to_owned(),
+    };
+    let help = help.lines().map(spread).collect::<Vec<_>>().join("\n");
+    command.after_help(help).mut_subcommands(for_manual)
 }

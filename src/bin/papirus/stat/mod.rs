@@ -24,7 +24,7 @@ const HARDWARE: [&str; 4] = ["cycles", "instructions", "branches", "branch-misse
 #[command(after_help = "\
 Examples:
   papirus stat -- ./solver input.dat            the default events
-  papirus stat -e PAPI_TOT_INS,r02c0 -- ./a     any PAPI, libpfm4 or perf name
+  papirus stat -e PAPI_L2_TCM,cs -- ./solver    events by any PAPI, libpfm4 or perf name
   papirus stat -r 10 -o run.json -- ./solver    mean and spread of ten runs, saved
   papirus stat -p 4242 -d 5                     five seconds of a running process
 
