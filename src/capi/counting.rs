@@ -1,14 +1,17 @@
 //! The calls that count. They allocate nothing, take no lock, and are safe in a signal handler.
 
 use std::ffi::{c_int, c_longlong};
+use std::slice;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::consts::*;
 use super::set::Set;
-use super::status::{Outcome, fixed_failure};
+use super::status::{Failure, Outcome, fixed_failure};
 use super::{guard, handles};
+use crate::Error;
 use crate::machine::clock;
 use crate::sys::section;
+use crate::sys::slots::Shared;
 
 /// Runs `body` on a set that has a component.
 #[inline(always)]
@@ -56,30 +59,34 @@ pub fn map_own_code() {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub extern "C" fn PAPI_start(set: c_int) -> c_int {
-    map_own_code();
-    let mut is_ready = true;
-    let code = on_set(set, |set| {
-        let is_armed = set.sampling.as_ref().is_none_or(|sampling| sampling.is_armed);
-        is_ready = set.events.is_ready()? && is_armed;
-        if is_ready { start(set) } else { Ok(()) }
-    });
-    if is_ready { code } else { make_ready_and_start(set) }
+    guard::quick(|| {
+        let set = begin_start(set)?;
+        Ok(set.events.finish_start()?)
+    })
 }
 
-#[inline(always)]
-fn start(set: &Set) -> Outcome {
-    set.events.start_as_it_is()?;
+// This and the other `inline(never)` functions here keep the registers that they need from being
+// saved and restored while the counters run.
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+fn begin_start(handle: c_int) -> Outcome<Shared<'static, Set>> {
+    map_own_code();
+    let mut set = handles::share(handle)?;
+    set.binding()?;
+    if !set.events.is_ready()? || set.sampling.as_ref().is_some_and(|sampling| !sampling.is_armed) {
+        drop(set);
+        make_ready(handle)?;
+        set = handles::share(handle)?;
+    }
+    set.events.begin_start()?;
     set.sampling.iter().for_each(|sampling| sampling.started());
-    Ok(())
+    Ok(set)
 }
 
 #[cold]
-#[unsafe(link_section = "papirus_counting")]
-fn make_ready_and_start(handle: c_int) -> c_int {
-    match guard::call(|| handles::hold_stopped(handle)?.make_ready(handle)) {
-        PAPI_OK => on_set(handle, start),
-        failed => failed,
-    }
+fn make_ready(handle: c_int) -> Outcome {
+    let _section = section::enter();
+    handles::hold_stopped(handle)?.make_ready(handle)
 }
 
 #[inline(always)]
@@ -95,12 +102,35 @@ fn resetting(set: &Set, mut reset: impl FnMut() -> Outcome) -> Outcome {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_stop(set: c_int, values: *mut c_longlong) -> c_int {
-    on_set(set, |set| {
-        let stopped = set.events.stop();
+    // SAFETY: the caller's contract.
+    unsafe {
+        let Some(set) = handles::share_at_once(set) else { return stop_any(set, values) };
+        set.events.begin_stop();
+        finish_stop(set, values)
+    }
+}
+
+/// # Safety
+/// As for [`values_of`].
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+unsafe fn stop_any(handle: c_int, values: *mut c_longlong) -> c_int {
+    // SAFETY: the caller's promise.
+    guard::quick(|| Ok(unsafe { finish_stop(handles::share(handle)?, values) }))
+}
+
+/// # Safety
+/// As for [`values_of`].
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+unsafe fn finish_stop(set: Shared<'static, Set>, values: *mut c_longlong) -> c_int {
+    guard::quick(|| {
+        set.binding()?;
+        let stopped = set.events.finish_stop();
         set.sampling.iter().for_each(|sampling| sampling.stopped());
         let was_running = !stopped.is_err_and(|error| error.kind() == crate::ErrorKind::NotRunning);
         // SAFETY: the caller's contract.
-        let read = match unsafe { values_of(set, values) } {
+        let read = match unsafe { values_of(&set, values) } {
             Ok(values) if was_running => set.events.read(values),
             _ => Ok(()),
         };
@@ -113,7 +143,57 @@ pub unsafe extern "C" fn PAPI_stop(set: c_int, values: *mut c_longlong) -> c_int
 #[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_read(set: c_int, values: *mut c_longlong) -> c_int {
     // SAFETY: the caller's contract.
-    on_set(set, |set| Ok(set.events.read(unsafe { values_of(set, values) }?)?))
+    unsafe {
+        let Some(shared) = handles::share_at_once(set).filter(|_| !values.is_null()) else {
+            return read_any(set, values);
+        };
+        // Nothing in this can panic.
+        match shared.events.read_express(|events| slice::from_raw_parts_mut(values, events)) {
+            Some(outcome) => outcome.map_or_else(record, |()| PAPI_OK),
+            None => read_briskly(&shared, values),
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn record(error: &'static Error) -> c_int {
+    guard::quick(|| Err::<(), _>(Failure::from(error)))
+}
+
+/// # Safety
+/// `values` must have an element for each event of `set`.
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+unsafe fn read_briskly(set: &Set, values: *mut c_longlong) -> c_int {
+    // SAFETY: the caller's promise.
+    guard::quick(|| unsafe {
+        Ok(match set.events.read_briskly(|events| slice::from_raw_parts_mut(values, events)) {
+            Some(outcome) => outcome.map_or_else(record, |()| PAPI_OK),
+            None => read_bound(set, values),
+        })
+    })
+}
+
+/// # Safety
+/// As for [`values_of`].
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+unsafe fn read_any(handle: c_int, values: *mut c_longlong) -> c_int {
+    // SAFETY: the caller's promise.
+    guard::quick(|| Ok(unsafe { read_bound(&*handles::share(handle)?, values) }))
+}
+
+/// # Safety
+/// As for [`values_of`].
+#[inline(never)]
+#[unsafe(link_section = "papirus_counting")]
+unsafe fn read_bound(set: &Set, values: *mut c_longlong) -> c_int {
+    guard::quick(|| {
+        set.binding()?;
+        // SAFETY: the caller's promise.
+        Ok(set.events.read(unsafe { values_of(set, values) }?)?)
+    })
 }
 
 /// As `PAPI_read`, and writes the time of the reading as `PAPI_get_real_cyc` gives it.

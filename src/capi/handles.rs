@@ -46,6 +46,12 @@ pub fn share(handle: c_int) -> Outcome<Shared<'static, Set>> {
     SETS.share(handle as u32 as usize).map_err(explain)
 }
 
+/// As [`share`] in the fewest instructions. `None` means only that it takes `share` to tell.
+#[inline(always)]
+pub fn share_at_once(handle: c_int) -> Option<Shared<'static, Set>> {
+    SETS.share_at_once(handle as u32 as usize)
+}
+
 /// The set, for a call that changes it.
 pub fn hold(handle: c_int) -> Outcome<Held<'static, Set>> {
     SETS.hold(handle as u32 as usize).map_err(explain)

@@ -2,12 +2,12 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::counting::{self, Counting};
+use super::counting::Counting;
 use super::demand::{self, Member};
 use super::plan::{Plan, Setting, Verdicts};
 use super::source::{Source, Sources};
 use super::wiring::Wiring;
-use super::{EventSet, Options, faults, opening};
+use super::{EventSet, Options, faults, opening, switching};
 use crate::events::Recipe;
 use crate::perf::{self, Counter, Encoding, Group, Mode, Site, Unit};
 use crate::sys::section;
@@ -89,7 +89,7 @@ impl EventSet {
     fn open(&mut self, members: &[Member], setting: Setting) -> Result<()> {
         // An inherited group counts the children made since it was opened, so all must be of one age.
         let keeps = !setting.options.inherits()
-            && self.counting.as_ref().is_some_and(|old| old.suits_caller() && !old.is_stale());
+            && self.counting.as_deref().is_some_and(Counting::suits_caller);
         let mut forgotten = Verdicts::default();
         let (earlier, verdicts) = match &mut self.planning {
             Some(Planning { plan, verdicts })
@@ -113,7 +113,7 @@ impl EventSet {
             Source::new(group, planned, span, &plan.setting.options)
         });
         let sources = Sources::new(sources.collect(), Identity::current());
-        self.counting = Some(Counting::new(sources, wiring, &plan.setting));
+        self.counting = Some(Box::new(Counting::new(sources, wiring, &plan.setting)));
         let verdicts = std::mem::take(verdicts);
         self.planning = Some(Planning { plan, verdicts });
         Ok(())
@@ -122,18 +122,14 @@ impl EventSet {
     /// Does what must be done before the calling thread can start the set.
     pub(crate) fn make_ready(&mut self) -> Result<()> {
         let _section = section::enter();
-        if self
-            .counting
-            .as_ref()
-            .is_some_and(|counting| counting.is_stale() || !counting.suits_caller())
-        {
+        if self.counting.as_ref().is_some_and(|counting| !counting.suits_caller()) {
             self.arrange(self.members.clone(), self.options)?;
         }
         let Some(counting) = self.counting.as_ref().filter(|counting| counting.has_rival()) else {
             return Ok(());
         };
         let groups: Vec<_> =
-            counting.sources.groups().filter(|group| counting::competes(group)).collect();
+            counting.sources.groups().filter(|group| switching::competes(group)).collect();
         if perf::run_together(&groups)? {
             return Ok(());
         }

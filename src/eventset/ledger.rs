@@ -5,7 +5,7 @@
 //! and the interrupted call starts over. Nothing waits, and nothing allocates.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::faults;
 use super::plan::Duty;
@@ -13,7 +13,6 @@ use super::scaling::{Stretch, was_interrupted};
 use super::source::{Source, Sources};
 use super::wiring::{Measured, TIMES, Wiring};
 use crate::error::Quick;
-use crate::events::Recipe;
 use crate::sys::thread;
 
 /// The current page, and one for each of three calls under way at once.
@@ -27,7 +26,7 @@ pub enum Entry {
     Reset,
 }
 
-/// What is kept for each word.
+/// What is kept for each word. An event that is computed from words has a line too, for its `total`.
 #[derive(Debug, Default)]
 struct Line {
     /// The kernel's word when the open stretch began.
@@ -36,202 +35,253 @@ struct Line {
     settled: AtomicU64,
     /// The last settled stretch, as measured.
     last: AtomicU64,
-    /// The settled stretches and the open one.
+    /// The settled stretches and the open one, at the last read.
     total: AtomicU64,
 }
 
-/// What is kept for each event.
-#[derive(Debug, Default)]
-struct Outcome {
-    /// The last value given out, and the bits of its coverage.
-    bits: AtomicU64,
-    coverage: AtomicU64,
-    /// The greatest count given out since the reset.
-    floor: AtomicU64,
-}
+#[derive(Debug)]
+struct Page {
+    lines: Box<[Line]>,
 
-#[derive(Clone, Copy)]
-struct Page<'a> {
-    lines: &'a [Line],
-    outcomes: &'a [Outcome],
+    /// Whether there has been no reset since, so that the next counts must not be below the totals.
+    goes_on: AtomicBool,
+    /// Whether a call is using the page.
+    is_claimed: AtomicBool,
 }
 
 #[derive(Debug)]
 pub struct Ledger {
-    lines: Box<[Line]>,
-    outcomes: Box<[Outcome]>,
+    pages: [Page; PAGES],
     /// The current page's number, plus `PAGES` times the number of calls so far.
     current: AtomicU64,
-    /// A bit for each page that a call is using.
-    claimed: AtomicU32,
 }
 
-/// A page that no other call will write.
-struct Claim<'a> {
-    ledger: &'a Ledger,
-    number: usize,
+/// The page of one call, which no other will write until this is dropped.
+pub struct Entered<'a>(&'a Page);
+
+impl Entered<'_> {
+    #[inline(always)]
+    pub fn values(&self, wiring: &Wiring) -> impl Iterator<Item = i64> {
+        let lines = &self.0.lines[..];
+        wiring.lines().iter().map(move |&line| total(lines, line) as i64)
+    }
+
+    pub fn measured(&self, wiring: &Wiring) -> impl Iterator<Item = Measured> {
+        let coverages = self.0.coverage(wiring);
+        self.values(wiring).zip(coverages).map(|(bits, coverage)| Measured { bits, coverage })
+    }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for Entered<'_> {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.ledger.claimed.fetch_and(!(1 << self.number), Release);
+        self.0.is_claimed.store(false, Release);
     }
 }
 
 impl Ledger {
-    pub fn new(words: usize, events: usize) -> Self {
-        Self {
-            lines: (0..PAGES * words).map(|_| Line::default()).collect(),
-            outcomes: (0..PAGES * events).map(|_| Outcome::default()).collect(),
-            current: AtomicU64::new(0),
-            claimed: AtomicU32::new(0),
+    pub fn new(wiring: &Wiring) -> Self {
+        let page = |_| Page {
+            lines: (0..wiring.words() + wiring.computed().len()).map(|_| Line::default()).collect(),
+            goes_on: AtomicBool::new(false),
+            is_claimed: AtomicBool::new(false),
+        };
+        Self { pages: std::array::from_fn(page), current: AtomicU64::new(0) }
+    }
+
+    #[inline(always)]
+    fn claim(&self) -> Quick<(u64, Entered<'_>)> {
+        const PATIENCE: u32 = 200 * PAGES as u32;
+        let current = || self.current.load(Acquire) as usize % PAGES;
+        let first = current() + 1;
+        for attempt in 0..PATIENCE {
+            let number = (first + attempt as usize) % PAGES;
+            if !self.pages[number].is_claimed.swap(true, Acquire) {
+                let claim = Entered(&self.pages[number]);
+                // Only its claimer can publish a page, so from here on this cannot change.
+                if number != current() {
+                    return Ok((number as u64, claim));
+                }
+            } else if attempt >= PAGES as u32 {
+                thread::pause(attempt);
+            }
         }
+        Err(&faults::BUSY)
     }
 
-    fn page(&self, number: usize) -> Page<'_> {
-        fn part<T>(all: &[T], number: usize) -> &[T] {
-            let size = all.len() / PAGES;
-            all.get(number * size..(number + 1) * size).unwrap_or_default()
-        }
-        Page { lines: part(&self.lines, number), outcomes: part(&self.outcomes, number) }
-    }
-
-    fn claim(&self) -> Option<Claim<'_>> {
-        let is_current = |number| self.current.load(Acquire) as usize % PAGES == number;
-        (0..PAGES)
-            .filter(|&number| !is_current(number))
-            .filter(|&number| self.claimed.fetch_or(1 << number, Acquire) & (1 << number) == 0)
-            .map(|number| Claim { ledger: self, number })
-            // It may have been published, and let go, just before we took it.
-            .find(|claim| !is_current(claim.number))
-    }
-
-    /// Makes `entry` with the words of `sources`, and hands each event's outcome to `give`.
-    #[inline(never)]
+    /// Makes `entry` with the words of `sources`.
+    #[inline(always)]
     pub fn enter(
         &self,
         entry: Entry,
         wiring: &Wiring,
         sources: &Sources,
-        is_live: &dyn Fn() -> Quick<bool>,
-        give: &mut dyn FnMut(usize, &Recipe, Measured),
-    ) -> Quick {
-        let wait = |attempt| {
-            self.claim().or_else(|| {
-                thread::pause(attempt);
-                None
-            })
-        };
-        let claim = (0..200).find_map(wait).ok_or(&faults::BUSY)?;
-        let new = self.page(claim.number);
+        is_live: impl Fn() -> Quick<bool>,
+    ) -> Quick<Entered<'_>> {
+        let (number, claim) = self.claim()?;
         loop {
             let current = self.current.load(Acquire);
-            let old = self.page(current as usize % PAGES);
+            let (old, new) = (&self.pages[current as usize % PAGES], claim.0);
             let live = is_live()?;
             let entered =
                 sources.visit(|_| live, |source, words| new.advance(old, entry, source, words));
             new.conclude(old, entry, wiring);
-            let next = (current / PAGES as u64 + 1) * PAGES as u64 + claim.number as u64;
+            let next = (current | (PAGES as u64 - 1)) + 1 + number;
             match entered {
                 Ok(()) if self.current.compare_exchange(current, next, AcqRel, Acquire).is_ok() => {
-                    break;
+                    return Ok(claim);
                 }
                 Err(error) if self.current.load(Acquire) == current => return Err(error),
                 _ => {}
             }
         }
-        if entry != Entry::Reset {
-            for (event, (demand, outcome)) in wiring.demands().zip(new.outcomes).enumerate() {
-                give(event, demand.recipe, outcome.get());
+    }
+
+    /// The coverage of each value at the last read.
+    pub fn coverage(&self, wiring: &Wiring, coverage: &mut [f64]) {
+        loop {
+            let current = self.current.load(Acquire);
+            let found = self.pages[current as usize % PAGES].coverage(wiring);
+            coverage.iter_mut().zip(found).for_each(|(to, from)| *to = from);
+            std::sync::atomic::fence(Acquire);
+            if self.current.load(Relaxed) == current {
+                return;
             }
         }
-        Ok(())
-    }
-
-    /// The coverage of each value that was last given out.
-    pub fn coverage(&self) -> impl Iterator<Item = f64> {
-        let page = self.page(self.current.load(Acquire) as usize % PAGES);
-        page.outcomes.iter().map(|outcome| outcome.get().coverage)
-    }
-}
-
-impl Outcome {
-    fn get(&self) -> Measured {
-        let coverage = f64::from_bits(self.coverage.load(Relaxed));
-        Measured { bits: self.bits.load(Relaxed) as i64, coverage }
-    }
-
-    fn set(&self, measured: Measured, floor: u64) {
-        self.bits.store(measured.bits as u64, Relaxed);
-        self.coverage.store(measured.coverage.to_bits(), Relaxed);
-        self.floor.store(floor, Relaxed);
     }
 }
 
 impl Line {
-    fn set(&self, mark: u64, settled: u64, last: u64) {
+    #[inline(always)]
+    fn set(&self, mark: u64, settled: u64, last: u64, total: u64) {
         self.mark.store(mark, Relaxed);
         self.settled.store(settled, Relaxed);
         self.last.store(last, Relaxed);
+        self.total.store(total, Relaxed);
     }
+
+    /// Becomes `old` with `word` taken in. `estimate` scales a stretch's count, given the last one's.
+    /// The bits of the old total that are in `floor` are the least that the new one can be.
+    #[inline(always)]
+    fn follow(
+        &self,
+        old: &Self,
+        word: u64,
+        step: Step,
+        floor: u64,
+        estimate: impl Fn(u64, u64) -> u64,
+    ) {
+        let (mark, settled) = (old.mark.load(Relaxed), old.settled.load(Relaxed));
+        let (measured, last) = (word.saturating_sub(mark), old.last.load(Relaxed));
+        let sum = settled.wrapping_add(estimate(measured, last));
+        let total = sum.max(old.total.load(Relaxed) & floor);
+        match step {
+            Step::LeaveOpen => self.set(mark, settled, last, total),
+            Step::Settle => self.set(word, sum, measured, total),
+            Step::Close => self.set(word, 0, 0, total),
+        }
+    }
+}
+
+#[inline(always)]
+fn total(lines: &[Line], line: usize) -> u64 {
+    lines.get(line).map_or(0, |line| line.total.load(Relaxed))
+}
+
+/// What becomes of the open stretch.
+#[derive(Clone, Copy)]
+enum Step {
+    LeaveOpen,
+    Settle,
+    Close,
 }
 
 // `old` may be written over while it is read here. The result is then thrown away, but the
 // arithmetic must survive any value.
-impl Page<'_> {
+impl Page {
     /// Takes in one group's words.
-    fn advance(self, old: Page, entry: Entry, source: &Source, words: &[u64]) -> Quick {
-        let lines = |page: Self| page.lines.get(source.words.clone()).unwrap_or_default();
-        let (old, new) = (old.lines.get(source.words.clone()).unwrap_or_default(), lines(self));
-        let since = |word: u64, line: &Line| word.saturating_sub(line.mark.load(Relaxed));
-        let (&[enabled, running, ..], [enabled_line, running_line, ..]) = (words, old) else {
+    #[inline(always)]
+    fn advance(&self, old: &Self, entry: Entry, source: &Source, words: &[u64]) -> Quick {
+        let floor = old.floor();
+        let (Some(old), Some(new)) =
+            (old.lines.get(source.words.clone()), self.lines.get(source.words.clone()))
+        else {
+            return Err(&faults::UNREADABLE);
+        };
+        if entry == Entry::Reset {
+            let lines = words.iter().zip(old).zip(new);
+            lines.for_each(|((&word, old), new)| new.set(word, 0, 0, old.total.load(Relaxed)));
+            return Ok(());
+        }
+        let (Some((&[enabled, running], counts)), Some((old_times, old)), Some((new_times, new))) = (
+            words.split_first_chunk(),
+            old.split_first_chunk::<TIMES>(),
+            new.split_first_chunk::<TIMES>(),
+        ) else {
             return Err(&faults::UNREADABLE);
         };
         let mut stretch = Stretch {
-            enabled: since(enabled, enabled_line),
-            running: since(running, running_line),
-            ran_before: running_line.last.load(Relaxed),
+            enabled: enabled.saturating_sub(old_times[0].mark.load(Relaxed)),
+            running: running.saturating_sub(old_times[1].mark.load(Relaxed)),
+            ran_before: old_times[1].last.load(Relaxed),
         };
         let rotates = source.duty == Duty::Rotates;
         if !rotates {
-            if entry != Entry::Reset && was_interrupted(stretch.enabled, stretch.running) {
+            if was_interrupted(stretch.enabled, stretch.running) {
                 return Err(&faults::LOST);
             }
             stretch.enabled = stretch.running;
         }
-        for (at, ((&word, old), new)) in words.iter().zip(old).zip(new).enumerate() {
-            let (measured, settled) = (since(word, old), old.settled.load(Relaxed));
-            let last = old.last.load(Relaxed);
-            let total = settled.saturating_add(match at {
-                0 => stretch.enabled,
-                ..TIMES => stretch.running,
-                _ => stretch.estimate(measured, last),
-            });
-            new.total.store(total, Relaxed);
-            if entry != Entry::Read {
-                new.set(word, 0, 0);
-            } else if rotates && stretch.is_settled() {
-                new.set(word, total, measured);
-            } else {
-                new.set(old.mark.load(Relaxed), settled, last);
-            }
+        // A copy of the loop for each step.
+        macro_rules! take_in {
+            ($step:expr) => {{
+                new_times[0].follow(&old_times[0], enabled, $step, 0, |_, _| stretch.enabled);
+                new_times[1].follow(&old_times[1], running, $step, 0, |_, _| stretch.running);
+                let estimate = stretch.estimator();
+                for ((&count, old), new) in counts.iter().zip(old).zip(new) {
+                    new.follow(old, count, $step, floor, estimate);
+                }
+            }};
+        }
+        match entry {
+            Entry::Read if rotates && stretch.is_settled() => take_in!(Step::Settle),
+            Entry::Read => take_in!(Step::LeaveOpen),
+            _ => take_in!(Step::Close),
         }
         Ok(())
     }
 
-    /// Works out each event's value from the totals.
-    fn conclude(self, old: Page, entry: Entry, wiring: &Wiring) {
-        let outcomes = old.outcomes.iter().zip(self.outcomes);
-        if entry == Entry::Reset {
-            return outcomes.for_each(|(old, new)| new.set(old.get(), 0));
+    /// An estimate can be revised downward, but a count that falls breaks callers who subtract. So
+    /// until a reset, the totals under this mask are the least that the next ones can be.
+    #[inline(always)]
+    fn floor(&self) -> u64 {
+        if self.goes_on.load(Relaxed) { !0 } else { 0 }
+    }
+
+    /// Works out the events that are more than one word.
+    #[inline(always)]
+    fn conclude(&self, old: &Self, entry: Entry, wiring: &Wiring) {
+        self.goes_on.store(entry == Entry::Read, Relaxed);
+        if entry != Entry::Reset && !wiring.computed().is_empty() {
+            self.compute(old, wiring);
         }
-        let total = |word: usize| self.lines.get(word).map_or(0, |line| line.total.load(Relaxed));
-        for ((demand, mut measured), (old, new)) in wiring.values(total).zip(outcomes) {
-            // An estimate can be revised downward, but a count that falls breaks callers who subtract.
-            if let Recipe::Count(_) = demand.recipe {
-                measured.bits = measured.bits.max(old.floor.load(Relaxed) as i64);
-            }
-            new.set(measured, if entry == Entry::Read { measured.bits as u64 } else { 0 });
+    }
+
+    #[inline(never)]
+    fn compute(&self, old: &Self, wiring: &Wiring) {
+        let outputs = wiring.computed().iter().filter_map(|&event| wiring.outputs().get(event));
+        for (output, (line, new)) in outputs.zip(self.lines.iter().enumerate().skip(wiring.words()))
+        {
+            let floor = if output.is_count() { old.floor() } else { 0 };
+            let value = output.value(&|word| total(&self.lines, word)).bits as u64;
+            new.total.store(value.max(total(&old.lines, line) & floor), Relaxed);
         }
+    }
+
+    fn coverage(&self, wiring: &Wiring) -> impl Iterator<Item = f64> {
+        wiring
+            .outputs()
+            .iter()
+            .map(|output| output.value(&|word| total(&self.lines, word)).coverage)
     }
 }

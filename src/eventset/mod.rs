@@ -1,7 +1,7 @@
 //! Sets of events that are counted together.
 //!
 //! A change to a set goes through `demand` (which counters?), `plan` and `packing` (which groups?),
-//! `opening` and `wiring`. The calls that count are in `counting`.
+//! `opening` and `wiring`. The calls that count are in `counting` and `switching`.
 
 mod arranging;
 mod availability;
@@ -12,11 +12,13 @@ mod ledger;
 mod opening;
 mod options;
 mod packing;
+mod phase;
 mod plain;
 mod plan;
 mod reading;
 mod scaling;
 mod source;
+mod switching;
 mod wiring;
 
 use std::ffi::c_int;
@@ -56,7 +58,7 @@ pub const EVENT_LIMIT: usize = 512;
 #[derive(Debug, Default)]
 pub struct EventSet {
     /// `None` while there are no events.
-    counting: Option<Counting>,
+    counting: Option<Box<Counting>>,
     members: Vec<Member>,
     options: Options,
     planning: Option<arranging::Planning>,
@@ -159,7 +161,7 @@ impl EventSet {
     /// Whether the set is counting. In a forked child, the parent's sets are not.
     #[inline(always)]
     pub fn is_running(&self) -> bool {
-        self.counting.as_ref().is_some_and(Counting::is_running)
+        self.counting.as_ref().is_some_and(|counting| counting.phase.is_running())
     }
 
     /// Zeroes the counts and starts counting.
@@ -168,7 +170,8 @@ impl EventSet {
         if !self.is_ready()? {
             self.make_ready()?;
         }
-        Ok(self.start_as_it_is()?)
+        self.begin_start()?;
+        Ok(self.finish_start()?)
     }
 
     /// False if counters must be opened before a start: for another thread, after a fork, or to see
@@ -176,27 +179,48 @@ impl EventSet {
     #[inline(always)]
     pub(crate) fn is_ready(&self) -> Quick<bool> {
         let counting = self.counting()?;
-        let is_ready = counting.suits_caller() && !counting.is_stale() && !counting.has_rival();
-        if is_ready || !counting.is_running() { Ok(is_ready) } else { Err(&faults::RUNNING) }
+        let is_ready = counting.suits_caller() && !counting.has_rival();
+        if counting.phase.is_running() { Err(&faults::RUNNING) } else { Ok(is_ready) }
     }
 
-    /// Starts a set that [is ready](Self::is_ready), or has just been made so.
+    /// Most of the start of a set that [is ready](Self::is_ready), or has just been made so.
     #[inline(always)]
-    pub(crate) fn start_as_it_is(&self) -> Quick {
-        self.counting()?.start()
+    pub(crate) fn begin_start(&self) -> Quick {
+        self.counting()?.begin_start()
+    }
+
+    /// The rest, after which the caller should return in as few instructions as it can.
+    #[inline(always)]
+    pub(crate) fn finish_start(&self) -> Quick {
+        self.counting()?.release_brake()
     }
 
     /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
     /// [`ErrorKind::Lost`] means that some event could not be counted.
     #[inline(always)]
     pub fn stop(&self) -> Quick {
-        self.counting.as_ref().ok_or(&faults::NOT_RUNNING)?.stop()
+        if self.is_running() {
+            self.begin_stop();
+        }
+        self.finish_stop()
+    }
+
+    /// The first step of a stop, which the caller should reach in as few instructions as it can. After a
+    /// fork, [`Self::close_inherited`] must come first.
+    #[inline(always)]
+    pub(crate) fn begin_stop(&self) {
+        self.counting.iter().for_each(|counting| counting.apply_brake());
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish_stop(&self) -> Quick {
+        self.counting.as_ref().ok_or(&faults::NOT_RUNNING)?.finish_stop()
     }
 
     /// Zeroes the counts.
     #[inline(always)]
     pub fn reset(&self) -> Quick {
-        self.counting.as_ref().map_or(Ok(()), Counting::reset)
+        self.counting.as_deref().map_or(Ok(()), Counting::reset)
     }
 
     /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
@@ -205,6 +229,31 @@ impl EventSet {
     pub fn read(&self, values: &mut [i64]) -> Quick {
         let values = self.room(values)?;
         self.counting.as_ref().map_or(Ok(()), |counting| counting.read(values))
+    }
+
+    /// As [`Self::read`] in the fewest instructions, where the set is simple enough. `values` is given
+    /// the number of events. After a fork, [`Self::close_inherited`] must come first.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub(crate) fn read_express<'a>(
+        &self,
+        values: impl FnOnce(usize) -> &'a mut [i64],
+    ) -> Option<Quick> {
+        self.counting.as_ref()?.read_express(values)
+    }
+
+    /// As [`Self::read_express`], for the next most common sets.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub(crate) fn read_briskly<'a>(
+        &self,
+        values: impl FnOnce(usize) -> &'a mut [i64],
+    ) -> Option<Quick> {
+        let counting = self.counting.as_ref()?;
+        match counting.ledger {
+            Some(_) => counting.read_ledger(values),
+            None => counting.read_directly(values).map(Ok),
+        }
     }
 
     /// Adds each event's value to `values` and resets, with no gap between the two.
@@ -251,7 +300,7 @@ impl EventSet {
 
     #[inline(always)]
     fn counting(&self) -> Quick<&Counting> {
-        self.counting.as_ref().ok_or(&faults::EMPTY)
+        self.counting.as_deref().ok_or(&faults::EMPTY)
     }
 
     #[inline(always)]
@@ -290,7 +339,7 @@ impl EventSet {
     pub(crate) fn close_inherited(&mut self) {
         let inherited =
             self.counting.iter_mut().filter(|one| !one.sources.owner.is_in_this_process());
-        inherited.flat_map(|counting| &mut counting.sources.all).for_each(|one| one.group = None);
+        inherited.for_each(|counting| counting.close_inherited());
     }
 }
 

@@ -11,15 +11,26 @@ use super::wiring::TIMES;
 use crate::error::Quick;
 
 /// The group's words at the last start or reset.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Plain {
     times: [AtomicU64; TIMES],
     counts: Box<[AtomicU64]>,
+    /// Whether the times mean anything.
+    has_times: bool,
 }
 
 impl Plain {
-    pub fn new(events: usize) -> Self {
-        Self { times: Default::default(), counts: (0..events).map(|_| AtomicU64::new(0)).collect() }
+    pub fn new(events: usize, has_times: bool) -> Self {
+        Self {
+            counts: (0..events).map(|_| AtomicU64::new(0)).collect(),
+            has_times,
+            ..Self::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.counts.len()
     }
 
     /// The counts among `words`, unless the group missed some of the time since the baseline.
@@ -27,26 +38,45 @@ impl Plain {
     fn checked<'a>(&self, words: &'a [u64]) -> Quick<&'a [u64]> {
         let (&[enabled, running], counts) = words.split_first_chunk().ok_or(&faults::UNREADABLE)?;
         if enabled != running {
-            let since = |now: u64, then: &AtomicU64| now.saturating_sub(then.load(Relaxed));
-            if was_interrupted(since(enabled, &self.times[0]), since(running, &self.times[1])) {
-                return Err(&faults::LOST);
-            }
+            self.check_times(enabled, running)?;
         }
         Ok(counts)
     }
 
+    #[cold]
+    #[inline(never)]
+    fn check_times(&self, enabled: u64, running: u64) -> Quick {
+        let since = |now: u64, then: &AtomicU64| now.saturating_sub(then.load(Relaxed));
+        let (enabled, running) = (since(enabled, &self.times[0]), since(running, &self.times[1]));
+        if self.has_times && was_interrupted(enabled, running) {
+            Err(&faults::LOST)
+        } else {
+            Ok(())
+        }
+    }
+
     #[inline(always)]
     pub fn read(&self, words: &[u64], values: &mut [i64]) -> Quick {
-        for ((value, count), base) in values.iter_mut().zip(self.checked(words)?).zip(&self.counts)
-        {
-            *value = count.saturating_sub(base.load(Relaxed)) as i64;
-        }
+        self.subtract(self.checked(words)?.iter().map(|&count| Some(count)), values);
         Ok(())
+    }
+
+    /// Writes each count less its baseline; `None` as soon as a count is.
+    #[inline(always)]
+    pub fn subtract(
+        &self,
+        counts: impl Iterator<Item = Option<u64>>,
+        values: &mut [i64],
+    ) -> Option<()> {
+        for ((value, base), count) in values.iter_mut().zip(&self.counts).zip(counts) {
+            *value = count?.saturating_sub(base.load(Relaxed)) as i64;
+        }
+        Some(())
     }
 
     #[inline(always)]
     pub fn accumulate(&self, words: &[u64], values: &mut [i64]) -> Quick {
-        for ((value, &count), base) in values.iter_mut().zip(self.checked(words)?).zip(&self.counts)
+        for ((value, base), &count) in values.iter_mut().zip(&self.counts).zip(self.checked(words)?)
         {
             *value =
                 value.wrapping_add(count.saturating_sub(base.fetch_max(count, Relaxed)) as i64);

@@ -87,10 +87,11 @@ impl Evaluator {
                 }
                 *enabled = *running;
             }
-            let stretch = Stretch::alone(*enabled, *running);
-            counts.iter_mut().for_each(|count| *count = stretch.estimate(*count, 0));
+            let estimate = Stretch::alone(*enabled, *running).estimator();
+            counts.iter_mut().for_each(|count| *count = estimate(*count, 0));
         }
-        let values = self.0.values(|word| totals[word]);
+        let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
+        let values = self.0.demands().zip(values);
         Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
     }
 }

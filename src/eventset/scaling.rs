@@ -1,16 +1,16 @@
 //! The arithmetic of groups that take turns.
 
+use std::num::NonZeroU64;
+
 /// Turns shorter than this are too little to fill the gaps around them with for good.
 const SETTLED_NS: u64 = 1_000_000;
 
 /// `count`, which was seen in `running` nanoseconds, at the same rate for `time`; to the nearest.
-pub fn at_same_rate(count: u64, running: u64, time: u64) -> u64 {
-    if time == 0 || running == 0 {
-        return 0;
-    }
-    let exact =
-        (u128::from(count) * u128::from(time) + u128::from(running / 2)) / u128::from(running);
-    exact.try_into().unwrap_or(u64::MAX)
+#[cold]
+#[inline(never)]
+fn at_same_rate(count: u64, running: NonZeroU64, time: u64) -> u64 {
+    let exact = u128::from(count) * u128::from(time) + u128::from(running.get() / 2);
+    (exact / u128::from(running.get())).try_into().unwrap_or(u64::MAX)
 }
 
 /// Whether a group that should always count was off the counters. Its two times are not taken at
@@ -37,21 +37,30 @@ impl Stretch {
     }
 
     /// Whether the stretch can be scaled by itself and closed. Otherwise it goes on to the next read.
+    #[inline(always)]
     pub fn is_settled(self) -> bool {
         self.running >= SETTLED_NS
     }
 
-    /// The whole stretch's count: what was seen, and its gaps filled at the rate that was seen. Until
-    /// it is settled, the last stretch's `count_before` helps to set that rate.
-    pub fn estimate(self, count: u64, count_before: u64) -> u64 {
-        let gaps = self.enabled.saturating_sub(self.running);
-        let (seen, ran) = match self.is_settled() {
-            true => (count, self.running),
-            false => {
-                (count.saturating_add(count_before), self.running.saturating_add(self.ran_before))
-            }
+    /// From a count seen in the stretch to that of all of it: its gaps are filled at the rate that was
+    /// seen. Until it is settled, the last stretch's count, the second argument, helps to set that rate.
+    #[inline(always)]
+    pub fn estimator(self) -> impl Fn(u64, u64) -> u64 + Copy {
+        let before = u64::from(!self.is_settled());
+        let (ran, gaps) = match NonZeroU64::new(self.running.wrapping_add(self.ran_before * before))
+        {
+            Some(ran) => (ran, self.enabled.saturating_sub(self.running)),
+            None => (NonZeroU64::MIN, 0),
         };
-        count.saturating_add(at_same_rate(seen, ran, gaps))
+        let half = ran.get() / 2;
+        let fits_64_bits = (u64::MAX - half) / gaps.max(1);
+        move |count, count_before| {
+            let seen = count.wrapping_add(count_before * before);
+            count.wrapping_add(match seen <= fits_64_bits {
+                true => (seen * gaps + half) / ran,
+                false => at_same_rate(seen, ran, gaps),
+            })
+        }
     }
 }
 
@@ -62,20 +71,20 @@ mod tests {
     #[test]
     fn scaling_is_exact_where_doubles_and_hundredths_are_not() {
         let count = (1 << 60) + 1;
-        assert_eq!(Stretch::alone(3_000_000_000, 1_000_000_000).estimate(count, 0), 3 * count);
-        assert_eq!(Stretch::alone(1_009_000, 1_000_000).estimate(1_000_000, 0), 1_009_000);
+        assert_eq!(Stretch::alone(3_000_000_000, 1_000_000_000).estimator()(count, 0), 3 * count);
+        assert_eq!(Stretch::alone(1_009_000, 1_000_000).estimator()(1_000_000, 0), 1_009_000);
     }
 
     #[test]
     fn a_stretch_with_no_turn_takes_the_last_rate_or_else_nothing() {
-        assert_eq!(Stretch::alone(500, 0).estimate(0, 0), 0);
-        assert_eq!(Stretch { enabled: 500, running: 0, ran_before: 1000 }.estimate(0, 80), 40);
+        assert_eq!(Stretch::alone(500, 0).estimator()(0, 0), 0);
+        assert_eq!(Stretch { enabled: 500, running: 0, ran_before: 1000 }.estimator()(0, 80), 40);
     }
 
     #[test]
     fn a_settled_stretch_owes_nothing_to_the_last() {
         let stretch = Stretch { enabled: 4_000_000, running: 2_000_000, ran_before: 2_000_000 };
-        assert_eq!(stretch.estimate(10, 1_000_000), 20);
+        assert_eq!(stretch.estimator()(10, 1_000_000), 20);
     }
 
     #[test]

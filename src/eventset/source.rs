@@ -10,7 +10,7 @@ use super::wiring::{Span, TIMES};
 use super::{Options, faults};
 use crate::error::Quick;
 use crate::perf::{Counter, Group, Site, Unit};
-use crate::sys::perf_event::{Buffer, Unread};
+use crate::sys::perf_event::{Buffer, Leader, Unread};
 use crate::sys::thread::{self, Identity};
 use crate::sys::user_page::OnCountedThread;
 
@@ -60,6 +60,15 @@ impl Source {
         self.stays_on
     }
 
+    /// The group, if it is read by a system call.
+    pub fn bare_leader(&self) -> Option<Leader> {
+        self.group.as_ref().filter(|_| !self.direct).map(Group::leader)
+    }
+
+    pub fn has_times(&self) -> bool {
+        self.clock != Clock::Ignored
+    }
+
     /// The group's words as they are now.
     #[inline(always)]
     pub fn read<'a>(&self, owner: &Identity, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
@@ -101,7 +110,7 @@ impl Source {
 }
 
 #[cold]
-fn explain(unread: Unread) -> &'static crate::Error {
+pub fn explain(unread: Unread) -> &'static crate::Error {
     match unread {
         Unread::Evicted => &faults::LOST,
         Unread::Failed => &faults::UNREADABLE,

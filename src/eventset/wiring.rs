@@ -31,8 +31,9 @@ struct Cell {
     count: usize,
 }
 
+/// How one event is computed.
 #[derive(Debug)]
-struct Output {
+pub struct Output {
     demand: Arc<Demand>,
     /// For each counter of each piece.
     cells: Vec<Cell>,
@@ -56,6 +57,8 @@ pub struct Wiring {
     /// One for each planned group.
     pub spans: Vec<Span>,
     outputs: Vec<Output>,
+    lines: Box<[usize]>,
+    computed: Vec<usize>,
 }
 
 /// A group, and the place of its first word.
@@ -78,31 +81,50 @@ impl Wiring {
             demand: Arc::clone(demand),
             cells: demand.pieces.iter().flat_map(|one| cells(one, &by_site[&one.site])).collect(),
         };
-        Self { spans, outputs: demands.iter().map(output).collect() }
+        let outputs: Vec<_> = demands.iter().map(output).collect();
+        let mut computed = vec![];
+        let line = |(event, output): (usize, &Output)| match output.cells[..] {
+            [only] if output.demand.is_native() => only.count,
+            _ => {
+                computed.push(event);
+                end + computed.len() - 1
+            }
+        };
+        let lines = outputs.iter().enumerate().map(line).collect();
+        Self { spans, outputs, lines, computed }
     }
 
+    /// For each event, the word that is its value; or if it is computed, a place after all the words.
+    #[inline(always)]
+    pub fn lines(&self) -> &[usize] {
+        &self.lines
+    }
+
+    /// The events that are computed, in the order of those places.
+    #[inline(always)]
+    pub fn computed(&self) -> &[usize] {
+        &self.computed
+    }
+
+    #[inline(always)]
     pub fn words(&self) -> usize {
         self.spans.last().map_or(0, |span| span.words.end)
     }
 
+    #[inline(always)]
+    pub fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    #[inline(always)]
     pub fn demands(&self) -> impl ExactSizeIterator<Item = &Demand> {
         self.outputs.iter().map(|output| &*output.demand)
     }
 
     /// Whether the events are simply the counters of a single group that never rotates, in order.
     pub fn is_plain(&self) -> bool {
-        let is_counter = |(index, output): (usize, &Output)| {
-            output.demand.is_native()
-                && matches!(output.cells[..], [Cell { count, .. }] if count == TIMES + index)
-        };
         matches!(self.spans[..], [Span { rotates: false, .. }])
-            && self.words() == TIMES + self.outputs.len()
-            && self.outputs.iter().enumerate().all(is_counter)
-    }
-
-    /// Each event's value, given each word of an interval with its counts already scaled up.
-    pub fn values(&self, word: impl Fn(usize) -> u64) -> impl Iterator<Item = (&Demand, Measured)> {
-        self.outputs.iter().map(move |output| (&*output.demand, output.value(&word)))
+            && self.lines.iter().copied().eq(TIMES..self.words())
     }
 }
 
@@ -153,13 +175,19 @@ impl Turn {
 }
 
 impl Output {
+    #[inline(always)]
+    pub fn is_count(&self) -> bool {
+        matches!(self.demand.recipe, Recipe::Count(_))
+    }
+
     fn pieces(&self) -> impl Iterator<Item = (Purpose, &[Cell])> {
         self.demand.pieces.iter().scan(&self.cells[..], |rest, piece| {
             Some((piece.purpose, rest.split_off(..piece.counters.len())?))
         })
     }
 
-    fn value(&self, word: &impl Fn(usize) -> u64) -> Measured {
+    /// The event's value, given each word of an interval with its counts already scaled up.
+    pub fn value(&self, word: &impl Fn(usize) -> u64) -> Measured {
         let fit = |count: i128| count.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
         match self.demand.recipe {
             Recipe::Count(_) => {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
 use super::{Domain, Encoding, Role, Unit, refusal};
-use crate::sys::perf_event::{Buffer, Descriptor, Unread};
+use crate::sys::perf_event::{Buffer, Descriptor, Leader, Unread, Unswitched};
 use crate::sys::user_page::{OnCountedThread, UserPage};
 use crate::sys::{signal, thread};
 use crate::{Error, ErrorKind, Result};
@@ -119,7 +119,8 @@ impl Group {
     pub fn extend(&mut self, counters: &[Counter]) -> Result<()> {
         // A sibling that joins a group that is on may not count until the next context switch.
         if self.is_on() {
-            self.stop().map_err(|cause| Error::new(ErrorKind::System, cause.to_string()))?;
+            self.stop()
+                .map_err(|_| Error::new(ErrorKind::System, "the kernel would not stop a group"))?;
         }
         for counter in counters {
             self.siblings.push(open_one(self.site, self.mode, counter, Some(self))?);
@@ -177,6 +178,17 @@ impl Group {
         &self.counters
     }
 
+    #[inline(always)]
+    pub fn leader(&self) -> Leader {
+        self.leader.as_leader()
+    }
+
+    /// One for each counter if the group can be read directly, and otherwise none.
+    #[inline(always)]
+    pub fn pages(&self) -> &[UserPage] {
+        &self.pages
+    }
+
     fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
         std::iter::once(&self.leader).chain(&self.siblings)
     }
@@ -189,12 +201,12 @@ impl Group {
     /// Turns the group on, with a fresh period for each counter that overflows. Only the leader is
     /// ever switched.
     #[inline(always)]
-    pub fn start(&self) -> io::Result<()> {
+    pub fn start(&self) -> Result<(), Unswitched> {
         if self.overflows {
-            self.restart_periods()?;
+            self.restart_periods().map_err(|_| Unswitched)?;
         }
         self.is_on.store(true, Relaxed);
-        self.leader.switch(true).inspect_err(|_| self.is_on.store(false, Relaxed))
+        self.leader().switch(true).inspect_err(|_| self.is_on.store(false, Relaxed))
     }
 
     #[inline(never)]
@@ -203,8 +215,8 @@ impl Group {
     }
 
     #[inline(always)]
-    pub fn stop(&self) -> io::Result<()> {
-        self.leader.switch(false).inspect(|()| self.is_on.store(false, Relaxed))
+    pub fn stop(&self) -> Result<(), Unswitched> {
+        self.leader().switch(false).inspect(|()| self.is_on.store(false, Relaxed))
     }
 
     #[inline(always)]
@@ -215,7 +227,7 @@ impl Group {
     /// Time enabled, time running, then each counter's total, in one system call.
     #[inline(always)]
     pub fn read<'a>(&self, buffer: &'a mut Buffer) -> Result<&'a mut [u64], Unread> {
-        self.leader.read(self.counters.len(), buffer)
+        self.leader().read(self.counters.len(), buffer)
     }
 
     /// As [`Self::read`] with both times 0, and with no system call; `None` if a page says no.
@@ -232,6 +244,17 @@ impl Group {
     }
 }
 
+/// A blank description of one event.
+pub(super) fn attributes(kind: u32, config: u64) -> perf_event_attr {
+    // An older kernel takes a longer structure as long as the rest is zero.
+    perf_event_attr {
+        size: bindings::PERF_ATTR_SIZE_VER8,
+        type_: kind,
+        config,
+        ..Default::default()
+    }
+}
+
 fn open_one(
     site: Site,
     mode: Mode,
@@ -241,11 +264,7 @@ fn open_one(
     let Encoding { kind, config, exclude_host, exclude_guest, .. } = counter.encoding;
     // On Arm, this bit of config1 asks for access from user space.
     let user_access = u64::from(mode.direct && cfg!(target_arch = "aarch64")) << 1;
-    let mut attr = perf_event_attr::default();
-    // An older kernel takes a longer structure as long as the rest is zero.
-    attr.size = bindings::PERF_ATTR_SIZE_VER8;
-    attr.type_ = kind;
-    attr.config = config[0];
+    let mut attr = attributes(kind, config[0]);
     attr.config1 = config[1] | user_access;
     attr.config2 = config[2];
     attr.config3 = config[3];

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use perf_event_open_sys::bindings::{self, perf_event_attr};
+use perf_event_open_sys::bindings;
 
+use super::group::attributes;
 use super::{Counter, Domain, Encoding, Group, Mode, Role, Site, Unit};
 use crate::sys::perf_event::Descriptor;
 use crate::sys::section;
@@ -39,10 +40,7 @@ fn open_alone(site: Site, counter: Counter) -> Result<()> {
 pub fn missing_pmu() -> Option<Error> {
     let _section = section::enter();
     let is_absent = |kind, config: u32| {
-        let mut attr = perf_event_attr::default();
-        attr.size = bindings::PERF_ATTR_SIZE_VER0;
-        attr.type_ = kind;
-        attr.config = config.into();
+        let mut attr = attributes(kind, config.into());
         attr.set_disabled(1);
         attr.set_exclude_kernel(1);
         attr.set_exclude_hv(1);

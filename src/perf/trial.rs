@@ -20,7 +20,9 @@ enum Outcome {
 /// Whether `counters` can run as one group at `site`, tried on copies. The error is a
 /// [`ErrorKind::Conflict`] if they cannot. Without `run`, only the kernel's own check is made.
 pub fn fits(site: Site, counters: &[Counter], run: bool) -> Result<()> {
-    let copy = open_copy(site, counters, true)?;
+    // Arm's check leaves out a leader that is off, unless it waits for an exec.
+    let copy =
+        open_copy(site, counters, Mode { pinned: true, from_exec: !run, ..Mode::default() })?;
     if run { run_pinned(&copy) } else { Ok(()) }
 }
 
@@ -38,7 +40,8 @@ pub fn prove(group: &Group) -> Result<()> {
 /// Whether all of `groups` run beside those that the calling thread runs already. The copies are
 /// the newest flexible groups, so they come last and cannot push another out.
 pub fn run_together(groups: &[&Group]) -> Result<bool> {
-    let copies = groups.iter().map(|group| open_copy(group.site(), group.counters(), false));
+    let copies =
+        groups.iter().map(|group| open_copy(group.site(), group.counters(), Mode::default()));
     let copies = copies.collect::<Result<Vec<_>>>()?;
     let cpu = thread::cpu();
     let outcomes = run(&copies.iter().collect::<Vec<_>>())?;
@@ -57,9 +60,9 @@ fn stand_in(site: Site) -> Site {
     if site.task.is_some() { Site::here(site.unit) } else { site }
 }
 
-fn open_copy(site: Site, counters: &[Counter], pinned: bool) -> Result<Group> {
+fn open_copy(site: Site, counters: &[Counter], mode: Mode) -> Result<Group> {
     let silent: Vec<_> = counters.iter().map(|&counter| Counter { period: 0, ..counter }).collect();
-    Group::open(stand_in(site), Mode { pinned, ..Mode::default() }, &silent)
+    Group::open(stand_in(site), mode, &silent)
 }
 
 fn run_pinned(group: &Group) -> Result<()> {
@@ -87,8 +90,10 @@ fn run(groups: &[&Group]) -> Result<Vec<Outcome>> {
     let times = |group: &Group| group.read(&mut Buffer::new()).map(|words| (words[0], words[1]));
     let before: Vec<_> = groups.iter().map(|group| times(group).unwrap_or_default()).collect();
     let started = groups.iter().try_for_each(|group| group.start());
-    let stopped = groups.iter().rev().fold(Ok(()), |so_far, group| group.stop().and(so_far));
-    started.and(stopped).map_err(|cause| failed().about(cause))?;
+    let left_on = groups.iter().rev().filter(|group| group.stop().is_err()).count();
+    if started.is_err() || left_on > 0 {
+        return Err(failed());
+    }
     let outcome = |(group, (enabled, running)): (&&Group, (u64, u64))| match times(group) {
         Ok(after) if after.0 > enabled && after.1 == running => Ok(Outcome::Waited),
         Ok(_) => Ok(Outcome::Ran),

@@ -4,11 +4,12 @@ use std::ffi::{c_int, c_long};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
 /// The most counters in one group, so that a reading fits a buffer on the stack.
-pub const GROUP_LIMIT: usize = 125;
+pub const GROUP_LIMIT: usize = 112;
 
 /// Room for one group's reading: its size, two times, and the counts.
 pub struct Buffer {
@@ -54,6 +55,10 @@ pub enum Unread {
     Failed,
 }
 
+/// The kernel would not start or stop a group.
+#[derive(Clone, Copy, Debug)]
+pub struct Unswitched;
+
 /// An open kernel event. It is closed on `exec`.
 #[derive(Debug)]
 pub struct Descriptor(OwnedFd);
@@ -80,12 +85,9 @@ impl Descriptor {
         self.0.as_raw_fd()
     }
 
-    /// Starts or stops the group that this event leads.
     #[inline(always)]
-    pub fn switch(&self, on: bool) -> io::Result<()> {
-        let request = if on { bindings::ENABLE } else { bindings::DISABLE };
-        // SAFETY: both requests take an integer.
-        retry(|| unsafe { libc::ioctl(self.number(), request.into(), 0) }).map(drop)
+    pub fn as_leader(&self) -> Leader {
+        Leader(self.number())
     }
 
     /// Sets the sampling period, which also discards what was left of the current one.
@@ -109,11 +111,66 @@ impl Descriptor {
         }
         Ok(())
     }
+}
 
-    /// Reads the group of `size` counters that this event leads: time enabled, time running, counts.
+/// The number of an open [`Descriptor`] that leads a group, to keep where it is quick to reach.
+#[derive(Clone, Copy, Debug)]
+pub struct Leader(c_int);
+
+/// A [`Leader`] or none, in one word.
+#[derive(Debug)]
+pub struct Shortcut(AtomicI32);
+
+impl Default for Shortcut {
+    fn default() -> Self {
+        Self(AtomicI32::new(-1))
+    }
+}
+
+impl Shortcut {
     #[inline(always)]
-    pub fn read<'a>(&self, size: usize, buffer: &'a mut Buffer) -> Result<&'a mut [u64], Unread> {
-        let words = buffer.words.get_mut(..3 + size).ok_or(Unread::Failed)?;
+    pub fn get(&self) -> Option<Leader> {
+        Some(Leader(self.0.load(Relaxed))).filter(|leader| leader.0 >= 0)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, leader: Option<Leader>) {
+        self.0.store(leader.map_or(-1, |leader| leader.0), Relaxed);
+    }
+}
+
+impl Leader {
+    /// Starts or stops the group.
+    #[inline(always)]
+    pub fn switch(self, on: bool) -> Result<(), Unswitched> {
+        if self.switch_once(on) { Ok(()) } else { self.switch_again(on) }
+    }
+
+    /// As [`Self::switch`], but gives up if interrupted.
+    #[inline(always)]
+    pub fn switch_once(self, on: bool) -> bool {
+        let request = if on { bindings::ENABLE } else { bindings::DISABLE };
+        // SAFETY: both requests take an integer.
+        unsafe { libc::ioctl(self.0, request.into(), 0) == 0 }
+    }
+
+    #[cold]
+    fn switch_again(self, on: bool) -> Result<(), Unswitched> {
+        while io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {
+            if self.switch_once(on) {
+                return Ok(());
+            }
+        }
+        Err(Unswitched)
+    }
+
+    /// Reads the group of `size` counters: time enabled, time running, counts.
+    #[inline(always)]
+    pub fn read(self, size: usize, buffer: &mut Buffer) -> Result<&mut [u64], Unread> {
+        if size > GROUP_LIMIT {
+            return Err(Unread::Failed);
+        }
+        let words = &mut buffer.words[..3 + size];
         let got = self.read_once(words);
         if got != size_of_val(words) as c_long {
             self.read_again(words, got)?;
@@ -124,15 +181,15 @@ impl Descriptor {
 
     /// Through `syscall`, since `read` would act on a pending `pthread_cancel` and unwind through us.
     #[inline(always)]
-    fn read_once(&self, words: &mut [MaybeUninit<u64>]) -> c_long {
-        let (number, bytes) = (c_long::from(self.number()), size_of_val(words));
+    fn read_once(self, words: &mut [MaybeUninit<u64>]) -> c_long {
+        let (number, bytes) = (c_long::from(self.0), size_of_val(words));
         // SAFETY: the pointer and the length describe `words`.
         unsafe { libc::syscall(libc::SYS_read, number, words.as_mut_ptr(), bytes) }
     }
 
     /// An inherited group answers ECHILD for a moment while a child's copy is built or torn down.
     #[cold]
-    fn read_again(&self, words: &mut [MaybeUninit<u64>], mut got: c_long) -> Result<(), Unread> {
+    fn read_again(self, words: &mut [MaybeUninit<u64>], mut got: c_long) -> Result<(), Unread> {
         for attempt in 0..2000 {
             let errno = io::Error::last_os_error().raw_os_error();
             match got {

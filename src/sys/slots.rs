@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
 use super::thread;
 
-const CHUNK: usize = 128;
-const CHUNKS: usize = 8192;
+const CHUNK: usize = 512;
+const CHUNKS: usize = 2048;
 /// How many slots a table has.
 pub const SLOT_LIMIT: usize = CHUNK * CHUNKS;
 
@@ -22,7 +22,7 @@ const EXCLUSIVE: u32 = 1 << 31;
 const PATIENCE: u32 = 10_000;
 
 /// On a cache line of its own, since each thread writes to the slots that it uses.
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Slot<T> {
     /// How many share the value, with `EXCLUSIVE` on top while one wants it alone.
     users: AtomicU32,
@@ -38,7 +38,10 @@ pub enum Refused {
     Busy,
 }
 
+#[repr(C)]
 pub struct Slots<T> {
+    /// In place of the first chunk, so that the usual numbers are the quickest to reach.
+    first: [Slot<T>; CHUNK],
     chunks: [AtomicPtr<[Slot<T>; CHUNK]>; CHUNKS],
     /// One more than the highest number ever filled.
     extent: AtomicUsize,
@@ -50,6 +53,7 @@ unsafe impl<T: Send + Sync> Sync for Slots<T> {}
 impl<T> Slots<T> {
     pub const fn new() -> Self {
         Self {
+            first: [const { Slot::new() }; CHUNK],
             chunks: [const { AtomicPtr::new(ptr::null_mut()) }; CHUNKS],
             extent: AtomicUsize::new(0),
         }
@@ -62,6 +66,9 @@ impl<T> Slots<T> {
 
     #[inline(always)]
     fn slot(&self, number: usize) -> Result<&Slot<T>, Refused> {
+        if let Some(slot) = self.first.get(number) {
+            return Ok(slot);
+        }
         let chunk = self.chunks.get(number / CHUNK).ok_or(Refused::Vacant)?.load(Acquire);
         // SAFETY: a chunk is whole when it is published, and is never freed.
         unsafe { chunk.as_ref() }.map(|chunk| &chunk[number % CHUNK]).ok_or(Refused::Vacant)
@@ -70,12 +77,8 @@ impl<T> Slots<T> {
     /// Puts `value` at `number`, in place of any other.
     pub fn fill(&self, number: usize, value: T) -> Result<(), Refused> {
         let chunk = self.chunks.get(number / CHUNK).ok_or(Refused::Vacant)?;
-        if chunk.load(Acquire).is_null() {
-            let new = Box::into_raw(Box::new(std::array::from_fn(|_| Slot {
-                users: AtomicU32::new(0),
-                holder: AtomicUsize::new(0),
-                value: UnsafeCell::new(None),
-            })));
+        if number >= CHUNK && chunk.load(Acquire).is_null() {
+            let new = Box::into_raw(Box::new(std::array::from_fn(|_| Slot::new())));
             if chunk.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).is_err() {
                 // SAFETY: it came from `into_raw` above, and nobody else has seen it.
                 drop(unsafe { Box::from_raw(new) });
@@ -90,13 +93,23 @@ impl<T> Slots<T> {
     #[inline(always)]
     pub fn share(&self, number: usize) -> Result<Shared<'_, T>, Refused> {
         let slot = self.slot(number)?;
-        if slot.users.fetch_add(1, Acquire) & EXCLUSIVE != 0 {
+        if join(&slot.users) & EXCLUSIVE != 0 {
             slot.share_later()?;
         }
-        let leaving = Leaving(&slot.users);
-        // SAFETY: we are counted among the users, so nobody has the value alone.
-        let value = unsafe { &*slot.value.get() }.as_deref().ok_or(Refused::Vacant)?;
-        Ok(Shared { value, _leaving: leaving })
+        // SAFETY: we have just joined.
+        unsafe { slot.joined() }.ok_or(Refused::Vacant)
+    }
+
+    /// As [`Self::share`] in the fewest instructions, for the usual case only.
+    #[inline(always)]
+    pub fn share_at_once(&self, number: usize) -> Option<Shared<'_, T>> {
+        let slot = self.first.get(number)?;
+        if join(&slot.users) & EXCLUSIVE != 0 {
+            leave(&slot.users);
+            return None;
+        }
+        // SAFETY: we have just joined.
+        unsafe { slot.joined() }
     }
 
     /// The value at `number`, once nobody else is looking at it.
@@ -117,6 +130,19 @@ impl<T> Slots<T> {
 }
 
 impl<T> Slot<T> {
+    const fn new() -> Self {
+        Self { users: AtomicU32::new(0), holder: AtomicUsize::new(0), value: UnsafeCell::new(None) }
+    }
+
+    /// # Safety
+    /// The caller must have joined the users, while nobody had the value alone.
+    #[inline(always)]
+    unsafe fn joined(&self) -> Option<Shared<'_, T>> {
+        let shared = Shared(self);
+        // SAFETY: the caller's promise.
+        unsafe { &*self.value.get() }.is_some().then_some(shared)
+    }
+
     /// Waits until `ready`, unless the holder is this thread: then we are in a signal handler.
     fn wait(&self, mut ready: impl FnMut() -> bool) -> Result<(), Refused> {
         for attempt in 0..PATIENCE {
@@ -134,8 +160,8 @@ impl<T> Slot<T> {
     #[cold]
     fn share_later(&self) -> Result<(), Refused> {
         self.users.fetch_sub(1, Relaxed);
-        let join = |users| (users & EXCLUSIVE == 0).then_some(users + 1);
-        self.wait(|| self.users.fetch_update(Acquire, Relaxed, join).is_ok())
+        let if_shared = |users| (users & EXCLUSIVE == 0).then_some(users + 1);
+        self.wait(|| self.users.fetch_update(Acquire, Relaxed, if_shared).is_ok())
     }
 
     fn hold(&self) -> Result<Held<'_, T>, Refused> {
@@ -152,27 +178,54 @@ impl<T> Slot<T> {
     }
 }
 
-struct Leaving<'a>(&'a AtomicU32);
-
-impl Drop for Leaving<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Release);
+/// Counts a user in, and returns the word as it was.
+#[inline(always)]
+fn join(users: &AtomicU32) -> u32 {
+    // Arm's atomics are calls that first look for newer instructions, which would be a sixth of all
+    // that a read adds to the caller's counts.
+    #[cfg(target_arch = "aarch64")]
+    {
+        let before;
+        // SAFETY: this is an acquiring fetch-and-add on an atomic.
+        unsafe {
+            std::arch::asm!("2: ldaxr {0:w}, [{1}]", "add {2:w}, {0:w}, #1", "stxr {3:w}, {2:w}, [{1}]", "cbnz {3:w}, 2b",
+                out(reg) before, in(reg) users.as_ptr(), out(reg) _, out(reg) _, options(nostack, preserves_flags));
+        }
+        before
     }
+    #[cfg(not(target_arch = "aarch64"))]
+    users.fetch_add(1, Acquire)
 }
 
-pub struct Shared<'a, T> {
-    value: *const T,
-    _leaving: Leaving<'a>,
+#[inline(always)]
+fn leave(users: &AtomicU32) {
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: this is a releasing fetch-and-subtract on an atomic.
+    unsafe {
+        std::arch::asm!("2: ldxr {1:w}, [{0}]", "sub {1:w}, {1:w}, #1", "stlxr {2:w}, {1:w}, [{0}]", "cbnz {2:w}, 2b",
+            in(reg) users.as_ptr(), out(reg) _, out(reg) _, options(nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "aarch64"))]
+    users.fetch_sub(1, Release);
 }
+
+/// A filled slot, among whose users we are counted.
+pub struct Shared<'a, T>(&'a Slot<T>);
 
 impl<T> Deref for Shared<'_, T> {
     type Target = T;
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: the value stays until we have left.
-        unsafe { &*self.value }
+        // SAFETY: the slot was filled when we joined, and does not change until we have left.
+        unsafe { (*self.0.value.get()).as_deref().unwrap_unchecked() }
+    }
+}
+
+impl<T> Drop for Shared<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        leave(&self.0.users);
     }
 }
 

@@ -89,11 +89,10 @@ impl Histogram {
             return;
         };
         let place = range.first_bucket + bucket * self.bucket_bytes;
+        let place = std::ptr::with_exposed_provenance_mut::<u8>(place);
         macro_rules! add_to {
-            ($atomic:ty) => {{
-                // SAFETY: `new` was promised the buffer, and checked its alignment.
-                let bucket =
-                    unsafe { <$atomic>::from_ptr(std::ptr::with_exposed_provenance_mut(place)) };
+            ($bucket:expr) => {{
+                let bucket = $bucket;
                 let step = self.step(bucket.load(Relaxed).into(), periods);
                 let sum = |held| {
                     Some(u64::saturating_add(u64::from(held), step).try_into().unwrap_or(!0))
@@ -101,10 +100,13 @@ impl Histogram {
                 let _ = bucket.fetch_update(Relaxed, Relaxed, sum);
             }};
         }
-        match self.bucket_bytes {
-            2 => add_to!(AtomicU16),
-            4 => add_to!(AtomicU32),
-            _ => add_to!(AtomicU64),
+        // SAFETY: `new` was promised the buffer, and checked its alignment.
+        unsafe {
+            match self.bucket_bytes {
+                2 => add_to!(AtomicU16::from_ptr(place.cast())),
+                4 => add_to!(AtomicU32::from_ptr(place.cast())),
+                _ => add_to!(AtomicU64::from_ptr(place.cast())),
+            }
         }
     }
 

@@ -1,0 +1,67 @@
+//! Whether a set is counting, in one word that signal handlers and forked children read rightly.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::faults;
+use crate::error::Quick;
+use crate::sys::section;
+
+pub const STOPPED: u32 = u32::MAX;
+/// Stopped, with no final counts.
+pub const SPOILED: u32 = u32::MAX - 1;
+const STARTING: u32 = u32::MAX - 2;
+const STOPPING: u32 = u32::MAX - 3;
+
+/// One of the constants above, or while running the fork generation of the process that started it.
+#[derive(Debug)]
+pub struct Phase(AtomicU32);
+
+impl Phase {
+    pub fn new() -> Self {
+        Self(AtomicU32::new(STOPPED))
+    }
+
+    #[inline(always)]
+    pub fn is_running(&self) -> bool {
+        self.0.load(Acquire) == section::generation()
+    }
+
+    /// Whether a read goes to the kernel, rather than to the words frozen at the stop.
+    #[inline(always)]
+    pub fn is_live(&self) -> Quick<bool> {
+        match self.0.load(Acquire) {
+            STOPPED | STARTING => Ok(false),
+            SPOILED => Err(&faults::LOST),
+            _ => Ok(true),
+        }
+    }
+
+    /// Returns the phase to [go back to](Self::settle) should the start fail.
+    #[inline(always)]
+    pub fn begin_start(&self) -> Quick<u32> {
+        let if_stopped = |phase| matches!(phase, STOPPED | SPOILED).then_some(STARTING);
+        self.0.fetch_update(Acquire, Relaxed, if_stopped).map_err(|_| &faults::RUNNING)
+    }
+
+    #[inline(always)]
+    pub fn run(&self) {
+        self.settle(section::generation());
+    }
+
+    #[inline(always)]
+    pub fn begin_stop(&self) -> Quick {
+        let begun = self.0.compare_exchange(section::generation(), STOPPING, Acquire, Relaxed);
+        begun.map(drop).map_err(|_| &faults::NOT_RUNNING)
+    }
+
+    #[inline(always)]
+    pub fn settle(&self, phase: u32) {
+        self.0.store(phase, Release);
+    }
+
+    /// Lets a spoiled set be read again.
+    pub fn forgive(&self) {
+        let _ = self.0.compare_exchange(SPOILED, STOPPED, Relaxed, Relaxed);
+    }
+}
