@@ -21,7 +21,6 @@ pub enum Place {
 /// The recorded causes.
 #[derive(Deserialize)]
 pub struct Causes {
-    stepped: String,
     cause: Vec<Cause>,
 }
 
@@ -43,15 +42,9 @@ impl Causes {
         toml::from_str(&text.unwrap()).unwrap_or_else(|error| panic!("conformance.toml: {error}"))
     }
 
-    /// Whether the model is to follow the test's instructions, and not its CPU time.
-    pub fn is_stepped(&self, test: &str) -> bool {
-        self.stepped.split_whitespace().any(|listed| listed == test)
-    }
-
-    /// Every test that the file names.
+    /// Every test that has a cause.
     pub fn tests(&self) -> impl Iterator<Item = &str> {
-        let lists = self.cause.iter().map(|cause| &cause.tests).chain([&self.stepped]);
-        lists.flat_map(|list| list.split_whitespace())
+        self.cause.iter().flat_map(|cause| cause.tests.split_whitespace())
     }
 
     /// Why `ours` is acceptable, given the verdicts with real PAPI in the same place; or why not.
