@@ -207,6 +207,14 @@ fn files_as_editors_save_them_give_the_same_result() {
 }
 
 #[test]
+fn ranks_that_spell_an_event_differently_add_up() {
+    let clean = fs::read_to_string(sample("papi_hl_output/rank_000000.json")).unwrap();
+    let other = clean.replace("PAPI_TOT_", " papi_tot_").replace("\"delta", "\"Delta ");
+    let other = other.replace("\"topdown\"", "\"TOPDOWN\"").replace("\"exact", "\"EXACT");
+    assert_eq!(summary_of(&[&clean, &other]), summary_of(&[&clean, &clean]));
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_line_and_a_cure() {
     let read = |name| fs::read_to_string(sample(name)).unwrap();
     let (regions, stat) = (read("papi_hl_output/rank_000000.json"), read("stat.json"));

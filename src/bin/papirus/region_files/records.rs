@@ -4,7 +4,7 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use papirus::tables::Accuracy;
-use serde::de::{self, MapAccess, Unexpected, Visitor};
+use serde::de::{self, IntoDeserializer, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// What precedes the threads.
@@ -27,9 +27,11 @@ pub struct Origin {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Definition {
+    #[serde(deserialize_with = "word")]
     pub component: String,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", deserialize_with = "word")]
     kind: Kind,
+    #[serde(default, deserialize_with = "optional_word")]
     pub accuracy: Option<Accuracy>,
     #[serde(default)]
     pub units: String,
@@ -40,6 +42,15 @@ pub struct Definition {
 enum Kind {
     Delta,
     Instant,
+}
+
+/// One of a few words, whatever its letter case and the spaces around it.
+fn word<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(from)?.trim().to_lowercase().into_deserializer())
+}
+
+fn optional_word<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Accuracy>, D::Error> {
+    word(from).map(Some)
 }
 
 /// How an event's values combine.

@@ -93,6 +93,10 @@ impl EventSums {
     }
 }
 
+fn is_spelling(one: &str, other: &str) -> bool {
+    one.trim().eq_ignore_ascii_case(other.trim())
+}
+
 impl Tally {
     fn add<'a>(
         &mut self,
@@ -106,7 +110,8 @@ impl Tally {
         sums.calls = sums.calls.saturating_add(calls);
         sums.seconds += seconds;
         // The reports hold no slots, for which cycles and then times stand in.
-        let size = |name| Some(values.clone().find(|value| value.0 == name)?.1?.as_f64());
+        let size =
+            |name| Some(values.clone().find(|value| is_spelling(value.0, name))?.1?.as_f64());
         let slots = [size("PAPI_TOT_CYC"), size(CPU_TIME), Some(nanoseconds)];
         for (event, amount, coverage) in values {
             let Some(&place) = self.places.get(event) else {
@@ -169,7 +174,9 @@ impl Tally {
             }
         });
         let events: Vec<_> = events.collect();
-        let value = |name| Some(events.iter().find(|event| event.name == name)?.value?.as_f64());
+        let value = |name| {
+            Some(events.iter().find(|event| is_spelling(&event.name, name))?.value?.as_f64())
+        };
         let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC").filter(|&cycles| cycles > 0.0));
         Region {
             name,
@@ -220,20 +227,24 @@ impl Sink for Tally {
         }
         self.places.clear();
         for (name, definition) in head.events {
-            let entry = self.events.entry(name.clone());
-            self.places.insert(name.clone(), entry.index());
-            let known = entry.or_insert_with(|| definition.clone());
+            // PAPI records a name as it was typed.
+            let place = self.events.keys().position(|known| is_spelling(known, &name));
+            let place = place.unwrap_or_else(|| {
+                self.events.insert_full(name.trim().into(), definition.clone()).0
+            });
+            self.places.insert(name.clone(), place);
+            let known = &mut self.events[place];
             anyhow::ensure!(
                 known.nature() == definition.nature(),
                 "{name:.80} is a level in some files and a count in others; summarise them apart"
             );
             known.accuracy = known.accuracy.max(definition.accuracy);
+            anyhow::ensure!(
+                self.events.len() <= papirus::EVENT_LIMIT,
+                "there are more than {} different events; summarise fewer files at once",
+                papirus::EVENT_LIMIT
+            );
         }
-        anyhow::ensure!(
-            self.events.len() <= papirus::EVENT_LIMIT,
-            "there are more than {} different events; summarise fewer files at once",
-            papirus::EVENT_LIMIT
-        );
         Ok(())
     }
 
