@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use capi_tests::{Build, Papi, Run, root, scratch, tool};
 use serde_json::{Value, json};
@@ -312,8 +311,7 @@ fn time_and_memory_by_size() {
     for (size, unit, write) in ranks.into_iter().chain(calls) {
         let dir = scratch();
         write(dir.path(), size);
-        let start = Instant::now();
-        let peak = report().arg(dir.path()).under(["time", "-f", "%M"]).ok().stderr;
-        println!("papirus report, {size} {unit}: {:.0?}, {} KiB", start.elapsed(), peak.trim());
+        let timed = report().arg(dir.path()).under(["time", "-f", "%U + %S s of CPU, %M KiB"]);
+        print!("papirus report, {size} {unit}: {}", timed.ok().stderr);
     }
 }
