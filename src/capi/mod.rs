@@ -1,5 +1,6 @@
 //! PAPI's C interface.
 
+pub(crate) mod caliper;
 pub(crate) mod compat;
 pub(crate) mod components;
 pub(crate) mod consts;

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome};
-use super::{guard, handles, init, threads};
+use super::{caliper, guard, handles, init, threads};
 use crate::events::{Component, Event};
 
 /// The component with this index, or `PAPI_ENOCMP`.
@@ -121,29 +121,26 @@ unsafe fn by_name(set: c_int, name: *const c_char, change: fn(c_int, c_int) -> O
 
 /// # Safety
 /// `codes` must be null or have `number` elements.
-unsafe fn in_turn(
-    set: c_int,
-    codes: *mut c_int,
-    number: c_int,
-    change: fn(c_int, c_int) -> Outcome,
-) -> c_int {
-    guard::call(|| {
-        if codes.is_null() || number <= 0 {
-            return Err(Failure::invalid("the list of events is NULL or empty; give at least one"));
-        }
-        for done in 0..number {
-            // SAFETY: the caller's promise.
-            match change(set, unsafe { codes.add(done as usize).read() }) {
-                Ok(()) => {}
-                Err(failure) if done == 0 => return Err(failure),
-                Err(failure) => {
-                    failure.record();
-                    return Ok(done);
-                }
+unsafe fn listed<'a>(codes: *const c_int, number: c_int) -> Outcome<&'a [c_int]> {
+    if codes.is_null() || number <= 0 {
+        return Err(Failure::invalid("the list of events is NULL or empty; give at least one"));
+    }
+    // SAFETY: the caller's promise.
+    Ok(unsafe { std::slice::from_raw_parts(codes, number as usize) })
+}
+
+fn in_turn(set: c_int, codes: &[c_int], change: fn(c_int, c_int) -> Outcome) -> Outcome<c_int> {
+    for (done, &code) in (0..).zip(codes) {
+        match change(set, code) {
+            Ok(()) => {}
+            Err(failure) if done == 0 => return Err(failure),
+            Err(failure) => {
+                failure.record();
+                return Ok(done);
             }
         }
-        Ok(PAPI_OK)
-    })
+    }
+    Ok(PAPI_OK)
 }
 
 /// Adds an event to a stopped set. `PAPI_ECNFLCT` if it does not fit, or is there already.
@@ -163,8 +160,12 @@ pub unsafe extern "C" fn PAPI_add_named_event(set: c_int, name: *const c_char) -
 /// `papirus_last_error` says why it failed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_add_events(set: c_int, codes: *mut c_int, number: c_int) -> c_int {
-    // SAFETY: the caller's contract.
-    unsafe { in_turn(set, codes, number, add) }
+    guard::call(|| {
+        // SAFETY: the caller's contract.
+        let codes = unsafe { listed(codes, number) }?;
+        caliper::refuse_raw_register(codes)?;
+        in_turn(set, codes, add)
+    })
 }
 
 /// Removes an event from a stopped set. The values of those after it move up by one.
@@ -184,7 +185,7 @@ pub unsafe extern "C" fn PAPI_remove_named_event(set: c_int, name: *const c_char
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_remove_events(set: c_int, codes: *mut c_int, number: c_int) -> c_int {
     // SAFETY: the caller's contract.
-    unsafe { in_turn(set, codes, number, remove) }
+    guard::call(|| in_turn(set, unsafe { listed(codes, number) }?, remove))
 }
 
 /// How many events a set has.

@@ -21,32 +21,83 @@ pub struct LoadedFile {
 /// The program, whose path is empty, and then its libraries as the loader names them.
 pub fn loaded_files() -> Vec<LoadedFile> {
     let mut files = Vec::new();
-    // SAFETY: `visit` takes the pointer for what it is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut files).cast()) };
+    for_each_file(&mut |name, segments| {
+        let path = OsStr::from_bytes(name.to_bytes()).into();
+        let mut file = LoadedFile { path, ..LoadedFile::default() };
+        for &Segment { start, stored, end, flags } in segments {
+            if flags & libc::PF_X != 0 {
+                file.text = if file.text.is_empty() { start } else { file.text.start }..end;
+            } else if flags & libc::PF_W != 0 {
+                file.data = if file.data.is_empty() { start } else { file.data.start }..stored;
+                file.bss = if stored < end { stored..end } else { 0..0 };
+            }
+        }
+        files.push(file);
+    });
     files
 }
 
-unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, files: *mut c_void) -> c_int {
-    // SAFETY: the loader passes a valid description, and the pointer that `loaded_files` gave it.
-    let (base, name, segments, files) = unsafe {
-        let info = &*info;
-        let segments = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-        let name = CStr::from_ptr(info.dlpi_name);
-        (info.dlpi_addr, name, segments, &mut *files.cast::<Vec<LoadedFile>>())
-    };
-    let path = OsStr::from_bytes(name.to_bytes()).into();
-    let mut file = LoadedFile { path, ..LoadedFile::default() };
-    for segment in segments.iter().filter(|segment| segment.p_type == libc::PT_LOAD) {
-        let start = base.wrapping_add(segment.p_vaddr) as usize;
-        let (stored, end) = (start + segment.p_filesz as usize, start + segment.p_memsz as usize);
-        if segment.p_flags & libc::PF_X != 0 {
-            file.text = if file.text.is_empty() { start } else { file.text.start }..end;
-        } else if segment.p_flags & libc::PF_W != 0 {
-            file.data = if file.data.is_empty() { start } else { file.data.start }..stored;
-            file.bss = if stored < end { stored..end } else { 0..0 };
-        }
+/// Whether a program or library with code on this thread's stack has all of `texts` among its
+/// constants. The copies that `texts` point to do not count, since we may be linked into that file.
+pub fn a_caller_has(texts: &[&[u8]]) -> bool {
+    let mut frames = [std::ptr::null_mut(); 24];
+    // SAFETY: the length is the array's.
+    let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
+    let frames = &frames[..depth as usize];
+    let mut found = false;
+    for_each_file(&mut |_, segments| {
+        let is_calling =
+            |one: &Segment| frames.iter().any(|frame| (one.start..one.end).contains(&frame.addr()));
+        let has = |text: &&[u8]| segments.iter().any(|segment| segment.has_constant(text));
+        found = found || segments.iter().any(is_calling) && texts.iter().all(has);
+    });
+    found
+}
+
+/// A mapped part of a file. From `stored` to `end` it is zeroed.
+struct Segment {
+    start: usize,
+    stored: usize,
+    end: usize,
+    flags: u32,
+}
+
+impl Segment {
+    fn has_constant(&self, text: &[u8]) -> bool {
+        let find_from = |from: usize| {
+            let rest = std::ptr::with_exposed_provenance(from);
+            // SAFETY: the segment is readable, and stays mapped while `for_each_file` runs.
+            unsafe { libc::memmem(rest, self.stored - from, text.as_ptr().cast(), text.len()) }
+                .addr()
+        };
+        self.flags & (libc::PF_R | libc::PF_W) == libc::PF_R
+            && match find_from(self.start) {
+                own if own == text.as_ptr().addr() => find_from(own + 1) != 0,
+                place => place != 0,
+            }
     }
-    files.push(file);
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&CStr, &[Segment]);
+
+fn for_each_file(mut visitor: Visitor) {
+    // SAFETY: `visit` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut visitor).cast()) };
+}
+
+unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, visitor: *mut c_void) -> c_int {
+    // SAFETY: the loader passes a valid description, and the pointer that `for_each_file` gave it.
+    let (base, name, headers, visitor) = unsafe {
+        let info = &*info;
+        let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+        (info.dlpi_addr, CStr::from_ptr(info.dlpi_name), headers, &mut *visitor.cast::<Visitor>())
+    };
+    let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD).map(|header| {
+        let start = base.wrapping_add(header.p_vaddr) as usize;
+        let (stored, end) = (start + header.p_filesz as usize, start + header.p_memsz as usize);
+        Segment { start, stored, end, flags: header.p_flags }
+    });
+    visitor(name, &segments.collect::<Vec<_>>());
     0
 }
 
