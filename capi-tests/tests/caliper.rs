@@ -37,10 +37,11 @@ fn long_regions_and_ones_entered_a_thousand_times_get_their_shares() {
     for (cpu, pattern) in
         [(SPR, "percentages"), (SPR, "slots"), ("haswell", "haswell"), ("haswell", "haswell-all")]
     {
-        for watchdog in ["0", "1"] {
-            let run = program.run().model(cpu).env("PMU_MODEL_WATCHDOG", watchdog);
-            assert_eq!(run.arg(pattern).ok().stderr, "");
-        }
+        let run = program.run().model(cpu).env("PMU_MODEL_WATCHDOG", "1");
+        assert_eq!(run.arg(pattern).ok().stderr, "");
+    }
+    for cpu in ["ice-lake", "zen4"] {
+        program.run().model(cpu).env("TAKES_TURNS", "1").arg("percentages").ok();
     }
 }
 

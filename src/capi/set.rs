@@ -92,11 +92,20 @@ pub struct Set {
     leftover_state: c_int,
     /// The serial number of the thread that created it.
     pub creator: u64,
+    /// Caliper made it, for top-down shares.
+    pub is_averaged: bool,
 }
 
 impl Set {
     pub fn new(creator: u64) -> Self {
-        Self { events: EventSet::new(), sampling: None, binding: None, leftover_state: 0, creator }
+        Self {
+            events: EventSet::new(),
+            sampling: None,
+            binding: None,
+            leftover_state: 0,
+            is_averaged: false,
+            creator,
+        }
     }
 
     /// `PAPI_ENOCMP` until the set has a component.

@@ -96,7 +96,14 @@ fn check_code(set: c_int, code: c_int) -> Outcome {
 
 fn add(set: c_int, code: c_int) -> Outcome {
     check_code(set, code)?;
-    handles::hold_stopped(set)?.add(Event::from_code(code as u32)?)
+    let mut set = handles::hold_stopped(set)?;
+    let event = Event::from_code(code as u32).map_err(Failure::from);
+    set.add(event.map_err(|failure| match (failure.code, code) {
+        // PAPI finds this one in every set, in its unused places.
+        (PAPI_ENOEVNT, PAPI_NULL) => failure.with_code(PAPI_ECNFLCT),
+        (PAPI_ENOEVNT, _) if code & PAPI_UE_MASK != PAPI_UE_MASK => failure.with_code(PAPI_ENOCMP),
+        _ => failure,
+    })?)
 }
 
 fn remove(set: c_int, code: c_int) -> Outcome {
@@ -164,7 +171,11 @@ pub unsafe extern "C" fn PAPI_add_events(set: c_int, codes: *mut c_int, number: 
         // SAFETY: the caller's contract.
         let codes = unsafe { listed(codes, number) }?;
         caliper::refuse_raw_register(codes)?;
-        in_turn(set, codes, add)
+        let added = in_turn(set, codes, add)?;
+        if caliper::averages(codes) {
+            handles::hold(set)?.is_averaged = true;
+        }
+        Ok(added)
     })
 }
 
@@ -191,7 +202,13 @@ pub unsafe extern "C" fn PAPI_remove_events(set: c_int, codes: *mut c_int, numbe
 /// How many events a set has.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_events(set: c_int) -> c_int {
-    guard::quick(|| Ok(handles::share(set)?.events.len() as c_int))
+    guard::quick(|| {
+        let set = handles::share(set)?;
+        if set.is_averaged {
+            caliper::require_measured(&set.events)?;
+        }
+        Ok(set.events.len() as c_int)
+    })
 }
 
 /// Writes at most `*number` of a set's codes, and sets `*number` to how many it wrote. With `*number`

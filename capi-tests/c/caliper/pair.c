@@ -15,7 +15,7 @@ static void report(profiler *p, int added) {
         return;
     }
     pmu_model_run(&work);
-    profiler_snapshot(p, values);
+    CHECK(profiler_snapshot(p, values));
     CHECK_EQ(values[0], pmu_model_total("slots") - before);
     CHECK_NEAR(values[1], .4 * values[0], values[0] / 255);
     profiler_close(p);

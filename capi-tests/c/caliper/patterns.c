@@ -77,30 +77,36 @@ static const struct pattern {
      from_operations, HEAVY, 1},
 };
 
-static void enter(const profiler *p, int region, double sums[][MOST_COUNTERS]) {
+/* Gives 1 if the interval is recorded. */
+static int enter(const profiler *p, int region, double sums[][MOST_COUNTERS]) {
     double values[MOST_COUNTERS];
     profiler_snapshot(p, values);
     /* The gap between two regions is too short to measure, and goes into their parent's average. */
     for (int i = 0; i < p->count; i++) CHECK(isfinite(values[i]));
     pmu_model_run(&regions[region]);
-    profiler_snapshot(p, values);
+    if (!profiler_snapshot(p, values)) return 0;
     for (int i = 0; i < p->count; i++) sums[region][i] += values[i];
+    return 1;
 }
 
 static void *profile(void *chosen) {
     const struct pattern *pattern = chosen;
     double sums[LENGTH(regions)][MOST_COUNTERS] = {{0}}, shares[SHARES];
+    int recorded[LENGTH(regions)] = {0};
     profiler p;
     MUST(profiler_open(&p, pattern->list, pattern->multiplexed));
     for (int time = 0; time < 1000; time++)
         for (int region = 0; region < LENGTH(regions); region++)
-            if (time < entries[region]) enter(&p, region, sums);
+            if (time < entries[region]) recorded[region] += enter(&p, region, sums);
     profiler_close(&p);
     for (int region = 0; region < LENGTH(regions); region++) {
         const pmu_model_work *w = &regions[region];
         double truth[SHARES] = {w->retiring, w->bad_speculation, w->frontend_bound, w->backend_bound,
                                 w->heavy_operations, w->branch_mispredicts, w->fetch_latency, w->memory_bound};
-        pattern->derive(sums[region], entries[region], shares);
+        /* Where the counters take turns, a short region may get no shares, but never wrong ones. */
+        CHECK(recorded[region] == entries[region] || (entries[region] > 1 && getenv("TAKES_TURNS")));
+        if (!recorded[region]) continue;
+        pattern->derive(sums[region], recorded[region], shares);
         for (int i = 0; i < pattern->shares; i++) {
             if (i >= LEVEL_2_END) truth[i] = truth[i - LEVEL_2_END] - truth[i - HEAVY];
             if (!(fabs(shares[i] - truth[i]) <= .01))

@@ -5,6 +5,8 @@
 
 #include "profiler.h"
 
+const char profiler_query[] = "avg#papi.topdown:::TOPDOWN_RETIRING_PERC";
+
 int profiler_open(profiler *p, const char *list, int multiplexed) {
     const char *volatile own_list = OWN_LIST; /* keeps it a whole string, as in Caliper */
     int codes[MOST_COUNTERS];
@@ -37,14 +39,16 @@ int profiler_open(profiler *p, const char *list, int multiplexed) {
     return added;
 }
 
-void profiler_snapshot(const profiler *p, double *values) {
+int profiler_snapshot(const profiler *p, double *values) {
     long long read[MOST_COUNTERS];
     MUST(PAPI_read(p->set, read));
     MUST(PAPI_reset(p->set));
-    CHECK_EQ(PAPI_num_events(p->set), p->count);
+    int count = PAPI_num_events(p->set);
+    CHECK(count == p->count || count == PAPI_ECLOST);
     /* Counts are taken as unsigned, so a negative one would be enormous. */
     for (int i = 0; i < p->count; i++)
         values[i] = p->is_double[i] ? as_double(read[i]) : (double)(unsigned long long)read[i];
+    return count > 0;
 }
 
 void profiler_close(profiler *p) {
