@@ -165,8 +165,9 @@ static void refusals_name_their_cause(void) {
     pmu_model_set("seccomp", 0);
     pmu_model_set("paranoid", 3);
     REFUSED(PAPI_add_named_event(set, raw(FIRST)), PAPI_EPERM, "perf_event_paranoid=2");
-    pmu_model_set("paranoid", 2);
+    pmu_model_set("paranoid", 1);
     MUST(PAPI_set_domain(PAPI_DOM_ALL));
+    pmu_model_set("paranoid", 2);
     REFUSED(PAPI_add_named_event(set, raw(FIRST)), PAPI_EPERM, "perf_event_paranoid=1");
     CHECK_EQ(PAPI_get_eventset_component(set), PAPI_ENOCMP);
     discard(set);

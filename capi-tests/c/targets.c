@@ -118,7 +118,7 @@ static void domains(void) {
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (code != PAPI_OK) {
         CHECK(geteuid() != 0);
-        REFUSED(code, PAPI_EPERM, "perf_event_paranoid=1");
+        REFUSED(code, PAPI_EINVAL_DOM, "perf_event_paranoid=1");
     }
     user = set_with(FAULTS);
     MUST(PAPI_start(kernel));

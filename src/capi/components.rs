@@ -63,7 +63,7 @@ pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> 
 pub extern "C" fn PAPI_num_cmp_hwctrs(cidx: c_int) -> c_int {
     guard::call(|| {
         let component = sets::component(cidx).map_err(|failure| failure.with_code(PAPI_ECMP))?;
-        Ok(if init::require().is_ok() { component.counters()? as c_int } else { 0 })
+        Ok(if init::require_once().is_ok() { component.counters()? as c_int } else { 0 })
     })
 }
 
@@ -136,7 +136,7 @@ fn outline(component: Component) -> PAPI_component_info_t {
         CmpIdx: component.index() as c_int,
         num_mpx_cntrs: EVENT_LIMIT as c_int,
         default_domain: defaults::domain(component).get(),
-        available_domains: defaults::AVAILABLE_DOMAINS,
+        available_domains: defaults::available_domains().0,
         default_granularity: defaults::granularity(component).get(),
         available_granularities: defaults::AVAILABLE_GRANULARITIES,
         hardware_intr_sig: sys::signal::number(),

@@ -31,7 +31,7 @@ const ANY: Unknown =
 
 /// The event with this code. Before initialisation there is none.
 pub fn by_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
-    let found = init::require().and_then(|()| Ok(Event::from_code(code.cast_unsigned())?));
+    let found = init::require_for(code).and_then(|()| Ok(Event::from_code(code.cast_unsigned())?));
     found.map_err(|failure| {
         let is_spare = code & PAPI_PRESET_AND_MASK < PAPI_MAX_PRESET_EVENTS as c_int;
         let status = match (failure.code, code & PAPI_UE_MASK) {

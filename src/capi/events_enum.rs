@@ -154,8 +154,11 @@ pub unsafe extern "C" fn PAPI_enum_event(code: *mut c_int, modifier: c_int) -> c
         if code & PAPI_UE_MASK == PAPI_UE_MASK {
             return next_user_event(code, modifier);
         }
-        init::require().map_err(no_component)?;
+        init::require_for(code).map_err(no_component)?;
         let component = match code & PAPI_UE_MASK {
+            PAPI_PRESET_MASK if code & PAPI_PRESET_AND_MASK >= PAPI_MAX_PRESET_EVENTS as c_int => {
+                return Err(Failure::new(PAPI_ENOCMP, format!("no preset has the code {code:#x}")));
+            }
             PAPI_PRESET_MASK => return next_preset(code, modifier),
             PAPI_NATIVE_MASK if code == PAPI_NATIVE_MASK => Component::PerfEvent,
             PAPI_NATIVE_MASK => {
@@ -180,7 +183,9 @@ pub unsafe extern "C" fn PAPI_enum_cmp_event(
     let modifier = compat::modifier(modifier);
     let next = |code: c_int| {
         let component = sets::component(cidx)?;
-        init::require().map_err(|failure| failure.with_code(PAPI_EINVAL))?;
+        if (code & PAPI_UE_MASK, modifier) != (PAPI_PRESET_MASK, PAPI_ENUM_FIRST) {
+            init::require_for(code).map_err(|failure| failure.with_code(PAPI_EINVAL))?;
+        }
         let is_usable =
             if modifier == PAPI_ENUM_FIRST { component.check() } else { component.enabled() };
         lasting(is_usable)?.map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;

@@ -1,13 +1,14 @@
 //! Initialisation and shutdown. Nothing is loaded or probed until it is needed.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use super::consts::*;
 use super::status::{self, Outcome, fixed_failure};
 use super::{compat, defaults, guard, handles, threads};
 
 static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
+static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
 /// `PAPI_ENOINIT` before initialisation and after shutdown.
 #[inline]
@@ -16,6 +17,18 @@ pub fn require() -> Outcome {
         return Err(fixed_failure!(PAPI_ENOINIT, "call PAPI_library_init(PAPI_VER_CURRENT) first"));
     }
     Ok(())
+}
+
+/// As [`require`], for what PAPI still knows after shutdown: its presets and its counters.
+#[inline]
+pub fn require_once() -> Outcome {
+    if HAS_SHUT_DOWN.load(Ordering::Relaxed) { Ok(()) } else { require() }
+}
+
+/// What a call about the event with this code needs.
+#[inline]
+pub fn require_for(code: c_int) -> Outcome {
+    if code & PAPI_UE_MASK == PAPI_PRESET_MASK { require_once() } else { require() }
 }
 
 /// Initialises the library if it is not, and registers the calling thread. The high-level calls
@@ -54,6 +67,7 @@ pub extern "C" fn PAPI_is_initialized() -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_shutdown() {
     guard::call(|| {
+        HAS_SHUT_DOWN.fetch_or(require().is_ok(), Ordering::Relaxed);
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
         handles::destroy_where(|_| true);
         super::implicit_set::close(true);

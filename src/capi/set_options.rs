@@ -1,14 +1,16 @@
 //! The calls that each change one option. `PAPI_set_opt` comes here too.
 
 use std::ffi::{c_int, c_ulong};
+use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::consts::*;
-use super::defaults::{self, AVAILABLE_DOMAINS, AVAILABLE_GRANULARITIES};
+use super::defaults::{self, ALL_DOMAINS, AVAILABLE_GRANULARITIES};
 use super::set::Binding;
 use super::sets::component;
 use super::status::{DEBUG_LEVEL, Failure, Outcome};
 use super::{guard, handles, init};
+use crate::sys::environment;
 
 fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
     handles::hold_stopped(set)?.change(change)
@@ -45,6 +47,8 @@ pub fn detach(set: c_int) -> Outcome {
 pub fn attach_cpu(set: c_int, cpu: u32) -> Outcome {
     let is_free = !handles::share(set)?.binding().is_ok_and(|binding| binding.task.is_some());
     need(is_free, PAPI_EINVAL, "the set is attached to a task; call PAPI_detach first")?;
+    let is_sampled = handles::share(set)?.sampling.is_some();
+    need(!is_sampled, PAPI_EINVAL, "the set is sampled; use another set to count a CPU")?;
     change(set, |binding| {
         binding.cpu = Some(cpu);
         Ok(())
@@ -69,9 +73,29 @@ pub fn multiplex(set: c_int, interval_ns: c_int, flags: c_int) -> Outcome {
 const DOMAINS: &str =
     "a domain is PAPI_DOM_ALL, or any of PAPI_DOM_USER, PAPI_DOM_KERNEL and PAPI_DOM_SUPERVISOR";
 
+/// As in PAPI, `PAPI_DOM_ALL` is all that are allowed: profilers ask for it on behalf of any user.
 fn available_domain(domain: c_int, code: c_int) -> Outcome<c_int> {
-    let domain = if domain == PAPI_DOM_ALL { AVAILABLE_DOMAINS } else { domain };
-    need(domain & !AVAILABLE_DOMAINS == 0, code, DOMAINS).map(|()| domain)
+    need(domain == PAPI_DOM_ALL || domain & !ALL_DOMAINS == 0, code, DOMAINS)?;
+    if domain & PAPI_DOM_KERNEL == 0 {
+        return Ok(domain);
+    }
+    let (available, refusal) = defaults::available_domains();
+    match refusal {
+        Some(refusal) if domain != PAPI_DOM_ALL => {
+            return Err(Failure::from(refusal).with_code(code));
+        }
+        Some(_) => {
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| {
+                environment::warn(
+                    "PAPI_DOM_ALL leaves out kernel mode here, which needs \
+                     kernel.perf_event_paranoid=1 or CAP_PERFMON",
+                )
+            });
+        }
+        None => {}
+    }
+    Ok(domain & available)
 }
 
 pub fn domain(set: c_int, domain: c_int) -> Outcome {
@@ -101,7 +125,10 @@ fn check_granularity<T>(granularity: c_int, owner: impl FnOnce() -> Outcome<T>) 
 }
 
 pub fn granularity(set: c_int, granularity: c_int) -> Outcome {
-    check_granularity(granularity, || handles::share(set)?.binding().map(drop))?;
+    let present = || Ok(handles::share(set)?.binding()?.granularity);
+    if check_granularity(granularity, present)? == granularity {
+        return Ok(());
+    }
     change(set, |binding| {
         binding.granularity = granularity;
         Ok(())

@@ -67,13 +67,20 @@ impl Set {
         Ok(sampling)
     }
 
-    fn unwatch(&mut self, event: Event) -> Outcome {
-        let is_watched =
-            |sampling: &&Sampling| sampling.watches.iter().any(|one| one.event == event);
-        let sampling = self.sampling.as_deref().filter(is_watched).ok_or_else(|| {
-            Failure::invalid("a threshold of 0 turns sampling off, but this event is not sampled")
-        })?;
-        if !sampling.by_timer {
+    /// The set's sampling, if it sends this event to a histogram or else to the handler.
+    fn sampling_of(&self, code: c_int, to_histogram: bool) -> Outcome<&Sampling> {
+        let is_it = |one: &Watch| {
+            one.event.code() == code as u32 && one.histogram.is_some() == to_histogram
+        };
+        self.sampling.as_deref().filter(|all| all.watches.iter().any(is_it)).ok_or_else(|| {
+            Failure::invalid(
+                "a threshold of 0 turns sampling off, but this call never turned it on",
+            )
+        })
+    }
+
+    fn unwatch(&mut self, event: Event, to_histogram: bool) -> Outcome {
+        if !self.sampling_of(event.code() as c_int, to_histogram)?.by_timer {
             self.events.set_period(event, 0)?;
         }
         self.forget_watch(event);
@@ -104,7 +111,7 @@ pub unsafe extern "C" fn PAPI_overflow(
         let mut set = handles::hold_stopped(set)?;
         let event = sampled_event(&set, code, threshold)?;
         if threshold == 0 {
-            return set.unwatch(event);
+            return set.unwatch(event, false);
         }
         let handler = handler.or_else(|| set.sampling.as_ref()?.handler);
         let handler =
@@ -163,7 +170,7 @@ pub unsafe extern "C" fn PAPI_sprofil(
         let mut set = handles::hold_stopped(set)?;
         let event = sampled_event(&set, code, threshold)?;
         if threshold == 0 {
-            return set.unwatch(event);
+            return set.unwatch(event, true);
         }
         let count = usize::try_from(count).ok().filter(|count| (1..=RANGE_LIMIT).contains(count));
         let count = count.ok_or_else(|| {
@@ -191,6 +198,11 @@ pub unsafe extern "C" fn PAPI_profil(
 ) -> c_int {
     let mut range =
         PAPI_sprofil_t { pr_base: buffer, pr_size: bytes, pr_off: offset, pr_scale: scale };
-    // SAFETY: the caller's contract.
-    unsafe { PAPI_sprofil(&mut range, 1, set, code, threshold, flags) }
+    // Unlike the other two calls, this one takes a negative threshold for 0, and checks this first.
+    let is_profiled = || handles::share(set)?.sampling_of(code, true).map(drop);
+    match if threshold > 0 { PAPI_OK } else { guard::call(is_profiled) } {
+        // SAFETY: the caller's contract.
+        PAPI_OK => unsafe { PAPI_sprofil(&mut range, 1, set, code, threshold.max(0), flags) },
+        failed => failed,
+    }
 }
