@@ -32,7 +32,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: all cargo install uninstall dist headers stage test conformance test-package
+.PHONY: test-arm all cargo install uninstall dist headers stage test conformance test-package
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
@@ -112,6 +112,14 @@ test: stage
 # Builds the last commit as its users would, several times over.
 test-package:
 	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1
+
+# Cross-builds with the oldest Rust that we support, and runs in an emulated Arm guest. See docs/testing.md.
+ARM := $(abspath $(CARGO_TARGET_DIR))/arm
+test-arm:
+	capi-tests/arm/prepare $(ARM)
+	RUSTC=$(ARM)/rust/bin/rustc $(MAKE) -s install PROFILE=release CARGO_TARGET_DIR=$(ARM)/build \
+		TARGET=aarch64-unknown-linux-gnu CROSS=aarch64-linux-gnu- PREFIX=$(ARM)/stage LIBDIR=$(ARM)/stage/lib DESTDIR=
+	$(CARGO) test -p capi-tests --test arm -- --ignored --nocapture --test-threads 1 $(ONLY)
 
 # PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
 conformance: stage

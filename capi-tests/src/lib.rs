@@ -96,6 +96,7 @@ pub fn scratch() -> TempDir {
     dir
 }
 
-fn target_dir() -> PathBuf {
+/// Where cargo and make put what they build.
+pub fn target_dir() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
