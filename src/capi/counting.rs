@@ -147,11 +147,20 @@ pub unsafe extern "C" fn PAPI_read(set: c_int, values: *mut c_longlong) -> c_int
         let Some(shared) = handles::share_at_once(set).filter(|_| !values.is_null()) else {
             return read_any(set, values);
         };
-        // Nothing in this can panic.
-        match shared.events.read_express(|events| slice::from_raw_parts_mut(values, events)) {
-            Some(outcome) => outcome.map_or_else(record, |()| PAPI_OK),
-            None => read_briskly(&shared, values),
-        }
+
+        let array = |events| slice::from_raw_parts_mut(values, events);
+        guard::quick(|| {
+            let events = &shared.events;
+            Ok(if let Some(outcome) = events.read_express(array) {
+                outcome.map_or_else(record, |()| PAPI_OK)
+            } else if let Some(outcome) = events.read_ledger(array) {
+                outcome.map_or_else(record, |()| PAPI_OK)
+            } else if events.read_directly(array).is_some() {
+                PAPI_OK
+            } else {
+                read_bound(&shared, values)
+            })
+        })
     }
 }
 
@@ -159,20 +168,6 @@ pub unsafe extern "C" fn PAPI_read(set: c_int, values: *mut c_longlong) -> c_int
 #[inline(never)]
 fn record(error: &'static Error) -> c_int {
     guard::quick(|| Err::<(), _>(Failure::from(error)))
-}
-
-/// # Safety
-/// `values` must have an element for each event of `set`.
-#[inline(never)]
-#[unsafe(link_section = "papirus_counting")]
-unsafe fn read_briskly(set: &Set, values: *mut c_longlong) -> c_int {
-    // SAFETY: the caller's promise.
-    guard::quick(|| unsafe {
-        Ok(match set.events.read_briskly(|events| slice::from_raw_parts_mut(values, events)) {
-            Some(outcome) => outcome.map_or_else(record, |()| PAPI_OK),
-            None => read_bound(set, values),
-        })
-    })
 }
 
 /// # Safety

@@ -5,7 +5,7 @@ use perf_event_open_sys::bindings::*;
 use super::cores::CoreType;
 use super::modifiers::Modifiers;
 use super::sysfs::Pmu;
-use crate::perf::{Encoding, Role, Unit};
+use crate::perf::{Encoding, Role, Spelling, Unit};
 use crate::tables::{Code, Counter, Vendor};
 use crate::{Error, ErrorKind, Result};
 
@@ -121,7 +121,9 @@ impl CoreType {
             let vendor = self.vendor()?;
             let same = architectural(vendor).iter().find(|row| encoding.config == [row.0, 0, 0, 0]);
             // Kernels before 6.6 cannot aim a generic event at one kind of Arm core.
-            if let Some(&(_, event)) = same.filter(|_| vendor != Vendor::Arm || !self.is_hybrid) {
+            if let Some(&(code, event)) = same.filter(|_| vendor != Vendor::Arm || !self.is_hybrid)
+            {
+                encoding.spelling = Spelling(Some((encoding.kind, code as u32)));
                 (encoding.kind, encoding.config[0]) = (PERF_TYPE_HARDWARE, event.into());
             }
         }

@@ -68,11 +68,16 @@ impl Counting {
     /// The shortest way to a read of a set that has a ledger.
     #[inline(always)]
     pub fn read_ledger<'a>(&self, values: impl FnOnce(usize) -> &'a mut [i64]) -> Option<Quick> {
-        let (ledger, wiring) = (self.ledger.as_deref()?, &*self.wiring);
-        Some(self.enter(ledger, Entry::Read).map(|entered| {
-            let values = values(wiring.lines().len()).iter_mut();
-            values.zip(entered.values(wiring)).for_each(|(to, from)| *to = from);
-        }))
+        let ledger = self.ledger.as_deref()?;
+        Some(self.enter_read(ledger, values(self.wiring.lines().len())))
+    }
+
+    /// [`Self::enter`], compiled for the commonest entry.
+    #[inline(never)]
+    pub fn enter_read(&self, ledger: &Ledger, values: &mut [i64]) -> Quick {
+        let entered = ledger.enter(Entry::Read, &self.wiring, &self.sources, || self.is_live())?;
+        values.iter_mut().zip(entered.values(&self.wiring)).for_each(|(to, from)| *to = from);
+        Ok(())
     }
 
     /// The words of a plain set's only group.

@@ -242,18 +242,24 @@ impl EventSet {
         self.counting.as_ref()?.read_express(values)
     }
 
-    /// As [`Self::read_express`], for the next most common sets.
+    /// As [`Self::read_express`], with no system call.
     #[cfg(feature = "capi")]
     #[inline(always)]
-    pub(crate) fn read_briskly<'a>(
+    pub(crate) fn read_directly<'a>(
+        &self,
+        values: impl FnOnce(usize) -> &'a mut [i64],
+    ) -> Option<()> {
+        self.counting.as_ref()?.read_directly(values)
+    }
+
+    /// As [`Self::read_express`], for a set of several groups, turns or formulas.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub(crate) fn read_ledger<'a>(
         &self,
         values: impl FnOnce(usize) -> &'a mut [i64],
     ) -> Option<Quick> {
-        let counting = self.counting.as_ref()?;
-        match counting.ledger {
-            Some(_) => counting.read_ledger(values),
-            None => counting.read_directly(values).map(Ok),
-        }
+        self.counting.as_ref()?.read_ledger(values)
     }
 
     /// Adds each event's value to `values` and resets, with no gap between the two.

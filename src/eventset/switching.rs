@@ -151,9 +151,9 @@ impl Counting {
         // A rehearsal, so that the page faults of running our own code and writing each page of the
         // ledger for the first time come before the baseline.
         if let Some(ledger) = &self.ledger {
-            for entry in [Entry::Reset, Entry::Read, Entry::ReadAndReset] {
-                self.enter(ledger, entry)?;
-            }
+            self.enter(ledger, Entry::Reset)?;
+            self.enter_read(ledger, &mut [])?;
+            self.enter(ledger, Entry::ReadAndReset)?;
         }
         let is_off = |source: &&Source| source.group.as_ref().is_some_and(|group| !group.is_on());
         let sources = self.sources.all.iter().filter(|source| source.stays_on());

@@ -1,5 +1,8 @@
 //! What the kernel needs to be told to count one event.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
 use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
 
 bitflags::bitflags! {
@@ -80,6 +83,35 @@ pub enum Role {
     ContextSwitches,
 }
 
+/// A type and a raw code to open an event by. It plays no part in comparisons, so a code is opened as
+/// it was given and still shares a counter with the generic event of the same meaning.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spelling(pub Option<(u32, u32)>);
+
+impl PartialEq for Spelling {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Spelling {}
+
+impl PartialOrd for Spelling {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Spelling {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl Hash for Spelling {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
 /// One kernel event. Two names for the same event give equal encodings, and so share a counter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Encoding {
@@ -89,6 +121,8 @@ pub struct Encoding {
     pub kind: u32,
     /// `perf_event_attr.config`, then `config1` to `config3`.
     pub config: [u64; 4],
+    /// The raw code that was asked for, where `kind` and `config` name the generic event that it equals.
+    pub spelling: Spelling,
     /// The levels that the name asked for; `None` leaves them to the set.
     pub domain: Option<Domain>,
     /// The one CPU on which the name asked to count; `None` leaves that to the set.
@@ -100,12 +134,18 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// The type and the first word of the configuration that the kernel is given.
+    pub fn as_opened(&self) -> (u32, u64) {
+        self.spelling.0.map_or((self.kind, self.config[0]), |(kind, code)| (kind, code.into()))
+    }
+
     /// An ordinary event with no modifiers.
     pub const fn new(kind: u32, config: u64) -> Self {
         Self {
             role: Role::Ordinary,
             kind,
             config: [config, 0, 0, 0],
+            spelling: Spelling(None),
             domain: None,
             cpu: None,
             exclude_host: false,

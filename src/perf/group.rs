@@ -261,10 +261,11 @@ fn open_one(
     counter: &Counter,
     group: Option<&Group>,
 ) -> Result<Descriptor> {
-    let Encoding { kind, config, exclude_host, exclude_guest, .. } = counter.encoding;
+    let Encoding { config, exclude_host, exclude_guest, .. } = counter.encoding;
+    let (kind, code) = counter.encoding.as_opened();
     // On Arm, this bit of config1 asks for access from user space.
     let user_access = u64::from(mode.direct && cfg!(target_arch = "aarch64")) << 1;
-    let mut attr = attributes(kind, config[0]);
+    let mut attr = attributes(kind, code);
     attr.config1 = config[1] | user_access;
     attr.config2 = config[2];
     attr.config3 = config[3];

@@ -5,7 +5,7 @@ mod group;
 mod refusal;
 mod trial;
 
-pub use encoding::{Domain, Encoding, Role, Unit};
+pub use encoding::{Domain, Encoding, Role, Spelling, Unit};
 pub use group::{Counter, Group, Mode, Site};
 pub use refusal::{missing_pmu, paranoid_level, probe, watchdog_is_on};
 pub use trial::{fits, prove, run_together};

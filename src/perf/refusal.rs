@@ -90,7 +90,7 @@ pub fn counters_taken() -> Error {
 /// Explains the failure to open `counter` in a group that holds `beside`.
 #[cold]
 pub fn explain(error: &io::Error, site: Site, counter: &Counter, beside: &[Counter]) -> Error {
-    let Encoding { kind, config: [config, ..], .. } = counter.encoding;
+    let (kind, config) = counter.encoding.as_opened();
     let event = format!("type {kind}, config {config:#x}");
     let (kind, text) = match error.raw_os_error().unwrap_or(0) {
         libc::EACCES => return forbidden(site, counter),

@@ -72,7 +72,7 @@ macro_rules! arithmetic {
         #[target_feature(enable = $needs)]
         unsafe fn code(rounds: NonZeroU64, ones: &Vector, sums: &mut Sums) {
             // SAFETY: the caller has seen that the CPU has the instructions. They read `ones`,
-            // write within `sums`, and change only registers that a call may.
+            // write within `sums`, and change only the registers listed.
             unsafe {
                 asm!(
                     $first,
@@ -83,7 +83,8 @@ macro_rules! arithmetic {
                     inout("x0") rounds.get() => _,
                     in("x1") ones.as_ptr(),
                     in("x2") sums.as_mut_ptr(),
-                    clobber_abi("C"),
+                    out("v0") _, out("v1") _, out("v2") _, out("v3") _, out("v4") _, out("v5") _,
+                    out("v6") _, out("v7") _, out("v16") _, out("p0") _,
                     options(nostack),
                 );
             }
