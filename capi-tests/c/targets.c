@@ -206,7 +206,7 @@ static void a_child_counts_for_itself(int descriptors) {
     CHECK_BETWEEN(value_of(set), PAGES, PAGES + SLACK);
     CHECK_BETWEEN(value_of(inherited), PAGES, PAGES + SLACK);
     /* system() runs no fork handlers. */
-    CHECK_EQ(system("! ls -l /proc/self/fd | grep -q perf_event"), 0);
+    CHECK_EQ(system("! ls -l /proc/self/fd 2>&1 | grep -q perf_event"), 0);
     finish(set), finish(inherited);
 }
 

@@ -123,7 +123,7 @@ fn calls_cost_few_instructions() {
     println!("| Instructions | Papirus | PAPI 7.0 | Ratio |\n|---|--:|--:|--:|");
     for (label, ours, papi) in rows.map(|(label, ours, papi)| (label, figures[ours], figures[papi]))
     {
-        println!("| {label} | {ours} | {papi} | {:.1}x |", papi / ours);
+        println!("| {label} | {ours} | {papi} | {:.2}x |", papi / ours);
     }
     assert!(figures["ours start and stop"] <= 60.0);
     assert!(figures["ours between reads"] <= 100.0);

@@ -50,6 +50,9 @@ impl Counting {
 
     #[inline(always)]
     fn is_live(&self) -> Quick<bool> {
+        if self.phase.is_running() {
+            return Ok(true);
+        }
         if !self.sources.owner.is_in_this_process() {
             return Err(&faults::NOT_RUNNING);
         }

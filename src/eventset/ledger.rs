@@ -43,8 +43,9 @@ struct Line {
 struct Page {
     lines: Box<[Line]>,
 
-    /// Whether there has been no reset since, so that the next counts must not be below the totals.
-    goes_on: AtomicBool,
+    /// An estimate can be revised downward, but a count that falls breaks callers who subtract. So the
+    /// totals under this mask are the least that the next can be: all ones, or none after a reset.
+    floor: AtomicU64,
     /// Whether a call is using the page.
     is_claimed: AtomicBool,
 }
@@ -83,7 +84,7 @@ impl Ledger {
     pub fn new(wiring: &Wiring) -> Self {
         let page = |_| Page {
             lines: (0..wiring.words() + wiring.computed().len()).map(|_| Line::default()).collect(),
-            goes_on: AtomicBool::new(false),
+            floor: AtomicU64::new(0),
             is_claimed: AtomicBool::new(false),
         };
         Self { pages: std::array::from_fn(page), current: AtomicU64::new(0) }
@@ -168,13 +169,13 @@ impl Line {
         old: &Self,
         word: u64,
         step: Step,
-        floor: u64,
+        floor: Option<u64>,
         estimate: impl Fn(u64, u64) -> u64,
     ) {
         let (mark, settled) = (old.mark.load(Relaxed), old.settled.load(Relaxed));
         let (measured, last) = (word.saturating_sub(mark), old.last.load(Relaxed));
         let sum = settled.wrapping_add(estimate(measured, last));
-        let total = sum.max(old.total.load(Relaxed) & floor);
+        let total = floor.map_or(sum, |floor| sum.max(old.total.load(Relaxed) & floor));
         match step {
             Step::LeaveOpen => self.set(mark, settled, last, total),
             Step::Settle => self.set(word, sum, measured, total),
@@ -202,7 +203,7 @@ impl Page {
     /// Takes in one group's words.
     #[inline(always)]
     fn advance(&self, old: &Self, entry: Entry, source: &Source, words: &[u64]) -> Quick {
-        let floor = old.floor();
+        let floor = old.floor.load(Relaxed);
         let (Some(old), Some(new)) =
             (old.lines.get(source.words.clone()), self.lines.get(source.words.clone()))
         else {
@@ -234,34 +235,27 @@ impl Page {
         }
         // A copy of the loop for each step.
         macro_rules! take_in {
-            ($step:expr) => {{
-                new_times[0].follow(&old_times[0], enabled, $step, 0, |_, _| stretch.enabled);
-                new_times[1].follow(&old_times[1], running, $step, 0, |_, _| stretch.running);
-                let estimate = stretch.estimator();
+            ($step:expr, $is_settled:expr) => {{
+                new_times[0].follow(&old_times[0], enabled, $step, None, |_, _| stretch.enabled);
+                new_times[1].follow(&old_times[1], running, $step, None, |_, _| stretch.running);
+                let estimate = stretch.estimator($is_settled);
                 for ((&count, old), new) in counts.iter().zip(old).zip(new) {
-                    new.follow(old, count, $step, floor, estimate);
+                    new.follow(old, count, $step, Some(floor), estimate);
                 }
             }};
         }
         match entry {
-            Entry::Read if rotates && stretch.is_settled() => take_in!(Step::Settle),
-            Entry::Read => take_in!(Step::LeaveOpen),
-            _ => take_in!(Step::Close),
+            Entry::Read if rotates && stretch.is_settled() => take_in!(Step::Settle, true),
+            Entry::Read => take_in!(Step::LeaveOpen, false),
+            _ => take_in!(Step::Close, stretch.is_settled()),
         }
         Ok(())
-    }
-
-    /// An estimate can be revised downward, but a count that falls breaks callers who subtract. So
-    /// until a reset, the totals under this mask are the least that the next ones can be.
-    #[inline(always)]
-    fn floor(&self) -> u64 {
-        if self.goes_on.load(Relaxed) { !0 } else { 0 }
     }
 
     /// Works out the events that are more than one word.
     #[inline(always)]
     fn conclude(&self, old: &Self, entry: Entry, wiring: &Wiring) {
-        self.goes_on.store(entry == Entry::Read, Relaxed);
+        self.floor.store(if entry == Entry::Read { !0 } else { 0 }, Relaxed);
         if entry != Entry::Reset && !wiring.computed().is_empty() {
             self.compute(old, wiring);
         }
@@ -272,7 +266,7 @@ impl Page {
         let outputs = wiring.computed().iter().filter_map(|&event| wiring.outputs().get(event));
         for (output, (line, new)) in outputs.zip(self.lines.iter().enumerate().skip(wiring.words()))
         {
-            let floor = if output.is_count() { old.floor() } else { 0 };
+            let floor = if output.is_count() { old.floor.load(Relaxed) } else { 0 };
             let value = output.value(&|word| total(&self.lines, word)).bits as u64;
             new.total.store(value.max(total(&old.lines, line) & floor), Relaxed);
         }

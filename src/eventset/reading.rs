@@ -87,7 +87,7 @@ impl Evaluator {
                 }
                 *enabled = *running;
             }
-            let estimate = Stretch::alone(*enabled, *running).estimator();
+            let estimate = Stretch::alone(*enabled, *running).estimator(true);
             counts.iter_mut().for_each(|count| *count = estimate(*count, 0));
         }
         let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));

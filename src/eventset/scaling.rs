@@ -43,10 +43,10 @@ impl Stretch {
     }
 
     /// From a count seen in the stretch to that of all of it: its gaps are filled at the rate that was
-    /// seen. Until it is settled, the last stretch's count, the second argument, helps to set that rate.
+    /// seen. Unless it `is_settled`, the last stretch's count, the second argument, helps to set that rate.
     #[inline(always)]
-    pub fn estimator(self) -> impl Fn(u64, u64) -> u64 + Copy {
-        let before = u64::from(!self.is_settled());
+    pub fn estimator(self, is_settled: bool) -> impl Fn(u64, u64) -> u64 + Copy {
+        let before = u64::from(!is_settled);
         let (ran, gaps) = match NonZeroU64::new(self.running.wrapping_add(self.ran_before * before))
         {
             Some(ran) => (ran, self.enabled.saturating_sub(self.running)),
@@ -71,20 +71,26 @@ mod tests {
     #[test]
     fn scaling_is_exact_where_doubles_and_hundredths_are_not() {
         let count = (1 << 60) + 1;
-        assert_eq!(Stretch::alone(3_000_000_000, 1_000_000_000).estimator()(count, 0), 3 * count);
-        assert_eq!(Stretch::alone(1_009_000, 1_000_000).estimator()(1_000_000, 0), 1_009_000);
+        assert_eq!(
+            Stretch::alone(3_000_000_000, 1_000_000_000).estimator(true)(count, 0),
+            3 * count
+        );
+        assert_eq!(Stretch::alone(1_009_000, 1_000_000).estimator(true)(1_000_000, 0), 1_009_000);
     }
 
     #[test]
     fn a_stretch_with_no_turn_takes_the_last_rate_or_else_nothing() {
-        assert_eq!(Stretch::alone(500, 0).estimator()(0, 0), 0);
-        assert_eq!(Stretch { enabled: 500, running: 0, ran_before: 1000 }.estimator()(0, 80), 40);
+        assert_eq!(Stretch::alone(500, 0).estimator(false)(0, 0), 0);
+        assert_eq!(
+            Stretch { enabled: 500, running: 0, ran_before: 1000 }.estimator(false)(0, 80),
+            40
+        );
     }
 
     #[test]
     fn a_settled_stretch_owes_nothing_to_the_last() {
         let stretch = Stretch { enabled: 4_000_000, running: 2_000_000, ran_before: 2_000_000 };
-        assert_eq!(stretch.estimator()(10, 1_000_000), 20);
+        assert_eq!(stretch.estimator(stretch.is_settled())(10, 1_000_000), 20);
     }
 
     #[test]
