@@ -64,7 +64,10 @@ impl Entered<'_> {
     #[inline(always)]
     pub fn values(&self, wiring: &Wiring) -> impl Iterator<Item = i64> {
         let lines = &self.0.lines[..];
-        wiring.lines().iter().map(move |&line| total(lines, line) as i64)
+        wiring
+            .lines()
+            .iter()
+            .map_while(move |&line| Some(lines.get(line)?.total.load(Relaxed) as i64))
     }
 
     pub fn measured(&self, wiring: &Wiring) -> impl Iterator<Item = Measured> {

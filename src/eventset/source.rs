@@ -21,6 +21,8 @@ enum Clock {
     Ignored,
     /// They show when the group was off the counters.
     Kernel,
+    /// They time the groups that follow.
+    Anchor,
     /// As `Kernel`, with the running time of the last anchor for the time enabled.
     Anchored,
 }
@@ -43,7 +45,7 @@ impl Source {
     pub fn new(group: Option<Group>, planned: &Planned, span: &Span, options: &Options) -> Self {
         let Planned { site, mode, duty, .. } = *planned;
         let clock = match duty {
-            Duty::Anchors => Clock::Kernel,
+            Duty::Anchors => Clock::Anchor,
             Duty::Rotates if site.is_partial() && site.unit.is_core() => Clock::Anchored,
             _ if site.unit == Unit::Software || site.is_partial() || mode.direct => Clock::Ignored,
             _ => Clock::Kernel,
@@ -170,19 +172,17 @@ impl Sources {
         let (mut buffer, mut anchor) = (Buffer::new(), 0);
         for source in self.all.iter().filter(|source| source.duty != Duty::Signals) {
             let live = is_live(source);
-            match self.words(source, live, &mut buffer)? {
-                words if source.duty == Duty::Anchors => {
-                    anchor = words.get(1).copied().unwrap_or(0)
+            let words = self.words(source, live, &mut buffer)?;
+            match (source.clock, &mut *words) {
+                (Clock::Anchor, &mut [_, running, ..]) => {
+                    anchor = running;
+                    continue;
                 }
-                words => {
-                    if let (Some(enabled), true) =
-                        (words.first_mut(), live && source.clock == Clock::Anchored)
-                    {
-                        *enabled = anchor;
-                    }
-                    visit(source, words)?;
-                }
+                (Clock::Anchored, [enabled, ..]) if live => *enabled = anchor,
+                (Clock::Anchor, _) => continue,
+                _ => {}
             }
+            visit(source, words)?;
         }
         Ok(())
     }
