@@ -79,7 +79,7 @@ impl Counting {
     #[inline(never)]
     pub fn enter_read(&self, ledger: &Ledger, values: &mut [i64]) -> Quick {
         let entered = ledger.enter(Entry::Read, &self.wiring, &self.sources, || self.is_live())?;
-        values.iter_mut().zip(entered.values(&self.wiring)).for_each(|(to, from)| *to = from);
+        entered.deliver(&self.wiring, values, |to, from| *to = from);
         Ok(())
     }
 
@@ -130,14 +130,13 @@ impl Counting {
         };
         let entered = self.enter(ledger, Entry::ReadAndReset)?;
         let real = |bits: i64| f64::from_bits(bits as u64);
-        for ((sum, value), demand) in
-            values.iter_mut().zip(entered.values(&self.wiring)).zip(self.wiring.demands())
-        {
-            *sum = match demand.recipe {
-                Recipe::Share(_) => (real(*sum) + real(value)).to_bits() as i64,
+        let mut recipes = self.wiring.demands().map(|demand| demand.recipe);
+        entered.deliver(&self.wiring, values, |sum, value| {
+            *sum = match recipes.next() {
+                Some(Recipe::Share(_)) => (real(*sum) + real(value)).to_bits() as i64,
                 _ => sum.wrapping_add(value),
-            };
-        }
+            }
+        });
         Ok(())
     }
 
@@ -159,7 +158,7 @@ impl Counting {
     /// Each event's outcome. This allocates.
     pub fn measure(&self, entry: Entry) -> Quick<Vec<Measured>> {
         if let Some(ledger) = &self.ledger {
-            return Ok(self.enter(ledger, entry)?.measured(&self.wiring).collect());
+            return Ok(self.enter(ledger, entry)?.measured(&self.wiring));
         }
         let mut values = vec![0; self.plain.len()];
         if entry == Entry::Read { self.read(&mut values) } else { self.accumulate(&mut values) }?;

@@ -61,18 +61,21 @@ pub struct Ledger {
 pub struct Entered<'a>(&'a Page);
 
 impl Entered<'_> {
+    /// Has `take` put each event's value into its element of `values`.
     #[inline(always)]
-    pub fn values(&self, wiring: &Wiring) -> impl Iterator<Item = i64> {
+    pub fn deliver<T>(&self, wiring: &Wiring, values: &mut [T], mut take: impl FnMut(&mut T, i64)) {
         let lines = &self.0.lines[..];
-        wiring
-            .lines()
-            .iter()
-            .map_while(move |&line| Some(lines.get(line)?.total.load(Relaxed) as i64))
+        for (value, &line) in values.iter_mut().zip(wiring.lines()) {
+            let Some(line) = lines.get(line) else { break };
+            take(value, line.total.load(Relaxed) as i64);
+        }
     }
 
-    pub fn measured(&self, wiring: &Wiring) -> impl Iterator<Item = Measured> {
+    pub fn measured(&self, wiring: &Wiring) -> Vec<Measured> {
         let coverages = self.0.coverage(wiring);
-        self.values(wiring).zip(coverages).map(|(bits, coverage)| Measured { bits, coverage })
+        let mut all: Vec<_> = coverages.map(|coverage| Measured { bits: 0, coverage }).collect();
+        self.deliver(wiring, &mut all, |measured, bits| measured.bits = bits);
+        all
     }
 }
 
