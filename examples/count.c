@@ -29,7 +29,7 @@ int main(void) {
         if (PAPI_add_named_event(set, wanted[i]) == PAPI_OK)
             added[events++] = wanted[i];
         else
-            PAPI_perror(wanted[i]);
+            PAPI_perror("left out");
     }
 
     need(PAPI_start(set), "PAPI_start");

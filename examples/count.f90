@@ -23,7 +23,7 @@ program count
       events = events + 1
       added(events) = wanted(i)
     else
-      call PAPIF_perror(wanted(i))
+      call PAPIF_perror('left out')
     end if
   end do
 
