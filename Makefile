@@ -32,7 +32,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: test-arm all cargo install uninstall dist headers stage test conformance test-package
+.PHONY: test-arm all cargo install uninstall dist headers stage test conformance test-package bench
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
@@ -124,3 +124,8 @@ test-arm:
 # PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
 conformance: stage
 	$(CARGO) test -p capi-tests --test conformance -- --ignored --nocapture
+
+# ONLY="goals model" picks some parts. See docs/performance.md.
+bench: stage
+	$(BUILD) -p papirus-bench
+	$(CARGO) test -q -p capi-tests --test bench -- --ignored --nocapture

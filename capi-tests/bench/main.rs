@@ -1,0 +1,248 @@
+//! `make bench`: the same programs on Papirus, on PAPI and on bare system calls. See
+//! docs/performance.md.
+
+mod table;
+
+use std::io::Read;
+use std::path::Path;
+use std::process::Stdio;
+use std::{env, fs};
+
+use capi_tests::{Build, Papi, Program, Run, root, scratch, tool};
+use table::Goal::{self, NearBare, Times};
+use table::Unit::{Bytes, Count, Nanoseconds};
+use table::{Probe, heading, row, time_and_memory};
+
+const MACHINE: &str = "sapphire-rapids";
+const SOFTWARE: [&str; 4] =
+    ["perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MINOR-FAULTS", "perf::MAJOR-FAULTS"];
+const HARDWARE: [&str; 4] =
+    ["perf::INSTRUCTIONS", "perf::CYCLES", "perf::BRANCHES", "perf::BRANCH-MISSES"];
+/// None of our tables has this name.
+const LIBPFM_NAME: &str = "MISC2_RETIRED:LFENCE";
+const NO_SLOWER: Goal = Times(1.0);
+/// Caches make a large job a little dearer for each of its parts; a square law makes it many times so.
+const LINEAR: Goal = Times(0.67);
+
+struct Programs {
+    ours: Program,
+    papi: Program,
+    bare: Program,
+    fortran: Program,
+    debian_fortran: Program,
+}
+
+impl Programs {
+    fn compile() -> Self {
+        let build = |name| Build::new(format!("bench/{name}")).source("bench/timing.c").flag("-O2");
+        Self {
+            ours: build("papi.c").compile(),
+            papi: build("papi.c").against(Papi::Conda72).compile(),
+            bare: build("bare.c").unlinked().compile(),
+            fortran: build("read.f90").compile(),
+            debian_fortran: build("read.f90").against(Papi::Debian70).compile(),
+        }
+    }
+
+    /// A measure on Papirus and on PAPI.
+    fn both(&self, name: &str, size: u32) -> [Run; 2] {
+        [&self.ours, &self.papi].map(|program| measure(program, name, size))
+    }
+
+    /// A row with the bare system calls beside them.
+    fn against_bare(&self, label: &str, name: &str, size: u32, goal: Goal) {
+        let runs = self.both(name, size).into_iter().chain([measure(&self.bare, name, size)]);
+        row(label, Nanoseconds, goal, runs.map(Probe::printed));
+    }
+
+    fn by_events(&self, label: &str, name: &str, goals: &[(u32, Goal)]) {
+        for &(events, goal) in goals {
+            let plural = if events == 1 { "" } else { "s" };
+            self.against_bare(&format!("{label}, {events} event{plural}"), name, events, goal);
+        }
+    }
+}
+
+fn measure(program: &Program, name: &str, size: u32) -> Run {
+    program.run().arg(name).arg(size.to_string())
+}
+
+fn modelled(run: Run) -> Run {
+    run.model(MACHINE)
+}
+
+fn in_instructions(run: Run) -> Probe {
+    Probe::printed(modelled(run).env("PMU_MODEL_WORK", "step").env("BENCH_CLOCK", "instructions"))
+}
+
+fn goals(programs: &Programs) {
+    heading("The main calls (real kernel)", "Papirus", "PAPI 7.2");
+    programs.against_bare("init, first set and first event", "first_event", 1, Times(10.0));
+    let processes = [&programs.ours, &programs.papi, &programs.bare].map(Program::run);
+    row("process start + init + exit", Nanoseconds, Times(3.0), processes.map(Probe::wall_time));
+    programs.by_events("read", "read", &[(1, NearBare), (4, NearBare), (8, NearBare)]);
+    let goals = [(1, Times(1.3)), (4, Times(2.0)), (8, Times(2.0))];
+    programs.by_events("start + stop", "start_stop", &goals);
+    programs.by_events("accum", "accum", &[(1, Times(1.7)), (4, Times(3.0)), (8, Times(3.0))]);
+    programs.by_events("reset", "reset", &[(4, Times(2.0)), (8, Times(2.0))]);
+    programs.by_events("read + reset", "read_reset", &[(4, Times(1.8)), (8, Times(2.0))]);
+    programs.by_events("create, add, destroy", "build", &[(4, Times(2.0)), (8, Times(3.0))]);
+    let names = programs.both("name_to_code", 1).map(Probe::printed);
+    row("name to code, repeated", Nanoseconds, Times(2.0), names);
+    programs.by_events("high-level begin + end", "region", &[(4, Times(1.5))]);
+    let memory = programs.both("set_memory", 1000).map(Probe::printed);
+    row("memory per bound set", Bytes, Times(20.0), memory);
+}
+
+fn width(programs: &Programs) {
+    heading("Other calls (real kernel)", "Papirus", "PAPI 7.2");
+    for timer in ["real_nsec", "real_usec", "real_cyc", "virt_nsec", "virt_usec", "virt_cyc"] {
+        programs.against_bare(&format!("`PAPI_get_{timer}`"), timer, 0, NO_SLOWER);
+    }
+    programs.against_bare("a page fault and its overflow", "overflow", 1, NO_SLOWER);
+    programs.by_events("read", "read", &[(48, NearBare)]);
+    programs.by_events("start + stop", "start_stop", &[(48, NO_SLOWER)]);
+    programs.by_events("create, add, destroy", "build", &[(48, NO_SLOWER)]);
+    programs.against_bare("each of 256 threads that count 4 events", "threads", 256, NO_SLOWER);
+    programs.against_bare("each of 10,000 sets, made and destroyed", "sets", 10_000, NO_SLOWER);
+    for name in ["papi_avail", "papi_native_avail"] {
+        row(&format!("`{name}`"), Nanoseconds, NO_SLOWER, tools(name).map(Probe::wall_time));
+    }
+}
+
+fn tools(name: &str) -> [Run; 2] {
+    [Papi::Ours, Papi::Conda72].map(|papi| papi.tool(name))
+}
+
+fn regions(programs: &Programs) {
+    heading("Regions of 4 events, and their report (real kernel)", "Papirus", "PAPI 7.2");
+    let runs = programs.both("regions", 1_000_000);
+    time_and_memory("a million regions", NO_SLOWER, runs.map(|run| (run, 1)));
+}
+
+fn languages(programs: &Programs) {
+    heading("A read of 4 events from other languages (real kernel)", "Papirus", "Papirus from C");
+    let rust = Run::new(Papi::Ours.prefix().with_file_name("release").join("papirus-bench"));
+    for (language, run) in [("Fortran", programs.fortran.run()), ("Rust", rust)] {
+        let [c, bare] = [&programs.ours, &programs.bare].map(|program| measure(program, "read", 4));
+        row(language, Nanoseconds, NearBare, [run.args(SOFTWARE), c, bare].map(Probe::printed));
+    }
+}
+
+fn command(_: &Programs) {
+    heading("The command (real kernel)", "Papirus", "perf");
+    let events = "task-clock,page-faults,context-switches,cpu-migrations";
+    let stats = [tool("papirus"), Run::new("/usr/bin/perf")];
+    let stats = stats.map(|run| run.args(["stat", "-e", events, "--", "true"]));
+    let runs = stats.into_iter().chain([Run::new("/bin/true")]);
+    row("`stat -- true`, 4 events", Nanoseconds, Times(2.0), runs.map(Probe::wall_time));
+}
+
+fn growth(programs: &Programs) {
+    heading("Growth: the cost of each part of a job", "Large", "Small");
+    let ours = |name, size| measure(&programs.ours, name, size);
+    let sets = [10_000, 1000].map(|size| Probe::printed(ours("sets", size)));
+    row("a set among 10,000 and 1,000", Nanoseconds, LINEAR, sets);
+    let threads = [256, 32].map(|size| Probe::printed(ours("threads", size)));
+    row("a thread among 256 and 32", Nanoseconds, LINEAR, threads);
+    let regions = [1_000_000, 100_000].map(|size| (ours("regions", size), size));
+    time_and_memory("a region among a million and 100,000", LINEAR, regions);
+    let jobs = [1000, 100].map(|ranks| (ranks, scratch()));
+    jobs.iter().for_each(|(ranks, dir)| write_ranks(dir.path(), *ranks));
+    let report = |dir: &Path| tool("papirus").arg("report").arg(dir);
+    let reports = jobs.each_ref().map(|(ranks, dir)| (report(dir.path()), *ranks));
+    time_and_memory("`papirus report`, a rank among 1,000 and 100", LINEAR, reports);
+}
+
+fn write_ranks(dir: &Path, ranks: u32) {
+    let sample = root().join("capi-tests/samples/papi_hl_output/rank_000000.json");
+    for rank in 0..ranks {
+        fs::copy(&sample, dir.join(format!("rank_{rank:06}.json"))).unwrap();
+    }
+}
+
+fn names(programs: &Programs) {
+    heading("Hardware events (model; its own time is included)", "Papirus", "PAPI 7.2");
+    let timed = |label: &str, runs: [Run; 2], probe: fn(Run) -> Probe| {
+        row(label, Nanoseconds, NO_SLOWER, runs.map(modelled).map(probe));
+    };
+    for (kind, name) in [("preset", "PAPI_DP_OPS"), ("name that only libpfm4 has", LIBPFM_NAME)] {
+        let runs = |measure| programs.both(measure, 1).map(|run| run.env("BENCH_EVENT", name));
+        timed(&format!("init, first set and a {kind}"), runs("first_event"), Probe::printed);
+        timed(&format!("a {kind} to its code, repeated"), runs("name_to_code"), Probe::printed);
+    }
+    timed("init and listing the presets", programs.both("list_presets", 0), Probe::printed);
+    timed("listing native events, for each", programs.both("list_natives", 0), Probe::printed);
+    for name in ["papi_avail", "papi_native_avail"] {
+        timed(&format!("`{name}`"), tools(name), Probe::wall_time);
+    }
+    for events in [64, 256] {
+        let label = format!("adding each of {events} multiplexed events");
+        timed(&label, programs.both("add_multiplexed", events), Probe::printed);
+    }
+}
+
+fn model(programs: &Programs) {
+    let direct = |run: Run| run.env("PAPIRUS_READ", "direct");
+    heading("User instructions of a direct read (model)", "Papirus", "PAPI");
+    for (label, events) in [("C, 1 event; PAPI 7.2", 1), ("C, 4 events; PAPI 7.2", 4)] {
+        let runs = programs.both("direct_read", events).map(direct);
+        row(label, Count, Times(2.0), runs.map(in_instructions));
+    }
+    let fortran = [&programs.fortran, &programs.debian_fortran].map(|one| one.run().args(HARDWARE));
+    row("Fortran, 4 events; PAPI 7.0", Count, NO_SLOWER, fortran.map(direct).map(in_instructions));
+    let reads = programs.both("read_multiplexed", 64).map(in_instructions);
+    row("C, 64 multiplexed events, which are not read directly; PAPI 7.2", Count, NO_SLOWER, reads);
+
+    heading("System calls for 4 hardware events (model)", "Papirus", "PAPI 7.2");
+    let in_calls = |run| Probe::printed(modelled(run).env("BENCH_CLOCK", "calls"));
+    for name in ["start", "stop", "read", "reset", "accum"] {
+        row(name, Count, Goal::None, programs.both(name, 4).map(in_calls));
+        let runs = programs.both(name, 4).map(direct);
+        row(&format!("{name}, direct"), Count, Goal::None, runs.map(in_calls));
+    }
+    row("create, add, destroy", Count, Goal::None, programs.both("build", 4).map(in_calls));
+}
+
+type Part = (&'static str, fn(&Programs));
+
+const PARTS: &[Part] = &[
+    ("goals", goals),
+    ("width", width),
+    ("regions", regions),
+    ("languages", languages),
+    ("command", command),
+    ("growth", growth),
+    ("names", names),
+    ("model", model),
+];
+
+#[test]
+#[ignore = "a benchmark: run make bench"]
+fn bench() {
+    let only = env::var("ONLY").unwrap_or_default();
+    let part = |word| {
+        let names = || PARTS.iter().map(|part| part.0).collect::<Vec<_>>().join(" ");
+        let found = PARTS.iter().find(|part| part.0 == word);
+        found.unwrap_or_else(|| panic!("ONLY takes some of: {}", names()))
+    };
+    let chosen: Vec<_> = only.split_whitespace().map(part).collect();
+    let programs = Programs::compile();
+
+    let mut hold = measure(&programs.bare, "hold", 8);
+    let mut holder = hold.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    holder.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    for (_, part) in if chosen.is_empty() { PARTS.iter().collect() } else { chosen } {
+        part(&programs);
+    }
+    holder.wait().unwrap();
+}
+
+#[test]
+fn the_programs_compile_and_count() {
+    let programs = Programs::compile();
+    let runs = [&programs.ours, &programs.papi, &programs.bare].map(|one| measure(one, "read", 4));
+    for run in runs.into_iter().chain([programs.fortran.run().args(SOFTWARE)]) {
+        assert!(run.ok().stdout.trim().parse::<f64>().unwrap() > 0.0);
+    }
+}
