@@ -104,7 +104,7 @@ fn width(programs: &Programs) {
     programs.by_events("start + stop", "start_stop", &[(48, NO_SLOWER)]);
     programs.by_events("create, add, destroy", "build", &[(48, NO_SLOWER)]);
     programs.against_bare("each of 256 threads that count 4 events", "threads", 256, NO_SLOWER);
-    programs.against_bare("each of 10,000 sets, made and destroyed", "sets", 10_000, NO_SLOWER);
+    programs.against_bare("each of 1,000 sets, made and destroyed", "sets", 1000, NO_SLOWER);
     for name in ["papi_avail", "papi_native_avail"] {
         row(&format!("`{name}`"), Nanoseconds, NO_SLOWER, tools(name).map(Probe::wall_time));
     }
@@ -152,6 +152,11 @@ fn growth(programs: &Programs) {
     let report = |dir: &Path| tool("papirus").arg("report").arg(dir);
     let reports = jobs.each_ref().map(|(ranks, dir)| (report(dir.path()), *ranks));
     time_and_memory("`papirus report`, a rank among 1,000 and 100", LINEAR, reports);
+    let outputs = [400_000, 40_000].map(|size| (size, ours("regions", size).ok()));
+    let reports = outputs.each_ref().map(|(size, output)| (report(&output.dir), *size));
+    time_and_memory("`papirus report`, a region among 400,000 and 40,000", LINEAR, reports);
+    let adds = [512, 64].map(|size| Probe::printed(modelled(ours("add_multiplexed", size))));
+    row("adding a multiplexed event among 512 and 64 (model)", Nanoseconds, LINEAR, adds);
 }
 
 fn write_ranks(dir: &Path, ranks: u32) {
@@ -176,10 +181,8 @@ fn names(programs: &Programs) {
     for name in ["papi_avail", "papi_native_avail"] {
         timed(&format!("`{name}`"), tools(name), Probe::wall_time);
     }
-    for events in [64, 256] {
-        let label = format!("adding each of {events} multiplexed events");
-        timed(&label, programs.both("add_multiplexed", events), Probe::printed);
-    }
+    let adds = programs.both("add_multiplexed", 64);
+    timed("adding each of 64 multiplexed events", adds, Probe::printed);
 }
 
 fn model(programs: &Programs) {

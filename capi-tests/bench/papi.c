@@ -12,7 +12,7 @@ static long long values[MOST_EVENTS];
 /* When the kinds run out, they come again with other modifiers, which makes 48 in all. */
 static const char *name_of(int event) {
     static const char *const HARDWARE[] = {"PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_BR_INS", "PAPI_BR_MSP"};
-    static const char *const LEVELS[] = {"u=1", "k=1", "u=1:k=1"}, *const SIDES[] = {"", ":mg=1", ":mh=1"};
+    static const char *const LEVELS[] = {"u=1", "u=0:k=1", "u=1:k=1"}, *const SIDES[] = {"", ":mg=1", ":mh=1"};
     static char name[64];
     if (pmu_model_present()) return HARDWARE[event];
     if (event < SOFTWARE_KINDS) return SOFTWARE[event].name;

@@ -302,16 +302,3 @@ fn memory_grows_with_neither_ranks_nor_calls() {
     let summary = &results(within(6, report().arg(calls.path())))[0];
     assert_eq!(event(summary, "a", "E")["value"], 300_000);
 }
-
-#[test]
-#[ignore = "a benchmark"]
-fn time_and_memory_by_size() {
-    let ranks = [250, 1000, 4000].map(|size| (size, "ranks", write_ranks as fn(&Path, u64)));
-    let calls = [250_000, 1_000_000].map(|size| (size, "calls", write_calls as _));
-    for (size, unit, write) in ranks.into_iter().chain(calls) {
-        let dir = scratch();
-        write(dir.path(), size);
-        let timed = report().arg(dir.path()).under(["time", "-f", "%U + %S s of CPU, %M KiB"]);
-        print!("papirus report, {size} {unit}: {}", timed.ok().stderr);
-    }
-}

@@ -163,7 +163,6 @@ fn an_instant_event_gives_the_count_so_far() {
 }
 
 #[test]
-#[ignore = "slow: it writes and reads a report of 200 MB"]
 fn a_million_regions_fit_in_little_memory() {
     let events = "perf::PAGE-FAULTS,perf::TASK-CLOCK,perf::CPU-CLOCK,perf::MINOR-FAULTS";
     let limited = ["prlimit", "--data=100000000"];
