@@ -97,6 +97,16 @@ fn every_routine_is_in_the_module_and_the_tests() {
 }
 
 #[test]
+fn every_extension_has_a_fortran_form() {
+    let exported = Run::new("nm").arg("-D").arg(Papi::Ours.lib().join("libpapi.so")).ok().stdout;
+    let routines = routines_in(&exported);
+    let calls = exported.lines().filter_map(|line| line.split_once(" T papirus_"));
+    let forms = Vec::from_iter(calls.map(|(_, call)| format!("papirusf_{call}")));
+    assert!(!forms.is_empty());
+    assert_eq!(forms.iter().find(|form| !routines.contains(*form)), None);
+}
+
+#[test]
 fn the_module_is_standard_and_rejects_counts_of_32_bits() {
     let dir = scratch();
     let wrong = "use papi\ninteger :: values(2), check\ncall PAPIF_read(0, values, check)\nend\n";
