@@ -9,24 +9,38 @@ use capi_tests::{Program, Run, c};
 fn run(model: &str, settings: &str, arguments: &str) -> Run {
     static PROGRAM: LazyLock<Program> = LazyLock::new(|| c("cpus"));
     let settings = settings.split_whitespace().filter_map(|setting| setting.split_once('='));
-    let run = PROGRAM.run().model(model).args(arguments.split(' '));
+    let run = PROGRAM.run().model(model).args(arguments.split_whitespace());
     settings.fold(run, |run, (name, value)| run.env(name, value))
 }
 
+/// `settings` with the watchdog and SMT each off and on, unless they say otherwise.
+fn configurations(settings: &str) -> [String; 4] {
+    [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(watchdog, smt)| {
+        format!("PMU_MODEL_WATCHDOG={watchdog} PMU_MODEL_SMT={smt} {settings}")
+    })
+}
+
 #[test]
-fn operations_of_every_width_and_precision_are_counted_right() {
+fn operations_of_every_width_and_precision_are_counted_right_or_refused() {
     let all = "PAPI_FP_OPS PAPI_SP_OPS PAPI_DP_OPS";
     for (model, settings, instructions, presets) in [
         ("nehalem", "", "128 plain", all),
-        ("sandy-bridge", "PAPIRUS_ALLOW_ESTIMATES=1", "256 plain", all),
-        ("skylake-sp", "PMU_MODEL_WATCHDOG=1", "512 fma", all),
+        ("sandy-bridge", "", "256 plain", ""),
+        // With SMT, these would have to take turns.
+        ("sandy-bridge", "PAPIRUS_ALLOW_ESTIMATES=1 PMU_MODEL_SMT=0", "256 plain", all),
+        ("haswell", "", "256 fma", ""),
+        ("skylake-sp", "", "512 fma", all),
         ("ice-lake", "", "512 fma", all),
         ("sapphire-rapids", "", "512 fma", all),
         ("alder-lake", "", "256 fma", "cpu_core::PAPI_FP_OPS"),
+        ("alder-lake", "ON_LAST_CPU=1", "256 fma", ""),
         ("zen4", "", "512 fma", "PAPI_FP_OPS"),
-        ("zen5", "PMU_MODEL_WATCHDOG=1", "512 fma", all),
+        ("zen5", "", "512 fma", all),
+        ("future", "", "512 fma", ""),
     ] {
-        run(model, settings, &format!("flops {instructions} {presets}")).ok();
+        for settings in configurations(settings) {
+            run(model, &settings, &format!("flops {instructions} {presets}")).ok();
+        }
     }
 }
 
@@ -41,28 +55,23 @@ fn common_presets_count_what_they_say() {
 
 #[test]
 fn shares_are_within_one_point() {
-    for (model, settings, sibling_busy, missing) in [
-        ("sandy-bridge", "", 0.0, ""),
-        ("sandy-bridge", "PMU_MODEL_SMT=1", 0.0, ""),
-        ("haswell", "", 0.0, ""),
-        ("haswell", "PMU_MODEL_SMT=1", 1.0, ""),
-        ("skylake-sp", "PMU_MODEL_SMT=0", 0.0, ""),
-        ("skylake-sp", "", 0.0, ""),
-        ("skylake-sp", "", 0.5, ""),
-        ("skylake-sp", "PMU_MODEL_WATCHDOG=1", 1.0, ""),
-        ("skylake-sp", "PMU_MODEL_PARANOID=2", 0.0, ""),
-        ("skylake-sp", "PMU_MODEL_PARANOID=2", 1.0, ""),
-        ("ice-lake", "", 0.5, ""),
-        ("sapphire-rapids", "", 0.5, ""),
-        ("alder-lake", "", 0.0, ""),
-        ("alder-lake", "ON_LAST_CPU=1", 0.0, "HEAVY_OPS MEM_BOUND LIGHT_OPS "),
-        ("zen4", "PMU_MODEL_WATCHDOG=1", 0.0, ""),
-        ("zen5", "PMU_MODEL_WATCHDOG=1", 0.0, ""),
-        ("future", "", 0.0, ""),
+    for (model, settings, siblings_busy, missing) in [
+        ("nehalem", "", "0", "refused"),
+        ("sandy-bridge", "", "0 0.6", ""),
+        ("haswell", "", "0 0.6 1", ""),
+        ("skylake-sp", "", "0 0.5 0.6 1", ""),
+        ("skylake-sp", "PMU_MODEL_PARANOID=2", "0 1", ""),
+        ("ice-lake", "", "0 0.5 0.6", ""),
+        ("sapphire-rapids", "", "0 0.5 0.6", ""),
+        ("alder-lake", "", "0 0.6", ""),
+        ("alder-lake", "ON_LAST_CPU=1", "0 0.6", "HEAVY_OPS MEM_BOUND LIGHT_OPS "),
+        ("zen4", "", "0 0.6 1", ""),
+        ("zen5", "", "0 0.6", ""),
+        ("future", "", "0 0.6", ""),
     ] {
-        let output = run(model, settings, &format!("topdown {sibling_busy}")).ok();
-        assert_eq!(output.stdout, missing, "on {model} with {settings}");
+        for settings in configurations(settings) {
+            let output = run(model, &settings, &format!("topdown {siblings_busy}")).ok();
+            assert_eq!(output.stdout, missing, "on {model} with {settings}");
+        }
     }
-    // AMD's formulas divide by the core's slots, of which a busy sibling takes half.
-    run("zen4", "", "topdown 1 50").ok();
 }
