@@ -1,12 +1,12 @@
 //! The `rapl` component: energy in nanojoules, from the kernel's `power` PMU, under PAPI's names.
 
-use super::files;
 use super::meaning::{Meaning, Resolved};
 use super::modifiers::Modifiers;
 use super::syntax::Name;
 use super::sysfs::{self, Pmu, Scale};
 use super::{Component, Part, Recipe};
 use crate::formula::{Binding, Formula};
+use crate::machine::package_of;
 use crate::perf::{Encoding, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -34,11 +34,7 @@ pub fn pmu() -> Result<&'static Pmu> {
 
 /// The CPUs that reach the PMU, each with its package.
 fn readers(pmu: &Pmu) -> Result<Vec<(u32, u32)>> {
-    let package = |(place, &cpu): (u32, &u32)| {
-        let path = format!("/sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id");
-        let id = files::text(path.as_ref())?.and_then(|text| text.trim().parse().ok());
-        Ok((cpu, id.unwrap_or(place)))
-    };
+    let package = |(place, &cpu): (u32, &u32)| Ok((cpu, package_of(cpu)?.unwrap_or(place)));
     (0..).zip(pmu.cpumask()?.unwrap_or_default()).map(package).collect()
 }
 

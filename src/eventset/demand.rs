@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::{Options, Target};
 use crate::events::{Event, Part, Recipe, SharePart};
-use crate::machine::topology;
+use crate::machine::package_of;
 use crate::perf::{Counter, Encoding, Site, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -107,20 +107,17 @@ impl Demand {
 }
 
 /// A set tied to a CPU counts a shared unit on that CPU's socket alone, unless the name chose another.
-fn on_chosen_socket(mut purposes: Vec<Purpose>, cpu: Option<u32>) -> Result<Vec<Purpose>> {
+fn on_chosen_socket(purposes: Vec<Purpose>, cpu: Option<u32>) -> Result<Vec<Purpose>> {
     let Some(cpu) = cpu else { return Ok(purposes) };
-    let layout = topology()?;
-    let socket = |cpu| layout.cpus.iter().find(|one| one.id == cpu).map(|one| one.socket);
-    let is_near = |purpose: &Purpose| match purpose {
-        Purpose::Terms { part: Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. } => {
-            *its == cpu || socket(*its) == socket(cpu)
+    let mut near = Vec::new();
+    for &purpose in &purposes {
+        match purpose {
+            Purpose::Terms { part: &Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. }
+                if package_of(its)? != package_of(cpu)? => {}
+            _ => near.push(purpose),
         }
-        _ => true,
-    };
-    if purposes.iter().any(is_near) {
-        purposes.retain(is_near);
     }
-    Ok(purposes)
+    Ok(if near.is_empty() { purposes } else { near })
 }
 
 fn pieces(purpose: Purpose, options: &Options, tasks: &[Option<c_int>]) -> Vec<Piece> {

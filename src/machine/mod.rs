@@ -6,6 +6,7 @@ pub mod clock;
 mod files;
 mod process;
 mod processor;
+mod system;
 mod tlbs;
 mod topology;
 
@@ -13,5 +14,6 @@ pub use caches::{Cache, Holds, caches};
 pub use files::cpu_list;
 pub use process::{LoadedFile, Memory, executable, memory, shared_libraries};
 pub use processor::{Processor, processor};
+pub use system::{boot_id, host_name, kernel_release};
 pub use tlbs::{Tlb, tlbs};
-pub use topology::{Cpu, Node, Topology, topology};
+pub use topology::{Cpu, Node, Topology, package_of, topology};

@@ -45,6 +45,11 @@ pub fn topology() -> Result<&'static Topology> {
     TOPOLOGY.get(|| Topology::read(Path::new(SYSTEM)))
 }
 
+/// The kernel's number for the package that holds `cpu`, without reading the whole topology.
+pub fn package_of(cpu: u32) -> Result<Option<u32>> {
+    value(format!("{SYSTEM}/cpu/cpu{cpu}/topology/physical_package_id"))
+}
+
 impl Topology {
     /// How many sockets have a CPU online.
     pub fn sockets(&self) -> usize {
