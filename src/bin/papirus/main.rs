@@ -18,6 +18,7 @@ mod subject;
 mod topdown;
 mod validate;
 mod values;
+mod words;
 
 use std::process::ExitCode;
 

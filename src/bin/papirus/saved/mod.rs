@@ -8,6 +8,7 @@ mod runs;
 mod validation;
 
 use anyhow::{Context, Result, ensure};
+use papirus::machine;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,7 @@ pub use runs::{
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 
 use crate::output::is_unprintable;
+use crate::words::word;
 
 /// Raised when a reader of the last format would misread the new one.
 pub const FORMAT: u32 = 1;
@@ -32,6 +34,7 @@ pub trait Kind: Serialize {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub papirus_format: u32,
+    #[serde(deserialize_with = "word")]
     pub kind: String,
     pub machine: Machine,
 }
@@ -50,10 +53,9 @@ pub struct Machine {
 
 impl Machine {
     pub fn here() -> Self {
-        let read = |name| std::fs::read_to_string(format!("/proc/sys/kernel/{name}"));
-        let [host, kernel] =
-            ["hostname", "osrelease"].map(|name| read(name).unwrap_or_default().trim().to_owned());
-        let cpu = papirus::machine::processor().map(|cpu| cpu.name.clone()).unwrap_or_default();
+        let [host, kernel] = [machine::host_name(), machine::kernel_release()]
+            .map(|name| name.ok().flatten().unwrap_or_default());
+        let cpu = machine::processor().map(|cpu| cpu.name.clone()).unwrap_or_default();
         Self { host, cpu, kernel, papirus: env!("CARGO_PKG_VERSION").into() }
     }
 }

@@ -6,11 +6,13 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Omission, values, without_mark};
+use crate::words::word;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Monitor {
     pub interval_seconds: f64,
     /// The privilege levels that were counted: `user` or `user+kernel`.
+    #[serde(deserialize_with = "word")]
     pub domain: String,
     pub cpus: Vec<u32>,
     pub columns: Vec<Column>,
@@ -24,6 +26,7 @@ pub struct Column {
     pub name: String,
     /// Such as `%`, `GFLOP/s` or `/s`; empty for a ratio.
     pub unit: String,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
     pub note: String,
 }

@@ -4,6 +4,7 @@ use papirus::tables::{Accuracy, Precision, Width};
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
+use crate::words::{optional_word, word};
 
 /// What was measured.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,6 +14,7 @@ pub struct Run {
     /// The process, if it was already running.
     pub pid: Option<u32>,
     /// The privilege levels that were counted: `user`, `kernel` or `user+kernel`.
+    #[serde(deserialize_with = "word")]
     pub domain: String,
     /// How many runs the figures are of. One that failed after others had not is left out.
     pub runs: u32,
@@ -52,6 +54,7 @@ pub struct Count {
     pub unit: String,
     /// The part of the time, from 0 to 1, in which it was counted.
     pub coverage: f64,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
     /// What a user should know; often empty.
     pub note: String,
@@ -74,6 +77,7 @@ pub struct TopDown {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TopDownCore {
     /// The kernel's name for the kind of core: `cpu`, or on a hybrid `cpu_core` or `cpu_atom`.
+    #[serde(deserialize_with = "word")]
     pub core_type: String,
     /// Its part of the slots of all kinds, from 0 to 100.
     pub slots_percent: Option<f64>,
@@ -82,7 +86,9 @@ pub struct TopDownCore {
     /// On AMD, the slots that went to the core's other thread: what level 1 lacks of 100.
     pub smt_contention_percent: Option<f64>,
     /// The name of the share to look at first.
+    #[serde(default, deserialize_with = "optional_word")]
     pub bottleneck: Option<String>,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
     pub note: String,
 }
@@ -90,8 +96,10 @@ pub struct TopDownCore {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TopDownShare {
     /// Such as `frontend_bound`.
+    #[serde(deserialize_with = "word")]
     pub name: String,
     /// The level-1 share that it is a part of.
+    #[serde(default, deserialize_with = "optional_word")]
     pub parent: Option<String>,
     /// Of all slots, from 0 to 100.
     pub percent: Option<f64>,
@@ -111,6 +119,7 @@ pub struct Flops {
     pub gflops: Option<f64>,
     /// The operations that vector instructions did, from 0 to 100.
     pub vectorised_percent: Option<f64>,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
     /// For an estimate or an approximation, these give the known error.
     pub notes: Vec<String>,
@@ -120,11 +129,14 @@ pub struct Flops {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FlopClass {
+    #[serde(deserialize_with = "word")]
     pub precision: Precision,
+    #[serde(deserialize_with = "word")]
     pub width: Width,
     pub operations: Option<i64>,
     pub gflops: Option<f64>,
     pub coverage: f64,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
 }
 

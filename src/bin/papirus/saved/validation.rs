@@ -4,9 +4,11 @@ use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
+use crate::words::{optional_word, word};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Validation {
+    #[serde(deserialize_with = "word")]
     pub size: Size,
     pub hypervisor: Option<String>,
     /// One for each kind of core.
@@ -26,6 +28,7 @@ pub enum Size {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ValidatedCore {
     /// The kernel's name for the kind of core.
+    #[serde(deserialize_with = "word")]
     pub core_type: String,
     /// In perf's spelling, such as `GenuineIntel-6-8F-8`.
     pub cpu_id: Option<String>,
@@ -41,6 +44,7 @@ pub struct ValidatedCore {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Encoded {
     pub name: String,
+    #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
     pub note: String,
     /// Its value in terms of named events.
@@ -78,6 +82,7 @@ pub enum Group {
 /// One event over one kernel.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Check {
+    #[serde(deserialize_with = "word")]
     pub group: Group,
     pub kernel: String,
     pub event: String,
@@ -85,7 +90,9 @@ pub struct Check {
     pub measured: Option<i64>,
     /// Measured over expected; missing too where 0 is expected.
     pub ratio: Option<f64>,
+    #[serde(default, deserialize_with = "optional_word")]
     pub accuracy: Option<Accuracy>,
+    #[serde(deserialize_with = "word")]
     pub verdict: Verdict,
     /// Why it was not checked.
     pub reason: Option<String>,
