@@ -148,6 +148,83 @@ fn shares_are_weighted_and_levels_are_averaged() {
     assert_eq!(event(&lacking_cycles, "a", SHARE)["value"], 40.0);
 }
 
+/// The text of a report of report_regions.c on the model.
+#[cfg(target_arch = "x86_64")]
+fn modelled_report(events: &str, variables: &[(&str, &str)]) -> String {
+    let run = capi_tests::c("report_regions").run().arg("halo").model("sapphire-rapids");
+    let run = variables.iter().fold(run, |run, (name, value)| run.env(name, value));
+    let output = run.env("PAPI_EVENTS", events).ok();
+    fs::read_to_string(output.dir.join("papi_hl_output/rank_000000.json")).unwrap()
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn shares_are_weighted_by_their_recorded_slots() {
+    let one = modelled_report(SHARE, &[]);
+    let parsed: Value = serde_json::from_str(&one).unwrap();
+    // 20 ms at 2 GHz on a core that is six slots wide.
+    let slots = &named(&parsed["threads"]["0"]["totals"], "setup")["events"][SHARE]["slots"];
+    assert!(slots.as_u64().unwrap().abs_diff(240_000_000) < 240_000, "{slots}");
+    let total = regex_lite::Regex::new(r#""value":[^}]*"#).unwrap();
+    let with = |percent: f64, slots: u32| {
+        let fields = format!(r#""value":{percent:.1},"coverage":1.0,"slots":{slots}"#);
+        total.replace_all(&one, fields).into_owned()
+    };
+    let summary = summary_of(&[with(10.0, 900), with(50.0, 100)]);
+    assert_eq!(event(&summary, "setup", SHARE)["value"], 14.0);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_node_wide_event_has_a_total_only_from_one_thread_on_each_node() {
+    let node = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
+    let dir = scratch();
+    let file = dir.path().join("events.csv");
+    fs::write(&file, "EVENT,BYTES,DERIVED_INFIX,64*N0,uncore_imc::cas_count_read").unwrap();
+    for name in ["rapl:::PACKAGE_ENERGY", "uncore_imc::cas_count_read", "BYTES"] {
+        let here = modelled_report(name, &[("PAPI_USER_EVENTS_FILE", file.to_str().unwrap())]);
+        let elsewhere = here.replace(node.trim(), "another");
+        let unknown = here.replace("\"node\":", "\"unknown\":");
+        let alone = summary_of(&[&here]);
+        let once = event(&alone, "setup", name)["value"].as_u64().unwrap();
+        assert!(once > 0);
+        assert_eq!(event(&summary_of(&[&here, &elsewhere]), "setup", name)["value"], 2 * once);
+        for (summary, region) in [
+            (alone, "solve"),
+            (summary_of(&[&here, &here]), "setup"),
+            (summary_of(&[&here, &unknown]), "setup"),
+        ] {
+            let found = event(&summary, region, name);
+            assert!(found["value"].is_null() && found["shared"] == true, "{found}");
+            assert!(found["per_thread"]["min"].as_f64() > Some(0.0), "{found}");
+            assert!(summary["notes"].to_string().contains("no total"));
+        }
+        assert!(written_summary(&here)["solve"][name].get("total").is_none());
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn threads_that_each_count_their_whole_process_have_no_total() {
+    let name = "perf::PAGE-FAULTS";
+    let text = modelled_report(name, &[("PAPIRUS_HL_WHOLE_PROCESS", "1")]);
+    let summary = summary_of(&[&text, &text]);
+    assert!(event(&summary, "setup", name)["value"].as_u64() >= Some(800));
+    assert!(event(&summary, "solve", name)["value"].is_null());
+    let solve = &written_summary(&text)["solve"];
+    assert!(solve[name].get("total").is_none() && solve[name]["min"].as_u64() >= Some(1000));
+    assert!(solve["real_time_nsec"]["total"].is_u64());
+}
+
+/// What `papi_hl_output_writer` makes of one report.
+#[cfg(target_arch = "x86_64")]
+fn written_summary(text: &str) -> Value {
+    let dir = scratch();
+    fs::write(dir.path().join("r.json"), text).unwrap();
+    let writer = tool("papi_hl_output_writer").args(["--source_file=r.json", "--notation=raw"]);
+    serde_json::from_str(&writer.dir(&dir).ok().stdout).unwrap()
+}
+
 #[test]
 fn a_sum_with_a_missing_part_is_missing() {
     for lacking in [json!({"E": false}), json!({"E": "-5"}), json!({})] {
@@ -202,6 +279,22 @@ fn files_as_editors_save_them_give_the_same_result() {
         let clean = fs::read_to_string(sample(name)).unwrap();
         let untidy = format!("\u{feff}\r\n  {}", clean.replace('\n', " \t\r\n\r\n"));
         assert_eq!(summary_of(&[untidy]), summary_of(&[clean]), "{name}");
+    }
+}
+
+#[test]
+fn the_fixed_words_of_saved_results_may_be_in_any_case() {
+    let keys =
+        "kind|accuracy|precision|width|size|group|verdict|domain|core_type|parent|bottleneck";
+    let words = regex_lite::Regex::new(&format!(r#"("(?:{keys})": ?)"([^"]*)""#)).unwrap();
+    for kind in ["stat", "topdown", "flops", "monitor", "validate"] {
+        let clean = fs::read_to_string(sample(&format!("{kind}.json"))).unwrap();
+        let loud = words.replace_all(&clean, |found: &regex_lite::Captures| {
+            format!("{}\" {}\"", &found[1], found[2].to_uppercase())
+        });
+        let loud = loud.replace("\"retiring\"", "\"Retiring\"");
+        assert!(loud.contains("\" EXACT\""), "{kind}");
+        assert_eq!(summary_of(&[loud]), summary_of(&[clean]), "{kind}");
     }
 }
 

@@ -45,3 +45,14 @@ pub enum Recipe {
     /// A top-down share in percent, given as a double.
     Share(Vec<SharePart>),
 }
+
+impl Recipe {
+    /// The sums of counters that it is made from; none for a share.
+    pub fn sums(&self) -> &[Sum] {
+        match self {
+            Self::Count(sum) => std::slice::from_ref(sum),
+            Self::Computed { inputs, .. } => inputs,
+            Self::Share(_) => &[],
+        }
+    }
+}

@@ -10,13 +10,15 @@ impl Event {
     /// What counts it; nothing if it cannot be counted here.
     pub fn counting_units(self) -> Vec<Unit> {
         match self.recipe() {
-            Ok(Recipe::Count(sum)) => sum.iter().map(|part| part.unit).collect(),
-            Ok(Recipe::Computed { inputs, .. }) => {
-                inputs.iter().flatten().map(|part| part.unit).collect()
-            }
             Ok(Recipe::Share(parts)) => parts.iter().map(|part| part.unit).collect(),
+            Ok(recipe) => recipe.sums().iter().flatten().map(|part| part.unit).collect(),
             Err(_) => Vec::new(),
         }
+    }
+
+    /// Whether a unit that cores share counts any of it, and so sees the work of the whole machine.
+    pub fn is_node_wide(self) -> bool {
+        self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
     }
 
     /// Whether `cpu` is of a kind that counts it.

@@ -74,6 +74,22 @@ impl Evaluator {
     /// The readings of an interval: one snapshot less an earlier one, word by word, or a sum of such
     /// differences. Summing first is the best way to measure many short intervals in turns.
     pub fn readings(&self, interval: &[u64]) -> Quick<Vec<Reading>> {
+        let totals = self.scaled(interval)?;
+        let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
+        let values = self.0.demands().zip(values);
+        Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
+    }
+
+    /// For each event that is a top-down share, the slots of the interval that it is a part of. They
+    /// are its weight in a mean over threads.
+    pub fn slots(&self, interval: &[u64]) -> Quick<Vec<Option<u64>>> {
+        let totals = self.scaled(interval)?;
+        let slots = self.0.outputs().iter().map(|output| output.slots(&|word| totals[word]));
+        Ok(slots.map(|slots| Some(slots?.round() as u64)).collect())
+    }
+
+    /// The words of an interval, with the counts of groups that took turns scaled up.
+    fn scaled(&self, interval: &[u64]) -> Quick<Vec<u64>> {
         let mut totals = interval.get(..self.words()).ok_or(&faults::TOO_FEW_VALUES)?.to_vec();
         for span in &self.0.spans {
             let Some(([enabled, running], counts)) =
@@ -90,9 +106,7 @@ impl Evaluator {
             let estimate = Stretch::alone(*enabled, *running).estimator(true);
             counts.iter_mut().for_each(|count| *count = estimate(*count, 0));
         }
-        let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
-        let values = self.0.demands().zip(values);
-        Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
+        Ok(totals)
     }
 }
 

@@ -174,6 +174,14 @@ impl Turn {
     }
 }
 
+/// A formula over `cells`; NaN if one that it needs had no turn.
+fn evaluate(formula: &Formula, cells: &[Cell], word: &impl Fn(usize) -> u64) -> f64 {
+    formula.real(|input| match cells.get(input) {
+        Some(cell) if !Turn::of(cell, word).was_missed() => word(cell.count) as f64,
+        _ => f64::NAN,
+    })
+}
+
 impl Output {
     #[inline(always)]
     pub fn is_count(&self) -> bool {
@@ -225,6 +233,15 @@ impl Output {
         (total.max(0), turns)
     }
 
+    /// The slots that a share is a part of, on all core types; `None` for a count.
+    pub fn slots(&self, word: &impl Fn(usize) -> u64) -> Option<f64> {
+        let slots = self.pieces().map(|(purpose, cells)| match purpose {
+            Purpose::Share(part) => Some(evaluate(&part.slots, cells, word).max(0.0)),
+            Purpose::Terms { .. } => None,
+        });
+        slots.sum()
+    }
+
     /// The share on each core type, weighted by its slots.
     fn share(&self, word: &impl Fn(usize) -> u64) -> Measured {
         /// A visit to a core type that lacks the share can be overlooked up to this part of all slots.
@@ -233,20 +250,14 @@ impl Output {
         let mut turns = Turn::default();
         for (purpose, cells) in self.pieces() {
             let Purpose::Share(SharePart { fraction, slots, .. }) = purpose else { continue };
-            let evaluate = |formula: &Formula| {
-                formula.real(|input| match cells.get(input) {
-                    Some(cell) if !Turn::of(cell, word).was_missed() => word(cell.count) as f64,
-                    _ => f64::NAN,
-                })
-            };
-            let slots = evaluate(slots).max(0.0);
+            let slots = evaluate(slots, cells, word).max(0.0);
             let Some(fraction) = fraction else {
                 lacking += slots;
                 continue;
             };
             exists = true;
             turns.add(Turn::shortest(cells, word));
-            let fraction = evaluate(fraction);
+            let fraction = evaluate(fraction, cells, word);
             if fraction.is_finite() {
                 weighted += fraction.clamp(0.0, 1.0) * slots;
                 measured += slots;

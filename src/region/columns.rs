@@ -1,7 +1,7 @@
 //! The events that every region of a process records.
 
 use super::problems::{Kind, Problems};
-use crate::events::{Component, Event, split_list};
+use crate::events::{Event, split_list};
 use crate::{Error, ErrorKind, EventSet, Options, Result, missing_pmu};
 
 const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
@@ -26,11 +26,6 @@ impl Column {
         };
         let event = Event::named(name)?;
         Ok(Self { key: key(name, event.name()), event, is_instant })
-    }
-
-    /// Whether it counts only what the measured thread itself does.
-    pub fn follows_thread(&self) -> bool {
-        matches!(self.event.component(), Component::PerfEvent | Component::Topdown)
     }
 }
 

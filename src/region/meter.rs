@@ -103,7 +103,7 @@ impl Meter {
             set.snapshot(&mut self.origin)?;
         }
         // Where others' work is counted too, hiding ours would hide theirs.
-        self.hides_own = !process.is_whole && columns.iter().all(|one| one.follows_thread());
+        self.hides_own = !process.is_whole && !columns.iter().any(|one| one.event.is_node_wide());
         self.stretches += 1;
         self.stretch = Some(self.stretches);
         Ok(Some(evaluator))

@@ -27,12 +27,15 @@ pub struct Header {
     #[serde(flatten)]
     pub launch: Launch,
     scope: String,
+    /// The same in all reports of one machine, also from within containers.
+    node: Option<String>,
 }
 
 impl Header {
     pub fn new(launch: Launch, is_whole_process: bool) -> Self {
         let scope = if is_whole_process { "process" } else { "thread" }.into();
-        Self { format: "papirus-regions".into(), version: FORMAT_VERSION, launch, scope }
+        let node = machine::boot_id().ok().flatten();
+        Self { format: "papirus-regions".into(), version: FORMAT_VERSION, launch, scope, node }
     }
 
     /// `None` unless this is a report as we write it.
@@ -109,12 +112,13 @@ impl Report<'_> {
     }
 
     fn write_total(&self, out: &mut Json, lead: &str, total: &Total) -> io::Result<()> {
-        let event = |reading: &Reading| {
+        let event = |(reading, slots): (&Reading, &Option<u64>)| {
             let value = reading.value.map(|value| match value {
                 Value::Count(count) => json!(count),
                 Value::Percent(percent) => json!(percent),
             });
-            Object([("value", json!(value)), ("coverage", json!(reading.coverage))])
+            let fields = [("value", json!(value)), ("coverage", json!(reading.coverage))];
+            Object(fields.into_iter().chain(slots.map(|slots| ("slots", json!(slots)))))
         };
         let keys = self.columns.iter().map(|column| &column.key);
         out.raw(lead)?;
@@ -122,7 +126,8 @@ impl Report<'_> {
         out.put(",\"calls\":", total.calls)?;
         out.put(",\"cycles\":", total.cycles)?;
         out.put(",\"real_time_nsec\":", total.real_time_nsec)?;
-        out.put(",\"events\":", Object(keys.zip(total.readings.iter().map(event))))?;
+        let events = total.readings.iter().zip(&total.slots).map(event);
+        out.put(",\"events\":", Object(keys.zip(events)))?;
         out.raw("}")
     }
 
@@ -185,12 +190,13 @@ fn write_call(
 }
 
 fn definition(column: &Column) -> impl Serialize {
-    Object([
+    let fields = [
         ("component", column.event.component().name()),
         ("type", if column.is_instant { "instant" } else { "delta" }),
         ("accuracy", column.event.accuracy().map_or("unknown", |known| known.name())),
         ("units", column.event.units()),
-    ])
+    ];
+    Object(fields.into_iter().chain(column.event.is_node_wide().then_some(("scope", "node"))))
 }
 
 /// Pairs as an object, in their own order.

@@ -24,6 +24,8 @@ pub struct Total {
     /// One for each event. Multiplexed counts are scaled, and shares worked out, over all the calls
     /// together. An instant event has its value at the end of the last call.
     pub readings: Vec<Reading>,
+    /// For each reading that is a top-down share, the slots that it is a part of.
+    pub slots: Vec<Option<u64>>,
 }
 
 /// The calls with one name and one evaluator.
@@ -84,8 +86,11 @@ impl Summary {
         }
         for (&(_, evaluator), pool) in &mut summary.pools {
             let Some(evaluator) = evaluator else { continue };
-            let pooled = journal.evaluators[evaluator as usize].readings(&pool.interval);
-            let pooled = pooled.unwrap_or_else(|why| {
+            let evaluator = &journal.evaluators[evaluator as usize];
+            if let Ok(slots) = evaluator.slots(&pool.interval) {
+                pool.total.slots = slots;
+            }
+            let pooled = evaluator.readings(&pool.interval).unwrap_or_else(|why| {
                 on_loss(&pool.total.name, why);
                 missing(columns)
             });
@@ -110,9 +115,9 @@ impl Summary {
 
 impl Pool {
     fn new(name: &Arc<str>, first: &Entry, columns: &[Column]) -> Self {
-        let name = Arc::clone(name);
+        let (name, slots) = (Arc::clone(name), vec![None; columns.len()]);
         Self {
-            total: Total { name, calls: 0, cycles: 0, real_time_nsec: 0, readings: vec![] },
+            total: Total { name, calls: 0, cycles: 0, real_time_nsec: 0, readings: vec![], slots },
             interval: vec![0; first.interval.len()],
             gaps: vec![Gap::default(); columns.len()],
         }

@@ -227,12 +227,10 @@ impl Plan {
 
 /// The CPU that a name such as `cycles:cpu=3` is tied to.
 fn named_cpu(event: Event) -> Option<u32> {
-    let parts = match event.recipe().ok()? {
-        Recipe::Count(sum) => sum,
-        Recipe::Computed { inputs, .. } => inputs.first()?,
-        Recipe::Share(parts) => return parts.first()?.counters.first()?.cpu,
-    };
-    parts.first()?.terms.first()?.1.cpu
+    match event.recipe().ok()? {
+        Recipe::Share(parts) => parts.first()?.counters.first()?.cpu,
+        recipe => recipe.sums().first()?.first()?.terms.first()?.1.cpu,
+    }
 }
 
 impl Planned {

@@ -4,8 +4,10 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use papirus::tables::Accuracy;
-use serde::de::{self, IntoDeserializer, MapAccess, Unexpected, Visitor};
+use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::words::{optional_word, word};
 
 /// What precedes the threads.
 #[derive(Debug, Default)]
@@ -23,6 +25,26 @@ pub struct Origin {
     pub rank: Option<u64>,
     pub ranks: Option<u64>,
     pub job: Option<String>,
+    /// Tells machines apart.
+    pub node: Option<String>,
+    #[serde(default, deserialize_with = "word")]
+    scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    #[default]
+    Thread,
+    Process,
+    Node,
+}
+
+impl Head {
+    /// Whether each thread's regions counted the work of all threads of the process.
+    pub fn counts_whole_process(&self) -> bool {
+        self.origin.as_ref().is_some_and(|origin| origin.scope == Scope::Process)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -35,6 +57,9 @@ pub struct Definition {
     pub accuracy: Option<Accuracy>,
     #[serde(default)]
     pub units: String,
+    /// The component does not tell this for a user's event.
+    #[serde(default, deserialize_with = "word")]
+    scope: Scope,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -42,15 +67,6 @@ pub struct Definition {
 enum Kind {
     Delta,
     Instant,
-}
-
-/// One of a few words, whatever its letter case and the spaces around it.
-fn word<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
-    T::deserialize(String::deserialize(from)?.trim().to_lowercase().into_deserializer())
-}
-
-fn optional_word<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Accuracy>, D::Error> {
-    word(from).map(Some)
 }
 
 /// How an event's values combine.
@@ -73,11 +89,18 @@ impl Definition {
             Kind::Instant => Nature::Instant,
         }
     }
+
+    /// Whether it counts for a whole node, so that all threads there see the same counter.
+    pub fn is_node_wide(&self) -> bool {
+        self.nature() == Nature::Count
+            && (self.scope == Scope::Node || self.component != "perf_event")
+    }
 }
 
 /// Something that went wrong while the program ran.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Problem {
+    #[serde(deserialize_with = "word")]
     pub kind: String,
     pub item: String,
     pub cause: String,
@@ -107,6 +130,8 @@ pub struct Total {
 pub struct Measured {
     pub value: Entry,
     pub coverage: f64,
+    /// What a share is a part of.
+    pub slots: Option<f64>,
 }
 
 /// A count stays exact, however large.

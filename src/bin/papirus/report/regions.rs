@@ -40,6 +40,8 @@ pub struct EventSummary {
     pub nature: Nature,
     /// A count's sum, if every call has one; the weighted mean of a share; the mean of a level.
     pub value: Option<Amount>,
+    /// Whether several threads read one counter. A sum would multiply it, so there is none.
+    pub shared: bool,
     pub unit: String,
     /// A count for each second that one thread spent in the calls that have it.
     pub per_second: Option<f64>,
@@ -129,9 +131,9 @@ impl Region {
             let lacking = self.calls - event.measured_calls;
             let lacking =
                 (lacking > 0).then(|| format!("no value in {}", plural(lacking, "call", "calls")));
-            let remarks = Vec::from_iter(
-                event.accuracy.and_then(inexact).into_iter().chain(lacking.as_deref()),
-            );
+            let shared = event.shared.then_some("shared by threads");
+            let remarks = [event.accuracy.and_then(inexact), shared, lacking.as_deref()];
+            let remarks = Vec::from_iter(remarks.into_iter().flatten());
             table.row([
                 Cell::text(match &*event.unit {
                     "" | "%" => event.name.clone(),
@@ -180,6 +182,7 @@ impl Render for Regions {
                 name: TIME.into(),
                 nature: Nature::Count,
                 value: Some(Amount::Real(nanoseconds(region.seconds))),
+                shared: false,
                 unit: "ns".into(),
                 per_second: None,
                 per_thread: Some(Spread { min: nanoseconds(min), max: nanoseconds(max) }),

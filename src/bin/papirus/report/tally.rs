@@ -20,6 +20,10 @@ pub struct Tally {
     events: IndexMap<String, Definition>,
     processes: u64,
     threads: u64,
+    /// The machines whose reports have a node-wide event, and the place there of this file's.
+    nodes: IndexSet<String>,
+    node: Option<usize>,
+    counts_whole_process: bool,
     ranks: IndexSet<u64>,
     announced_ranks: u64,
     cpus: IndexSet<String>,
@@ -44,6 +48,28 @@ struct RegionSums {
     last_process: u64,
     threads: u64,
     thread_seconds: Extremes,
+    /// Places in [`Tally::nodes`].
+    nodes: IndexSet<usize>,
+    /// Whether two of its threads each counted the whole of one process.
+    repeats_process: bool,
+}
+
+impl RegionSums {
+    /// Whether two of its threads may have read one counter for this event.
+    fn shares(&self, event: &Definition) -> bool {
+        let repeats_node = self.threads > self.nodes.len().max(1) as u64;
+        event.nature() == Nature::Count
+            && (self.repeats_process || event.is_node_wide() && repeats_node)
+    }
+}
+
+/// One event's value in one or more calls.
+#[derive(Clone, Copy)]
+struct Found<'a> {
+    event: &'a str,
+    amount: Option<Amount>,
+    coverage: f64,
+    slots: Option<f64>,
 }
 
 /// Over the calls that have a value.
@@ -54,7 +80,7 @@ struct EventSums {
     covered_seconds: f64,
     total: Option<Amount>,
     /// Under each measure of a call's size, from best to worst. `None` once a call has lacked it.
-    means: [Option<Mean>; 3],
+    means: [Option<Mean>; 4],
     threads: Extremes,
 }
 
@@ -101,7 +127,7 @@ impl Tally {
     fn add<'a>(
         &mut self,
         (name, calls, nanoseconds): (&str, u64, f64),
-        values: impl Iterator<Item = (&'a String, Option<Amount>, f64)> + Clone,
+        values: impl Iterator<Item = Found<'a>> + Clone,
     ) -> Result<()> {
         let place = self.thread.get_index_of(name);
         let place = place.unwrap_or_else(|| self.thread.insert_full(name.into(), <_>::default()).0);
@@ -109,21 +135,24 @@ impl Tally {
         let (sums, seconds) = (&mut self.thread[place], nanoseconds / 1e9);
         sums.calls = sums.calls.saturating_add(calls);
         sums.seconds += seconds;
-        // The reports hold no slots, for which cycles and then times stand in.
-        let size =
-            |name| Some(values.clone().find(|value| is_spelling(value.0, name))?.1?.as_f64());
-        let slots = [size("PAPI_TOT_CYC"), size(CPU_TIME), Some(nanoseconds)];
-        for (event, amount, coverage) in values {
+        // Where a report holds no slots, cycles and then times stand in.
+        let [cycles, cpu_time] = ["PAPI_TOT_CYC", CPU_TIME].map(|name| {
+            Some(values.clone().find(|found| is_spelling(found.event, name))?.amount?.as_f64())
+        });
+        for Found { event, amount, coverage, slots } in values {
             let Some(&place) = self.places.get(event) else {
                 anyhow::bail!("{event:.80} is not in `event_definitions`; add it there")
             };
             let Some(amount) = amount else { continue };
             let (value, nature) = (amount.as_f64(), self.events[place].nature());
             let (is_possible, weights) = match nature {
-                Nature::Count => (value >= 0.0, [None; 3]),
+                Nature::Count => (value >= 0.0, [None; 4]),
                 // PAPI gives the difference of two doubles' bits, as a whole number.
-                Nature::Share => (matches!(amount, Amount::Real(_)), slots),
-                Nature::Instant => (true, [Some(calls as f64); 3]),
+                Nature::Share => (
+                    matches!(amount, Amount::Real(_)),
+                    [slots, cycles, cpu_time, Some(nanoseconds)],
+                ),
+                Nature::Instant => (true, [Some(calls as f64); 4]),
             };
             if !is_possible {
                 self.impossible.insert(place);
@@ -147,7 +176,7 @@ impl Tally {
         let mut regions: Vec<_> = regions.map(|(name, sums)| self.region(name, &sums)).collect();
         regions.sort_by(|one, other| other.seconds.total_cmp(&one.seconds));
         Regions {
-            notes: self.notes(),
+            notes: self.notes(&regions),
             processes: self.processes,
             threads: self.threads,
             cpus: self.cpus.into_iter().collect(),
@@ -161,10 +190,12 @@ impl Tally {
         let events = self.events.iter().enumerate().map(|(place, (name, definition))| {
             let (sums, nature) = (all.events.get(&place).unwrap_or(&none), definition.nature());
             let total = sums.total.filter(|_| nature == Nature::Count && sums.seconds > 0.0);
+            let shared = region.shares(definition);
             EventSummary {
                 name: name.clone(),
                 nature,
-                value: sums.value(nature, all.calls),
+                value: sums.value(nature, all.calls).filter(|_| !shared),
+                shared,
                 unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
                 per_second: total.map(|total| total.as_f64() / sums.seconds),
                 per_thread: sums.threads.spread(),
@@ -190,7 +221,7 @@ impl Tally {
         }
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self, regions: &[Region]) -> Vec<String> {
         let mut notes = Vec::new();
         let (found, announced) = (self.ranks.len() as u64, self.announced_ranks);
         if found < announced {
@@ -198,6 +229,14 @@ impl Tally {
         }
         if self.jobs.len() > 1 {
             notes.push(format!("These reports come from {} different jobs.", self.jobs.len()));
+        }
+        if regions.iter().flat_map(|region| &region.events).any(|event| event.shared) {
+            notes.push(
+                "An event that is shared by threads counts for a whole node or process, so each \
+                 thread's value holds the others' work and there is no total. For one, mark the \
+                 region on a single thread of each node or process."
+                    .into(),
+            );
         }
         for (name, _) in self.impossible.iter().filter_map(|&place| self.events.get_index(place)) {
             notes.push(format!(
@@ -212,8 +251,11 @@ impl Tally {
 impl Sink for Tally {
     fn head(&mut self, head: Head) -> Result<()> {
         self.processes += 1;
+        (self.node, self.counts_whole_process) = (None, head.counts_whole_process());
         self.cpus.extend(head.cpu);
         if let Some(origin) = head.origin {
+            let node = origin.node.filter(|_| head.events.values().any(Definition::is_node_wide));
+            self.node = node.map(|node| self.nodes.insert_full(node).0);
             self.ranks.extend(origin.rank);
             self.jobs.extend(origin.job);
             self.announced_ranks = self.announced_ranks.max(origin.ranks.unwrap_or(0));
@@ -257,8 +299,12 @@ impl Sink for Tally {
         // They are more exact than any calls that came before them.
         self.thread.clear();
         for total in totals {
-            let values =
-                total.events.iter().map(|(name, one)| (name, one.value.amount(), one.coverage));
+            let values = total.events.iter().map(|(event, one)| Found {
+                event,
+                amount: one.value.amount(),
+                coverage: one.coverage,
+                slots: one.slots,
+            });
             self.add((&total.name, total.calls, total.real_time_nsec as f64), values)?;
         }
         Ok(false)
@@ -267,14 +313,23 @@ impl Sink for Tally {
     fn call(&mut self, _id: &str, call: Call) -> Result<()> {
         let time = call.values[TIME].amount().map_or(0.0, Amount::as_f64);
         let events = call.values.iter().filter(|(name, _)| *name != TIME && *name != CYCLES);
-        self.add((&call.name, 1, time), events.map(|(name, entry)| (name, entry.amount(), 1.0)))
+        let values = events.map(|(event, entry)| Found {
+            event,
+            amount: entry.amount(),
+            coverage: 1.0,
+            slots: None,
+        });
+        self.add((&call.name, 1, time), values)
     }
 
     fn end_thread(&mut self) -> Result<()> {
         for (name, thread) in std::mem::take(&mut self.thread) {
             let region = self.regions.entry(name).or_default();
-            region.processes += u64::from(region.last_process != self.processes);
-            region.last_process = self.processes;
+            let is_first =
+                std::mem::replace(&mut region.last_process, self.processes) != self.processes;
+            region.processes += u64::from(is_first);
+            region.repeats_process |= self.counts_whole_process && !is_first;
+            region.nodes.extend(self.node);
             region.threads += 1;
             region.thread_seconds.include(thread.seconds);
             region.sums.calls = region.sums.calls.saturating_add(thread.calls);

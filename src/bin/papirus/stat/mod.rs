@@ -8,7 +8,7 @@ use anyhow::Result;
 use papirus::events::Recipe;
 use papirus::process::{Ending, Signals};
 use papirus::tables::Accuracy;
-use papirus::{Event, Unit, Value};
+use papirus::{Event, Value};
 
 use crate::event::cautions;
 use crate::output::{OutputArgs, Stream};
@@ -168,9 +168,11 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
         });
     }
     let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));
-    let is_shared = event.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }));
-    let scope =
-        if is_shared { "Counted for the whole machine, not for this program alone." } else { "" };
+    let scope = if event.is_node_wide() {
+        "Counted for the whole machine, not for this program alone."
+    } else {
+        ""
+    };
     Ok(Count {
         name,
         figure: Figure::of(

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use papirus::events::{self, CoreType, Recipe};
+use papirus::events::{self, CoreType};
 use papirus::tables::Accuracy;
 use papirus::{Event, EventSet, kernels, machine};
 
@@ -171,12 +171,7 @@ fn verdict((excess, accuracy): (f64, Accuracy)) -> Verdict {
 }
 
 fn encoded(name: &str, event: Event) -> Result<Encoded> {
-    let sums = match event.recipe()? {
-        Recipe::Count(sum) => std::slice::from_ref(sum),
-        Recipe::Computed { inputs, .. } => inputs,
-        Recipe::Share(_) => &[],
-    };
-    let terms = sums.iter().flatten().flat_map(|part| &part.terms);
+    let terms = event.recipe()?.sums().iter().flatten().flat_map(|part| &part.terms);
     let counters = terms.map(|(_, encoding)| Counter {
         kind: encoding.kind,
         config: format!("{:#x}", encoding.config[0]),

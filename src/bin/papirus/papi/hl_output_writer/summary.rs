@@ -66,20 +66,23 @@ impl Sink for Summary {
     fn call(&mut self, _id: &str, call: Call) -> Result<()> {
         let region = self.regions.entry(call.name).or_default();
         region.calls += 1;
+        let is_further_thread =
+            region.last[0] == self.current[0] && region.last[1] != self.current[1];
+        let repeats_counts = is_further_thread && self.head.counts_whole_process();
         for ((callers, last), now) in
             region.callers.iter_mut().zip(&mut region.last).zip(self.current)
         {
             *callers += u64::from(std::mem::replace(last, now) != now);
         }
         for (name, entry) in call.values {
-            let recorded = region.events.entry(name).or_insert_with_key(|name| {
-                // Other components count for a whole node, and so once for each thread on it.
-                let adds_up = self.head.events.get(name).is_none_or(|event| {
-                    event.nature() == Nature::Count && event.component == "perf_event"
-                });
+            let event = self.head.events.get(&name);
+            let recorded = region.events.entry(name).or_insert_with(|| {
+                let adds_up =
+                    event.is_none_or(|one| one.nature() == Nature::Count && !one.is_node_wide());
                 let (least, most, total) = (None, None, None);
                 Recorded { values: Vec::new(), least, most, total, adds_up, is_alone: false }
             });
+            recorded.adds_up &= !(repeats_counts && event.is_some());
             entry.amount().into_iter().for_each(|amount| recorded.add(amount));
         }
         region_files::check_names(self.regions.len())
