@@ -336,6 +336,33 @@ fn a_bad_file_is_refused_with_its_line_and_a_cure() {
 }
 
 #[test]
+fn a_saved_result_with_any_list_emptied_causes_no_panic() {
+    fn lists(value: &Value, path: String, found: &mut Vec<String>) {
+        if let Some(list) = value.as_array() {
+            list.iter().take(1).for_each(|first| lists(first, format!("{path}/0"), found));
+            found.push(path);
+        } else if let Some(fields) = value.as_object() {
+            fields.iter().for_each(|(key, one)| lists(one, format!("{path}/{key}"), found));
+        }
+    }
+    let dir = scratch();
+    for kind in ["stat", "topdown", "flops", "validate"] {
+        let text = fs::read_to_string(sample(&format!("{kind}.json"))).unwrap();
+        let text = text.replace("contention_percent\": null", "contention_percent\": 5");
+        let (whole, mut paths) = (serde_json::from_str::<Value>(&text).unwrap(), Vec::new());
+        lists(&whole, String::new(), &mut paths);
+        for path in paths {
+            let mut saved = whole.clone();
+            *saved.pointer_mut(&path).unwrap() = json!([]);
+            fs::write(dir.path().join("saved.json"), saved.to_string()).unwrap();
+            for form in [&[][..], &["--csv"], &["--html"]] {
+                report().arg("saved.json").args(form).dir(&dir).ok();
+            }
+        }
+    }
+}
+
+#[test]
 fn an_oversized_file_is_refused_unread() {
     for (name, gibibytes) in [("stat.json", 1), ("papi_hl_output/rank_000000.json", 64)] {
         let dir = scratch();

@@ -129,9 +129,9 @@ static int topdown_group(int leader_runs_alone) {
 }
 
 static void fractions(void) {
-    pmu_model_work story = {.ns = 85 * MS, .retiring = 0.208, .frontend_bound = 0.001, .backend_bound = 0.791};
+    pmu_model_work stalled = {.ns = 85 * MS, .retiring = 0.208, .frontend_bound = 0.001, .backend_bound = 0.791};
     int slots = enable(topdown_group(0));
-    pmu_model_run(&story);
+    pmu_model_run(&stalled);
     group_reading now = reading(slots);
     CHECK_EQ(now.value[0], 85 * MS * 2 * 6);
     CHECK_EQ(now.value[1], now.value[0] * 53 / 255);

@@ -205,7 +205,7 @@ impl Render for TopDown {
                 name: "smt_contention".into(),
                 parent: None,
                 percent: Some(percent),
-                coverage: core.shares[0].coverage,
+                coverage: core.shares.first().map_or(0.0, |share| share.coverage),
             });
             for share in core.shares.iter().chain(&contention) {
                 table.row([
