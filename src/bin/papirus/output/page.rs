@@ -91,17 +91,16 @@ impl Page {
     }
 
     fn wrap(&mut self, cell: &Cell, margin: usize) {
-        let mut line = String::new();
-        for word in cell.shown.split_inclusive(' ') {
-            let length = margin + width_of(&line) + width_of(word.trim_end());
-            if length > self.width && !line.is_empty() && word != " " {
-                self.put(std::mem::take(&mut line).trim_end(), cell.tone);
+        let options = textwrap::Options::new(self.width.saturating_sub(margin))
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for (index, line) in textwrap::wrap(&cell.shown, options).iter().enumerate() {
+            if index > 0 {
                 self.end_line();
                 self.text += &" ".repeat(margin);
             }
-            line += word;
+            self.put(line, cell.tone);
         }
-        self.put(line.trim_end(), cell.tone);
     }
 
     fn put(&mut self, text: &str, tone: Tone) {

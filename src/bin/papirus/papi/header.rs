@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anyhow::Result;
 use papirus::events::Component;
-use papirus::machine::{Processor, processor, topology};
+use papirus::machine::{Processor, kernel_release, processor, topology};
 use papirus::papi_codes::RELEASE;
 use papirus::{EVENT_LIMIT, Options};
 
@@ -32,7 +32,7 @@ pub fn print(title: &str, out: &mut Out) -> Result<()> {
     // A wrong PAPIRUS_CPU would otherwise show only as a list of refusals.
     papirus::events::identity()?;
     let (cpu, layout) = (processor()?, topology()?);
-    let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let kernel = kernel_release()?.unwrap_or_default();
     let counters = Component::PerfEvent.counters()?;
     let coded = |name, code| format!("{name} ({code}, {code:#x})");
 
@@ -41,7 +41,7 @@ pub fn print(title: &str, out: &mut Out) -> Result<()> {
     let mut row = |label: &str, value: &dyn Display| writeln!(out, "{label:25}: {value}");
     row("PAPI version", &RELEASE)?;
     row("Papirus version", &env!("CARGO_PKG_VERSION"))?;
-    row("Operating system", &format_args!("Linux {}", kernel.trim()))?;
+    row("Operating system", &format_args!("Linux {kernel}"))?;
     row("Vendor string and code", &coded(&cpu.vendor, cpu.vendor_code))?;
     row("Model string and code", &coded(&cpu.name, cpu.model))?;
     row("CPU revision", &format_args!("{:.6}", f64::from(cpu.revision)))?;

@@ -1,7 +1,7 @@
 //! `papirus validate`: counts work whose counts are known.
 
 mod cases;
-mod render;
+mod view;
 
 use std::process::ExitCode;
 
@@ -11,11 +11,11 @@ use papirus::events::{self, CoreType};
 use papirus::tables::Accuracy;
 use papirus::{Event, EventSet, kernels, machine};
 
-use crate::output::{OutputArgs, Stream, is_closed_pipe};
+use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 use crate::values;
 use cases::Case;
-pub use render::{measurements, tone};
+pub use view::{measurements, tone};
 
 /// How far a count may be off and pass.
 pub const TOLERANCE: f64 = 0.01;
@@ -58,9 +58,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         cores: cores.collect::<Result<_>>()?,
     };
     // A reader that leaves early must not turn a failure into success.
-    output
-        .print(&result)
-        .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    output.print(&result).or_else(unless_closed_pipe)?;
     let checked = || result.checks().filter(|check| check.verdict != Verdict::NotChecked);
     let is_checked = |group: &Group| checked().any(|check| check.group == *group);
     Ok(if result.tally(Verdict::Failed) > 0 {
