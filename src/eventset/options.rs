@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::perf::Domain;
-use crate::sys::{environment, section};
+use crate::sys::environment;
+use crate::sys::lazy::remembered;
 
 /// Whose work a set counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,10 +72,7 @@ impl Options {
 
 fn direct_by_default() -> bool {
     static DIRECT: OnceLock<bool> = OnceLock::new();
-    DIRECT.get().copied().unwrap_or_else(|| {
-        let _section = section::enter();
-        *DIRECT.get_or_init(|| {
-            environment::text("PAPIRUS_READ").is_some_and(|how| how.eq_ignore_ascii_case("direct"))
-        })
+    *remembered(&DIRECT, || {
+        environment::text("PAPIRUS_READ").is_some_and(|how| how.eq_ignore_ascii_case("direct"))
     })
 }
