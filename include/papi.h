@@ -646,16 +646,6 @@ typedef struct PAPI_component_info_t {
 } PAPI_component_info_t;
 
 /**
- * One of `PAPI_DEV_TYPE_ATTR__*`.
- */
-typedef int PAPI_dev_type_attr_e;
-
-/**
- * One of `PAPI_DEV_ATTR__*`.
- */
-typedef int PAPI_dev_attr_e;
-
-/**
  * What `PAPI_get_event_info` tells about an event.
  */
 typedef struct PAPI_event_info_t {
@@ -697,6 +687,16 @@ typedef struct PAPI_event_info_t {
   char quals[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
   char quals_descrs[PAPI_MAX_COMP_QUALS][PAPI_HUGE_STR_LEN];
 } PAPI_event_info_t;
+
+/**
+ * One of `PAPI_DEV_TYPE_ATTR__*`.
+ */
+typedef int PAPI_dev_type_attr_e;
+
+/**
+ * One of `PAPI_DEV_ATTR__*`.
+ */
+typedef int PAPI_dev_attr_e;
 
 /**
  * One TLB. An associativity of `SHRT_MAX` means fully associative.
@@ -783,6 +783,58 @@ typedef struct PAPI_hw_info_t {
 } PAPI_hw_info_t;
 
 /**
+ * An address in the program.
+ */
+typedef void *vptr_t;
+
+/**
+ * Where one executable file lies in memory.
+ */
+typedef struct PAPI_address_map_t {
+  char name[PAPI_HUGE_STR_LEN];
+  vptr_t text_start;
+  vptr_t text_end;
+  vptr_t data_start;
+  vptr_t data_end;
+  vptr_t bss_start;
+  vptr_t bss_end;
+} PAPI_address_map_t;
+
+/**
+ * The running program.
+ */
+typedef struct PAPI_exe_info_t {
+  char fullname[PAPI_HUGE_STR_LEN];
+  struct PAPI_address_map_t address_info;
+} PAPI_exe_info_t;
+
+/**
+ * The shared libraries that are loaded.
+ */
+typedef struct PAPI_shlib_info_t {
+  struct PAPI_address_map_t *map;
+  int count;
+} PAPI_shlib_info_t;
+
+/**
+ * The process's memory, in KiB; `pagesize` alone is in bytes.
+ */
+typedef struct PAPI_dmem_info_t {
+  long long peak;
+  long long size;
+  long long resident;
+  long long high_water_mark;
+  long long shared;
+  long long text;
+  long long library;
+  long long heap;
+  long long locked;
+  long long stack;
+  long long pagesize;
+  long long pte;
+} PAPI_dmem_info_t;
+
+/**
  * For `PAPI_PRELOAD`: the loader's variables, and what separates their items.
  */
 typedef struct PAPI_preload_info_t {
@@ -867,40 +919,6 @@ typedef struct PAPI_itimer_option_t {
 } PAPI_itimer_option_t;
 
 /**
- * An address in the program.
- */
-typedef void *vptr_t;
-
-/**
- * Where one executable file lies in memory.
- */
-typedef struct PAPI_address_map_t {
-  char name[PAPI_HUGE_STR_LEN];
-  vptr_t text_start;
-  vptr_t text_end;
-  vptr_t data_start;
-  vptr_t data_end;
-  vptr_t bss_start;
-  vptr_t bss_end;
-} PAPI_address_map_t;
-
-/**
- * The shared libraries that are loaded.
- */
-typedef struct PAPI_shlib_info_t {
-  struct PAPI_address_map_t *map;
-  int count;
-} PAPI_shlib_info_t;
-
-/**
- * The running program.
- */
-typedef struct PAPI_exe_info_t {
-  char fullname[PAPI_HUGE_STR_LEN];
-  struct PAPI_address_map_t address_info;
-} PAPI_exe_info_t;
-
-/**
  * For `PAPI_DATA_ADDRESS` and `PAPI_INSTR_ADDRESS`.
  */
 typedef struct PAPI_addr_range_option_t {
@@ -938,24 +956,6 @@ typedef union PAPI_option_t {
   struct PAPI_addr_range_option_t addr;
   PAPI_user_defined_events_file_t events_file;
 } PAPI_option_t;
-
-/**
- * The process's memory, in KiB; `pagesize` alone is in bytes.
- */
-typedef struct PAPI_dmem_info_t {
-  long long peak;
-  long long size;
-  long long resident;
-  long long high_water_mark;
-  long long shared;
-  long long text;
-  long long library;
-  long long heap;
-  long long locked;
-  long long stack;
-  long long pagesize;
-  long long pte;
-} PAPI_dmem_info_t;
 
 /**
  * Called on overflow with the set, the interrupted address, a bit for each event that overflowed,
@@ -1056,32 +1056,6 @@ int PAPI_num_hwctrs(void);
 const struct PAPI_component_info_t *PAPI_get_component_info(int cidx);
 
 /**
- * `PAPI_num_hwctrs`, with no need to initialise first.
- */
-int PAPI_num_counters(void);
-
-/**
- * Starts counting these events on the calling thread, with no need to initialise first.
- * `PAPI_EINVAL` if it or a rate call is counting there already.
- */
-int PAPI_start_counters(int *events, int array_len);
-
-/**
- * Writes the counts and zeroes them, losing none between the two.
- */
-int PAPI_read_counters(long long *values, int array_len);
-
-/**
- * Adds the counts to `values` and zeroes them, losing none between the two.
- */
-int PAPI_accum_counters(long long *values, int array_len);
-
-/**
- * Stops the counters and writes their counts. It also stops a rate call, and then writes nothing.
- */
-int PAPI_stop_counters(long long *values, int array_len);
-
-/**
  * Zeroes a set's counts and starts counting the calling thread, unless the set is attached.
  * `PAPI_EISRUN` if it is running, or if the counters cannot hold it beside another that is.
  */
@@ -1118,24 +1092,6 @@ int PAPI_reset(int set);
  * on a stopped one, whose next start zeroes it anyway.
  */
 int PAPI_write(int set, long long *values);
-
-/**
- * Gives this thread's next device type among the `PAPI_DEV_TYPE_ENUM__*` bits of `modifier`. After the
- * last it gives `PAPI_EINVAL` and starts again, as it does after `PAPI_DEV_TYPE_ENUM__FIRST`.
- */
-int PAPI_enum_dev_type(int modifier, void **handle);
-
-/**
- * Gives an attribute of a device type. `value` points to an `int`, or for `CHAR_*` to a `const char *`.
- */
-int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *value);
-
-/**
- * Gives an attribute of the CPU device. `id` counts NUMA nodes for `NUMA_MEM_SIZE` (in MiB) and
- * `THR_PER_NUMA`, and hardware threads for `THR_NUMA_AFFINITY`. `value` points to an `unsigned int`,
- * or for `CHAR_NAME` to a `const char *`. A cache that is not there has figures of 0.
- */
-int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *value);
 
 /**
  * Gives the code of a preset, a native event or an event of `PAPI_USER_EVENTS_FILE`. Letter case and
@@ -1183,9 +1139,76 @@ int PAPI_enum_cmp_event(int *code, int modifier, int cidx);
 int PAPI_get_event_info(int code, struct PAPI_event_info_t *info);
 
 /**
- * Describes the machine. Null before initialisation. The record lasts as long as the process.
+ * `PAPI_num_hwctrs`, with no need to initialise first.
  */
-const struct PAPI_hw_info_t *PAPI_get_hardware_info(void);
+int PAPI_num_counters(void);
+
+/**
+ * Starts counting these events on the calling thread, with no need to initialise first.
+ * `PAPI_EINVAL` if it or a rate call is counting there already.
+ */
+int PAPI_start_counters(int *events, int array_len);
+
+/**
+ * Writes the counts and zeroes them, losing none between the two.
+ */
+int PAPI_read_counters(long long *values, int array_len);
+
+/**
+ * Adds the counts to `values` and zeroes them, losing none between the two.
+ */
+int PAPI_accum_counters(long long *values, int array_len);
+
+/**
+ * Stops the counters and writes their counts. It also stops a rate call, and then writes nothing.
+ */
+int PAPI_stop_counters(long long *values, int array_len);
+
+/**
+ * Gives the real and CPU seconds, the operations, and their millions per CPU second, since the calling
+ * thread's last call. The first call gives zeros. `event` is `PAPI_FP_OPS`, `PAPI_SP_OPS` or
+ * `PAPI_DP_OPS`.
+ */
+int PAPI_flops_rate(int event, float *rtime, float *ptime, long long *flpops, float *mflops);
+
+/**
+ * As `PAPI_flops_rate`, for instructions: `PAPI_FP_INS`, `PAPI_VEC_SP` or `PAPI_VEC_DP`.
+ */
+int PAPI_flips_rate(int event, float *rtime, float *ptime, long long *flpins, float *mflips);
+
+/**
+ * PAPI 5's form of `PAPI_flops_rate` for `PAPI_FP_OPS`: the times and the count are since the first
+ * call. `PAPI_stop_counters` ends it.
+ */
+int PAPI_flops(float *rtime, float *ptime, long long *flpops, float *mflops);
+
+/**
+ * As `PAPI_flops`, for `PAPI_FP_INS`.
+ */
+int PAPI_flips(float *rtime, float *ptime, long long *flpins, float *mflips);
+
+/**
+ * As `PAPI_flops_rate`, for instructions and instructions per cycle. A program built for PAPI 5 gets
+ * the times and the count since its first call.
+ */
+int PAPI_ipc(float *rtime, float *ptime, long long *ins, float *ipc);
+
+/**
+ * As `PAPI_ipc`, for any event (0 means `PAPI_TOT_INS`). Also gives the core and reference cycles
+ * since the last call; the latter are 0 on a CPU that cannot count them.
+ */
+int PAPI_epc(int event,
+             float *rtime,
+             float *ptime,
+             long long *reference,
+             long long *core,
+             long long *evt,
+             float *epc);
+
+/**
+ * Frees the counters of the calling thread's rate calls. `PAPI_ENOEVNT` if none is counting.
+ */
+int PAPI_rate_stop(void);
 
 /**
  * Begins a named region on the calling thread. It counts the events in `PAPI_EVENTS`, and is reported
@@ -1239,30 +1262,27 @@ int PAPI_lock(int lock);
 int PAPI_unlock(int lock);
 
 /**
- * Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
+ * Gives this thread's next device type among the `PAPI_DEV_TYPE_ENUM__*` bits of `modifier`. After the
+ * last it gives `PAPI_EINVAL` and starts again, as it does after `PAPI_DEV_TYPE_ENUM__FIRST`.
  */
-int PAPI_set_thr_specific(int tag, void *value);
+int PAPI_enum_dev_type(int modifier, void **handle);
 
 /**
- * Gives what this thread keeps in a slot, at first null. With `PAPI_TLS_ALL_THREADS` added to `tag`,
- * `value` points to a `PAPI_all_thr_spec_t` instead, either of whose arrays may be null.
+ * Gives an attribute of a device type. `value` points to an `int`, or for `CHAR_*` to a `const char *`.
  */
-int PAPI_get_thr_specific(int tag, void **value);
+int PAPI_get_dev_type_attr(void *handle, PAPI_dev_type_attr_e attribute, void *value);
 
 /**
- * Sets an option, from the member of `*value` that goes with it.
+ * Gives an attribute of the CPU device. `id` counts NUMA nodes for `NUMA_MEM_SIZE` (in MiB) and
+ * `THR_PER_NUMA`, and hardware threads for `THR_NUMA_AFFINITY`. `value` points to an `unsigned int`,
+ * or for `CHAR_NAME` to a `const char *`. A cache that is not there has figures of 0.
  */
-int PAPI_set_opt(int option, union PAPI_option_t *value);
+int PAPI_get_dev_attr(void *handle, int id, PAPI_dev_attr_e attribute, void *value);
 
 /**
- * Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
+ * Describes the machine. Null before initialisation. The record lasts as long as the process.
  */
-int PAPI_get_opt(int option, union PAPI_option_t *value);
-
-/**
- * As `PAPI_get_opt`, for the options that each component has.
- */
-int PAPI_get_cmp_opt(int option, union PAPI_option_t *value, int component_index);
+const struct PAPI_hw_info_t *PAPI_get_hardware_info(void);
 
 /**
  * Describes the running program. Null before initialisation. The record lasts as long as the process.
@@ -1281,82 +1301,49 @@ const struct PAPI_shlib_info_t *PAPI_get_shared_lib_info(void);
 int PAPI_get_dmem_info(struct PAPI_dmem_info_t *info);
 
 /**
- * Gives the real and CPU seconds, the operations, and their millions per CPU second, since the calling
- * thread's last call. The first call gives zeros. `event` is `PAPI_FP_OPS`, `PAPI_SP_OPS` or
- * `PAPI_DP_OPS`.
+ * Wall-clock time in nanoseconds. It never runs backwards.
  */
-int PAPI_flops_rate(int event, float *rtime, float *ptime, long long *flpops, float *mflops);
+long long PAPI_get_real_nsec(void);
 
 /**
- * As `PAPI_flops_rate`, for instructions: `PAPI_FP_INS`, `PAPI_VEC_SP` or `PAPI_VEC_DP`.
+ * Wall-clock time in microseconds. It never runs backwards.
  */
-int PAPI_flips_rate(int event, float *rtime, float *ptime, long long *flpins, float *mflips);
+long long PAPI_get_real_usec(void);
 
 /**
- * PAPI 5's form of `PAPI_flops_rate` for `PAPI_FP_OPS`: the times and the count are since the first
- * call. `PAPI_stop_counters` ends it.
+ * Wall-clock time in ticks of the CPU's constant-rate counter.
  */
-int PAPI_flops(float *rtime, float *ptime, long long *flpops, float *mflops);
+long long PAPI_get_real_cyc(void);
 
 /**
- * As `PAPI_flops`, for `PAPI_FP_INS`.
+ * The calling thread's CPU time in nanoseconds.
  */
-int PAPI_flips(float *rtime, float *ptime, long long *flpins, float *mflips);
+long long PAPI_get_virt_nsec(void);
 
 /**
- * As `PAPI_flops_rate`, for instructions and instructions per cycle. A program built for PAPI 5 gets
- * the times and the count since its first call.
+ * The calling thread's CPU time in microseconds.
  */
-int PAPI_ipc(float *rtime, float *ptime, long long *ins, float *ipc);
+long long PAPI_get_virt_usec(void);
 
 /**
- * As `PAPI_ipc`, for any event (0 means `PAPI_TOT_INS`). Also gives the core and reference cycles
- * since the last call; the latter are 0 on a CPU that cannot count them.
+ * The calling thread's CPU time in cycles of `cpu_max_mhz`.
  */
-int PAPI_epc(int event,
-             float *rtime,
-             float *ptime,
-             long long *reference,
-             long long *core,
-             long long *evt,
-             float *epc);
+long long PAPI_get_virt_cyc(void);
 
 /**
- * Frees the counters of the calling thread's rate calls. `PAPI_ENOEVNT` if none is counting.
+ * Sets an option, from the member of `*value` that goes with it.
  */
-int PAPI_rate_stop(void);
+int PAPI_set_opt(int option, union PAPI_option_t *value);
 
 /**
- * Has `handler` called, in a signal handler on the counted thread, after each `threshold` counts of
- * an event of a stopped set; 0 turns that off. With `PAPI_OVERFLOW_FORCE_SW` a timer looks at the
- * count instead, and calls once for however many thresholds have passed.
+ * Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
  */
-int PAPI_overflow(int set, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
+int PAPI_get_opt(int option, union PAPI_option_t *value);
 
 /**
- * Writes the positions in the set of at most `*number` of the events in a handler's
- * `overflow_vector`, and sets `*number` to how many it wrote.
+ * As `PAPI_get_opt`, for the options that each component has.
  */
-int PAPI_get_overflow_event_index(int set, long long overflow_vector, int *positions, int *number);
-
-/**
- * As `PAPI_profil`, for `count` address ranges. A range with offset 0 and scale 2 has one bucket,
- * which takes the addresses that no other does.
- */
-int PAPI_sprofil(struct PAPI_sprofil_t *ranges, int count, int set, int code, int threshold, int flags);
-
-/**
- * After each `threshold` counts of an event of a stopped set, adds one to the bucket of `buffer` with
- * the number (address - `offset`) * `scale` / 131072. A threshold of 0 turns that off.
- */
-int PAPI_profil(void *buffer,
-                unsigned int bytes,
-                vptr_t offset,
-                unsigned int scale,
-                int set,
-                int code,
-                int threshold,
-                int flags);
+int PAPI_get_cmp_opt(int option, union PAPI_option_t *value, int component_index);
 
 /**
  * Makes a stopped set count the thread or process `id` rather than the thread that starts it.
@@ -1407,6 +1394,38 @@ int PAPI_set_cmp_granularity(int granularity, int component_index);
  * With any level but `PAPI_QUIET`, the cause of each failure is printed to stderr. None exits.
  */
 int PAPI_set_debug(int level);
+
+/**
+ * Has `handler` called, in a signal handler on the counted thread, after each `threshold` counts of
+ * an event of a stopped set; 0 turns that off. With `PAPI_OVERFLOW_FORCE_SW` a timer looks at the
+ * count instead, and calls once for however many thresholds have passed.
+ */
+int PAPI_overflow(int set, int code, int threshold, int flags, PAPI_overflow_handler_t handler);
+
+/**
+ * Writes the positions in the set of at most `*number` of the events in a handler's
+ * `overflow_vector`, and sets `*number` to how many it wrote.
+ */
+int PAPI_get_overflow_event_index(int set, long long overflow_vector, int *positions, int *number);
+
+/**
+ * As `PAPI_profil`, for `count` address ranges. A range with offset 0 and scale 2 has one bucket,
+ * which takes the addresses that no other does.
+ */
+int PAPI_sprofil(struct PAPI_sprofil_t *ranges, int count, int set, int code, int threshold, int flags);
+
+/**
+ * After each `threshold` counts of an event of a stopped set, adds one to the bucket of `buffer` with
+ * the number (address - `offset`) * `scale` / 131072. A threshold of 0 turns that off.
+ */
+int PAPI_profil(void *buffer,
+                unsigned int bytes,
+                vptr_t offset,
+                unsigned int scale,
+                int set,
+                int code,
+                int threshold,
+                int flags);
 
 /**
  * Creates an empty set, and writes its handle over the `PAPI_NULL` in `*set`.
@@ -1492,6 +1511,17 @@ char *PAPI_strerror(int code);
 void PAPI_perror(const char *prefix);
 
 /**
+ * Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
+ */
+int PAPI_set_thr_specific(int tag, void *value);
+
+/**
+ * Gives what this thread keeps in a slot, at first null. With `PAPI_TLS_ALL_THREADS` added to `tag`,
+ * `value` points to a `PAPI_all_thr_spec_t` instead, either of whose arrays may be null.
+ */
+int PAPI_get_thr_specific(int tag, void **value);
+
+/**
  * Names the function, such as `pthread_self`, behind `PAPI_thread_id` and `PAPI_list_threads`.
  * Threads can count without it.
  */
@@ -1517,36 +1547,6 @@ int PAPI_unregister_thread(void);
  * With `ids` NULL, only counts them.
  */
 int PAPI_list_threads(unsigned long *ids, int *number);
-
-/**
- * Wall-clock time in nanoseconds. It never runs backwards.
- */
-long long PAPI_get_real_nsec(void);
-
-/**
- * Wall-clock time in microseconds. It never runs backwards.
- */
-long long PAPI_get_real_usec(void);
-
-/**
- * Wall-clock time in ticks of the CPU's constant-rate counter.
- */
-long long PAPI_get_real_cyc(void);
-
-/**
- * The calling thread's CPU time in nanoseconds.
- */
-long long PAPI_get_virt_nsec(void);
-
-/**
- * The calling thread's CPU time in microseconds.
- */
-long long PAPI_get_virt_usec(void);
-
-/**
- * The calling thread's CPU time in cycles of `cpu_max_mhz`.
- */
-long long PAPI_get_virt_cyc(void);
 
 #ifdef __cplusplus
 }

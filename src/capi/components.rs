@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use super::compat::{self, ComponentRecord};
 use super::consts::*;
-use super::events_enum::Order;
+use super::events::enumeration::Order;
+use super::options::defaults;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
-use super::{defaults, guard, init, sets};
+use super::{guard, init, sets};
 use crate::events::{Component, lasting};
 use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
 

@@ -4,8 +4,9 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use super::consts::*;
+use super::options::defaults;
 use super::status::{self, Outcome, fixed_failure};
-use super::{compat, defaults, guard, handles, threads};
+use super::{compat, guard, handles, threads};
 
 static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
 static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
@@ -70,7 +71,7 @@ pub extern "C" fn PAPI_shutdown() {
         HAS_SHUT_DOWN.fetch_or(require().is_ok(), Ordering::Relaxed);
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
         handles::destroy_where(|_| true);
-        super::implicit_set::close(true);
+        super::high_level::implicit_set::close(true);
         threads::forget_all();
         defaults::restore();
         compat::forget();

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::consts::*;
-use super::defaults;
+use super::options::defaults;
 use super::sampling::Sampling;
 use super::status::{Failure, Outcome, fixed_failure};
 use crate::events::{Component, Event};

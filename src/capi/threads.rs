@@ -135,7 +135,7 @@ pub extern "C" fn PAPI_unregister_thread() -> c_int {
             Failure::new(PAPI_EMISC, "this thread is not registered, so there is nothing to undo")
         })?;
         handles::destroy_where(|set| set.creator == thread.serial);
-        super::implicit_set::close(false);
+        super::high_level::implicit_set::close(false);
         thread.unregistered.store(true, Relaxed);
         listed().remove(&thread.serial);
         Ok(())

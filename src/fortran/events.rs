@@ -4,8 +4,10 @@ use std::ffi::c_int;
 
 use super::arguments::*;
 use crate::capi::consts::*;
+use crate::capi::events::enumeration::*;
+use crate::capi::events::info::*;
+use crate::capi::events::*;
 use crate::capi::types::PAPI_event_info_t;
-use crate::capi::{events::*, events_enum::*, events_info::*};
 
 routines! {
     papif_query_event PAPIF_QUERY_EVENT(event: In) -> check { PAPI_query_event(event.get()?) }

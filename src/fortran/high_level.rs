@@ -3,7 +3,9 @@
 use std::ffi::c_int;
 
 use super::arguments::*;
-use crate::capi::{counter_array::*, high_level::*, rates::*};
+use crate::capi::high_level::counter_array::*;
+use crate::capi::high_level::rates::*;
+use crate::capi::high_level::regions::*;
 
 type Real = *mut f32;
 

@@ -3,7 +3,11 @@
 use std::ffi::c_ulong;
 
 use super::arguments::*;
-use crate::capi::{init::*, locks::*, set_options::PAPI_set_debug, status::*, threads::*};
+use crate::capi::init::*;
+use crate::capi::locks::*;
+use crate::capi::options::changes::PAPI_set_debug;
+use crate::capi::status::*;
+use crate::capi::threads::*;
 
 routines! {
     papif_library_init PAPIF_LIBRARY_INIT() -> version { PAPI_library_init(version.get()) }

@@ -4,9 +4,14 @@ use std::ffi::{c_char, c_int, c_longlong, c_void};
 use std::ptr::{null, null_mut};
 
 use super::arguments::*;
+use crate::capi::components::*;
 use crate::capi::consts::*;
+use crate::capi::machine::devices::*;
+use crate::capi::machine::hardware::*;
+use crate::capi::machine::process::*;
+use crate::capi::machine::timers::*;
+use crate::capi::options::by_number::*;
 use crate::capi::types::*;
-use crate::capi::{components::*, devices::*, hardware::*, options::*, process::*, timers::*};
 
 type Long = Out<c_longlong>;
 

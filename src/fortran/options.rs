@@ -4,8 +4,9 @@ use std::ffi::c_int;
 
 use super::arguments::*;
 use crate::capi::consts::*;
+use crate::capi::options::by_number::*;
+use crate::capi::options::changes::*;
 use crate::capi::types::*;
-use crate::capi::{options::*, set_options::*};
 
 routines! {
     papif_multiplex_init PAPIF_MULTIPLEX_INIT() -> check { PAPI_multiplex_init() }

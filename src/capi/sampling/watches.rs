@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use super::delivery::{self, Overflows};
 use super::histogram::Histogram;
 use crate::capi::consts::*;
-use crate::capi::defaults;
+use crate::capi::options::defaults;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::types::PAPI_overflow_handler_t;
 use crate::sys::interrupts::{CpuTimer, Installed, Sender};

@@ -84,3 +84,8 @@ zero_by_default!(
     PAPI_hw_info_t,
     PAPI_option_t
 );
+
+/// A figure as C's `int`, or the largest one if it does not fit.
+pub fn int(figure: impl TryInto<c_int>) -> c_int {
+    figure.try_into().unwrap_or(c_int::MAX)
+}

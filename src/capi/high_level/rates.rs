@@ -3,10 +3,10 @@
 use std::ffi::{c_int, c_longlong};
 use std::sync::OnceLock;
 
-use super::consts::*;
 use super::implicit_set::{self, Active, Purpose, Times};
-use super::status::{Failure, Outcome};
-use super::{compat, guard};
+use crate::capi::consts::*;
+use crate::capi::status::{Failure, Outcome};
+use crate::capi::{compat, guard};
 use crate::events::{Event, ValueType};
 use crate::sys::loader;
 

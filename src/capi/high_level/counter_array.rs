@@ -2,10 +2,10 @@
 
 use std::ffi::{c_int, c_longlong};
 
-use super::consts::*;
 use super::implicit_set::{self, Active, Purpose};
-use super::status::{Failure, Outcome};
-use super::{components, guard, init};
+use crate::capi::consts::*;
+use crate::capi::status::{Failure, Outcome};
+use crate::capi::{components, guard, init};
 use crate::events::Event;
 use crate::{EVENT_LIMIT, EventSet};
 

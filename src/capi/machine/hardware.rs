@@ -2,11 +2,11 @@
 
 use std::ffi::{c_int, c_short};
 
-use super::compat::HardwareRecord;
-use super::consts::*;
-use super::types::*;
-use super::{guard, init};
 use crate::Result;
+use crate::capi::compat::HardwareRecord;
+use crate::capi::consts::*;
+use crate::capi::types::*;
+use crate::capi::{guard, init};
 use crate::machine::{self, Cache, Holds, Tlb};
 use crate::sys::lazy::Lazy;
 
@@ -98,9 +98,4 @@ fn kind(holds: Holds) -> c_int {
         Holds::Data => PAPI_MH_TYPE_DATA,
         Holds::Both => PAPI_MH_TYPE_UNIFIED,
     }
-}
-
-/// A figure as C's `int`, or the largest one if it does not fit.
-pub fn int(figure: impl TryInto<c_int>) -> c_int {
-    figure.try_into().unwrap_or(c_int::MAX)
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use super::consts::*;
+use crate::capi::consts::*;
 use crate::events::{Component, Event};
 use crate::{Domain, Error, ErrorKind, EventSet, Options};
 

@@ -4,12 +4,12 @@ use std::ffi::{c_int, c_ulong};
 use std::sync::Once;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::consts::*;
 use super::defaults::{self, ALL_DOMAINS, AVAILABLE_GRANULARITIES};
-use super::set::Binding;
-use super::sets::component;
-use super::status::{DEBUG_LEVEL, Failure, Outcome};
-use super::{guard, handles, init};
+use crate::capi::consts::*;
+use crate::capi::set::Binding;
+use crate::capi::sets::component;
+use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
+use crate::capi::{guard, handles, init};
 use crate::sys::environment;
 
 fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {

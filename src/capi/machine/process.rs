@@ -5,9 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
-use super::hardware::int;
-use super::types::*;
-use super::{guard, init};
+use crate::capi::types::*;
+use crate::capi::{guard, init};
 use crate::machine::{self, LoadedFile};
 use crate::sys::lazy::Lazy;
 

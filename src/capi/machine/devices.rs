@@ -4,11 +4,10 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::OnceLock;
 
-use super::consts::*;
-use super::guard;
-use super::hardware::int;
-use super::status::{Failure, Outcome};
-use super::types::{PAPI_dev_attr_e, PAPI_dev_type_attr_e};
+use crate::capi::consts::*;
+use crate::capi::guard;
+use crate::capi::status::{Failure, Outcome};
+use crate::capi::types::{PAPI_dev_attr_e, PAPI_dev_type_attr_e, int};
 use crate::machine::{self, Holds};
 
 /// A type's handle is the address of its id here.

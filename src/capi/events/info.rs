@@ -2,12 +2,12 @@
 
 use std::ffi::{c_int, c_uint};
 
-use super::consts::*;
-use super::events::{Unknown, by_code};
-use super::status::Outcome;
-use super::types::{PAPI_event_info_t, c_text};
-use super::{compat, guard};
+use super::{Unknown, by_code};
 use crate::ErrorKind;
+use crate::capi::consts::*;
+use crate::capi::status::Outcome;
+use crate::capi::types::{PAPI_event_info_t, c_text};
+use crate::capi::{compat, guard};
 use crate::events::{Component, Derivation, Event, Modifier, ValueType, lasting};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if

@@ -1,11 +1,12 @@
-//! The high-level calls, on [`crate::region`].
+//! The calls for named regions, on [`crate::region`].
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int, c_ulong};
 
-use super::consts::*;
-use super::status::{Failure, Outcome};
-use super::{counting, guard, implicit_set, init, threads};
+use super::implicit_set;
+use crate::capi::consts::*;
+use crate::capi::status::{Failure, Outcome};
+use crate::capi::{counting, guard, init, threads};
 use crate::region::{self, Host, Moment};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use super::consts::*;
-use super::status::{Failure, Outcome, fixed_failure};
-use super::{compat, guard, init, sets};
+use crate::capi::consts::*;
+use crate::capi::status::{Failure, Outcome, fixed_failure};
+use crate::capi::{compat, guard, init, sets};
 use crate::events::{Component, Event, Modifier, Native, lasting};
 
 /// A component's native events in the order of an enumeration.

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use super::status::Outcome;
-use super::{counting, defaults, init, set};
+use crate::capi::options::defaults;
+use crate::capi::status::Outcome;
+use crate::capi::{counting, init, set};
 use crate::events::{Component, Event};
 use crate::machine::clock;
 use crate::sys::per_thread::{EndsWithThread, PerThread};

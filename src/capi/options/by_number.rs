@@ -3,14 +3,14 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use super::consts::*;
-use super::set::Binding;
-use super::status::{DEBUG_LEVEL, Failure, Outcome};
-use super::types::{PAPI_debug_handler_t, PAPI_option_t, PAPI_preload_info_t, c_text};
-use super::{
-    compat, components, defaults, guard, handles, hardware, init, process, set_options, sets,
-};
+use super::{changes, defaults};
 use crate::EVENT_LIMIT;
+use crate::capi::consts::*;
+use crate::capi::machine::{hardware, process};
+use crate::capi::set::Binding;
+use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
+use crate::capi::types::{PAPI_debug_handler_t, PAPI_option_t, PAPI_preload_info_t, c_text};
+use crate::capi::{compat, components, guard, handles, init, sets};
 use crate::sys::signal;
 
 /// Kept only to be given back: as in PAPI's release builds, it is never called.
@@ -48,36 +48,33 @@ pub unsafe extern "C" fn PAPI_set_opt(option: c_int, value: *mut PAPI_option_t) 
         // SAFETY: the caller has filled the fields that the option uses, and only those are read.
         unsafe {
             match option {
-                PAPI_ATTACH => {
-                    set_options::attach((*value).0.attach.eventset, (*value).0.attach.tid)
-                }
-                PAPI_DETACH => set_options::detach((*value).0.attach.eventset),
+                PAPI_ATTACH => changes::attach((*value).0.attach.eventset, (*value).0.attach.tid),
+                PAPI_DETACH => changes::detach((*value).0.attach.eventset),
                 PAPI_CPU_ATTACH => {
-                    set_options::attach_cpu((*value).0.cpu.eventset, (*value).0.cpu.cpu_num)
+                    changes::attach_cpu((*value).0.cpu.eventset, (*value).0.cpu.cpu_num)
                 }
                 PAPI_INHERIT => {
-                    set_options::inherit((*value).0.inherit.eventset, (*value).0.inherit.inherit)
+                    changes::inherit((*value).0.inherit.eventset, (*value).0.inherit.inherit)
                 }
                 PAPI_MULTIPLEX => {
                     let asked = (*value).0.multiplex;
-                    set_options::multiplex(asked.eventset, asked.ns, asked.flags)
+                    changes::multiplex(asked.eventset, asked.ns, asked.flags)
                 }
                 PAPI_DOMAIN => {
-                    set_options::domain((*value).0.domain.eventset, (*value).0.domain.domain)
+                    changes::domain((*value).0.domain.eventset, (*value).0.domain.domain)
                 }
-                PAPI_DEFDOM => set_options::default_domain(
-                    (*value).0.domain.def_cidx,
-                    (*value).0.domain.domain,
-                ),
-                PAPI_GRANUL => set_options::granularity(
+                PAPI_DEFDOM => {
+                    changes::default_domain((*value).0.domain.def_cidx, (*value).0.domain.domain)
+                }
+                PAPI_GRANUL => changes::granularity(
                     (*value).0.granularity.eventset,
                     (*value).0.granularity.granularity,
                 ),
-                PAPI_DEFGRN => set_options::default_granularity(
+                PAPI_DEFGRN => changes::default_granularity(
                     (*value).0.granularity.def_cidx,
                     (*value).0.granularity.granularity,
                 ),
-                PAPI_DEBUG => set_options::debug_level((*value).0.debug.level).map(|()| {
+                PAPI_DEBUG => changes::debug_level((*value).0.debug.level).map(|()| {
                     let handler = (*value).0.debug.handler;
                     DEBUG_HANDLER
                         .store(handler.map_or(std::ptr::null_mut(), |one| one as _), Relaxed);

@@ -1,5 +1,8 @@
 //! Events by name and by code.
 
+pub(crate) mod enumeration;
+pub(crate) mod info;
+
 use std::ffi::{c_char, c_int};
 
 use super::consts::*;
