@@ -120,7 +120,7 @@ impl Counting {
             return None;
         }
         let thread = OnCountedThread::check(&self.sources.owner)?;
-        self.plain.subtract(pages.iter().map(|page| page.count(thread)), values(pages.len()))
+        self.plain.subtract(pages, |page| page.count(thread), values(pages.len()))
     }
 
     #[inline(always)]

@@ -57,19 +57,20 @@ impl Plain {
 
     #[inline(always)]
     pub fn read(&self, words: &[u64], values: &mut [i64]) -> Quick {
-        self.subtract(self.checked(words)?.iter().map(|&count| Some(count)), values);
+        self.subtract(self.checked(words)?, |&count| Some(count), values);
         Ok(())
     }
 
-    /// Writes each count less its baseline; `None` as soon as a count is.
+    /// Writes each source's count less its baseline; `None` as soon as a count is.
     #[inline(always)]
-    pub fn subtract(
+    pub fn subtract<T>(
         &self,
-        counts: impl Iterator<Item = Option<u64>>,
+        sources: &[T],
+        count: impl Fn(&T) -> Option<u64>,
         values: &mut [i64],
     ) -> Option<()> {
-        for ((value, base), count) in values.iter_mut().zip(&self.counts).zip(counts) {
-            *value = count?.saturating_sub(base.load(Relaxed)) as i64;
+        for ((value, base), source) in values.iter_mut().zip(&self.counts).zip(sources) {
+            *value = count(source)?.saturating_sub(base.load(Relaxed)) as i64;
         }
         Some(())
     }

@@ -12,7 +12,7 @@ use super::section;
 /// One thread of one process. Unlike a `pthread_t` or a thread id, it is never reused.
 #[derive(Debug)]
 pub struct Identity {
-    /// The `pthread_t`, or 0 once the thread has ended.
+    /// Its [`handle`], or 0 once the thread has ended.
     handle: AtomicUsize,
     generation: u32,
     /// The kernel's thread id.
@@ -62,11 +62,21 @@ impl Identity {
     }
 }
 
-/// The calling thread's `pthread_t`.
+/// A number other than 0 that no other living thread has: the thread pointer, which unlike
+/// `pthread_self` costs no call.
 #[inline(always)]
 pub fn handle() -> usize {
-    // SAFETY: pthread_self has no preconditions.
-    unsafe { libc::pthread_self() as usize }
+    let pointer;
+    // SAFETY: each ABI keeps the thread pointer there, and pthread_self has no preconditions.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, nomem, preserves_flags));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        (pointer = libc::pthread_self() as usize);
+    }
+    pointer
 }
 
 /// The kernel's id for the calling thread.
