@@ -1,8 +1,14 @@
 //! Packs the counters of one site into as few groups as fit. What fits is for an oracle to say.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::perf::{Counter, Role};
 use crate::sys::perf_event::GROUP_LIMIT;
+
+// Each try opens counters, and an event must cost no more to add to a long list than to a short one.
+const MOST_BINS_TRIED: usize = 8;
+const MOST_MOVES_TRIED: usize = 32;
 
 /// Whether counters, the leader first, can run as one group.
 pub type Oracle<'a> = dyn FnMut(&[Counter]) -> Result<bool> + 'a;
@@ -10,7 +16,7 @@ pub type Oracle<'a> = dyn FnMut(&[Counter]) -> Result<bool> + 'a;
 /// Counters that are to be measured at the same moments, with the leader that they need.
 type Cluster = Vec<Counter>;
 
-/// A group to be.
+/// A group to be. Plans share those that a change leaves alone.
 #[derive(Clone, Debug, Default)]
 pub struct Bin {
     clusters: Vec<Cluster>,
@@ -21,6 +27,10 @@ pub struct Bin {
 impl Bin {
     pub fn counters(&self) -> &[Counter] {
         &self.counters
+    }
+
+    fn load(&self) -> usize {
+        self.counters.iter().filter(|one| one.encoding.role == Role::Ordinary).count()
     }
 
     fn lacks(&self, cluster: &[Counter]) -> usize {
@@ -64,17 +74,17 @@ impl Bin {
 
 /// Puts `counters` into one of `bins`, or into several if they are too many for one. Returns false
 /// if one of them does not even fit alone.
-pub fn place(bins: &mut Vec<Bin>, counters: &[Counter], fits: &mut Oracle) -> Result<bool> {
+pub fn place(bins: &mut Vec<Arc<Bin>>, counters: &[Counter], fits: &mut Oracle) -> Result<bool> {
     let leaders = counters.iter().filter_map(Counter::required_leader);
     let cluster: Cluster = leaders.chain(counters.iter().copied()).collect();
 
     // The bin that has most of them already costs the fewest counters. This is also what brings
-    // all metrics events to the one bin that has slots.
+    // all metrics events to the one bin that has slots. Among equals, the emptiest is the likeliest.
     let mut order: Vec<_> = (0..bins.len()).collect();
-    order.sort_by_cached_key(|&index| bins[index].lacks(&cluster));
-    for index in order {
+    order.sort_by_cached_key(|&index| (bins[index].lacks(&cluster), bins[index].load()));
+    for index in order.into_iter().take(MOST_BINS_TRIED) {
         if bins[index].takes(&cluster, fits)? {
-            bins[index].push(&cluster);
+            Arc::make_mut(&mut bins[index]).push(&cluster);
             return Ok(true);
         }
     }
@@ -82,7 +92,7 @@ pub fn place(bins: &mut Vec<Bin>, counters: &[Counter], fits: &mut Oracle) -> Re
     if new.takes(&cluster, fits)? {
         if !make_room(bins, &cluster, fits)? {
             new.push(&cluster);
-            bins.push(new);
+            bins.push(new.into());
         }
         return Ok(true);
     }
@@ -94,23 +104,19 @@ pub fn place(bins: &mut Vec<Bin>, counters: &[Counter], fits: &mut Oracle) -> Re
 
 /// Many events can use only some of the counters, so a bin may refuse `cluster` though it has room.
 /// Moves a less choosy cluster there from another bin, and gives `cluster` its place.
-fn make_room(bins: &mut [Bin], cluster: &[Counter], fits: &mut Oracle) -> Result<bool> {
-    // Each try opens counters, and a long list must not take minutes to add.
-    const MOST_TRIES: usize = 32;
-    let load =
-        |bin: &Bin| bin.counters.iter().filter(|one| one.encoding.role == Role::Ordinary).count();
-    let Some(to) = (0..bins.len()).min_by_key(|&index| load(&bins[index])) else {
+fn make_room(bins: &mut [Arc<Bin>], cluster: &[Counter], fits: &mut Oracle) -> Result<bool> {
+    let Some(to) = (0..bins.len()).min_by_key(|&index| bins[index].load()) else {
         return Ok(false);
     };
-    let fuller = (0..bins.len()).rev().filter(|&from| load(&bins[from]) > load(&bins[to]));
+    let fuller = (0..bins.len()).rev().filter(|&from| bins[from].load() > bins[to].load());
     let moves = fuller.flat_map(|from| (0..bins[from].clusters.len()).map(move |at| (from, at)));
-    for (from, at) in moves.take(MOST_TRIES).collect::<Vec<_>>() {
+    for (from, at) in moves.take(MOST_MOVES_TRIED).collect::<Vec<_>>() {
         let moved = bins[from].clusters[at].clone();
         let mut rest = bins[from].without(at);
         if bins[to].takes(&moved, fits)? && rest.takes(cluster, fits)? {
             rest.push(cluster);
-            bins[from] = rest;
-            bins[to].push(&moved);
+            bins[from] = rest.into();
+            Arc::make_mut(&mut bins[to]).push(&moved);
             return Ok(true);
         }
     }
@@ -142,7 +148,7 @@ mod tests {
         Ok(led && with(Role::Ordinary).count() <= 8 && choosy.count() <= 4)
     }
 
-    fn pack(clusters: &[Vec<u64>]) -> Vec<Bin> {
+    fn pack(clusters: &[Vec<u64>]) -> Vec<Arc<Bin>> {
         let mut bins = vec![];
         for cluster in clusters {
             let counters: Vec<_> = cluster.iter().copied().map(counter).collect();
@@ -151,7 +157,7 @@ mod tests {
         bins
     }
 
-    fn singly(configs: impl IntoIterator<Item = u64>) -> Vec<Bin> {
+    fn singly(configs: impl IntoIterator<Item = u64>) -> Vec<Arc<Bin>> {
         pack(&configs.into_iter().map(|config| vec![config]).collect::<Vec<_>>())
     }
 
@@ -165,6 +171,20 @@ mod tests {
     #[test]
     fn choosy_events_that_come_last_do_not_cost_a_group() {
         assert_eq!(singly((0xa0..0xa8).chain(0x10..0x18)).len(), 2);
+    }
+
+    #[test]
+    fn the_tries_grow_no_faster_than_the_list() {
+        let (mut bins, mut tries) = (vec![], 0);
+        let mut counted = |group: &[Counter]| {
+            tries += 1;
+            golden_cove(group)
+        };
+        for config in 0x1000..0x1200 {
+            assert!(place(&mut bins, &[counter(config)], &mut counted).unwrap());
+        }
+        assert_eq!(bins.len(), 512 / 8);
+        assert!(tries < 3 * 512, "{tries}");
     }
 
     #[test]

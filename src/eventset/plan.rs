@@ -55,7 +55,7 @@ pub struct Planned {
 pub struct Plan {
     pub setting: Setting,
     pub demands: Vec<Arc<Demand>>,
-    bins: BTreeMap<Site, Vec<Bin>>,
+    bins: BTreeMap<Site, Vec<Arc<Bin>>>,
     /// The hardware counters that overflow, each with its period.
     sampled: Vec<(Site, Counter)>,
     /// Groups that stand alone.

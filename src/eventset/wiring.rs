@@ -7,11 +7,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::demand::{Demand, Piece, Purpose};
 use super::plan::{Duty, Planned};
 use crate::events::{Recipe, SharePart};
 use crate::formula::Formula;
-use crate::perf::Site;
+use crate::perf::{Counter, Site};
 
 /// How many words come before a group's counters.
 pub const TIMES: usize = 2;
@@ -61,25 +63,24 @@ pub struct Wiring {
     computed: Vec<usize>,
 }
 
-/// A group, and the place of its first word.
-type Placed<'a> = (usize, &'a Planned);
-
 impl Wiring {
     pub fn new(demands: &[Arc<Demand>], groups: &[Planned]) -> Self {
-        let mut by_site: BTreeMap<Site, Vec<Placed>> = BTreeMap::new();
+        let mut layout = Layout::default();
+        layout.cells.reserve(groups.iter().map(|group| group.counters.len()).sum());
         let mut spans = Vec::with_capacity(groups.len());
         let mut end = 0;
         for group in groups {
             let start = end;
             if !matches!(group.duty, Duty::Anchors | Duty::Signals) {
                 end += TIMES + group.counters.len();
-                by_site.entry(group.site).or_default().push((start, group));
+                layout.place(start, group);
             }
             spans.push(Span { words: start..end, rotates: group.duty == Duty::Rotates });
         }
-        let output = |demand: &Arc<Demand>| Output {
-            demand: Arc::clone(demand),
-            cells: demand.pieces.iter().flat_map(|one| cells(one, &by_site[&one.site])).collect(),
+        let output = |demand: &Arc<Demand>| {
+            let mut cells = Vec::with_capacity(1);
+            demand.pieces.iter().for_each(|piece| layout.find(piece, &mut cells));
+            Output { demand: Arc::clone(demand), cells }
         };
         let outputs: Vec<_> = demands.iter().map(output).collect();
         let mut computed = vec![];
@@ -128,19 +129,40 @@ impl Wiring {
     }
 }
 
-/// Takes each cluster from one group if one has it all, so that its terms share their turns.
-fn cells<'a>(piece: &'a Piece, groups: &'a [Placed]) -> impl Iterator<Item = Cell> + 'a {
-    piece.clusters().flat_map(move |cluster| {
-        let has_all = |(_, group): &&Placed| cluster.iter().all(|one| group.counters.contains(one));
-        let home = (cluster.len() > 1).then(|| groups.iter().find(has_all)).flatten();
-        cluster.iter().map(move |counter| {
-            let cell = |&(times, group): &Placed| {
-                let at = group.counters.iter().position(|other| other == counter)?;
-                Some(Cell { times, count: times + TIMES + at })
+/// Where the counters of the planned groups lie.
+#[derive(Default)]
+struct Layout<'a> {
+    /// Each group, with the place of its first word.
+    groups: BTreeMap<Site, Vec<(usize, &'a Planned)>>,
+    /// Each counter in the first group that has it.
+    cells: FxHashMap<(&'a Site, &'a Counter), Cell>,
+}
+
+impl<'a> Layout<'a> {
+    fn place(&mut self, times: usize, group: &'a Planned) {
+        self.groups.entry(group.site).or_default().push((times, group));
+        for (count, counter) in (times + TIMES..).zip(&group.counters) {
+            self.cells.entry((&group.site, counter)).or_insert(Cell { times, count });
+        }
+    }
+
+    /// Takes each cluster from one group if one has it all, so that its terms share their turns.
+    fn find(&self, piece: &Piece, cells: &mut Vec<Cell>) {
+        for cluster in piece.clusters() {
+            let within = |&(times, group): &(usize, &Planned)| {
+                let cell = |counter| {
+                    let at = group.counters.iter().position(|other| other == counter)?;
+                    Some(Cell { times, count: times + TIMES + at })
+                };
+                cluster.iter().map(cell).collect::<Option<Vec<_>>>()
             };
-            home.into_iter().chain(groups).find_map(cell).expect("the plan holds every counter")
-        })
-    })
+            let at_home = || self.groups[&piece.site].iter().find_map(within);
+            match (cluster.len() > 1).then(at_home).flatten() {
+                Some(together) => cells.extend(together),
+                None => cells.extend(cluster.iter().map(|one| self.cells[&(&piece.site, one)])),
+            }
+        }
+    }
 }
 
 /// How long a group could have counted, and how long it did. Both are 0 if it always counts.
