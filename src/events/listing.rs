@@ -88,8 +88,9 @@ impl Component {
 
     /// Its presets that can be counted here.
     pub fn presets(self) -> Result<Vec<Event>> {
-        let countable =
-            |event: Event| lasting(event.check()).map(|tried| tried.ok().map(|()| event));
+        let countable = |event: Event| {
+            lasting(event.check_for_listing()).map(|tried| tried.ok().map(|()| event))
+        };
         let own = presets().filter(|event| event.component() == self);
         own.filter_map(|event| countable(event).transpose()).collect()
     }

@@ -29,6 +29,19 @@ fn kind(event: Event) -> Result<Option<(Unit, Encoding)>> {
     Ok(Some((part.unit, encoding)))
 }
 
+impl Event {
+    /// As [`Self::check`], but a success is remembered: a listing asks about each preset several times.
+    pub(crate) fn check_for_listing(self) -> Result<()> {
+        static PASSED: Trie<()> = Trie::new();
+        if PASSED.find(self.code().into(), |()| true).is_none() {
+            let _section = section::enter();
+            self.check()?;
+            PASSED.insert(self.code().into(), ());
+        }
+        Ok(())
+    }
+}
+
 /// The event of this name, if it could be added to a set when one of its kind was first tried.
 pub fn countable(name: &str) -> Result<Option<Event>> {
     static VERDICTS: Trie<((Unit, Encoding), bool)> = Trie::new();

@@ -90,7 +90,7 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
     for next in code + 1..=compat::last_preset() {
         let preset = Event::from_code(next.cast_unsigned())?;
         if preset.categories() & category == category
-            && (!only_available || lasting(preset.check())?.is_ok())
+            && (!only_available || lasting(preset.check_for_listing())?.is_ok())
         {
             return Ok(preset);
         }

@@ -48,7 +48,7 @@ fn describe(event: Event, info: &mut PAPI_event_info_t) -> Outcome {
         (ValueType::Integer, _) => (PAPI_DATATYPE_INT64, PAPI_VALUETYPE_RUNNING_SUM),
     };
     if !event.is_native()
-        && let Err(refusal) = lasting(event.check())?
+        && let Err(refusal) = lasting(event.check_for_listing())?
     {
         info.derived = c_text(Derivation::Single.name());
         // Listings print the note of every preset.
