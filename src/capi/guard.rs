@@ -100,5 +100,9 @@ pub unsafe fn text<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
     if bytes.len() > TEXT_LIMIT {
         return Err(Failure::invalid(format!("a name may be at most {TEXT_LIMIT} bytes long")));
     }
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) }.into());
+    }
     Ok(String::from_utf8_lossy(bytes))
 }

@@ -7,19 +7,27 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+use spin::relax::Yield;
 
 use super::DEPTH_LIMIT;
 use super::journal::{Entry, Journal, Moment};
 use super::meter::{Host, Lap, Meter};
 use super::nesting::Nesting;
 use super::problems::Kind;
-use super::process::{Process, lock};
+use super::process::Process;
 use super::summary::{Summary, Total};
 use crate::sys::per_thread::{EndsWithThread, PerThread};
 use crate::sys::{section, thread};
 use crate::{Error, ErrorKind, Result};
+
+/// Other threads take these only to end the recording, so opening one need not wake anybody. That
+/// halves the atomic instructions of a region.
+type Mutex<T> = SpinMutex<T, Yield>;
+type MutexGuard<'a, T> = SpinMutexGuard<'a, T, Yield>;
 
 thread_local! {
     static CURRENT: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
@@ -76,7 +84,7 @@ impl Recorder {
         if let Some(parent) = CURRENT.get()
             && let Some(inherited) = try_lock(&parent.state, 0)
         {
-            let nesting = &mut lock(&recorder.state).nesting;
+            let nesting = &mut recorder.state.lock().nesting;
             for name in inherited.nesting.open() {
                 let number = recorder.number(nesting, name);
                 nesting.name(number).unmeasured += 1;
@@ -98,7 +106,7 @@ impl Recorder {
             return Err(Error::new(ErrorKind::Running, text));
         }
         self.is_inside.store(true, Relaxed);
-        let result = body(&mut lock(&self.state));
+        let result = body(&mut self.state.lock());
         self.is_inside.store(false, Relaxed);
         result
     }
@@ -141,7 +149,7 @@ impl Recorder {
         let _section = section::enter();
         if !state.meter.is_started {
             let evaluator = state.meter.start(&self.process, host);
-            state.evaluator = evaluator.map(|new| lock(&self.journal).adopt(new));
+            state.evaluator = evaluator.map(|new| self.journal.lock().adopt(new));
         }
         let State { meter, nesting, .. } = state;
         let (words, is_nested) = (meter.words(), nesting.depth() > 0);
@@ -165,14 +173,14 @@ impl Recorder {
         self.is_rehearsed.store(true, Relaxed);
         let is_counting = self.call(|state| {
             self.prepare(state, host, name)?;
-            lock(&self.journal).is_rehearsal = state.evaluator.is_some();
+            self.journal.lock().is_rehearsal = state.evaluator.is_some();
             Ok(state.evaluator.is_some())
         })?;
         if is_counting {
             let begun = (0..2).try_for_each(|_| super::begin(name));
             let ended = (0..2).try_for_each(|_| super::end(name));
-            lock(&self.state).nesting.begun = 0;
-            lock(&self.journal).is_rehearsal = false;
+            self.state.lock().nesting.begun = 0;
+            self.journal.lock().is_rehearsal = false;
             return begun.and(ended);
         }
         Ok(())
@@ -181,7 +189,7 @@ impl Recorder {
     fn number(&self, nesting: &mut Nesting, name: &str) -> u32 {
         nesting.number(name).unwrap_or_else(|| {
             let name = Arc::<str>::from(name);
-            lock(&self.journal).names.push(Arc::clone(&name));
+            self.journal.lock().names.push(Arc::clone(&name));
             nesting.add_name(name)
         })
     }
@@ -218,13 +226,13 @@ impl Recorder {
                 interval,
                 so_far,
             };
-            if lock(&self.journal).append(&entry) {
+            if self.journal.lock().append(&entry) {
                 if !is_counted {
                     self.explain_missing_counts(meter, name);
                 }
                 break;
             }
-            if meter.aside(|| lock(&self.journal).grow()).is_err() {
+            if meter.aside(|| self.journal.lock().grow()).is_err() {
                 let text = "there is no memory left to record it".into();
                 outcome = Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
                 break;
@@ -288,7 +296,7 @@ impl Recorder {
 
     pub fn totals(&self) -> Vec<Total> {
         let totals = |_: &mut State| {
-            Ok(Summary::of(&lock(&self.journal), self.process.columns(), |_, _| ()).totals())
+            Ok(Summary::of(&self.journal.lock(), self.process.columns(), |_, _| ()).totals())
         };
         self.call(totals).unwrap_or_default()
     }
@@ -317,7 +325,7 @@ impl EndsWithThread for Farewell {
         let (_section, recorder) = (section::enter(), self.0);
         CURRENT.set(None);
         if recorder.process.is_this_one() && !recorder.is_inside.load(Relaxed) {
-            let state = std::mem::take(&mut *lock(&recorder.state));
+            let state = std::mem::take(&mut *recorder.state.lock());
             recorder.note_open(&state.nesting);
         }
     }
@@ -329,10 +337,6 @@ fn try_lock<T>(mutex: &Mutex<T>, patience: u32) -> Option<MutexGuard<'_, T>> {
         if attempt > 0 {
             thread::pause(attempt);
         }
-        match mutex.try_lock() {
-            Ok(guard) => Some(guard),
-            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => None,
-        }
+        mutex.try_lock()
     })
 }
