@@ -57,7 +57,7 @@ static void read_twice(void) { read_once(), read_once(); }
 static void build_once(void) { close_group(open_group()); }
 static void real_once(void) { read_clock(CLOCK_MONOTONIC); }
 static void virtual_once(void) { read_clock(CLOCK_THREAD_CPUTIME_ID); }
-static void region_once(void) { real_once(), read_twice(), real_once(); }
+static void region_once(void) { real_once(), ticks_once(), read_twice(), ticks_once(), real_once(); }
 
 static double on_running_group(int count, void (*operation)(void)) {
     events = count;

@@ -110,6 +110,16 @@ fn width(programs: &Programs) {
     }
 }
 
+fn stopped(programs: &Programs) {
+    heading("The program's own work beside a stopped set (real kernel)", "Papirus", "PAPI 7.2");
+    for (work, name) in [("a page fault", "fault"), ("a switch away and back", "switch")] {
+        for events in [1, 4, 8] {
+            let runs = programs.both(&format!("{name}_after_stop"), events).map(Probe::printed);
+            row(&format!("{work}, set of {events}"), Nanoseconds, Goal::None, runs);
+        }
+    }
+}
+
 fn tools(name: &str) -> [Run; 2] {
     [Papi::Ours, Papi::Conda72].map(|papi| papi.tool(name))
 }
@@ -212,6 +222,7 @@ type Part = (&'static str, fn(&Programs));
 const PARTS: &[Part] = &[
     ("goals", goals),
     ("width", width),
+    ("stopped", stopped),
     ("regions", regions),
     ("languages", languages),
     ("command", command),

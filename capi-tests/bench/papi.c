@@ -60,6 +60,14 @@ ON_RUNNING_SET(reset, OK(PAPI_reset(set)))
 ON_RUNNING_SET(read_reset, OK(PAPI_read(set, values)); OK(PAPI_reset(set)))
 ON_RUNNING_SET(start_stop, OK(PAPI_stop(set, values)); OK(PAPI_start(set)))
 
+static void stopped(int count) {
+    prepare(count);
+    OK(PAPI_stop(set, values));
+}
+
+static double fault_after_stop(int count) { return stopped(count), repeated(fault); }
+static double switch_after_stop(int count) { return stopped(count), round_trip(); }
+
 static double direct_read(int count) {
     double figure = read_set(count);
     long long reads = pmu_model_get("read");
@@ -256,7 +264,7 @@ int main(int argc, char **argv) {
         MEASURE(read_multiplexed), MEASURE(first_event), MEASURE(name_to_code), MEASURE(region), MEASURE(regions),
         MEASURE(sets), MEASURE(set_memory), MEASURE(threads), MEASURE(overflow), MEASURE(real_nsec),
         MEASURE(real_usec), MEASURE(real_cyc), MEASURE(virt_nsec), MEASURE(virt_usec), MEASURE(virt_cyc),
-        MEASURE(list_presets), MEASURE(list_natives), {0}};
+        MEASURE(list_presets), MEASURE(list_natives), MEASURE(fault_after_stop), MEASURE(switch_after_stop), {0}};
     if (argc > 1) return run_measure(measures, argc, argv);
     INIT();
     return 0;

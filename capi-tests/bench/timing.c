@@ -103,6 +103,22 @@ void fault(void) {
     madvise(page, 1, MADV_DONTNEED);
 }
 
+static void yield_once(void) { sched_yield(); }
+
+static void *yield_always(void *unused) {
+    while (!sched_yield()) continue;
+    return unused;
+}
+
+double round_trip(void) {
+    pthread_t other;
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    CHECK(!sched_setaffinity(0, sizeof here, &here) && !pthread_create(&other, NULL, yield_always, NULL));
+    return repeated(yield_once);
+}
+
 double resident(void) {
     long all, shared;
     FILE *file = fopen("/proc/self/statm", "r");

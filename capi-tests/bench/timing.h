@@ -35,6 +35,9 @@ double in_threads(int count, int (*before)(void), void (*after)(int));
 /* Causes one page fault. */
 void fault(void);
 
+/* The cost of leaving the CPU to another thread and coming back. */
+double round_trip(void);
+
 /* Bytes of private memory that the process has in use. */
 double resident(void);
 
