@@ -49,16 +49,32 @@ pub fn max_mhz() -> u32 {
     MHZ.load(Relaxed)
 }
 
+/// [`max_mhz`] where that is the rate of the core's cycles. Arm's timer has a rate of its own.
+pub fn core_mhz() -> Option<u32> {
+    let mhz = if ticks_per_second().is_some() { cpufreq_mhz()? } else { max_mhz() };
+    (mhz > 0).then_some(mhz)
+}
+
+fn cpufreq_mhz() -> Option<u32> {
+    let path = c"/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq";
+    Some(read_start(path, &mut [0; 32])?.trim().parse::<u32>().ok()? / 1000)
+}
+
 #[cold]
 fn find_max_mhz() -> Option<u32> {
-    let mut buffer = [0; 512];
-    let limit = read_start(c"/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", &mut buffer);
-    if let Some(khz) = limit.and_then(|text| text.trim().parse::<u32>().ok()) {
-        return Some(khz / 1000);
+    if let Some(mhz) = cpufreq_mhz() {
+        return Some(mhz);
     }
     if let Some(hertz) = ticks_per_second() {
         return u32::try_from(hertz / 1_000_000).ok();
     }
+    let mut buffer = [0; 512];
     let (_, rest) = read_start(c"/proc/cpuinfo", &mut buffer)?.split_once("cpu MHz")?;
     rest.trim_start_matches(['\t', ' ', ':']).split('.').next()?.parse().ok()
+}
+
+#[test]
+fn the_rate_of_arms_timer_is_not_taken_for_the_cores() {
+    let has_driver = std::fs::exists("/sys/devices/system/cpu/cpu0/cpufreq").unwrap();
+    assert_eq!(core_mhz(), (has_driver || cfg!(target_arch = "x86_64")).then(max_mhz));
 }

@@ -59,9 +59,8 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
 }
 
 fn clock_rate() -> Result<u64> {
-    let text = "it needs the clock rate, which neither /sys nor /proc gives";
-    match clock::max_mhz() {
-        0 => Err(Error::new(ErrorKind::Unavailable, text)),
-        mhz => Ok(u64::from(mhz) * 1_000_000),
-    }
+    let text = "it needs the core's clock rate, which the kernel does not give here; write the rate \
+                into a DERIVED_INFIX formula";
+    let mhz = clock::core_mhz().ok_or(Error::new(ErrorKind::Unavailable, text))?;
+    Ok(u64::from(mhz) * 1_000_000)
 }
