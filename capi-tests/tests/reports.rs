@@ -216,6 +216,31 @@ fn threads_that_each_count_their_whole_process_have_no_total() {
     assert!(solve["real_time_nsec"]["total"].is_u64());
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_users_ratio_has_neither_a_total_nor_a_rate() {
+    let dir = scratch();
+    let file = dir.path().join("events.csv");
+    let lines = "EVENT,IPC,DERIVED_INFIX,100*N0/N1,PAPI_TOT_INS,PAPI_TOT_CYC\n\
+                 EVENT,TWICE,DERIVED_ADD,IPC,IPC\nEVENT,KILO,DERIVED_INFIX,N0/1000,PAPI_TOT_INS";
+    fs::write(&file, lines).unwrap();
+    let variable = ("PAPI_USER_EVENTS_FILE", file.to_str().unwrap());
+    let text = modelled_report("IPC,TWICE,KILO", &[variable]);
+    let summary = summary_of(&[&text]);
+    assert_eq!(event(&summary, "solve", "KILO")["value"], 270_000);
+    for (name, truth) in [("IPC", 150.0), ("TWICE", 300.0)] {
+        assert_eq!(event(&summary, "setup", name)["value"].as_f64(), Some(truth));
+        let found = event(&summary, "solve", name);
+        assert!(found["value"].is_null() && found["per_second"].is_null(), "{found}");
+        assert_eq!(found["per_thread"], json!({"min": truth, "max": truth}));
+        assert!(written_summary(&text)["solve"][name].get("total").is_none());
+    }
+    let stat = tool("papirus").args(["stat", "-e", "IPC,KILO", "true"]).model("sapphire-rapids");
+    let table = stat.env("PMU_MODEL_WORK", "cpu-time").env(variable.0, variable.1).ok().stderr;
+    let has_rate = |name| table.lines().any(|row| row.contains(name) && row.ends_with("/s"));
+    assert_eq!((has_rate("IPC"), has_rate("KILO")), (false, true), "{table}");
+}
+
 /// What `papi_hl_output_writer` makes of one report.
 #[cfg(target_arch = "x86_64")]
 fn written_summary(text: &str) -> Value {

@@ -1,7 +1,8 @@
-//! What is needed to combine results across CPUs: where an event counts, and a core's slots.
+//! What is needed to combine results across CPUs: where an event counts, whether it adds up, and a
+//! core's slots.
 
 use super::meaning::{Meaning, Resolved};
-use super::{Component, CoreType, Event, Part, Recipe};
+use super::{Component, CoreType, Event, Part, Recipe, user};
 use crate::Result;
 use crate::perf::Unit;
 use crate::tables::Share;
@@ -19,6 +20,19 @@ impl Event {
     /// Whether a unit that cores share counts any of it, and so sees the work of the whole machine.
     pub fn is_node_wide(self) -> bool {
         self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
+    }
+
+    /// Whether its values can be added up over intervals and threads. Those of a share cannot, nor
+    /// those of a user's ratio or rate.
+    pub fn adds_up(self) -> bool {
+        match self.recipe() {
+            Ok(Recipe::Share(_)) => false,
+            // A table's formula stands for a count, whatever its shape.
+            Ok(Recipe::Computed { formula, .. }) => {
+                formula.adds_up() || user::defines(self.name()) == Ok(false)
+            }
+            _ => true,
+        }
     }
 
     /// Whether `cpu` is of a kind that counts it.

@@ -33,9 +33,20 @@ impl Formula {
     /// Each input with its weight, if the formula is a sum of whole multiples of inputs.
     /// Inputs come in ascending order; those that cancel out are left out.
     pub fn linear(&self) -> Option<Vec<(usize, i64)>> {
+        self.weights()?
+            .map(|(index, weight)| index.zip(weight.as_whole()?.try_into().ok()))
+            .collect()
+    }
+
+    /// Whether its value for two intervals together is the sum of its values for each, but for rounding.
+    pub fn adds_up(&self) -> bool {
+        self.weights().is_some_and(|mut terms| terms.all(|(index, _)| index.is_some()))
+    }
+
+    /// The terms of a linear formula that are not 0. The constant one has no input.
+    fn weights(&self) -> Option<impl Iterator<Item = (Option<usize>, Ratio)>> {
         let form = self.run(|index| Some(Linear([(Some(index), Ratio::whole(1))].into())))?;
-        let terms = form.0.into_iter().filter(|(_, weight)| *weight != Ratio::ZERO);
-        terms.map(|(index, weight)| index.zip(weight.as_whole()?.try_into().ok())).collect()
+        Some(form.0.into_iter().filter(|(_, weight)| *weight != Ratio::ZERO))
     }
 
     pub(super) fn run<V: Value>(&self, input: impl Fn(usize) -> Option<V>) -> Option<V> {

@@ -196,7 +196,9 @@ fn definition(column: &Column) -> impl Serialize {
         ("accuracy", column.event.accuracy().map_or("unknown", |known| known.name())),
         ("units", column.event.units()),
     ];
-    Object(fields.into_iter().chain(column.event.is_node_wide().then_some(("scope", "node"))))
+    let scope = column.event.is_node_wide().then_some(("scope", "node"));
+    let form = (!column.event.adds_up()).then_some(("form", "ratio"));
+    Object(fields.into_iter().chain(scope).chain(form))
 }
 
 /// Pairs as an object, in their own order.

@@ -161,7 +161,8 @@ impl Filler<'_> {
             let pool = &self.summary.pools[&key];
             let gaps = self.gaps.entry(key).or_insert_with(|| pool.gaps.clone());
             for (at, reading) in readings.iter_mut().enumerate() {
-                if reading.value.is_none() && !self.columns[at].is_instant {
+                let Column { is_instant, event, .. } = self.columns[at];
+                if reading.value.is_none() && !is_instant && event.adds_up() {
                     let share = |total| Value::Count(gaps[at].share(total, entry.nsec.max(1)));
                     reading.value = pool.total.readings[at].count().map(share);
                 }

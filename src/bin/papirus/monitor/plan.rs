@@ -170,9 +170,8 @@ impl Plan {
     }
 
     fn column_of(&self, name: String, event: Event) -> Result<Planned> {
-        let is_sum = event.derived().is_none_or(|derived| derived.formula.linear().is_some());
         ensure!(
-            is_sum || event.is_preset() || event.is_native(),
+            event.adds_up() || event.component() == Component::Topdown,
             "{name} is not a sum of counts, so it has no rate and no total; monitor its terms"
         );
         let (factor, unit) = values::familiar_unit(event);

@@ -60,6 +60,16 @@ pub struct Definition {
     /// The component does not tell this for a user's event.
     #[serde(default, deserialize_with = "word")]
     scope: Scope,
+    #[serde(default, deserialize_with = "word")]
+    form: Form,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Form {
+    #[default]
+    Sum,
+    Ratio,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -79,12 +89,15 @@ pub enum Nature {
     Share,
     /// Levels at one moment, which are averaged.
     Instant,
+    /// A user's ratio or rate. Nothing can be made of several.
+    Ratio,
 }
 
 impl Definition {
     pub fn nature(&self) -> Nature {
         match self.kind {
             _ if self.component == "topdown" => Nature::Share,
+            Kind::Delta if self.form == Form::Ratio => Nature::Ratio,
             Kind::Delta => Nature::Count,
             Kind::Instant => Nature::Instant,
         }
@@ -105,6 +118,14 @@ pub struct Problem {
     pub item: String,
     pub cause: String,
     pub times: u64,
+}
+
+impl Problem {
+    /// The cause, and what it concerns unless that says so.
+    pub fn text(&self) -> String {
+        let Self { item, cause, .. } = self;
+        if cause.contains(item) { cause.clone() } else { format!("{item}: {cause}") }
+    }
 }
 
 /// One pass through a region.

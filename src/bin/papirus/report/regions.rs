@@ -38,7 +38,8 @@ pub struct Region {
 pub struct EventSummary {
     pub name: String,
     pub nature: Nature,
-    /// A count's sum, if every call has one; the weighted mean of a share; the mean of a level.
+    /// A count's sum, if every call has one; the weighted mean of a share; the mean of a level; a
+    /// ratio, if there is only one.
     pub value: Option<Amount>,
     /// Whether several threads read one counter. A sum would multiply it, so there is none.
     pub shared: bool,
@@ -107,10 +108,9 @@ impl Regions {
 
     /// What a reader must know before trusting the figures.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let problems = self.problems.iter().map(|Problem { kind, item, cause, times }| {
-            let times = plural(*times, "time", "times");
-            let about = if cause.contains(item) { String::new() } else { format!("{item}: ") };
-            format!("{} ({times}): {about}{cause}", values::in_words(kind))
+        let problems = self.problems.iter().map(|problem| {
+            let times = plural(problem.times, "time", "times");
+            format!("{} ({times}): {}", values::in_words(&problem.kind), problem.text())
         });
         self.notes.iter().cloned().chain(problems)
     }
@@ -132,7 +132,8 @@ impl Region {
             let lacking =
                 (lacking > 0).then(|| format!("no value in {}", plural(lacking, "call", "calls")));
             let shared = event.shared.then_some("shared by threads");
-            let remarks = [event.accuracy.and_then(inexact), shared, lacking.as_deref()];
+            let ratio = (event.nature == Nature::Ratio).then_some("does not add up");
+            let remarks = [event.accuracy.and_then(inexact), shared, ratio, lacking.as_deref()];
             let remarks = Vec::from_iter(remarks.into_iter().flatten());
             table.row([
                 Cell::text(match &*event.unit {

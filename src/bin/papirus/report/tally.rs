@@ -76,6 +76,8 @@ struct Found<'a> {
 #[derive(Default)]
 struct EventSums {
     calls: u64,
+    /// How many recorded values went into it.
+    parts: u64,
     seconds: f64,
     covered_seconds: f64,
     total: Option<Amount>,
@@ -105,6 +107,7 @@ impl EventSums {
             *own = so_far.zip(more).map(|(so_far, more)| so_far + more);
         }
         self.calls = self.calls.saturating_add(other.calls);
+        self.parts += other.parts;
         self.seconds += other.seconds;
         self.covered_seconds += other.covered_seconds;
         self.total = self.total.into_iter().chain(other.total).reduce(|sum, more| sum + more);
@@ -114,7 +117,10 @@ impl EventSums {
     fn value(&self, nature: Nature, calls: u64) -> Option<Amount> {
         match nature {
             Nature::Count => self.total.filter(|_| self.calls == calls),
-            _ => self.means.iter().find_map(|mean| mean.as_ref()?.value()).map(Amount::Real),
+            Nature::Ratio => self.total.filter(|_| self.calls == calls && self.parts == 1),
+            Nature::Share | Nature::Instant => {
+                self.means.iter().find_map(|mean| mean.as_ref()?.value()).map(Amount::Real)
+            }
         }
     }
 }
@@ -152,6 +158,7 @@ impl Tally {
                     matches!(amount, Amount::Real(_)),
                     [slots, cycles, cpu_time, Some(nanoseconds)],
                 ),
+                Nature::Ratio => (true, [None; 4]),
                 Nature::Instant => (true, [Some(calls as f64); 4]),
             };
             if !is_possible {
@@ -160,6 +167,7 @@ impl Tally {
             }
             sums.events.entry(place).or_default().absorb(&EventSums {
                 calls,
+                parts: 1,
                 seconds,
                 covered_seconds: seconds * coverage,
                 total: Some(amount),

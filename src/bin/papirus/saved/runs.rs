@@ -52,6 +52,9 @@ pub struct Count {
     pub figure: Figure,
     /// Empty for a plain count.
     pub unit: String,
+    /// Whether it is a share, or a user's ratio or rate, and so no amount of anything.
+    #[serde(default)]
+    pub is_ratio: bool,
     /// The part of the time, from 0 to 1, in which it was counted.
     pub coverage: f64,
     #[serde(deserialize_with = "word")]

@@ -160,6 +160,7 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             name,
             figure: Figure::of(runs.iter().map(|run| Some(run.ending?.context_switches as f64))),
             unit: unit.into(),
+            is_ratio: false,
             coverage: 1.0,
             accuracy: Accuracy::Approximate,
             note: "From getrusage, as you may not count inside the kernel: it has a few of the \
@@ -179,6 +180,7 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             readings.clone().map(|one| one.value.map(|value| factor * Value::as_f64(value))),
         ),
         unit: unit.into(),
+        is_ratio: !event.adds_up(),
         coverage: readings.map(|one| one.coverage).sum::<f64>() / runs.len() as f64,
         accuracy: event.accuracy()?,
         note: format!("{} {scope}", event.note()).trim().into(),

@@ -91,7 +91,7 @@ impl Stat {
             let name = count.name.strip_prefix("perf::").unwrap_or(&count.name);
             names.iter().any(|known| known.eq_ignore_ascii_case(name))
         };
-        let value = count.figure.value?;
+        let value = count.figure.value.filter(|_| !count.is_ratio)?;
         let ratio = RATIOS.iter().filter(|ratio| is(count, ratio.0)).find_map(
             |(_, against, factor, unit)| {
                 let whole = self.events.iter().find(|other| is(other, against))?.figure.value?;

@@ -120,8 +120,8 @@ fn warn_of_problems(head: &Head) {
     if let Some(problem) = head.problems.first() {
         ONCE.call_once(|| {
             crate::output::warn(format_args!(
-                "the run had problems, which `papirus report` lists; the first is {}: {}",
-                problem.item, problem.cause
+                "the run had problems, which `papirus report` lists; the first is {}",
+                problem.text()
             ));
         });
     }
