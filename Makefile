@@ -1,4 +1,4 @@
-# make install PREFIX=DIR builds and installs the library, headers cpu-docs check-tables and tools. See docs/installing.md.
+# make install PREFIX=DIR builds and installs the library, headers and tools. See docs/installing.md.
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -32,7 +32,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: test-arm all cargo install uninstall dist headers stage test conformance test-package bench
+.PHONY: test-arm all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share

@@ -97,13 +97,6 @@ impl Table {
     }
 }
 
-impl Counters {
-    /// The number of general counters with SMT on or off.
-    pub fn general_with(&self, smt: bool) -> u8 {
-        self.general_without_smt.filter(|_| !smt).unwrap_or(self.general)
-    }
-}
-
 impl Method {
     /// The formula of `share`, if this method gives it.
     pub fn share(&self, share: Share) -> Option<&Formula> {
