@@ -26,7 +26,7 @@ const PATIENCE: u32 = 10_000;
 struct Slot<T> {
     /// How many share the value, with `EXCLUSIVE` on top while one wants it alone.
     users: AtomicU32,
-    /// Which thread that is.
+    /// Which thread that is, from before `EXCLUSIVE` is set until after it is cleared.
     holder: AtomicUsize,
     value: UnsafeCell<Option<Box<T>>>,
 }
@@ -165,12 +165,16 @@ impl<T> Slot<T> {
     }
 
     fn hold(&self) -> Result<Held<'_, T>, Refused> {
-        self.wait(|| self.users.fetch_or(EXCLUSIVE, Acquire) & EXCLUSIVE == 0)?;
-        self.holder.store(thread::handle(), Relaxed);
+        let me = thread::handle();
+        self.wait(|| self.holder.compare_exchange(0, me, Acquire, Relaxed).is_ok())?;
         let held = Held(self);
-        for attempt in 0..PATIENCE {
-            if self.users.load(Acquire) == EXCLUSIVE {
+        for attempt in 1..PATIENCE {
+            if self.users.fetch_or(EXCLUSIVE, Acquire) & !EXCLUSIVE == 0 {
                 return Ok(held);
+            }
+            // The user that we wait for may be in a signal handler that waits to share the value.
+            if attempt.is_multiple_of(64) {
+                self.users.fetch_and(!EXCLUSIVE, Relaxed);
             }
             thread::pause(attempt);
         }
@@ -260,7 +264,7 @@ impl<T> DerefMut for Held<'_, T> {
 
 impl<T> Drop for Held<'_, T> {
     fn drop(&mut self) {
-        self.0.holder.store(0, Relaxed);
         self.0.users.fetch_and(!EXCLUSIVE, Release);
+        self.0.holder.store(0, Release);
     }
 }
