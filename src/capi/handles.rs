@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ffi::c_int;
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
+use crate::sys::section;
 use crate::sys::slots::{Held, Refused, SLOT_LIMIT, Shared, Slots};
 
 static SETS: Slots<Set> = Slots::new();
@@ -68,7 +69,7 @@ pub fn hold_stopped(handle: c_int) -> Outcome<Held<'static, Set>> {
 }
 
 pub fn create(set: Set) -> Outcome<c_int> {
-    watch_forks();
+    section::in_each_child(leave_all_to_parent);
     let number = {
         let mut free = free();
         match free.returned.pop() {
@@ -106,18 +107,13 @@ pub fn destroy_where(is_doomed: impl Fn(&Set) -> bool) {
 }
 
 /// A child must not keep its parent's counters alive, nor close their numbers after reusing them.
-fn watch_forks() {
-    extern "C" fn in_child() {
-        // SAFETY: a new child has one thread, and it is in `fork`.
-        unsafe {
-            SETS.forget_users();
-            super::sampling::delivery::forget_users();
-        }
-        for mut set in SETS.numbers().filter_map(|number| SETS.hold(number).ok()) {
-            set.leave_to_parent();
-        }
+fn leave_all_to_parent() {
+    // SAFETY: a new child has one thread, and it is in `fork`.
+    unsafe {
+        SETS.forget_users();
+        super::sampling::delivery::forget_users();
     }
-    static WATCHING: Once = Once::new();
-    // SAFETY: the handler is a function of this library, which is never unloaded.
-    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    for mut set in SETS.numbers().filter_map(|number| SETS.hold(number).ok()) {
+        set.leave_to_parent();
+    }
 }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 unsafe extern "C" {
@@ -18,6 +19,7 @@ static INSIDE: AtomicU32 = AtomicU32::new(0);
 const FORKING: u32 = 1 << 31;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
+static CHILDS_FIRST_ACT: OnceLock<fn()> = OnceLock::new();
 
 thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
@@ -65,8 +67,20 @@ pub fn generation() -> u32 {
     FORKS.load(Ordering::Relaxed)
 }
 
+/// Has `act` run in each forked child. There is room for one function. `pthread_atfork` would not do
+/// inside a section: it can wait for a fork that waits for the section, or miss that fork.
+#[cfg(feature = "capi")]
+pub fn in_each_child(act: fn()) {
+    let _section = enter();
+    CHILDS_FIRST_ACT.get_or_init(|| act);
+}
+
 fn watch_forks() {
     extern "C" fn register() {
+        // A child that was forked just as this returned comes here again, and has the handlers.
+        if generation() != 0 {
+            return;
+        }
         // SAFETY: the handlers are functions of this library, which is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
@@ -96,4 +110,8 @@ extern "C" fn in_child() {
     FORKS.fetch_add(1, Ordering::Relaxed);
     DEPTH.set(DEPTH.get() - 1);
     INSIDE.store(u32::from(DEPTH.get() > 0), Ordering::Release);
+    if let Some(act) = CHILDS_FIRST_ACT.get() {
+        let _section = enter();
+        act();
+    }
 }
