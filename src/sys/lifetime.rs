@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::clock;
+use super::{clock, loader};
 
 static LOADED_AT: AtomicU64 = AtomicU64::new(0);
 static LAST_ACT: OnceLock<fn()> = OnceLock::new();
@@ -13,6 +13,7 @@ static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         loaded_at();
+        loader::stay_loaded();
     }
     on_load
 };

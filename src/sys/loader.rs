@@ -1,6 +1,6 @@
 //! What the dynamic loader has mapped.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -35,6 +35,19 @@ pub fn loaded_files() -> Vec<LoadedFile> {
         files.push(file);
     });
     files
+}
+
+/// Makes `dlclose` leave this code in memory, for the handlers of signals and of threads' ends. It may
+/// be part of someone's plugin, linked without `-z nodelete`.
+pub fn stay_loaded() {
+    let here = stay_loaded as fn() as usize;
+    let own = loaded_files().into_iter().skip(1).find(|library| library.text.contains(&here));
+    if let Some(Ok(path)) = own.map(|own| CString::new(own.path.as_os_str().as_bytes())) {
+        // SAFETY: the path ends with a NUL, and names a library that is loaded already.
+        unsafe {
+            libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE)
+        };
+    }
 }
 
 /// Whether a program or library with code on this thread's stack has all of `texts` among its
