@@ -49,7 +49,7 @@ pub fn identity() -> Result<&'static Identity> {
             return Identity::named(&name).map_err(|error| error.about("PAPIRUS_CPU"));
         }
         let own = Identity::of(hardware_id(0)?);
-        Ok(match environment::text("LIBPFM_FORCE_PMU") {
+        Ok(match environment::text("LIBPFM_FORCE_PMU").filter(|_| !environment::is_untrusted()) {
             Some(pmu) => forced(pmu.split(',').next().unwrap_or_default(), own),
             None => own,
         })

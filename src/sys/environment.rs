@@ -16,12 +16,15 @@ pub fn flag(name: &str) -> bool {
     })
 }
 
-/// A variable that names a file, directory or library. A setuid or capability-raised host ignores
-/// it, since whoever set it has fewer rights than the process.
-pub fn path(name: &str) -> Option<PathBuf> {
+/// Whether the host is setuid or capability-raised: whoever set its variables has fewer rights.
+pub fn is_untrusted() -> bool {
     // SAFETY: getauxval takes no pointers.
-    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-    std::env::var_os(name).filter(|value| !privileged && !value.is_empty()).map(PathBuf::from)
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// A variable that names a file, directory or library, unless variables are [untrusted](is_untrusted).
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !is_untrusted() && !value.is_empty()).map(PathBuf::from)
 }
 
 /// Writes one line to stderr, for cases where data would otherwise be lost or wrong unnoticed.

@@ -181,7 +181,21 @@ pub fn encodes_any_cpu() -> bool {
     environment::path(VARIABLE).is_none() || environment::flag("LIBPFM_ENCODE_INACTIVE")
 }
 
+/// libpfm4 reads its own variables with plain `getenv`, and cannot be told to ignore them.
+fn check_variables() -> Result<()> {
+    let mut untrusted = environment::is_untrusted().then(std::env::vars_os).into_iter().flatten();
+    let Some((name, _)) = untrusted.find(|(name, _)| name.as_bytes().starts_with(b"LIBPFM_"))
+    else {
+        return Ok(());
+    };
+    let text = format!(
+        "a setuid or capability-raised program does not use libpfm4 while {name:?} is set; unset it"
+    );
+    Err(Error::new(ErrorKind::Permission, text))
+}
+
 fn load() -> Result<Functions> {
+    check_variables()?;
     let functions = match environment::path(VARIABLE) {
         Some(path) => open(&path)?,
         None => {
