@@ -124,7 +124,8 @@ impl Component {
         let count = || match self {
             _ if lasting(self.check())?.is_err() => Ok(0),
             Self::PerfEvent => {
-                Ok(core_types()?.iter().map(|core| hardware_counters(core.unit)).min().unwrap_or(0))
+                let each = core_types()?.iter().map(|core| hardware_counters(core.unit));
+                Ok(each.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0))
             }
             Self::Uncore => Ok(UNCORE_COUNTERS),
             Self::Topdown | Self::Rapl | Self::Sysdetect => Ok(self.natives()?.len()),

@@ -6,6 +6,7 @@ use super::EventSet;
 use crate::Result;
 use crate::events::Event;
 use crate::perf::{self, Counter, Domain, Site, Unit};
+use crate::sys::lazy::lasting;
 use crate::sys::section;
 
 impl Event {
@@ -17,17 +18,21 @@ impl Event {
 
 /// How many events of any ordinary kind one group can hold on `unit`; 0 with no PMU. A virtual
 /// machine may have fewer than its CPU.
-pub fn hardware_counters(unit: Unit) -> usize {
+pub fn hardware_counters(unit: Unit) -> Result<usize> {
     const MORE_THAN_ANY: usize = 32;
     let most = |event| {
         let counter = Counter::new(unit, unit.generic(event), Domain::USER);
-        let fit = |size: &usize| perf::fits(Site::here(unit), &vec![counter; *size], false).is_ok();
-        (1..MORE_THAN_ANY).take_while(fit).count()
+        for size in 1..MORE_THAN_ANY {
+            if lasting(perf::fits(Site::here(unit), &vec![counter; size], false))?.is_err() {
+                return Ok(size - 1);
+            }
+        }
+        Result::Ok(MORE_THAN_ANY - 1)
     };
     let _section = section::enter();
     // Branch misses have no fixed counter anywhere, but an emulated PMU may lack them.
-    match most(PERF_COUNT_HW_BRANCH_MISSES) {
+    match most(PERF_COUNT_HW_BRANCH_MISSES)? {
         0 => most(PERF_COUNT_HW_INSTRUCTIONS),
-        counters => counters,
+        counters => Ok(counters),
     }
 }
