@@ -90,9 +90,22 @@ impl Counting {
         self.sources.words(source, self.is_live()?, buffer)
     }
 
+    #[inline(always)]
+    fn enter<'a>(&self, ledger: &'a Ledger, entry: Entry) -> Quick<Entered<'a>> {
+        self.enter_as(false, ledger, entry)
+    }
+
+    /// Only the start itself may use the frozen words of a set that is starting.
     #[inline(never)]
-    pub fn enter<'a>(&self, ledger: &'a Ledger, entry: Entry) -> Quick<Entered<'a>> {
-        ledger.enter(entry, &self.wiring, &self.sources, || self.is_live())
+    pub fn enter_as<'a>(
+        &self,
+        is_starter: bool,
+        ledger: &'a Ledger,
+        entry: Entry,
+    ) -> Quick<Entered<'a>> {
+        let is_live =
+            || self.is_live().or_else(|why| if is_starter { Ok(false) } else { Err(why) });
+        ledger.enter(entry, &self.wiring, &self.sources, is_live)
     }
 
     #[inline(always)]

@@ -22,6 +22,11 @@ pub static LOST: Error = Error::fixed(
      would be too low. Stop the set and start it again, with multiplexing if they must be shared",
 );
 
+pub static NO_COUNTS: Error = Error::fixed(
+    ErrorKind::Lost,
+    "the event set's last start or stop failed, so it has no counts; start it again",
+);
+
 pub static NEVER_RAN: Error = Error::fixed(
     ErrorKind::Lost,
     "some multiplexed events never had a turn on the hardware counters, and read 0: another user \

@@ -8,7 +8,7 @@ use crate::error::Quick;
 use crate::sys::section;
 
 pub const STOPPED: u32 = u32::MAX;
-/// Stopped, with no final counts.
+/// Stopped with no counts, by a start or a stop that failed.
 pub const SPOILED: u32 = u32::MAX - 1;
 const STARTING: u32 = u32::MAX - 2;
 const STOPPING: u32 = u32::MAX - 3;
@@ -31,17 +31,18 @@ impl Phase {
     #[inline(always)]
     pub fn is_live(&self) -> Quick<bool> {
         match self.0.load(Acquire) {
-            STOPPED | STARTING => Ok(false),
-            SPOILED => Err(&faults::LOST),
+            STOPPED => Ok(false),
+            // The frozen words and the baselines are being replaced, one after the other.
+            STARTING => Err(&faults::BUSY),
+            SPOILED => Err(&faults::NO_COUNTS),
             _ => Ok(true),
         }
     }
 
-    /// Returns the phase to [go back to](Self::settle) should the start fail.
     #[inline(always)]
-    pub fn begin_start(&self) -> Quick<u32> {
+    pub fn begin_start(&self) -> Quick {
         let if_stopped = |phase| matches!(phase, STOPPED | SPOILED).then_some(STARTING);
-        self.0.fetch_update(Acquire, Relaxed, if_stopped).map_err(|_| &faults::RUNNING)
+        self.0.fetch_update(Acquire, Relaxed, if_stopped).map(drop).map_err(|_| &faults::RUNNING)
     }
 
     #[inline(always)]

@@ -94,10 +94,13 @@ impl Counting {
     #[inline(always)]
     pub fn begin_start(&self) -> Quick {
         let switching = &self.switching;
-        let before = self.phase.begin_start()?;
+        if switching.unfrozen.load(Relaxed) {
+            self.rehearse();
+        }
+        self.phase.begin_start()?;
         if let Err(error) = self.take_baseline() {
             switching.stale.store(true, Relaxed);
-            self.phase.settle(before);
+            self.phase.settle(SPOILED);
             return Err(error);
         }
         if switching.competes {
@@ -143,18 +146,24 @@ impl Counting {
             Ok(())
         })?;
         self.switching.unfrozen.store(false, Relaxed);
-        self.ledger.as_ref().map_or(Ok(()), |ledger| self.enter(ledger, Entry::Reset).map(drop))
+        self.ledger
+            .as_ref()
+            .map_or(Ok(()), |ledger| self.enter_as(true, ledger, Entry::Reset).map(drop))
+    }
+
+    /// Has the page faults of running our own code, and of writing each page of the ledger for the
+    /// first time, come before the baseline.
+    #[inline(never)]
+    fn rehearse(&self) {
+        if let Some(ledger) = self.ledger.as_ref().filter(|_| !self.phase.is_running()) {
+            let _ = self.enter_as(false, ledger, Entry::Reset);
+            let _ = self.enter_read(ledger, &mut []);
+            let _ = self.enter_as(false, ledger, Entry::ReadAndReset);
+        }
     }
 
     #[inline(never)]
     fn prepare_first_start(&self) -> Quick {
-        // A rehearsal, so that the page faults of running our own code and writing each page of the
-        // ledger for the first time come before the baseline.
-        if let Some(ledger) = &self.ledger {
-            self.enter(ledger, Entry::Reset)?;
-            self.enter_read(ledger, &mut [])?;
-            self.enter(ledger, Entry::ReadAndReset)?;
-        }
         let is_off = |source: &&Source| source.group.as_ref().is_some_and(|group| !group.is_on());
         let sources = self.sources.all.iter().filter(|source| source.stays_on());
         sources.filter(is_off).try_for_each(Source::switch_on)
@@ -165,6 +174,7 @@ impl Counting {
         // The start's own error is the one to report.
         let _ = self.finish_stop();
         self.switching.stale.store(true, Relaxed);
+        self.phase.settle(SPOILED);
         Err(&faults::UNSWITCHABLE)
     }
 
