@@ -147,7 +147,9 @@ impl Set {
         Ok(())
     }
 
-    pub fn add(&mut self, event: Event) -> Outcome {
+    /// Adds all of `events`, which are of one component, or none.
+    pub fn add(&mut self, events: &[Event]) -> Outcome {
+        let Some(event) = events.first() else { return Ok(()) };
         let component = event.component();
         component.enabled().map_err(|off| Failure::from(off).with_code(PAPI_ECMP_DISABLED))?;
         let binding = self.binding.unwrap_or_else(|| Binding::new(component));
@@ -159,7 +161,7 @@ impl Set {
                 binding.component.name()
             )));
         }
-        self.events.add_under(event, binding.options(self.events.options()))?;
+        self.events.add_under(events, binding.options(self.events.options()))?;
         self.binding = Some(binding);
         Ok(())
     }

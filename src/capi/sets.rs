@@ -98,12 +98,12 @@ fn add(set: c_int, code: c_int) -> Outcome {
     check_code(set, code)?;
     let mut set = handles::hold_stopped(set)?;
     let event = Event::from_code(code as u32).map_err(Failure::from);
-    set.add(event.map_err(|failure| match (failure.code, code) {
+    set.add(&[event.map_err(|failure| match (failure.code, code) {
         // PAPI finds this one in every set, in its unused places.
         (PAPI_ENOEVNT, PAPI_NULL) => failure.with_code(PAPI_ECNFLCT),
         (PAPI_ENOEVNT, _) if code & PAPI_UE_MASK != PAPI_UE_MASK => failure.with_code(PAPI_ENOCMP),
         _ => failure,
-    })?)
+    })?])
 }
 
 fn remove(set: c_int, code: c_int) -> Outcome {

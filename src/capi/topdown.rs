@@ -46,16 +46,7 @@ pub extern "C" fn papirus_add_topdown(set: c_int) -> c_int {
     guard::call(|| {
         let mut set = handles::hold_stopped(set)?;
         let shares = Share::ALL.into_iter().map(|share| Event::share(share, None));
-        let shares = shares.collect::<Result<Vec<_>>>()?;
-        for (added, &share) in shares.iter().enumerate() {
-            if let Err(failure) = set.add(share) {
-                return shares[..added]
-                    .iter()
-                    .try_for_each(|&one| set.remove(one))
-                    .and(Err(failure));
-            }
-        }
-        Ok(())
+        set.add(&shares.collect::<Result<Vec<_>>>()?)
     })
 }
 

@@ -37,20 +37,17 @@ impl EventSet {
             }
             (self.counting, self.planning) = (None, None);
         } else {
-            for attempt in 1.. {
-                let tasks = demand::tasks(&options)?;
-                let outcome = self.arrange_for(&members, options, tasks.clone());
-                let is_settled = !options.is_whole_process()
-                    || demand::tasks(&options).is_ok_and(|now| now == tasks);
-                if is_settled || attempt == ATTEMPTS {
-                    outcome?;
-                    break;
-                }
-                // Threads that came are missed, but a complete set stands and must match `members`.
-                if outcome.is_ok() {
-                    (self.members, self.options) = (members.clone(), options);
+            let (mut tasks, mut outcome) = (demand::tasks(&options)?, None);
+            for _ in 0..ATTEMPTS {
+                let latest = self.arrange_for(&members, options, tasks.clone());
+                // An attempt that succeeded has replaced the counters, and stands if later ones fail.
+                outcome = outcome.filter(Result::is_ok).or(Some(latest));
+                match options.is_whole_process().then(|| demand::tasks(&options)) {
+                    Some(Ok(now)) if now != tasks => tasks = now,
+                    _ => break,
                 }
             }
+            outcome.transpose()?;
         }
         (self.members, self.options) = (members, options);
         Ok(())

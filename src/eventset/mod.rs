@@ -111,14 +111,14 @@ impl EventSet {
 
     /// Adds an event, if it can be counted beside the others.
     pub fn add(&mut self, event: Event) -> Result<()> {
-        self.add_under(event, self.options)
+        self.add_under(&[event], self.options)
     }
 
-    /// Adds an event and changes the options, in one step.
-    pub(crate) fn add_under(&mut self, event: Event, options: Options) -> Result<()> {
-        self.extend(&[event], options).map_err(|error| match error.text().contains(event.name()) {
-            true => error,
-            false => error.about(event.name()),
+    /// Adds events and changes the options, in one step.
+    pub(crate) fn add_under(&mut self, events: &[Event], options: Options) -> Result<()> {
+        self.extend(events, options).map_err(|error| match events {
+            [event] if !error.text().contains(event.name()) => error.about(event.name()),
+            _ => error,
         })
     }
 

@@ -56,7 +56,7 @@ pub fn choose(
             match columns.iter().find(|other| other.event == column.event) {
                 Some(other) if other.is_instant == column.is_instant => Ok(()),
                 Some(_) => Err(Error::new(ErrorKind::Invalid, "it is both delta and instant")),
-                None => set.add_under(column.event, options).map(|()| columns.push(column)),
+                None => set.add_under(&[column.event], options).map(|()| columns.push(column)),
             }
         });
         match added {
