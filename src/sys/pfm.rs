@@ -304,6 +304,8 @@ impl Libpfm {
         let name = CString::new(name).map_err(|_| self.functions.explain(PFM_ERR_INVAL))?;
         // Room for an attr of a later kernel than our bindings know.
         let mut attrs = [perf_event_attr::default(); 2];
+        // With no size, libpfm4 writes only the first 64 bytes, which end before `config2`.
+        attrs[0].size = size_of::<perf_event_attr>() as u32;
         let mut request = EncodeRequest {
             attr: attrs.as_mut_ptr(),
             full_name: std::ptr::null_mut(),
