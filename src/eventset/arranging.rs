@@ -31,6 +31,7 @@ impl EventSet {
             return Err(faults::RUNNING.clone());
         }
         let _section = section::enter();
+        self.counting.iter().for_each(|counting| counting.stop_strays());
         if members.is_empty() {
             if !is_same_target(&options, &self.options) {
                 check_target(&options)?;

@@ -82,6 +82,13 @@ impl Counting {
         self.switching.unfrozen.store(true, Relaxed);
     }
 
+    /// Switches off what a failed stop may have left on, which would keep its successor off the counters.
+    pub fn stop_strays(&self) {
+        if self.switching.stale.load(Relaxed) && self.sources.owner.is_in_this_process() {
+            self.switched(false).for_each(|source| _ = source.switch_off());
+        }
+    }
+
     /// The groups that start and stop switch, apart from the brake if `spares_last`.
     #[inline(always)]
     fn switched(&self, spares_last: bool) -> impl DoubleEndedIterator<Item = &Source> {
