@@ -128,11 +128,10 @@ impl Counting {
     #[inline(always)]
     pub fn read_directly<'a>(&self, values: impl FnOnce(usize) -> &'a mut [i64]) -> Option<()> {
         let pages = self.sources.all.first()?.group.as_ref()?.pages();
-        // The pages of a group that is off say so themselves.
         if pages.is_empty() || pages.len() != self.plain.len() {
             return None;
         }
-        let thread = OnCountedThread::check(&self.sources.owner)?;
+        let thread = OnCountedThread::check_started(&self.sources.owner, self.phase.word())?;
         self.plain.subtract(pages, |page| page.count(thread), values(pages.len()))
     }
 

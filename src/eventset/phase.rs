@@ -24,7 +24,12 @@ impl Phase {
 
     #[inline(always)]
     pub fn is_running(&self) -> bool {
-        self.0.load(Acquire) == section::generation()
+        self.word() == section::generation()
+    }
+
+    #[inline(always)]
+    pub fn word(&self) -> u32 {
+        self.0.load(Acquire)
     }
 
     /// Whether a read goes to the kernel, rather than to the words frozen at the stop.

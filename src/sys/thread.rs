@@ -52,7 +52,13 @@ impl Identity {
     /// Whether this is the calling thread. Safe in a signal handler.
     #[inline(always)]
     pub fn is_current(&self) -> bool {
-        self.handle.load(Ordering::Relaxed) == handle() && self.is_in_this_process()
+        self.has_this_handle() && self.is_in_this_process()
+    }
+
+    /// Also true in a child that this thread forked.
+    #[inline(always)]
+    pub(super) fn has_this_handle(&self) -> bool {
+        self.handle.load(Ordering::Relaxed) == handle()
     }
 
     /// False for an identity that a forked child took over from its parent.

@@ -32,6 +32,13 @@ impl OnCountedThread {
     pub fn check(owner: &Identity) -> Option<Self> {
         owner.is_current().then_some(Self(()))
     }
+
+    /// As [`Self::check`] at the same cost, and only while the counters run. `started_in` is the fork
+    /// generation that opened and started them, and is no generation while they are stopped.
+    #[inline(always)]
+    pub fn check_started(owner: &Identity, started_in: u32) -> Option<Self> {
+        (owner.has_this_handle() && started_in == section::generation()).then_some(Self(()))
+    }
 }
 
 impl UserPage {
