@@ -33,6 +33,7 @@ TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
 .PHONY: test-arm all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
+.PHONY: test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
@@ -129,3 +130,25 @@ conformance: stage
 bench: stage
 	$(BUILD) -p papirus-bench
 	$(CARGO) test -q -p capi-tests --test bench -- --ignored --nocapture
+
+# The slower checks of docs/testing.md.
+test-loom:
+	$(CARGO) test -p papirus-loom -- --ignored
+
+test-valgrind: stage
+	$(CARGO) test -p capi-tests --test valgrind -- --ignored
+
+# ONLY picks the planted faults whose name contains it.
+test-mutants:
+	$(CARGO) test -p capi-tests --test mutants -- --ignored --nocapture
+
+# The flags are those that cargo-fuzz passes, less the sanitizers, which need a nightly compiler.
+FUZZ_SECONDS ?= 60
+FUZZ_FLAGS := --cfg fuzzing -Copt-level=1 -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-,\
+	level=4 inline-8bit-counters pc-table trace-compares)
+HOST = $(shell rustc --print host-tuple)
+fuzz:
+	mkdir -p $(CARGO_TARGET_DIR)/fuzz
+	MAKEFLAGS= RUSTFLAGS='$(FUZZ_FLAGS)' PAPIRUS_CPU=spr $(CARGO) run -p papirus-fuzz --target $(HOST) -- \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -max_len=1200 -entropic_scale_per_exec_time=1 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=capi-tests/fuzz/inputs/ $(CARGO_TARGET_DIR)/fuzz capi-tests/fuzz/inputs

@@ -13,13 +13,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Valgrind causes page faults of its own, so under it a wrong count must not end the program. */
+#ifndef GIVE_UP
+#define GIVE_UP _exit(1)
+#endif
+
 #define FAIL(...) \
     do { \
         fflush(stdout); \
         fprintf(stderr, "%s:%d: ", __FILE__, __LINE__); \
         fprintf(stderr, __VA_ARGS__); \
         fputc('\n', stderr); \
-        _exit(1); \
+        GIVE_UP; \
     } while (0)
 
 #define CHECK(condition) \

@@ -9,6 +9,8 @@ mod cores;
 mod event;
 mod families;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod generic;
 mod identity;
 pub mod json;

@@ -134,17 +134,10 @@ impl Pmu {
     pub fn config(&self, event: &str, given: &Modifiers) -> Result<[u64; 4]> {
         let path = self.path("events").join(event);
         let text = files::required(&path)?;
-        let terms = text.split(',').map(str::trim).filter(|term| !term.is_empty()).map(|term| {
-            let (term, value) = term.split_once('=').unwrap_or((term, "1"));
-            let value = match value {
-                "?" => given.get(term).ok_or_else(|| {
-                    Error::new(ErrorKind::BadModifier, format!("it needs a value for {term}"))
-                }),
-                _ => number(value).ok_or_else(|| files::bad(&path, "a value is no number")),
-            };
-            Ok((term, value?))
-        });
-        let terms = terms.collect::<Result<Vec<_>>>()?;
+        let terms = terms(&text, given).map_err(|error| match error.kind() {
+            ErrorKind::BadFile => files::bad(&path, error),
+            _ => error,
+        })?;
         self.format()?.encode(terms.into_iter().filter(|(term, _)| *term != "period"))
     }
 
@@ -167,4 +160,21 @@ impl Pmu {
             factor.ok_or_else(|| files::bad(&self.path("events"), "a scale is no number"))?;
         Ok(Some(Scale { factor, unit: unit.unwrap_or_default().trim().into() }))
     }
+}
+
+/// The terms in the text of an event's file, such as `event=0x3c,edge,cmask=?`.
+pub fn terms<'a>(text: &'a str, given: &Modifiers) -> Result<Vec<(&'a str, u64)>> {
+    let term = |term: &'a str| {
+        let (term, value) = term.split_once('=').unwrap_or((term, "1"));
+        let value = match value {
+            "?" => given.get(term).ok_or_else(|| {
+                Error::new(ErrorKind::BadModifier, format!("it needs a value for {term}"))
+            }),
+            _ => {
+                number(value).ok_or_else(|| Error::new(ErrorKind::BadFile, "a value is no number"))
+            }
+        };
+        Ok((term, value?))
+    };
+    text.split(',').map(str::trim).filter(|term| !term.is_empty()).map(term).collect()
 }

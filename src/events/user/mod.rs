@@ -86,7 +86,11 @@ fn is_this_cpu(name: &str) -> Result<bool> {
 
 impl Events {
     fn read(path: &Path) -> Result<Self> {
-        let file = file::parse(&files::required(path)?).map_err(|cause| files::bad(path, cause))?;
+        Self::parse(path, &files::required(path)?)
+    }
+
+    fn parse(path: &Path, text: &str) -> Result<Self> {
+        let file = file::parse(text).map_err(|cause| files::bad(path, cause))?;
         let is_ours =
             |cpus: &Vec<String>| cpus.iter().try_fold(false, |is, cpu| Ok(is || is_this_cpu(cpu)?));
         let applies = file.sections.iter().map(is_ours).collect::<Result<Vec<_>>>()?;
@@ -148,6 +152,14 @@ impl Events {
             combine::terms(body, &terms)
         };
         meaning.get(|| derive().map_err(|error| self.at(line.number, error)))
+    }
+}
+
+/// Works out each event of a file with this text.
+#[cfg(any(test, fuzzing))]
+pub fn derive_all(text: &str) {
+    if let Ok(events) = Events::parse(Path::new("fuzzed"), text) {
+        (0..events.entries.len()).for_each(|index| drop(events.meaning(index)));
     }
 }
 

@@ -1,0 +1,59 @@
+//! `make test-loom`. Each module holds a file of the library, as build.rs copies it, beside
+//! stand-ins for what that file uses.
+
+#![cfg(test)]
+
+macro_rules! real {
+    ($name:ident) => {
+        #[allow(dead_code)]
+        mod $name {
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    };
+}
+
+mod ledger_pages;
+mod names;
+mod sections;
+mod table_slots;
+
+struct Error;
+type Result<T> = std::result::Result<T, Error>;
+
+enum ErrorKind {
+    Invalid,
+}
+
+impl Error {
+    fn new(_: ErrorKind, _: String) -> Self {
+        Self
+    }
+}
+
+mod error {
+    pub type Quick<T = ()> = Result<T, &'static &'static str>;
+}
+
+mod sys {
+    pub mod section {
+        pub fn enter() -> impl Sized {}
+    }
+
+    pub mod thread {
+        pub fn handle() -> usize {
+            loom::thread_local!(static PLACE: Box<u8> = Box::new(0));
+            PLACE.with(|place| std::ptr::from_ref(&**place).addr())
+        }
+
+        pub fn pause(_: u32) {
+            loom::thread::yield_now();
+        }
+    }
+}
+
+/// Tries every interleaving in which threads are preempted at most so often.
+fn explore(preemptions: usize, body: fn()) {
+    let mut builder = loom::model::Builder::new();
+    (builder.preemption_bound, builder.max_branches) = (Some(preemptions), 100_000);
+    builder.check(body);
+}

@@ -1,0 +1,77 @@
+//! The table of event sets.
+
+use std::sync::Arc;
+
+use loom::cell::Cell;
+use loom::thread::spawn;
+
+use crate::explore;
+use crate::sys::thread;
+
+real!(slots);
+
+/// Loom fails if a use of it is not ordered with a change, or with its drop.
+struct Value(Cell<u32>);
+
+impl Drop for Value {
+    fn drop(&mut self) {
+        self.0.set(0);
+    }
+}
+
+fn table() -> Arc<slots::Slots<Value>> {
+    Arc::new(slots::Slots::new())
+}
+
+// SAFETY: that the table orders its uses is what the tests show.
+unsafe impl Sync for Value {}
+
+fn race(other: fn(&slots::Slots<Value>), own: fn(&slots::Slots<Value>)) -> Option<u32> {
+    let table = table();
+    table.fill(0, Value(Cell::new(1))).unwrap();
+    let theirs = Arc::clone(&table);
+    let other = spawn(move || other(&theirs));
+    own(&table);
+    other.join().unwrap();
+    table.share(0).ok().map(|value| value.0.get())
+}
+
+fn add_one(table: &slots::Slots<Value>) {
+    let held = table.hold(0).unwrap();
+    held.0.set(held.0.get() + 1);
+}
+
+fn look(table: &slots::Slots<Value>) {
+    match table.share(0) {
+        Ok(value) => assert!(value.0.get() > 0),
+        Err(refused) => assert_eq!(refused, slots::Refused::Vacant),
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_value_is_never_changed_or_dropped_while_it_is_shared() {
+    explore(3, || assert_eq!(race(look, add_one), Some(2)));
+    explore(3, || assert_eq!(race(look, |table| table.hold(0).unwrap().vacate()), None));
+}
+
+#[test]
+#[ignore = "slow"]
+fn changes_take_turns() {
+    explore(3, || assert_eq!(race(add_one, add_one), Some(3)));
+}
+
+#[test]
+#[ignore = "slow"]
+fn two_first_fills_of_a_chunk_both_stay() {
+    explore(3, || {
+        let table = table();
+        let theirs = Arc::clone(&table);
+        let other = spawn(move || theirs.fill(3, Value(Cell::new(2))).unwrap());
+        table.fill(2, Value(Cell::new(1))).unwrap();
+        other.join().unwrap();
+        let values: Vec<_> =
+            table.numbers().skip(2).map(|at| table.share(at).unwrap().0.get()).collect();
+        assert_eq!(values, [1, 2]);
+    });
+}

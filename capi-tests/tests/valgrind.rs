@@ -1,0 +1,37 @@
+//! The C tests under valgrind, which alone judges them: `make test-valgrind`.
+
+use capi_tests::{Build, Run};
+
+fn check(name: &str, runs: &[&[&str]], prepare: impl Fn(Run) -> Run) {
+    let build = Build::new(format!("c/{name}.c")).flag("-DGIVE_UP=").flag("-Wno-error");
+    let program = build.compile();
+    for arguments in runs {
+        let run = prepare(program.run().args(*arguments).env("PAPI_EVENTS", "perf::PAGE-FAULTS"));
+        let output = run.valgrind().under(["--fair-sched=yes"]).timeout(900).ok();
+        // A forked child's errors are not in the exit status.
+        assert!(!output.stderr.lines().any(|line| line.starts_with("==")), "{output}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_the_real_kernel() {
+    for name in ["page_faults", "overflow", "targets", "locks", "machine", "process", "timers"] {
+        check(name, &[&[]], |run| run);
+    }
+    check("regions", &[&["nested"], &["one"]], |run| run);
+    check("concurrency", &[&["shutdown"], &["first-set"], &["cancel"]], |run| run);
+}
+
+#[test]
+#[ignore = "slow"]
+fn on_the_model() {
+    // Valgrind has no rdpmc, and answers cpuid itself.
+    let on = |cpu| {
+        move |run: Run| run.model(cpu).env("PMU_MODEL_CPUID", "0").env("PMU_MODEL_RDPMC", "0")
+    };
+    check("random_calls", &[&["1", "10"]], on("sapphire-rapids"));
+    check("faults", &[&["mixed"]], on("sapphire-rapids"));
+    check("sharing", &[&[]], on("zen4"));
+    check("hybrid", &[&[]], on("alder-lake"));
+}
