@@ -1,6 +1,7 @@
 //! Hardware performance counters on Linux: a right number or a clear error.
 
 pub mod analysis;
+mod availability;
 #[cfg(feature = "capi")]
 #[allow(unsafe_code)]
 mod capi;
@@ -19,11 +20,10 @@ pub mod region;
 mod sys;
 pub mod tables;
 
+pub use availability::{Native, NativeMask};
 pub use error::{Error, ErrorKind, Quick, Result};
 pub use events::Event;
-pub use eventset::{
-    EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value, hardware_counters,
-};
+pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value};
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]
 #[doc(hidden)]

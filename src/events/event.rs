@@ -5,10 +5,12 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::cores::core_types;
-use super::lazy::Lazy;
 use super::meaning::{Derived, Meaning, Resolved};
-use super::syntax::Name;
-use super::{Component, Recipe, Scale, presets, registry, resolve, user};
+use super::names::resolve;
+use super::names::syntax::Name;
+use super::sources::{presets, user};
+use super::{Component, Recipe, Scale, registry};
+use crate::sys::lazy::Lazy;
 use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
 

@@ -1,8 +1,10 @@
 //! What must hold of the parsers for any input, besides that they end and do not panic.
 
-use super::modifiers::Modifiers;
-use super::syntax::Name;
-use super::{Format, resolve, split_list, sysfs, user};
+use super::names::modifiers::Modifiers;
+use super::names::resolve;
+use super::names::syntax::Name;
+use super::sources::{sysfs, user};
+use super::{Format, split_list};
 use crate::formula::{Binding, Formula};
 
 /// The first byte chooses the parser.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::sysfs::Scale;
+use super::sources::sysfs::Scale;
 use super::{Component, Recipe};
 use crate::formula::Formula;
 use crate::tables::Accuracy;
@@ -84,7 +84,7 @@ impl Derived {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Meaning {
+pub(crate) struct Meaning {
     pub recipe: Recipe,
     pub accuracy: Accuracy,
     pub note: Cow<'static, str>,
@@ -127,7 +127,7 @@ impl Meaning {
 }
 
 /// A native event that has no code yet.
-pub(super) struct Resolved {
+pub(crate) struct Resolved {
     pub name: String,
     pub component: Component,
     pub description: Cow<'static, str>,

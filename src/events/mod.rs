@@ -2,59 +2,40 @@
 //!
 //! [`Event::named`] takes every spelling. [`presets`], [`user_events`] and [`Component::natives`]
 //! list what this machine has, and [`CoreType`] answers for the events of any known CPU.
+//!
+//! Inside, `names` takes a name apart and asks the `sources` for it, on each of the `cores`.
 
-mod catalogue;
 mod component;
-mod cores;
+pub(crate) mod cores;
 mod event;
-mod families;
-mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod generic;
-mod identity;
-pub mod json;
-mod libpfm;
-mod list;
 mod listing;
 mod meaning;
-mod modifiers;
-mod native;
-mod presets;
-mod rapl;
+pub(crate) mod names;
 mod recipe;
 mod registry;
-mod resolve;
-mod roles;
-mod shared;
-mod site;
-mod suggest;
-mod syntax;
-mod sysfs;
+mod sources;
 #[cfg(test)]
 mod tests;
-mod topdown;
-mod trials;
-mod trie;
-mod user;
+pub(crate) mod trie;
 mod weights;
 
 pub use crate::sys::lazy::lasting;
-pub use catalogue::Entry;
 pub use component::Component;
+pub use cores::catalogue::Entry;
+pub use cores::identity::{Identity, IdentitySource, identity};
 pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
-pub use format::Format;
-pub use identity::{Identity, IdentitySource, identity};
-pub use list::split_list;
-pub use listing::{Native, NativeMask, presets, user_events};
+pub use listing::{presets, user_events};
 pub use meaning::{Derivation, Derived};
-pub use modifiers::Modifier;
-pub use presets::FlopEvent;
+pub use names::list::split_list;
+pub use names::modifiers::Modifier;
+pub use names::syntax::MAX_NAME_LENGTH;
 pub use recipe::{Part, Recipe, SharePart, Sum};
 pub use registry::MAX_NAMES;
-pub use syntax::MAX_NAME_LENGTH;
-pub use sysfs::Scale;
-pub use topdown::share_name;
-
-use crate::sys::{lazy, text_files as files};
+pub use sources::format::Format;
+pub use sources::json;
+pub use sources::presets::FlopEvent;
+pub use sources::sysfs::Scale;
+pub use sources::topdown::share_name;

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::syntax::Name;
+use super::names::syntax::Name;
 use super::*;
 use crate::ErrorKind;
 use crate::perf::{Domain, Encoding, Role};
@@ -183,7 +183,7 @@ fn the_names_of_terms_give_their_codes() {
 #[test]
 fn every_table_agrees_with_the_presets_that_skip_the_tables() {
     for core in tables::all().iter().flat_map(|table| CoreType::of_cpu(table.name).unwrap()) {
-        for (code, event) in presets::UNIVERSAL {
+        for (code, event) in sources::presets::UNIVERSAL {
             let count = core.count(Event::from_code(code).unwrap().name(), false).unwrap();
             let settle = |code| core.settle(core.decode(code).unwrap()).unwrap();
             let terms: Vec<_> =

@@ -2,7 +2,8 @@
 //! core's slots.
 
 use super::meaning::{Meaning, Resolved};
-use super::{Component, CoreType, Event, Part, Recipe, user};
+use super::sources::user;
+use super::{Component, CoreType, Event, Part, Recipe};
 use crate::Result;
 use crate::perf::Unit;
 use crate::tables::Share;

@@ -4,7 +4,6 @@
 //! `opening` and `wiring`. The calls that count are in `counting` and `switching`.
 
 mod arranging;
-mod availability;
 mod counting;
 mod demand;
 mod faults;
@@ -24,7 +23,6 @@ mod wiring;
 use std::ffi::c_int;
 use std::sync::Arc;
 
-pub use availability::hardware_counters;
 pub use options::{Options, Target};
 pub use reading::{Evaluator, Reading, Value};
 

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
+use crate::Native;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
-use crate::events::{Component, Event, Modifier, Native, lasting};
+use crate::events::{Component, Event, Modifier, lasting};
 
 /// A component's native events in the order of an enumeration.
 #[derive(Default)]

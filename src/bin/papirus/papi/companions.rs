@@ -1,7 +1,8 @@
 //! Which events can be counted beside some given ones.
 
 use anyhow::Result;
-use papirus::events::{Component, Native, lasting};
+use papirus::Native;
+use papirus::events::{Component, lasting};
 use papirus::{Event, EventSet};
 
 /// The given events, in a set.

@@ -1,7 +1,8 @@
 //! papi_native_avail: the native events, with their masks and modifiers.
 
 use anyhow::{Result, ensure};
-use papirus::events::{Component, Native};
+use papirus::Native;
+use papirus::events::Component;
 use papirus::{ErrorKind, Event};
 
 use super::Out;

@@ -2,9 +2,9 @@
 
 use perf_event_open_sys::bindings::*;
 
-use super::cores::CoreType;
-use super::modifiers::Modifiers;
-use super::sysfs::Pmu;
+use super::CoreType;
+use crate::events::names::modifiers::Modifiers;
+use crate::events::sources::sysfs::Pmu;
 use crate::perf::{Encoding, Role, Spelling, Unit};
 use crate::tables::{Code, Counter, Vendor};
 use crate::{Error, ErrorKind, Result};
@@ -63,12 +63,12 @@ fn arm_implements(pmu: &Pmu, name: &str, code: u64) -> Result<bool> {
 
 impl CoreType {
     /// One of its raw codes.
-    pub(super) fn raw(&self, config: [u64; 4]) -> Encoding {
+    pub(crate) fn raw(&self, config: [u64; 4]) -> Encoding {
         Encoding { config, ..Encoding::new(self.raw_kind(), 0) }
     }
 
     /// What a table's code means here.
-    pub(super) fn decode(&self, code: Code<'_>) -> Result<Encoding> {
+    pub(crate) fn decode(&self, code: Code<'_>) -> Result<Encoding> {
         Ok(match code {
             Code::Raw { config, config1 } => self.raw([config, config1, 0, 0]),
             Code::Hardware(config) => Encoding::new(PERF_TYPE_HARDWARE, config),
@@ -81,7 +81,7 @@ impl CoreType {
     }
 
     /// An input of a preset or a top-down method, as it is to be opened.
-    pub(super) fn counter(&self, counter: &Counter) -> Result<Encoding> {
+    pub(crate) fn counter(&self, counter: &Counter) -> Result<Encoding> {
         if let (Code::Raw { config, .. }, Some(pmu)) = (counter.code, self.pmu)
             && self.vendor()? == Vendor::Arm
             && !arm_implements(pmu, counter.name, config)?
@@ -100,12 +100,12 @@ impl CoreType {
     }
 
     /// Whether the kernel serves this row of [`METRICS`]. E-cores use the names for ordinary events.
-    pub(super) fn has_metric(&self, (config, name, _): (u64, &str, &str)) -> Result<bool> {
+    pub(crate) fn has_metric(&self, (config, name, _): (u64, &str, &str)) -> Result<bool> {
         Ok(self.sysfs_config(name)? == Some([config, 0, 0, 0]))
     }
 
     /// `encoding` without bits that mean nothing.
-    pub(super) fn stripped(&self, mut encoding: Encoding) -> Result<Encoding> {
+    pub(crate) fn stripped(&self, mut encoding: Encoding) -> Result<Encoding> {
         if encoding.kind == self.raw_kind() && matches!(self.vendor()?, Vendor::Intel | Vendor::Amd)
         {
             encoding.config[0] &= !CONTROL_BITS;
@@ -114,7 +114,7 @@ impl CoreType {
     }
 
     /// `encoding` as it is to be opened.
-    pub(super) fn settle(&self, encoding: Encoding) -> Result<Encoding> {
+    pub(crate) fn settle(&self, encoding: Encoding) -> Result<Encoding> {
         let mut encoding = self.stripped(encoding)?;
         if encoding.kind == self.raw_kind() {
             encoding.role = self.role(encoding.config)?;

@@ -4,12 +4,12 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::cores::core_types;
-use super::lazy::lasting;
-use super::trie::Trie;
-use super::{Event, Recipe};
 use crate::Result;
+use crate::events::cores::core_types;
+use crate::events::trie::Trie;
+use crate::events::{Event, Recipe};
 use crate::perf::{Encoding, Role, Unit};
+use crate::sys::lazy::lasting;
 use crate::sys::section;
 
 /// The event, mask, edge, inversion and threshold of a core's code. The kernel takes any values.

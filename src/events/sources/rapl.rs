@@ -1,10 +1,10 @@
 //! The `rapl` component: energy in nanojoules, from the kernel's `power` PMU, under PAPI's names.
 
-use super::meaning::{Meaning, Resolved};
-use super::modifiers::Modifiers;
-use super::syntax::Name;
 use super::sysfs::{self, Pmu, Scale};
-use super::{Component, Part, Recipe};
+use crate::events::meaning::{Meaning, Resolved};
+use crate::events::names::modifiers::Modifiers;
+use crate::events::names::syntax::Name;
+use crate::events::{Component, Part, Recipe};
 use crate::formula::{Binding, Formula};
 use crate::machine::package_of;
 use crate::perf::{Encoding, Unit};

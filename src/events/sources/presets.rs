@@ -4,16 +4,18 @@ use std::sync::OnceLock;
 
 use perf_event_open_sys::bindings::*;
 
-use super::cores::{CoreType, core_types, generic_table};
-use super::event::PRESET;
-use super::lazy::Lazy;
-use super::meaning::{Derivation, Derived, Meaning, Resolved};
-use super::modifiers::Modifiers;
-use super::resolve::on_each;
-use super::syntax::Name;
-use super::{Component, Event, Part, Recipe, generic, identity, user};
+use super::{generic, user};
 use crate::Result;
+use crate::events::cores::identity;
+use crate::events::cores::{CoreType, core_types, generic_table};
+use crate::events::event::PRESET;
+use crate::events::meaning::{Derivation, Derived, Meaning, Resolved};
+use crate::events::names::modifiers::Modifiers;
+use crate::events::names::resolve::on_each;
+use crate::events::names::syntax::Name;
+use crate::events::{Component, Event, Part, Recipe};
 use crate::perf::Unit;
+use crate::sys::lazy::Lazy;
 use crate::sys::lazy::remembered;
 use crate::sys::{environment, vector};
 use crate::tables::{

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 
 use perf_event_open_sys::bindings::{PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT};
 
-use super::cores::core_types;
-use super::families::{self, Family};
-use super::meaning::{Meaning, Resolved};
-use super::modifiers::{Modifiers, is_modifier};
-use super::syntax::{Name, number, raw_code};
 use super::sysfs::{self, Pmu};
-use super::{Component, Part, Recipe, files, generic, libpfm, site};
+use super::{generic, libpfm, site};
+use crate::events::cores::core_types;
+use crate::events::cores::families::{self, Family};
+use crate::events::meaning::{Meaning, Resolved};
+use crate::events::names::modifiers::{Modifiers, is_modifier};
+use crate::events::names::syntax::{Name, number, raw_code};
+use crate::events::{Component, Part, Recipe};
 use crate::perf::{Encoding, Unit};
+use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result};
 
 /// The instances of one PMU, which are counted together and added up.
@@ -106,7 +108,7 @@ pub fn find_tracepoint(name: &Name<'_>) -> Result<Option<Resolved>> {
         return Ok(None);
     }
     for root in ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"] {
-        let id = match files::text(format!("{root}/events/{place}/id").as_ref()) {
+        let id = match text_files::text(format!("{root}/events/{place}/id").as_ref()) {
             Err(error) if matches!(error.kind(), ErrorKind::Permission | ErrorKind::BadFile) => {
                 None
             }

@@ -2,13 +2,13 @@
 
 use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
 
-use super::cores::CoreType;
-use super::generic;
-use super::lazy::lasting;
+use super::CoreType;
 use super::native::{Found, MASK_BITS};
 use super::roles::{METRICS, architectural};
-use super::suggest::{nearest, offer};
-use super::syntax::{Name, number};
+use crate::events::names::suggest::{nearest, offer};
+use crate::events::names::syntax::{Name, number};
+use crate::events::sources::generic;
+use crate::sys::lazy::lasting;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};
 

@@ -1,10 +1,10 @@
 //! libpfm4 as the source of the names that nothing else knows.
 
-use super::cores::CoreType;
-use super::families::Family;
-use super::identity::{IdentitySource, identity};
-use super::lazy::Lazy;
-use super::syntax::{Name, number};
+use crate::events::cores::CoreType;
+use crate::events::cores::families::Family;
+use crate::events::cores::identity::{IdentitySource, identity};
+use crate::events::names::syntax::{Name, number};
+use crate::sys::lazy::Lazy;
 use crate::sys::pfm;
 use crate::{Error, ErrorKind, Result};
 
@@ -75,7 +75,7 @@ pub fn shared() -> Result<&'static Vec<Source>> {
 
 impl CoreType {
     /// libpfm4's tables for this kind of core, the best first.
-    pub(super) fn libpfm(&self) -> Result<&Vec<Source>> {
+    pub(crate) fn libpfm(&self) -> Result<&Vec<Source>> {
         self.libpfm.get(|| {
             let (listed, all) = (&self.table()?.pfm_pmus, pmus()?);
             let trusts = self.is_here && sees_our_cpu()?;

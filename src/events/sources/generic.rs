@@ -2,7 +2,7 @@
 
 use perf_event_open_sys::bindings as kernel;
 
-use super::syntax::Name;
+use crate::events::names::syntax::Name;
 use crate::perf::{Encoding, Role};
 
 /// One of the kernel's own events under one of its names.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::cores::CoreType;
 use super::json::{self, VendorEvent};
 use crate::Result;
+use crate::events::cores::CoreType;
 use crate::sys::environment;
 
 /// Events by their [`key`].
@@ -24,7 +24,7 @@ pub fn key(name: &str) -> String {
 
 impl CoreType {
     /// The site's events for this kind of core, and for the PMUs that its CPU shares.
-    pub(super) fn site_events(&self) -> Result<&Index> {
+    pub(crate) fn site_events(&self) -> Result<&Index> {
         self.site_events.get(|| self.read_site().map_err(|error| error.about("PAPIRUS_EVENTS_DIR")))
     }
 
@@ -42,7 +42,7 @@ impl CoreType {
                 None if self.is_hybrid && own.starts_with("cpu_") => {
                     let cause = "its events do not say which kind of core they are for: name the \
                                  directory that has mapfile.csv";
-                    return Err(super::files::bad(&directory, cause));
+                    return Err(crate::sys::text_files::bad(&directory, cause));
                 }
                 None => &mut index.core,
                 Some(pmu) if pmu == own => &mut index.core,
@@ -52,7 +52,7 @@ impl CoreType {
             let known = events.entry(key(&event.name)).or_insert_with(|| event.clone());
             if known.terms != event.terms && known.pmu == event.pmu && known.name == event.name {
                 let cause = format!("{} has two different codes in it", event.name);
-                return Err(super::files::bad(&directory, cause));
+                return Err(crate::sys::text_files::bad(&directory, cause));
             }
         }
         Ok(index)

@@ -5,7 +5,8 @@
 //! pmu/[event,]term=value,.../[flags]                          perf
 //! ```
 
-use super::{Component, modifiers};
+use super::modifiers;
+use crate::events::Component;
 use crate::{Error, ErrorKind, Result};
 
 /// The longest name, in bytes: what fits the `symbol` of PAPI's event info.

@@ -1,10 +1,11 @@
 //! Says why a name is unknown, and what may have been meant.
 
-use super::cores::{core_types, missing_pmu};
-use super::lazy::lasting;
-use super::roles::METRICS;
 use super::syntax::Name;
-use super::{Component, generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
+use crate::events::Component;
+use crate::events::cores::roles::METRICS;
+use crate::events::cores::{core_types, missing_pmu};
+use crate::events::sources::{generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
+use crate::sys::lazy::lasting;
 use crate::tables::{self, Table};
 use crate::{Error, ErrorKind, Result};
 

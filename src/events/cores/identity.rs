@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Once;
 
-use super::lazy::Lazy;
 use crate::sys::environment;
+use crate::sys::lazy::Lazy;
 use crate::tables::{self, CpuId, Table, Vendor, X86Vendor};
 use crate::{Error, ErrorKind, Result};
 
@@ -57,18 +57,18 @@ pub fn identity() -> Result<&'static Identity> {
 }
 
 /// Whether a variable may name another CPU than this one.
-pub(super) fn is_overridden() -> bool {
+pub(crate) fn is_overridden() -> bool {
     ["PAPIRUS_CPU", "LIBPFM_FORCE_PMU"].into_iter().any(|name| environment::text(name).is_some())
 }
 
 impl Identity {
-    pub(super) fn of(id: Option<CpuId>) -> Self {
+    pub(crate) fn of(id: Option<CpuId>) -> Self {
         let tables = id.map(tables::by_id).unwrap_or_default();
         Self { id, tables, source: IdentitySource::Hardware }
     }
 
     /// From an id in perf's spelling, or a name that a table goes by.
-    pub(super) fn named(name: &str) -> Result<Self> {
+    pub(crate) fn named(name: &str) -> Result<Self> {
         let tables = tables::by_name(name);
         let id = name.parse().ok().or_else(|| tables.first().and_then(first_id));
         if id.is_none() && tables.is_empty() {
@@ -125,7 +125,7 @@ fn forced(pmu: &str, own: Identity) -> Identity {
 
 /// Two leaves and no more, as each traps to the hypervisor. All CPUs of a machine give one answer.
 #[cfg(target_arch = "x86_64")]
-pub(super) fn hardware_id(_cpu: u32) -> Result<Option<CpuId>> {
+pub(crate) fn hardware_id(_cpu: u32) -> Result<Option<CpuId>> {
     let (maker, signature) = (raw_cpuid::cpuid!(0), raw_cpuid::cpuid!(1).eax);
     let maker = [maker.ebx, maker.edx, maker.ecx].map(u32::to_le_bytes).concat();
     let nibble = |at: u32| (signature >> at & 0xf) as u8;
@@ -139,8 +139,8 @@ pub(super) fn hardware_id(_cpu: u32) -> Result<Option<CpuId>> {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub(super) fn hardware_id(cpu: u32) -> Result<Option<CpuId>> {
+pub(crate) fn hardware_id(cpu: u32) -> Result<Option<CpuId>> {
     let path = format!("/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
-    let midr = super::files::text(path.as_ref())?;
-    Ok(midr.and_then(|text| super::syntax::number(&text)).map(CpuId::from_midr))
+    let midr = crate::sys::text_files::text(path.as_ref())?;
+    Ok(midr.and_then(|text| crate::events::names::syntax::number(&text)).map(CpuId::from_midr))
 }

@@ -9,13 +9,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use super::cores::core_types;
-use super::event::USER;
-use super::lazy::{Lazy, lasting};
-use super::meaning::Meaning;
-use super::syntax::Name;
-use super::{Event, files, libpfm, presets, resolve};
+use super::{libpfm, presets};
+use crate::events::Event;
+use crate::events::cores::core_types;
+use crate::events::event::USER;
+use crate::events::meaning::Meaning;
+use crate::events::names::resolve;
+use crate::events::names::syntax::Name;
 use crate::sys::environment;
+use crate::sys::lazy::{Lazy, lasting};
+use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result, tables};
 use file::Line;
 
@@ -86,11 +89,11 @@ fn is_this_cpu(name: &str) -> Result<bool> {
 
 impl Events {
     fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &files::required(path)?)
+        Self::parse(path, &text_files::required(path)?)
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self> {
-        let file = file::parse(text).map_err(|cause| files::bad(path, cause))?;
+        let file = file::parse(text).map_err(|cause| text_files::bad(path, cause))?;
         let is_ours =
             |cpus: &Vec<String>| cpus.iter().try_fold(false, |is, cpu| Ok(is || is_this_cpu(cpu)?));
         let applies = file.sections.iter().map(is_ours).collect::<Result<Vec<_>>>()?;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::cores::CoreType;
+use super::CoreType;
 use super::roles::METRICS;
-use super::site;
 use crate::Result;
+use crate::events::sources::site;
 use crate::tables::{Code, Vendor};
 
 /// An event with its masks.
@@ -58,7 +58,7 @@ pub fn merge(families: impl IntoIterator<Item = Family>) -> Vec<Family> {
 
 impl CoreType {
     /// Its own events: those of its table, the site's lists and libpfm4.
-    pub(super) fn families(&self) -> Result<&Vec<Family>> {
+    pub(crate) fn families(&self) -> Result<&Vec<Family>> {
         self.families.get(|| {
             let mut families = Vec::new();
             for event in &self.table()?.events {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::files;
 use super::format::Format;
-use super::lazy::Lazy;
-use super::modifiers::Modifiers;
-use super::syntax::number;
+use crate::events::names::modifiers::Modifiers;
+use crate::events::names::syntax::number;
 use crate::machine::cpu_list;
+use crate::sys::lazy::Lazy;
+use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";
@@ -36,7 +36,7 @@ pub struct Scale {
 /// Every PMU, in the order of their names.
 pub fn all() -> Result<&'static [Pmu]> {
     static ALL: Lazy<Vec<Pmu>> = Lazy::new();
-    let list = || Ok(files::names(DEVICES.as_ref())?.into_iter().map(Pmu::new).collect());
+    let list = || Ok(text_files::names(DEVICES.as_ref())?.into_iter().map(Pmu::new).collect());
     ALL.get(list).map(Vec::as_slice)
 }
 
@@ -82,8 +82,8 @@ impl Pmu {
         let read = || {
             let path = self.path("type");
             let absent = || Error::new(ErrorKind::NoPmu, format!("there is no PMU {}", self.name));
-            let text = files::text(&path)?.ok_or_else(absent)?;
-            text.trim().parse().map_err(|_| files::bad(&path, "it holds no number"))
+            let text = text_files::text(&path)?.ok_or_else(absent)?;
+            text.trim().parse().map_err(|_| text_files::bad(&path, "it holds no number"))
         };
         self.kind.get(read).copied()
     }
@@ -101,23 +101,23 @@ impl Pmu {
     fn cpu_list(&self, file: &str) -> Result<Option<Vec<u32>>> {
         let path = self.path(file);
         let parse = |text: String| {
-            cpu_list(&text).ok_or_else(|| files::bad(&path, "it holds no list of CPUs"))
+            cpu_list(&text).ok_or_else(|| text_files::bad(&path, "it holds no list of CPUs"))
         };
-        files::text(&path)?.map(parse).transpose()
+        text_files::text(&path)?.map(parse).transpose()
     }
 
     pub fn format(&self) -> Result<&Format> {
         self.format.get(|| {
             let directory = self.path("format");
-            let names = files::names(&directory)?;
-            let texts = names.iter().map(|name| files::required(&directory.join(name)));
+            let names = text_files::names(&directory)?;
+            let texts = names.iter().map(|name| text_files::required(&directory.join(name)));
             let texts = texts.collect::<Result<Vec<_>>>()?;
             Ok(Format::new(names.iter().zip(&texts).map(|(name, text)| (&**name, &**text))))
         })
     }
 
     fn event_files(&self) -> Result<&Vec<String>> {
-        self.event_files.get(|| files::names(&self.path("events")))
+        self.event_files.get(|| text_files::names(&self.path("events")))
     }
 
     /// The names of its events.
@@ -133,9 +133,9 @@ impl Pmu {
     /// The `config` of one of its [`events`](Self::events). Values left open must be in `given`.
     pub fn config(&self, event: &str, given: &Modifiers) -> Result<[u64; 4]> {
         let path = self.path("events").join(event);
-        let text = files::required(&path)?;
+        let text = text_files::required(&path)?;
         let terms = terms(&text, given).map_err(|error| match error.kind() {
-            ErrorKind::BadFile => files::bad(&path, error),
+            ErrorKind::BadFile => text_files::bad(&path, error),
             _ => error,
         })?;
         self.format()?.encode(terms.into_iter().filter(|(term, _)| *term != "period"))
@@ -146,7 +146,7 @@ impl Pmu {
         let read = |ending| {
             let name = format!("{event}.{ending}");
             match self.event_files()?.contains(&name) {
-                true => files::text(&self.path("events").join(name)),
+                true => text_files::text(&self.path("events").join(name)),
                 false => Ok(None),
             }
         };
@@ -157,7 +157,7 @@ impl Pmu {
         let factor = factor.map_or(Ok(1.0), |text| text.trim().parse::<f64>());
         let factor = factor.ok().filter(|factor| factor.is_normal() && *factor > 0.0);
         let factor =
-            factor.ok_or_else(|| files::bad(&self.path("events"), "a scale is no number"))?;
+            factor.ok_or_else(|| text_files::bad(&self.path("events"), "a scale is no number"))?;
         Ok(Some(Scale { factor, unit: unit.unwrap_or_default().trim().into() }))
     }
 }

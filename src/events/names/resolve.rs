@@ -1,13 +1,15 @@
 //! Finds what a name that was not seen before stands for. The cheapest sources are asked first.
 
-use super::cores::{CoreType, core_types};
-use super::lazy::lasting;
-use super::meaning::{Meaning, Resolved};
-use super::native::Found;
-use super::shared::{self, Instances};
+use super::suggest;
 use super::syntax::Name;
-use super::{Component, Event, Part, Recipe};
-use super::{generic, libpfm, presets, rapl, registry, suggest, sysfs, topdown, user};
+use crate::events::cores::native::Found;
+use crate::events::cores::{CoreType, core_types};
+use crate::events::meaning::{Meaning, Resolved};
+use crate::events::registry;
+use crate::events::sources::shared::{self, Instances};
+use crate::events::sources::{generic, libpfm, presets, rapl, sysfs, topdown, user};
+use crate::events::{Component, Event, Part, Recipe};
+use crate::sys::lazy::lasting;
 use crate::{Error, ErrorKind, Result};
 
 #[cold]

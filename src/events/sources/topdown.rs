@@ -1,18 +1,18 @@
 //! The `topdown` component: twelve shares of a core's issue slots, by its table's best method.
 
-use super::cores::{CoreType, core_types, generic_table};
-use super::files;
-use super::lazy::lasting;
-use super::meaning::{Meaning, Resolved};
-use super::modifiers::Modifiers;
-use super::resolve::on_each;
-use super::roles::METRICS;
-use super::syntax::Name;
-use super::{Component, Event, Recipe, SharePart};
 use crate::Result;
+use crate::events::cores::roles::METRICS;
+use crate::events::cores::{CoreType, core_types, generic_table};
+use crate::events::meaning::{Meaning, Resolved};
+use crate::events::names::modifiers::Modifiers;
+use crate::events::names::resolve::on_each;
+use crate::events::names::syntax::Name;
+use crate::events::{Component, Event, Recipe, SharePart};
 use crate::formula::Formula;
 use crate::machine::cpu_list;
 use crate::perf::{self, Encoding};
+use crate::sys::lazy::lasting;
+use crate::sys::text_files;
 use crate::tables::{Counter, Method, Share};
 
 /// PAPI's word for each share, and what it means, in the order of [`Share::ALL`].
@@ -93,7 +93,7 @@ impl CoreType {
 }
 
 fn smt_is_on() -> Result<bool> {
-    let read = |file| files::text(format!("/sys/devices/system/cpu/{file}").as_ref());
+    let read = |file| text_files::text(format!("/sys/devices/system/cpu/{file}").as_ref());
     if let Some(active) = read("smt/active")? {
         return Ok(active.trim() != "0");
     }

@@ -1,17 +1,23 @@
 //! The kinds of core in a machine: one, or several on a hybrid.
 
+pub mod catalogue;
+pub mod families;
+pub mod identity;
+pub mod native;
+pub mod roles;
+
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use perf_event_open_sys::bindings::PERF_TYPE_RAW;
 
-use super::families::Family;
-use super::format::Format;
-use super::identity::{Identity, IdentitySource, hardware_id, identity};
-use super::lazy::Lazy;
-use super::sysfs::{self, Pmu};
-use super::{libpfm, site};
+use super::cores::families::Family;
+use super::cores::identity::{Identity, IdentitySource, hardware_id, identity};
+use super::sources::format::Format;
+use super::sources::sysfs::{self, Pmu};
+use super::sources::{libpfm, site};
 use crate::perf::{self, Unit};
+use crate::sys::lazy::Lazy;
 use crate::sys::lazy::remembered;
 use crate::tables::{self, CpuId, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
@@ -19,7 +25,7 @@ use crate::{Error, ErrorKind, Result};
 /// One kind of core: of this machine, or of any CPU that a table knows.
 #[derive(Debug)]
 pub struct CoreType {
-    pub(super) unit: Unit,
+    pub(crate) unit: Unit,
     /// Absent for another machine's core, and where the kernel has no PMU to show.
     pub(super) pmu: Option<&'static Pmu>,
     name: &'static str,
@@ -182,7 +188,7 @@ impl CoreType {
     }
 
     /// The `perf_event_attr.type` of its raw codes.
-    pub(super) fn raw_kind(&self) -> u32 {
+    pub(crate) fn raw_kind(&self) -> u32 {
         if let Unit::CoreType { pmu, .. } = self.unit { pmu } else { PERF_TYPE_RAW }
     }
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::cores::CoreType;
-use super::modifiers::{Modifiers, is_modifier};
+use super::CoreType;
 use super::roles::METRICS;
-use super::syntax::{Name, raw_code};
-use super::sysfs::Scale;
-use super::{generic, site};
+use crate::events::names::modifiers::{Modifiers, is_modifier};
+use crate::events::names::syntax::{Name, raw_code};
+use crate::events::sources::sysfs::Scale;
+use crate::events::sources::{generic, site};
 use crate::perf::Encoding;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};
@@ -32,7 +32,7 @@ type Listed = (Encoding, Cow<'static, str>);
 
 impl CoreType {
     /// Asks every source but libpfm4, which is slow to start.
-    pub(super) fn find(&self, name: &Name<'_>) -> Result<Option<Found>> {
+    pub(crate) fn find(&self, name: &Name<'_>) -> Result<Option<Found>> {
         let code = if name.event.is_empty() { Some(0) } else { raw_code(name.event) };
         if let Some(code) = code {
             let listed = (self.raw([code, 0, 0, 0]), "A raw code of the core's PMU".into());
@@ -122,7 +122,7 @@ impl CoreType {
     }
 
     /// For a name that [`find`](Self::find) did not: asks libpfm4, then whether a mask is amiss.
-    pub(super) fn find_at_last(&self, name: &Name<'_>) -> Result<Option<Found>> {
+    pub(crate) fn find_at_last(&self, name: &Name<'_>) -> Result<Option<Found>> {
         if name.is_perfs_own() {
             return Ok(None);
         }
@@ -135,7 +135,7 @@ impl CoreType {
         }
     }
 
-    pub(super) fn find_in_libpfm(&self, name: &Name<'_>) -> Result<Option<Found>> {
+    pub(crate) fn find_in_libpfm(&self, name: &Name<'_>) -> Result<Option<Found>> {
         let sources = self.libpfm()?;
         for source in sources.iter().filter(|source| name.has_prefix(source.name)).chain(sources) {
             if let Some(answer) = source.encode(name)? {

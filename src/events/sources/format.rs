@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::syntax::number;
+use crate::events::names::syntax::number;
 use crate::sys::lazy::remembered;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};

@@ -4,7 +4,7 @@
 ///
 /// Commas, semicolons, spaces and line ends all separate names, or terms between the slashes of perf's
 /// `pmu/term,term/`. A space beside `=` or `:`, quotes, perf's braces and a byte-order mark are left
-/// out. Whether the names exist is for [`Event::named`](super::Event::named) to say.
+/// out. Whether the names exist is for [`Event::named`](crate::events::Event::named) to say.
 ///
 /// ```
 /// let names = papirus::events::split_list("PAPI_TOT_INS, cpu/event=0xc0, umask=1/u  cycles : u,");

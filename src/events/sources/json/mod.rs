@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::files;
 use super::format::Format;
-use super::syntax::number;
 use crate::Result;
+use crate::events::names::syntax::number;
+use crate::sys::text_files;
 use entry::Entry;
 
 /// An event as a vendor's file defines it.
@@ -46,14 +46,17 @@ pub fn read_directory(directory: &Path, cpu: &str) -> Result<Vec<VendorEvent>> {
     let arch = if cpu.starts_with("0x") { "arm64" } else { "x86" };
     for root in [directory.into(), directory.join(arch), directory.join("arch").join(arch)] {
         let map = root.join("mapfile.csv");
-        if let Some(text) = files::text(&map)? {
+        if let Some(text) = text_files::text(&map)? {
             return read_mapped(&root, &text, cpu, &map);
         }
     }
     let mut paths = json_files(directory)?;
     paths.extend(json_files(&directory.join("events"))?);
     if paths.is_empty() {
-        return Err(files::bad(directory, "it is no directory with mapfile.csv or .json files"));
+        return Err(text_files::bad(
+            directory,
+            "it is no directory with mapfile.csv or .json files",
+        ));
     }
     read_files(&paths)
 }
@@ -64,7 +67,7 @@ fn read_mapped(root: &Path, text: &str, cpu: &str, map: &Path) -> Result<Vec<Ven
         if row.is_empty() || row.starts_with('#') {
             continue;
         }
-        let fault = |cause: String| files::bad(map, format_args!("line {line}: {cause}"));
+        let fault = |cause: String| text_files::bad(map, format_args!("line {line}: {cause}"));
         let columns: Vec<_> = row.split(',').map(str::trim).collect();
         let [pattern, _, place, kind, ..] = columns[..] else {
             return Err(fault("it needs a CPU, a version, a path and a type".into()));
@@ -112,7 +115,7 @@ fn is_match(pattern: &str, cpu: &str) -> Result<bool, String> {
 }
 
 fn json_files(directory: &Path) -> Result<Vec<PathBuf>> {
-    let names = files::names(directory)?.into_iter();
+    let names = text_files::names(directory)?.into_iter();
     let is_json = |name: &String| name.to_ascii_lowercase().ends_with(".json");
     let names = names.filter(|name| is_json(name) && !name.starts_with('.'));
     Ok(names.map(|name| directory.join(name)).collect())
@@ -135,11 +138,11 @@ pub fn read_files(paths: &[PathBuf]) -> Result<Vec<VendorEvent>> {
                     .get(&name)
                     .ok_or_else(|| {
                         let cause = "is in no .json file of the two directories above";
-                        files::bad(path, format_args!("the common event {name} {cause}"))
+                        text_files::bad(path, format_args!("the common event {name} {cause}"))
                     })?
                     .as_ref();
             }
-            events.extend(entry.into_event(base).map_err(|cause| files::bad(path, cause))?);
+            events.extend(entry.into_event(base).map_err(|cause| text_files::bad(path, cause))?);
         }
     }
     Ok(events)
@@ -152,7 +155,10 @@ fn common_events(path: &Path) -> Result<HashMap<String, Option<VendorEvent>>> {
         for path in json_files(&path.with_file_name(up))? {
             for entry in entries(&path)? {
                 let name = entry.name().to_ascii_uppercase();
-                common.insert(name, entry.into_event(None).map_err(|why| files::bad(&path, why))?);
+                common.insert(
+                    name,
+                    entry.into_event(None).map_err(|why| text_files::bad(&path, why))?,
+                );
             }
         }
     }
@@ -166,10 +172,10 @@ fn entries(path: &Path) -> Result<Vec<Entry>> {
         #[serde(default, rename = "Events")]
         events: Vec<Entry>,
     }
-    let text = files::required(path)?;
+    let text = text_files::required(path)?;
     let entries = match text.trim_start().starts_with('{') {
         true => serde_json::from_str::<Object>(&text).map(|object| object.events),
         false => serde_json::from_str(&text),
     };
-    entries.map_err(|error| files::bad(path, error))
+    entries.map_err(|error| text_files::bad(path, error))
 }

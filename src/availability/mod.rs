@@ -1,0 +1,92 @@
+//! What can be counted here, decided by trying.
+
+mod natives;
+mod trials;
+
+use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
+
+pub use natives::{Native, NativeMask};
+
+use crate::events::cores::families::Family;
+use crate::events::{Component, Event, core_types, presets};
+use crate::perf::{self, Counter, Domain, Site, Unit};
+use crate::sys::lazy::{Lazy, lasting};
+use crate::sys::section;
+use crate::{Error, ErrorKind, EventSet, Result};
+
+impl Event {
+    /// Whether the event can be added to a new set on this machine, and if not, why not.
+    pub fn check(self) -> Result<()> {
+        EventSet::new().add(self)
+    }
+}
+
+impl Component {
+    /// Its presets that can be counted here.
+    pub fn presets(self) -> Result<Vec<Event>> {
+        let countable = |event: Event| {
+            lasting(event.check_for_listing()).map(|tried| tried.ok().map(|()| event))
+        };
+        let own = presets().filter(|event| event.component() == self);
+        own.filter_map(|event| countable(event).transpose()).collect()
+    }
+
+    /// Whether it can count anything, found out by trying; the error says why not.
+    pub fn check(self) -> Result<()> {
+        self.enabled()?;
+        let names = match self {
+            Self::PerfEvent => vec!["perf::TASK-CLOCK".into()],
+            Self::Sysdetect => return Ok(()),
+            _ => self.families()?.iter().flat_map(Family::names).collect::<Vec<_>>(),
+        };
+        let mut refusal = None;
+        for name in names {
+            match lasting(Event::named(&name).and_then(Event::check))? {
+                Ok(()) => return Ok(()),
+                Err(error) if error.kind() == ErrorKind::Permission => return Err(error),
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
+        }
+        let text = "the kernel has no PMU that cores share, as is usual in a virtual machine";
+        Err(refusal.unwrap_or(Error::new(ErrorKind::Unavailable, text)))
+    }
+
+    /// How many of its events a set can count without multiplexing; 0 if it can count none. For the
+    /// CPU these are the general counters that the kernel offers on every kind of core.
+    pub fn counters(self) -> Result<usize> {
+        /// The fewest that the cache and memory PMUs of Intel and AMD have.
+        const UNCORE_COUNTERS: usize = 4;
+        static COUNTERS: [Lazy<usize>; Component::ALL.len()] = [const { Lazy::new() }; _];
+        let count = || match self {
+            _ if lasting(self.check())?.is_err() => Ok(0),
+            Self::PerfEvent => {
+                let each = core_types()?.iter().map(|core| hardware_counters(core.unit));
+                Ok(each.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0))
+            }
+            Self::Uncore => Ok(UNCORE_COUNTERS),
+            Self::Topdown | Self::Rapl | Self::Sysdetect => Ok(self.natives()?.len()),
+        };
+        COUNTERS[self.index()].get(count).copied()
+    }
+}
+
+/// How many events of any ordinary kind one group can hold on `unit`; 0 with no PMU. A virtual
+/// machine may have fewer than its CPU.
+fn hardware_counters(unit: Unit) -> Result<usize> {
+    const MORE_THAN_ANY: usize = 32;
+    let most = |event| {
+        let counter = Counter::new(unit, unit.generic(event), Domain::USER);
+        for size in 1..MORE_THAN_ANY {
+            if lasting(perf::fits(Site::here(unit), &vec![counter; size], false))?.is_err() {
+                return Ok(size - 1);
+            }
+        }
+        Result::Ok(MORE_THAN_ANY - 1)
+    };
+    let _section = section::enter();
+    // Branch misses have no fixed counter anywhere, but an emulated PMU may lack them.
+    match most(PERF_COUNT_HW_BRANCH_MISSES)? {
+        0 => most(PERF_COUNT_HW_INSTRUCTIONS),
+        counters => Ok(counters),
+    }
+}

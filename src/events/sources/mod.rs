@@ -1,0 +1,13 @@
+//! Where events are defined: the kernel, our tables, libpfm4, and the files of a site or a user.
+
+pub mod format;
+pub mod generic;
+pub mod json;
+pub mod libpfm;
+pub mod presets;
+pub mod rapl;
+pub mod shared;
+pub mod site;
+pub mod sysfs;
+pub mod topdown;
+pub mod user;
