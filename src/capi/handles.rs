@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ffi::c_int;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
-use crate::sys::section;
 use crate::sys::slots::{Held, Refused, SLOT_LIMIT, Shared, Slots};
+use crate::sys::{mutex, section};
 
 static SETS: Slots<Set> = Slots::new();
 
@@ -22,7 +22,7 @@ struct Free {
 
 fn free() -> MutexGuard<'static, Free> {
     static FREE: Mutex<Free> = Mutex::new(Free { returned: BinaryHeap::new(), unused: 0 });
-    FREE.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex::lock(&FREE)
 }
 
 #[cold]

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::consts::*;
 use super::status::Failure;
 use super::{guard, handles, init};
 use crate::sys::per_thread::{EndsWithThread, PerThread};
-use crate::sys::section;
+use crate::sys::{mutex, section};
 
 /// A registered thread. It stays listed after it ends, as tools gather its storage then.
 #[derive(Debug, Default)]
@@ -41,7 +41,7 @@ static ALL: Mutex<BTreeMap<u64, Arc<Thread>>> = Mutex::new(BTreeMap::new());
 static ID_FUNCTION: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 fn listed() -> MutexGuard<'static, BTreeMap<u64, Arc<Thread>>> {
-    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+    mutex::lock(&ALL)
 }
 
 /// The calling thread, if it is registered in this process. Takes no lock.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::columns::{self, Column};
 use super::folder;
@@ -13,15 +13,12 @@ use super::problems::{Kind, Problems};
 use super::recorder::Recorder;
 use super::report::{Header, Report, Thread};
 use super::summary::Summary;
+use crate::sys::mutex::lock;
 use crate::sys::{environment, files, lifetime, section};
 use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
 
 /// This process's, or an ancestor's.
 static LATEST: Mutex<Option<Arc<Process>>> = Mutex::new(None);
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub struct Process {
     generation: u32,

@@ -4,10 +4,10 @@ use std::ffi::{c_int, c_void};
 use std::io;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
-use super::{section, signal, thread};
+use super::{mutex, section, signal, thread};
 
 /// Who sent a signal.
 #[derive(Clone, Copy, Debug)]
@@ -139,7 +139,7 @@ impl Installed {
     pub fn new<R: Receiver>() -> Self {
         extern "C" fn ignore(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {}
         let _section = section::enter();
-        let (users, replaced) = &mut *INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+        let (users, replaced) = &mut *mutex::lock(&INSTALLED);
         if *users == 0 {
             let hosts = exchange(signal::number(), None);
             HOSTS_TAKES_DETAILS.store(hosts.sa_flags & libc::SA_SIGINFO != 0, Relaxed);
@@ -158,7 +158,7 @@ impl Installed {
 impl Drop for Installed {
     fn drop(&mut self) {
         let _section = section::enter();
-        let (users, replaced) = &mut *INSTALLED.lock().unwrap_or_else(PoisonError::into_inner);
+        let (users, replaced) = &mut *mutex::lock(&INSTALLED);
         *users -= 1;
         if *users == 0 {
             replaced.drain(..).for_each(|one| one.put_back());

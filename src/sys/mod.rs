@@ -12,6 +12,7 @@ pub mod lifetime;
 pub mod loader;
 #[cfg(feature = "capi")]
 pub mod lock;
+pub mod mutex;
 pub mod per_thread;
 pub mod perf_event;
 pub mod pfm;

@@ -6,14 +6,14 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use perf_event_open_sys::bindings::perf_event_attr;
 use pfm_sys::{PFM_ERR_INVAL, PFM_PLM0, PFM_PLM3, PFM_SUCCESS};
 use pfm_sys::{pfm_attr_ctrl_t, pfm_attr_t, pfm_os_t, pfm_pmu_type_t};
 
-use super::environment;
 use super::section::{self, Section};
+use super::{environment, mutex};
 use crate::{Error, ErrorKind, Result};
 
 #[repr(C)]
@@ -167,12 +167,12 @@ pub fn lock() -> Result<Libpfm> {
     static LIBRARY: OnceLock<Mutex<Functions>> = OnceLock::new();
     static LOADING: Mutex<()> = Mutex::new(());
     let section = section::enter();
-    let _loading = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _loading = mutex::lock(&LOADING);
     let library = match LIBRARY.get() {
         Some(library) => library,
         None => load().map(|functions| LIBRARY.get_or_init(|| Mutex::new(functions)))?,
     };
-    let functions = library.lock().unwrap_or_else(PoisonError::into_inner);
+    let functions = mutex::lock(library);
     Ok(Libpfm { functions, _section: section })
 }
 

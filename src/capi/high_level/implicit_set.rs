@@ -1,6 +1,6 @@
 //! The one set that each thread has for the rate and counter-array calls, which take no handle.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::capi::options::defaults;
 use crate::capi::status::Outcome;
@@ -8,7 +8,7 @@ use crate::capi::{counting, init, set};
 use crate::events::{Component, Event};
 use crate::machine::clock;
 use crate::sys::per_thread::{EndsWithThread, PerThread};
-use crate::sys::section;
+use crate::sys::{mutex, section};
 use crate::{Domain, ErrorKind, EventSet, Options, region};
 
 /// Which calls a set serves.
@@ -69,7 +69,7 @@ impl EndsWithThread for Slot {}
 impl Slot {
     fn with<T>(&self, body: impl FnOnce(&mut Option<Active>) -> T) -> T {
         let _section = section::enter();
-        let mut active = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut active = mutex::lock(&self.0);
         // What a forked child finds here is its parent's.
         active.take_if(|active| !active.set.is_running());
         body(&mut active)
@@ -86,7 +86,7 @@ pub fn with<T>(body: impl FnOnce(&mut Option<Active>) -> T) -> T {
     let slot = OWN.get().unwrap_or_else(|| {
         let slot = Arc::default();
         OWN.set(Arc::clone(&slot));
-        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = mutex::lock(&ALL);
         all.retain(|other| other.strong_count() > 0);
         all.push(Arc::downgrade(&slot));
         slot
@@ -116,7 +116,7 @@ pub fn close(of_all_threads: bool) {
     let _section = section::enter();
     let slots: Vec<_> = match of_all_threads {
         true => {
-            let all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+            let all = mutex::lock(&ALL);
             all.iter().filter_map(Weak::upgrade).collect()
         }
         false => OWN.get().into_iter().collect(),

@@ -3,12 +3,13 @@
 use std::ffi::{OsStr, c_int, c_longlong};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::capi::types::*;
 use crate::capi::{guard, init};
 use crate::machine::{self, LoadedFile};
 use crate::sys::lazy::Lazy;
+use crate::sys::mutex;
 
 /// A record with pointers in it that only C follows.
 struct ForC<T>(T);
@@ -50,7 +51,7 @@ pub extern "C" fn PAPI_get_shared_lib_info() -> *const PAPI_shlib_info_t {
     let record = guard::call_for(|| {
         init::require()?;
         let libraries = machine::shared_libraries();
-        let mut list = LIST.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut list = mutex::lock(&LIST);
         if list.libraries != libraries {
             list.rewrite(libraries);
         }
