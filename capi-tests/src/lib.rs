@@ -4,9 +4,9 @@
 //! ```no_run
 //! use capi_tests::{Build, Papi, c, tool};
 //!
-//! c("faults").run().arg("1000").ok();
-//! let ours = c("states").run().model("sapphire-rapids").ok();
-//! let peer = Build::new("c/states.c").against(Papi::Conda72).compile();
+//! c("sets/page_faults").run().ok();
+//! let ours = c("events/event_values").run().model("sapphire-rapids").ok();
+//! let peer = Build::new("c/events/event_values.c").against(Papi::Conda72).compile();
 //! let theirs = peer.run().model("sapphire-rapids").ok();
 //! assert_eq!(ours.stdout, theirs.stdout);
 //! assert!(tool("papi_command_line").arg("NO_SUCH").fails().stderr.contains("NO_SUCH"));

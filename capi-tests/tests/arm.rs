@@ -76,7 +76,7 @@ impl Guest {
 #[ignore = "run make test-arm"]
 fn counts_are_exact_for_root_and_an_ordinary_user() {
     let (guest, mut script) = (Guest::new(), ON_OURS.to_owned());
-    for source in ["arm/exact", "c/page_faults", "c/overflow", "c/targets"] {
+    for source in ["arm/exact", "c/sets/page_faults", "c/sets/overflow", "c/sets/targets"] {
         let name = source.rsplit('/').next().unwrap();
         guest.compile(&format!("{source}.c"), name, ours());
         writeln!(script, "is_ours ./{name}; ./{name}; su nobody -c ./{name}").unwrap();

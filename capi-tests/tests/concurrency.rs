@@ -3,7 +3,7 @@
 use capi_tests::{Build, Papi, Run, c, scratch};
 
 fn scenario(name: &str) {
-    c("concurrency").run().arg(name).env("PAPI_EVENTS", "perf::PAGE-FAULTS").ok();
+    c("hardening/concurrency").run().arg(name).env("PAPI_EVENTS", "perf::PAGE-FAULTS").ok();
 }
 
 #[test]
@@ -44,11 +44,11 @@ fn a_process_may_exit_while_its_threads_count_and_sample() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_handler_may_read_after_any_instruction() {
-    c("every_instruction").run().ok();
+    c("hardening/every_instruction").run().ok();
 }
 
 fn unloads(library: impl Into<std::ffi::OsString>) {
-    Build::new("c/unloading.c").unlinked().compile().run().arg(library).ok();
+    Build::new("c/hardening/unloading.c").unlinked().compile().run().arg(library).ok();
 }
 
 #[test]

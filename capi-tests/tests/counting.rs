@@ -4,22 +4,22 @@ use capi_tests::c;
 
 #[test]
 fn touched_pages_are_counted_exactly() {
-    c("page_faults").run().ok();
+    c("sets/page_faults").run().ok();
 }
 
 #[test]
 fn overflows_and_profiles_come_at_their_thresholds() {
-    c("overflow").run().ok();
+    c("sets/overflow").run().ok();
 }
 
 #[test]
 fn other_tasks_cpus_and_domains_count_or_say_why_not() {
-    let program = c("targets");
+    let program = c("sets/targets");
     program.run().ok();
     program.run().unprivileged().ok();
 }
 
 #[test]
 fn counting_calls_allocate_nothing_and_nest_in_signal_handlers() {
-    c("reentrant").run().ok();
+    c("sets/reentrant").run().ok();
 }

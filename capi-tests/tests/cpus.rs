@@ -7,7 +7,7 @@ use capi_tests::{Program, Run, c};
 
 /// `settings` are variables, as `NAME=value` with spaces between.
 fn run(model: &str, settings: &str, arguments: &str) -> Run {
-    static PROGRAM: LazyLock<Program> = LazyLock::new(|| c("cpus"));
+    static PROGRAM: LazyLock<Program> = LazyLock::new(|| c("events/cpus"));
     let settings = settings.split_whitespace().filter_map(|setting| setting.split_once('='));
     let run = PROGRAM.run().model(model).args(arguments.split_whitespace());
     settings.fold(run, |run, (name, value)| run.env(name, value))

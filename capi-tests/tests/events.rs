@@ -10,7 +10,7 @@ const ENOEVNT: i32 = -7;
 struct Values(Vec<(String, String)>);
 
 fn values(prepare: impl FnOnce(Run) -> Run, names: &[&str]) -> Values {
-    let output = prepare(c("event_values").run()).args(names).ok();
+    let output = prepare(c("events/event_values").run()).args(names).ok();
     assert_eq!(output.stdout.lines().count(), names.len(), "{}", output.stdout);
     Values(
         names
@@ -67,8 +67,8 @@ fn assert_has(text: &str, parts: &[&str]) {
 
 #[test]
 fn return_codes_are_those_of_papi() {
-    c("event_codes").run().ok();
-    Build::new("c/event_codes.c")
+    c("events/event_codes").run().ok();
+    Build::new("c/events/event_codes.c")
         .against(Papi::Conda72)
         .compile()
         .run()
@@ -91,7 +91,8 @@ fn software_events_count_under_every_spelling() {
 #[test]
 fn a_software_event_needs_no_file_and_a_preset_no_libpfm4() {
     let opened = |name| {
-        let output = c("event_values").run().arg(name).under(["strace", "-e", "trace=%file"]).ok();
+        let output =
+            c("events/event_values").run().arg(name).under(["strace", "-e", "trace=%file"]).ok();
         output.stderr.lines().filter(|line| line.contains("\"/sys")).count()
     };
     assert_eq!(opened("perf::PAGE-FAULTS"), 0);
@@ -278,7 +279,7 @@ fn a_users_file_defines_events_and_presets() {
     assert!(values(with, &["FLOP_RATE"]).number(0) > 0.0);
     refuses(with, -1, &[("BROKEN", "events.csv: line 7: at character 4")]);
     refuses(with, ENOEVNT, &[("ON_ZEN", "line 9: it is defined for other CPUs only")]);
-    let output = with(c("event_listing").run()).ok();
+    let output = with(c("events/event_listing").run()).ok();
     assert_has(
         &output.stdout,
         &["user PAGES_X3 DERIVED_POSTFIX N0|3|*| page-faults (exact: thrice)", "user DEBT"],
@@ -293,7 +294,7 @@ fn a_users_file_defines_events_and_presets() {
 #[test]
 fn whatever_is_listed_can_be_added() {
     let listing = |run: Run| run.ok().stdout;
-    let program = c("event_listing");
+    let program = c("events/event_listing");
     assert_has(&listing(program.run()), &["native perf::TASK-CLOCK [ns]", "component perf_event "]);
     let spr = [
         "component perf_event 8 counters, disabled 0",
@@ -347,7 +348,7 @@ fn the_cpu_can_be_named_and_a_foreign_table_is_warned_of() {
     refuses(named("Haswell"), ENOEVNT, &[("PAPI_DP_OPS", "Haswell")]);
     refuses(named("pentium"), -1, &[("PAPI_TOT_CYC", "PAPIRUS_CPU: \"pentium\" is neither")]);
     let warnings = ["spr", "amd64_fam19h_zen4", "amd64"].map(|pmu| {
-        let run = c("event_values").run().env("LIBPFM_FORCE_PMU", pmu);
+        let run = c("events/event_values").run().env("LIBPFM_FORCE_PMU", pmu);
         run.args(["PAPI_TOT_CYC", "PAPI_TOT_INS"]).ok().stderr.matches("another maker").count()
     });
     let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap();

@@ -12,7 +12,7 @@ fn last_line(run: Run) -> String {
 }
 
 fn fail_each_call(scenarios: &[&str]) {
-    let program = c("faults");
+    let program = c("hardening/faults");
     for scenario in scenarios {
         println!("{scenario}: {}", last_line(program.run().arg(scenario)));
     }
@@ -40,7 +40,7 @@ fn shares_are_added_whole_or_not_at_all() {
 
 #[test]
 fn a_fault_is_never_remembered_as_the_number_of_counters() {
-    let program = c("faults");
+    let program = c("hardening/faults");
     for nth in 1..50 {
         let fault = format!("open:{nth}:EMFILE");
         last_line(program.run().arg("counters").env("PMU_MODEL_FAIL", fault));
@@ -50,10 +50,10 @@ fn a_fault_is_never_remembered_as_the_number_of_counters() {
 #[test]
 fn random_calls_agree_with_the_truth() {
     let seeds = std::env::var("SEEDS").unwrap_or("60".into());
-    last_line(c("random_calls").run().args(["1", &seeds]));
+    last_line(c("hardening/random_calls").run().args(["1", &seeds]));
 }
 
 #[test]
 fn multiplexed_counts_never_fall_and_owe_nothing_to_the_time_before_a_reset() {
-    last_line(c("revised_estimates").run());
+    last_line(c("sets/revised_estimates").run());
 }

@@ -32,7 +32,7 @@ const FORMS: [(&str, &str); 4] =
 
 #[test]
 fn reports_of_papi_itself_come_out_byte_for_byte_the_same() {
-    let program = Build::new("c/report_regions.c").against(Papi::Conda72).compile();
+    let program = Build::new("c/high_level/report_regions.c").against(Papi::Conda72).compile();
     let events = "perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::MINOR-FAULTS=instant";
     let run = program.run().arg("h\u{e4}lo").env("PAPI_EVENTS", events).env("PMI_RANK", "0").ok();
     let reports = run.dir.join("papi_hl_output");

@@ -44,13 +44,13 @@ fn exports_are_debians_the_removed_calls_and_our_extensions() {
 
 #[test]
 fn each_release_reads_its_own_layouts() {
-    c("layouts").run().model("sapphire-rapids").ok();
+    c("interface/layouts").run().model("sapphire-rapids").ok();
 }
 
 #[test]
 fn programs_built_with_real_papi_count() {
     for papi in [Papi::Debian70, Papi::Conda72] {
-        let client = Build::new("c/client.c").against(papi).compile();
+        let client = Build::new("c/interface/client.c").against(papi).compile();
         assert_served_by_us(&client.run().on(Papi::Ours).ok().stdout);
     }
     let debian = Papi::Debian70.tool("papi_command_line").on(Papi::Ours);
@@ -87,7 +87,7 @@ fn client_needing(soname: &str) -> Program {
     fs::write(dir.path().join("stand_in.c"), source).unwrap();
     let flags = ["-shared", "stand_in.c", "-o", soname, &format!("-Wl,-soname,{soname}")];
     Run::new("cc").args(flags).dir(&dir).ok();
-    Build::new("c/client.c").unlinked().flag(dir.path().join(soname)).compile()
+    Build::new("c/interface/client.c").unlinked().flag(dir.path().join(soname)).compile()
 }
 
 #[test]
@@ -127,7 +127,8 @@ fn the_archive_links_beside_libpfm4_and_rust_and_into_a_shared_object() {
     let mut rustc = std::process::Command::new("rustc");
     rustc.args(["--crate-type=staticlib", "neighbour.rs"]).current_dir(&dir);
     assert!(rustc.status().unwrap().success());
-    let crowded = Build::new("c/client.c").statically().flag("-Wl,-u,neighbour,-u,pfm_initialize");
+    let crowded =
+        Build::new("c/interface/client.c").statically().flag("-Wl,-u,neighbour,-u,pfm_initialize");
     let crowded = crowded
         .flag(dir.path().join("libneighbour.a"))
         .flag(Papi::Conda72.lib().join("libpfm.a"))
@@ -137,6 +138,6 @@ fn the_archive_links_beside_libpfm4_and_rust_and_into_a_shared_object() {
     let wrapper = dir.path().join("libwrapper.so");
     let link = Run::new("cc").args(["-shared", "-Wl,-z,text,-u,PAPI_start", "-o"]).arg(&wrapper);
     link.arg(Papi::Ours.lib().join("libpapi.a")).ok();
-    let client = Build::new("c/client.c").unlinked().flag(&wrapper).compile();
+    let client = Build::new("c/interface/client.c").unlinked().flag(&wrapper).compile();
     assert_eq!(Path::new(client.run().ok().stdout.trim()), wrapper);
 }

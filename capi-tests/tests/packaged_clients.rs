@@ -109,5 +109,5 @@ papi.shutdown()
 /// PAPI's own tests pass options this way.
 #[test]
 fn an_option_may_be_one_member_of_the_union() {
-    capi_tests::c("option_members").run().ok();
+    capi_tests::c("interface/option_members").run().ok();
 }

@@ -4,27 +4,27 @@ use capi_tests::c;
 
 #[test]
 fn top_down_counts_are_right_in_any_order_and_multiplexed() {
-    let program = c("topdown_counts");
+    let program = c("sets/topdown_counts");
     program.run().model("sapphire-rapids").ok();
     program.run().model("sapphire-rapids").env("PMU_MODEL_WATCHDOG", "1").ok();
 }
 
 #[test]
 fn full_or_stolen_counters_never_give_a_wrong_number() {
-    c("sharing").run().model("zen4").ok();
+    c("sets/sharing").run().model("zen4").ok();
 }
 
 #[test]
 fn hybrid_counts_are_added_and_never_scaled_for_the_other_core_type() {
-    c("hybrid").run().model("alder-lake").ok();
+    c("sets/hybrid").run().model("alder-lake").ok();
 }
 
 #[test]
 fn direct_reads_are_exact_or_not_used() {
-    c("direct").run().model("sapphire-rapids").env("PAPIRUS_READ", " Direct").ok();
+    c("sets/direct").run().model("sapphire-rapids").env("PAPIRUS_READ", " Direct").ok();
 }
 
 #[test]
 fn a_set_on_one_cpu_counts_shared_units_on_its_socket_alone() {
-    c("sockets").run().model("sapphire-rapids").ok();
+    c("sets/sockets").run().model("sapphire-rapids").ok();
 }

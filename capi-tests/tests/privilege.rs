@@ -7,7 +7,7 @@ use capi_tests::{Build, Output, c, scratch};
 
 #[test]
 fn each_paranoid_level_gives_right_counts_or_the_cure() {
-    let program = c("paranoid");
+    let program = c("hardening/paranoid");
     for level in -1..=4 {
         program.run().model("sapphire-rapids").env("PMU_MODEL_PARANOID", level.to_string()).ok();
     }
@@ -16,7 +16,8 @@ fn each_paranoid_level_gives_right_counts_or_the_cure() {
 #[test]
 fn a_setuid_host_obeys_no_variable_that_names_a_file_or_steers_libpfm4() {
     const NOBODY: u32 = 65534;
-    let (program, dir) = (Build::new("c/setuid_host.c").statically().compile(), scratch());
+    let (program, dir) =
+        (Build::new("c/hardening/setuid_host.c").statically().compile(), scratch());
     if program.path().metadata().unwrap().uid() != 0 {
         return eprintln!("skipped: only root can make a program that runs as nobody");
     }

@@ -4,13 +4,13 @@ use capi_tests::c;
 
 #[test]
 fn counter_arrays_count_page_faults_exactly() {
-    c("counter_array").run().ok();
+    c("high_level/counter_array").run().ok();
 }
 
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn rates_match_modelled_work() {
-    let rates = c("rates");
+    let rates = c("high_level/rates");
     rates.run().model("sapphire-rapids").arg("7").ok();
     rates.run().model("no-pmu").arg("no PMU").ok();
     for cpu in ["future", "zen4", "alder-lake"] {

@@ -68,7 +68,7 @@ fn refusal(text: impl AsRef<[u8]>) -> String {
 #[test]
 fn known_work_adds_up_in_our_reports_and_in_papis() {
     for papi in [Papi::Ours, Papi::Conda72] {
-        let program = Build::new("c/report_regions.c").against(papi).compile();
+        let program = Build::new("c/high_level/report_regions.c").against(papi).compile();
         let run = program.run().arg("halo").env("PAPI_EVENTS", "perf::PAGE-FAULTS").ok();
         let summary = &results(report().dir(&run.dir))[0];
         for (region, calls, threads, pages) in [("solve", 3, 2, 3000), ("setup", 1, 1, 400)] {
@@ -151,7 +151,7 @@ fn shares_are_weighted_and_levels_are_averaged() {
 /// The text of a report of report_regions.c on the model.
 #[cfg(target_arch = "x86_64")]
 fn modelled_report(events: &str, variables: &[(&str, &str)]) -> String {
-    let run = capi_tests::c("report_regions").run().arg("halo").model("sapphire-rapids");
+    let run = capi_tests::c("high_level/report_regions").run().arg("halo").model("sapphire-rapids");
     let run = variables.iter().fold(run, |run, (name, value)| run.env(name, value));
     let output = run.env("PAPI_EVENTS", events).ok();
     fs::read_to_string(output.dir.join("papi_hl_output/rank_000000.json")).unwrap()

@@ -16,11 +16,19 @@ fn check(name: &str, runs: &[&[&str]], prepare: impl Fn(Run) -> Run) {
 #[test]
 #[ignore = "slow"]
 fn on_the_real_kernel() {
-    for name in ["page_faults", "overflow", "targets", "locks", "machine", "process", "timers"] {
+    for name in [
+        "sets/page_faults",
+        "sets/overflow",
+        "sets/targets",
+        "interface/locks",
+        "interface/machine",
+        "interface/process",
+        "interface/timers",
+    ] {
         check(name, &[&[]], |run| run);
     }
-    check("regions", &[&["nested"], &["one"]], |run| run);
-    check("concurrency", &[&["shutdown"], &["first-set"], &["cancel"]], |run| run);
+    check("high_level/regions", &[&["nested"], &["one"]], |run| run);
+    check("hardening/concurrency", &[&["shutdown"], &["first-set"], &["cancel"]], |run| run);
 }
 
 #[test]
@@ -30,8 +38,8 @@ fn on_the_model() {
     let on = |cpu| {
         move |run: Run| run.model(cpu).env("PMU_MODEL_CPUID", "0").env("PMU_MODEL_RDPMC", "0")
     };
-    check("random_calls", &[&["1", "10"]], on("sapphire-rapids"));
-    check("faults", &[&["mixed"]], on("sapphire-rapids"));
-    check("sharing", &[&[]], on("zen4"));
-    check("hybrid", &[&[]], on("alder-lake"));
+    check("hardening/random_calls", &[&["1", "10"]], on("sapphire-rapids"));
+    check("hardening/faults", &[&["mixed"]], on("sapphire-rapids"));
+    check("sets/sharing", &[&[]], on("zen4"));
+    check("sets/hybrid", &[&[]], on("alder-lake"));
 }

@@ -142,7 +142,7 @@ fn every_export_refuses_bad_arguments_and_changes_nothing() {
     let dir = scratch();
     std::fs::write(dir.path().join("functions.h"), entries.collect::<String>()).unwrap();
 
-    let program = Build::new("c/bad_input.c").flag("-I").flag(dir.path()).compile();
+    let program = Build::new("c/hardening/bad_input.c").flag("-I").flag(dir.path()).compile();
     let run = program.run().model("sapphire-rapids").env("PAPI_EVENTS", "PAPI_TOT_INS");
     let output = run.timeout(600).output();
     let complaints: Vec<_> = output

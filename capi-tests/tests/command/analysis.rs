@@ -87,7 +87,7 @@ fn what_a_cpu_cannot_tell_about_flops_is_said() {
 
 #[test]
 fn c_gets_the_twelve_shares() {
-    let program = c("topdown_shares");
+    let program = c("sets/topdown_shares");
     for (cpu, shares) in [("sapphire-rapids", "12"), ("zen5", "12"), ("no-pmu", "0")] {
         program.run().arg(shares).model(cpu).ok();
     }

@@ -36,7 +36,7 @@ fn sizes(dir: &Path) -> Vec<usize> {
 
 #[test]
 fn each_earlier_run_is_set_aside() {
-    let (program, dir) = (c("regions"), scratch());
+    let (program, dir) = (c("high_level/regions"), scratch());
     let below = dir.path().join("new/deeper");
     for name in ["one", "one", "one", "nested"] {
         program.run().arg(name).env("PAPI_OUTPUT_DIRECTORY", &below).ok();
@@ -49,7 +49,7 @@ fn each_earlier_run_is_set_aside() {
 
 #[test]
 fn the_ranks_of_a_run_stay_together() {
-    let (program, dir) = (c("regions"), scratch());
+    let (program, dir) = (c("high_level/regions"), scratch());
     for ranks in [8, 12, 12, 6] {
         let place =
             |rank: u32| vec![("PMI_RANK", rank.to_string()), ("PMI_SIZE", ranks.to_string())];
@@ -66,7 +66,7 @@ fn the_ranks_of_a_run_stay_together() {
 
 #[test]
 fn jobs_that_end_at_once_are_kept_apart() {
-    let (program, dir) = (c("regions"), scratch());
+    let (program, dir) = (c("high_level/regions"), scratch());
     let place = |process: u32| {
         vec![
             ("SLURM_PROCID", (process / 3).to_string()),
@@ -84,7 +84,7 @@ fn jobs_that_end_at_once_are_kept_apart() {
 
 #[test]
 fn processes_with_one_rank_or_none_lose_nothing() {
-    let program = c("regions");
+    let program = c("high_level/regions");
     for variables in [vec![], vec![("OMPI_COMM_WORLD_RANK", "3".to_owned())]] {
         let dir = scratch();
         together(&program, dir.path(), std::iter::repeat_n(variables, 8));

@@ -95,7 +95,7 @@ fn a_forked_child_reports_only_its_own_regions() {
 
 #[test]
 fn regions_after_shutdown_and_during_exit_are_reported() {
-    let linked_statically = Build::new("c/regions.c").statically().compile();
+    let linked_statically = Build::new("c/high_level/regions.c").statically().compile();
     for run in [scenario("late"), linked_statically.run().arg("late").env("PAPI_EVENTS", FAULTS)] {
         let output = run.ok();
         let report = report(&output);
@@ -123,7 +123,7 @@ fn low_level_sets_count_beside_regions() {
 
 #[test]
 fn events_are_taken_as_people_type_them() {
-    let program = c("regions");
+    let program = c("high_level/regions");
     let run = |list: &str| program.run().arg("one").env("PAPI_EVENTS", list).ok();
     let keys = |report: &Value| {
         report["event_definitions"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()

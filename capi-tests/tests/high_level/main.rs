@@ -15,7 +15,7 @@ const FAULTS: &str = "perf::PAGE-FAULTS";
 
 /// A run of regions.c that counts page faults.
 fn scenario(name: &str) -> Run {
-    c("regions").run().arg(name).env("PAPI_EVENTS", FAULTS)
+    c("high_level/regions").run().arg(name).env("PAPI_EVENTS", FAULTS)
 }
 
 fn listing(dir: &Path) -> Vec<String> {

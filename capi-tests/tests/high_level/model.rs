@@ -3,7 +3,7 @@
 use super::*;
 
 fn modelled(cpu: &str, name: &str, events: &str) -> Run {
-    c("regions_model").run().model(cpu).arg(name).env("PAPI_EVENTS", events)
+    c("high_level/regions_model").run().model(cpu).arg(name).env("PAPI_EVENTS", events)
 }
 
 #[track_caller]

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "../model/pmu_model.h"
+#include "pmu_model.h"
 
 static const char *odd_name;
 
