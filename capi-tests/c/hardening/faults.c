@@ -28,14 +28,15 @@ static const struct scenario {
 }, *scenario;
 
 static long faults_before;
-static int is_armed;
+static int is_armed, failed_calls;
 
 static int has_struck(void) { return pmu_model_get("faults") > faults_before; }
 static int task_is_gone(void) { return fault->fault == PMU_MODEL_TASK_GONE && has_struck(); }
 
-/* An interrupted call is made again, and a refused mapping means that reads use the system call. */
+/* An interrupted system call is made again. Any other fault costs one call at most, unless it lasts. */
 static int follows_fault(int code) {
-    return code && has_struck() && fault->fault != EINTR && (is_armed || task_is_gone());
+    int lasts = fault->lasts || (fault->fault == PMU_MODEL_EVICT && code == PAPI_ECLOST);
+    return task_is_gone() || (is_armed && has_struck() && fault->fault != EINTR && (lasts || !failed_calls++));
 }
 
 static sem_t go, done;
@@ -128,7 +129,7 @@ int main(int argc, char **argv) {
         if (fault->fault == PMU_MODEL_TASK_GONE && !(scenario && scenario->attached)) continue;
         for (int nth = 1;; nth++, injected++) {
             printf("%s %d fails with %d%s\n", fault->call, nth, fault->fault, fault->lasts ? ", as do all later" : "");
-            faults_before = pmu_model_get("faults"), is_armed = 1;
+            faults_before = pmu_model_get("faults"), is_armed = 1, failed_calls = 0;
             pmu_model_fail(fault->call, fault->lasts ? -nth : nth, fault->fault);
             scenario ? every_operation() : all_shares_or_none();
             pmu_model_fail("any", 0, 0);
