@@ -129,7 +129,7 @@ conformance: stage
 # ONLY="goals model" picks some parts. See docs/performance.md.
 bench: stage
 	$(BUILD) -p papirus-bench
-	$(CARGO) test -q -p capi-tests --test bench -- --ignored --nocapture
+	$(CARGO) test -q -p capi-tests --test bench -- --ignored --nocapture --test-threads 1
 
 # The slower checks of docs/testing.md.
 test-loom:

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::Result;
 use crate::perf::{Counter, Role};
 use crate::sys::perf_event::GROUP_LIMIT;
@@ -14,7 +16,7 @@ const MOST_MOVES_TRIED: usize = 32;
 pub type Oracle<'a> = dyn FnMut(&[Counter]) -> Result<bool> + 'a;
 
 /// Counters that are to be measured at the same moments, with the leader that they need.
-type Cluster = Vec<Counter>;
+type Cluster = SmallVec<[Counter; 1]>;
 
 /// A group to be. Plans share those that a change leaves alone.
 #[derive(Clone, Debug, Default)]
@@ -50,8 +52,8 @@ impl Bin {
 
     fn push(&mut self, cluster: &[Counter]) {
         self.counters = self.counters_with(cluster);
-        if !self.clusters.iter().any(|known| known == cluster) {
-            self.clusters.push(cluster.to_vec());
+        if !self.clusters.iter().any(|known| **known == *cluster) {
+            self.clusters.push(cluster.into());
         }
     }
 

@@ -4,10 +4,12 @@
 //! counters. Differences of two such arrays, and sums of those differences, have the same layout.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::demand::{Demand, Piece, Purpose};
 use super::plan::{Duty, Planned};
@@ -38,8 +40,10 @@ struct Cell {
 pub struct Output {
     demand: Arc<Demand>,
     /// For each counter of each piece.
-    cells: Vec<Cell>,
+    cells: Cells,
 }
+
+type Cells = SmallVec<[Cell; 1]>;
 
 /// An event's value over an interval, as PAPI's calls give it, and how much of it was measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +82,7 @@ impl Wiring {
             spans.push(Span { words: start..end, rotates: group.duty == Duty::Rotates });
         }
         let output = |demand: &Arc<Demand>| {
-            let mut cells = Vec::with_capacity(1);
+            let mut cells = Cells::new();
             demand.pieces.iter().for_each(|piece| layout.find(piece, &mut cells));
             Output { demand: Arc::clone(demand), cells }
         };
@@ -135,19 +139,29 @@ struct Layout<'a> {
     /// Each group, with the place of its first word.
     groups: BTreeMap<Site, Vec<(usize, &'a Planned)>>,
     /// Each counter in the first group that has it.
-    cells: FxHashMap<(&'a Site, &'a Counter), Cell>,
+    cells: FxHashMap<Key<'a>, Cell>,
+}
+
+#[derive(PartialEq, Eq)]
+struct Key<'a>(&'a Counter, &'a Site);
+
+impl Hash for Key<'_> {
+    /// Only what tells most counters apart, since each change to a set hashes them all.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.0.encoding.config[0], self.0.encoding.domain, self.1.task, self.1.cpu).hash(state);
+    }
 }
 
 impl<'a> Layout<'a> {
     fn place(&mut self, times: usize, group: &'a Planned) {
         self.groups.entry(group.site).or_default().push((times, group));
         for (count, counter) in (times + TIMES..).zip(&group.counters) {
-            self.cells.entry((&group.site, counter)).or_insert(Cell { times, count });
+            self.cells.entry(Key(counter, &group.site)).or_insert(Cell { times, count });
         }
     }
 
     /// Takes each cluster from one group if one has it all, so that its terms share their turns.
-    fn find(&self, piece: &Piece, cells: &mut Vec<Cell>) {
+    fn find(&self, piece: &Piece, cells: &mut Cells) {
         for cluster in piece.clusters() {
             let within = |&(times, group): &(usize, &Planned)| {
                 let cell = |counter| {
@@ -159,7 +173,7 @@ impl<'a> Layout<'a> {
             let at_home = || self.groups[&piece.site].iter().find_map(within);
             match (cluster.len() > 1).then(at_home).flatten() {
                 Some(together) => cells.extend(together),
-                None => cells.extend(cluster.iter().map(|one| self.cells[&(&piece.site, one)])),
+                None => cells.extend(cluster.iter().map(|one| self.cells[&Key(one, &piece.site)])),
             }
         }
     }
