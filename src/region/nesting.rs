@@ -56,6 +56,25 @@ impl Nesting {
         self.numbers.get(name).copied()
     }
 
+    /// As [`Self::number`] for a region that begins: a loop begins the one that it began last time.
+    #[inline(always)]
+    pub fn number_to_begin(&self, name: &str) -> Option<u32> {
+        self.number_like(self.depth, name)
+    }
+
+    /// As [`Self::number`] for a region that ends, which is nearly always the innermost.
+    #[inline(always)]
+    pub fn number_to_end(&self, name: &str) -> Option<u32> {
+        self.number_like(self.depth.wrapping_sub(1), name)
+    }
+
+    #[inline(always)]
+    fn number_like(&self, slot: usize, name: &str) -> Option<u32> {
+        let is_it =
+            |&guess: &u32| self.names.get(guess as usize).is_some_and(|one| *one.text == *name);
+        self.slots.get(slot).map(|slot| slot.name).filter(is_it).or_else(|| self.number(name))
+    }
+
     pub fn add_name(&mut self, text: Arc<str>) -> u32 {
         let number = self.names.len() as u32;
         self.numbers.insert(Arc::clone(&text), number);
@@ -105,7 +124,7 @@ impl Nesting {
     }
 
     /// Ends the innermost region of this name.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, name: u32) {
         let Some(at) = self.name(name).innermost else { return };
         self.name(name).innermost = self.slots[at].namesake;

@@ -136,7 +136,7 @@ impl Recorder {
     fn open(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
         let State { meter, nesting, .. } = state;
         let is_ready = meter.is_started && nesting.has_room(meter.words());
-        let number = match nesting.number(name) {
+        let number = match nesting.number_to_begin(name) {
             Some(number) if is_ready => number,
             _ => self.prepare(state, host, name)?,
         };
@@ -198,7 +198,7 @@ impl Recorder {
     fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
         let State { meter, nesting, evaluator, .. } = state;
         meter.look();
-        let Some(number) = nesting.number(name) else {
+        let Some(number) = nesting.number_to_end(name) else {
             return self.unmatched(state, name, moment);
         };
         // Those past the depth limit lie inside any measured namesake, and inherited ones outside.
