@@ -57,6 +57,7 @@ fn the_tests_catch_every_planted_fault() {
     let (stage, copy) =
         (Papi::Ours.prefix(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("mutants"));
     fs::create_dir_all(copy.join("target")).unwrap();
+    succeed(&copy, "find . -mindepth 1 -maxdepth 1 ! -name target -exec rm -r {} +");
     succeed(root(), &format!("git ls-files -z | xargs -0 cp --parents -t {copy:?}"));
     succeed(
         &copy,

@@ -38,7 +38,7 @@ static int count_presets(int modifier) {
 
 struct facts {
     PAPI_component_info_t components[8];
-    int available, branches;
+    int available, branches, floating_point;
     char first_mask[PAPI_HUGE_STR_LEN];
 };
 
@@ -66,6 +66,7 @@ static void learn(const struct release *r, struct facts *facts) {
     int code = PAPI_NATIVE_MASK;
     facts->available = count_presets(r->enum_avail);
     facts->branches = count_presets(r->enum_branches);
+    facts->floating_point = count_presets(r->enum_avail + PAPI_PRESET_ENUM_FP - PAPI_PRESET_ENUM_AVAIL);
     OK(PAPI_enum_event(&code, PAPI_ENUM_FIRST));
     do {
         OK(PAPI_enum_event(&code, PAPI_ENUM_EVENTS));
@@ -93,6 +94,7 @@ static void check_release(const struct release *r, const struct facts *expected)
     CHECK_EQ(presets, r->presets);
     learn(r, &seen);
     CHECK_EQ(seen.available, expected->available);
+    CHECK(seen.floating_point > 0 && seen.floating_point == expected->floating_point);
     CHECK_EQ(seen.branches, expected->branches);
     CHECK_STR(seen.first_mask, expected->first_mask);
     check_components(r, expected);
