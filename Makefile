@@ -133,7 +133,7 @@ bench: stage
 
 # The slower checks of docs/testing.md.
 test-loom:
-	$(CARGO) test -p papirus-loom -- --ignored
+	$(CARGO) test -p papirus-loom
 
 test-valgrind: stage
 	$(CARGO) test -p capi-tests --test valgrind -- --ignored

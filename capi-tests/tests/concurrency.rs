@@ -27,6 +27,11 @@ fn the_first_set_may_be_created_while_another_thread_forks() {
 }
 
 #[test]
+fn an_event_is_added_or_not_while_the_counted_threads_come_and_go() {
+    scenario("whole-process");
+}
+
+#[test]
 fn signals_may_interrupt_any_call() {
     scenario("signals");
 }

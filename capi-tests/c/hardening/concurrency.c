@@ -191,6 +191,28 @@ static void first_set_during_fork(void) {
     CHECK(!pthread_join(threads[0], NULL));
 }
 
+static void *end_at_once(void *unused) { return unused; }
+
+static void *come_and_go(void *unused) {
+    pthread_t thread;
+    pthread_barrier_wait(&barrier);
+    while (!is_over) CHECK(!pthread_create(&thread, NULL, end_at_once, NULL) && !pthread_join(thread, NULL));
+    return unused;
+}
+
+static void whole_process(void) {
+    INIT();
+    start_threads(come_and_go);
+    for (int i = 0; i < 30; i++) {
+        int set = set_of(NULL, 0, 0), code;
+        papirus_set_whole_process(set, 1);
+        code = PAPI_add_named_event(set, NAMES[0]);
+        CHECK_EQ(PAPI_num_events(set), code == PAPI_OK);
+        discard(set);
+    }
+    join_threads();
+}
+
 static void read_some_set(int number) {
     long long values[LENGTH(NAMES)];
     CHECK(PAPI_read(turns++ % 2, values) != PAPI_EBUG && number == SIGALRM);
@@ -274,7 +296,7 @@ static void exits(void) {
 int main(int argc, char **argv) {
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         {"init", init}, {"shutdown", shutdown_among_calls}, {"fork", forks}, {"first-set", first_set_during_fork},
-        {"signals", signals}, {"cancel", cancel}, {"exit", exits},
+        {"signals", signals}, {"cancel", cancel}, {"exit", exits}, {"whole-process", whole_process},
     };
     for (int i = 0; i < LENGTH(scenarios); i++)
         if (argc == 2 && !strcmp(argv[1], scenarios[i].name)) return scenarios[i].run(), 0;

@@ -104,7 +104,6 @@ impl Set {
 }
 
 #[test]
-#[ignore = "slow"]
 fn racing_calls_lose_no_count_and_take_none_twice() {
     // The second of two calls writes over the page that the other thread may still be reading.
     explore(2, || {

@@ -72,7 +72,6 @@ fn named(name: &str) -> Event {
 }
 
 #[test]
-#[ignore = "slow"]
 fn racing_look_ups_give_each_name_one_code() {
     explore(3, || {
         named("first");

@@ -50,7 +50,6 @@ fn fork_beside_a_section(forks_inside_one: bool) {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_fork_never_sees_half_of_a_section() {
     explore(3, || fork_beside_a_section(false));
     explore(3, || fork_beside_a_section(true));

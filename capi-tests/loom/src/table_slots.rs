@@ -49,20 +49,17 @@ fn look(table: &slots::Slots<Value>) {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_value_is_never_changed_or_dropped_while_it_is_shared() {
     explore(3, || assert_eq!(race(look, add_one), Some(2)));
     explore(3, || assert_eq!(race(look, |table| table.hold(0).unwrap().vacate()), None));
 }
 
 #[test]
-#[ignore = "slow"]
 fn changes_take_turns() {
     explore(3, || assert_eq!(race(add_one, add_one), Some(3)));
 }
 
 #[test]
-#[ignore = "slow"]
 fn two_first_fills_of_a_chunk_both_stay() {
     explore(3, || {
         let table = table();
