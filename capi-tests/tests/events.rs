@@ -356,3 +356,10 @@ fn the_cpu_can_be_named_and_a_foreign_table_is_warned_of() {
         ["GenuineIntel", "AuthenticAMD"].map(|maker| usize::from(!cpuinfo.contains(maker)));
     assert_eq!(warnings, [not_intel, not_amd, not_amd]);
 }
+
+#[test]
+fn an_unknown_tracepoint_is_told_of_tracefs() {
+    for cpu in ["no-pmu", "zen4"] {
+        refuses(on(cpu), ENOEVNT, &[("nowhere:never_passed", "/sys/kernel/tracing")]);
+    }
+}

@@ -101,6 +101,11 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
         {
             format!("no event has this name{near} {MORE}")
         }
+        (None, _) if near.is_empty() && whole.contains(':') && !whole.contains(char::is_uppercase) => {
+            "no event has this name. If it is a tracepoint, /sys/kernel/tracing must be mounted and \
+             readable, which usually takes root; `perf list tracepoint` lists them"
+                .into()
+        }
         (None, _) if !near.is_empty() => format!("no event has this name{near}"),
         (None, Some(_)) => "no event has this name. This machine has no hardware counters (no \
                             PMU); papi_native_avail lists what it can count"
