@@ -52,6 +52,7 @@ pub fn stay_loaded() {
 
 /// Whether a program or library with code on this thread's stack has all of `texts` among its
 /// constants. The copies that `texts` point to do not count, since we may be linked into that file.
+#[cfg(feature = "capi")]
 pub fn a_caller_has(texts: &[&[u8]]) -> bool {
     let mut frames = [std::ptr::null_mut(); 24];
     // SAFETY: the length is the array's.
@@ -75,6 +76,7 @@ struct Segment {
     flags: u32,
 }
 
+#[cfg(feature = "capi")]
 impl Segment {
     fn has_constant(&self, text: &[u8]) -> bool {
         let find_from = |from: usize| {

@@ -14,6 +14,7 @@ pub struct Key {
 }
 
 impl Key {
+    #[cfg(feature = "capi")]
     pub const fn new() -> Self {
         Self { created: AtomicU64::new(0), destructor: None }
     }

@@ -45,6 +45,7 @@ pub const LISTED: [Modifier; 7] = [
 
 impl Modifier {
     /// The listed modifier that `name` ends with, and what comes before it.
+    #[cfg(feature = "capi")]
     pub(crate) fn ending(name: &str) -> Option<(&str, Self)> {
         let (stem, last) = name.rsplit_once(':')?;
         Some((stem, LISTED.into_iter().find(|listed| listed.example == last)?))
