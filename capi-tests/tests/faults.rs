@@ -49,7 +49,7 @@ fn a_fault_is_never_remembered_as_the_number_of_counters() {
 
 #[test]
 fn random_calls_agree_with_the_truth() {
-    let seeds = std::env::var("SEEDS").unwrap_or("60".into());
+    let seeds = std::env::var("SEEDS").unwrap_or("100".into());
     last_line(c("hardening/random_calls").run().args(["1", &seeds]));
 }
 

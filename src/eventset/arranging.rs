@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::counting::Counting;
 use super::demand::{self, Member};
+use super::phase::SPOILED;
 use super::plan::{Plan, Setting, Verdicts};
 use super::source::{Source, Sources};
 use super::wiring::Wiring;
@@ -122,7 +123,15 @@ impl EventSet {
         let _section = section::enter();
         if self.counting.as_ref().is_some_and(|counting| !counting.suits_caller()) {
             self.arrange(self.members.clone(), self.options)?;
+            // The last run's counts went with the old counters, and zeros must not pass for them.
+            let spoil = |_: &Error| self.counting.iter().for_each(|new| new.phase.settle(SPOILED));
+            return self.check_room().inspect_err(spoil);
         }
+        self.check_room()
+    }
+
+    /// Whether the set fits beside those that run on the calling thread.
+    fn check_room(&self) -> Result<()> {
         let Some(counting) = self.counting.as_ref().filter(|counting| counting.has_rival()) else {
             return Ok(());
         };

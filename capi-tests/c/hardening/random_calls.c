@@ -11,11 +11,17 @@ static int counters_of(const struct shadow *s) {
     return counters;
 }
 
-/* Any four counters fit together, and a multiplexed set on its own takes anything. */
+static int has_slots(const struct shadow *s) {
+    return position_of(s, SLOTS) >= 0 || position_of(s, RETIRING) >= 0 || position_of(s, BACKEND) >= 0;
+}
+
+/* Any four counters fit together but two of slots, and a multiplexed set on its own takes anything. */
 static int is_starting, counters_added, wants_exact;
 static int lacks_room(int code) {
     const struct shadow *other = &sets[chosen == sets];
-    if (is_starting && other->running) return code == PAPI_EISRUN && counters_of(chosen) + counters_of(other) > 4;
+    if (is_starting && other->running)
+        return code == PAPI_EISRUN &&
+               (counters_of(chosen) + counters_of(other) > 4 || (has_slots(chosen) && has_slots(other)));
     return code == PAPI_ECNFLCT && wants_exact && counters_of(chosen) + counters_added > 4;
 }
 

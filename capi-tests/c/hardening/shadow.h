@@ -23,7 +23,7 @@ static const struct { const char *name; unsigned config; } known[EVENTS] = {
 
 struct shadow {
     int set, count, events[EVENTS], running, multiplexed;
-    int has_no_counts;          /* Its last start or stop failed. */
+    int has_no_counts;          /* Its last start or stop failed, so reads may too. */
     double begun[EVENTS], ended[EVENTS];
     long long floor[EVENTS];    /* By position: the last values, if there was no reset since. */
 };
@@ -155,7 +155,7 @@ static inline int checked_overflow(struct shadow *s, int event, int threshold) {
 static inline int checked_start(struct shadow *s) {
     int code = judged(PAPI_start(s->set), s->running ? PAPI_EISRUN : s->count ? PAPI_OK : PAPI_EINVAL);
     if (code == PAPI_OK) zero(s), s->running = 1;
-    if (code == PAPI_ESYS || code == PAPI_ECLOST) s->has_no_counts = 1;
+    else if (!s->running) s->has_no_counts = 1;
     return agreeing(s, code);
 }
 
