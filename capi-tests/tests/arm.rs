@@ -132,7 +132,7 @@ fn calls_cost_few_instructions() {
 }
 
 /// Runs each of `tests` on one library. Those that wait for seconds of the guest's time would take
-/// minutes, so they are run again with slower instructions.
+/// minutes, so they are run again with slower instructions, and then for longer.
 fn verdicts(
     programs: &Path,
     tests: &[String],
@@ -140,10 +140,18 @@ fn verdicts(
 ) -> BTreeMap<String, (Verdict, String)> {
     let (guest, mut results) = (Guest::new(), BTreeMap::new());
     guest.copy(programs, "c");
-    for (shift, seconds) in [(0, 2), (6, 100)] {
+    let causes = Causes::load();
+    for (shift, seconds) in [(0, 2), (6, 100), (6, 900)] {
+        let is_hopeless = |test: &&String| {
+            seconds > 100 && causes.judge(test, Place::ArmGuest, Verdict::Timeout, &[]).is_ok()
+        };
         let is_open = |test: &&String| !matches!(results.get(*test), Some((verdict, _)) if *verdict != Verdict::Timeout);
-        let open: Vec<_> =
-            tests.iter().filter(is_open).map(|test| test.replace("c/", "")).collect();
+        let open: Vec<_> = tests
+            .iter()
+            .filter(is_open)
+            .filter(|test| !is_hopeless(test))
+            .map(|test| test.replace("c/", ""))
+            .collect();
         let script = format!(
             "{prelude}\ncd c; set +e\nfor test in {}; do\n\
              timeout -s KILL {seconds} ./$test {ARGUMENT} 2>&1; status=$?; killall -q -KILL $test burn attach_target\n\
