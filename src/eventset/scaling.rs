@@ -53,7 +53,8 @@ impl Stretch {
             None => (NonZeroU64::MIN, 0),
         };
         let half = ran.get() / 2;
-        let fits_64_bits = (u64::MAX - half) / gaps.max(1);
+        // Up to this, the product is below 2^63, as `half` is.
+        let fits_64_bits = !(u64::MAX << (gaps | 1).leading_zeros()) >> 1;
         move |count, count_before| {
             let seen = count.wrapping_add(count_before * before);
             count.wrapping_add(match seen <= fits_64_bits {

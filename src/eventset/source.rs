@@ -75,10 +75,7 @@ impl Source {
     #[inline(always)]
     pub fn read<'a>(&self, owner: &Identity, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
         let Some(group) = &self.group else { return Self::ask_usage(owner, buffer) };
-        if self.direct
-            && let Some(thread) = OnCountedThread::check(owner)
-            && group.read_directly(thread, buffer).is_some()
-        {
+        if self.direct && read_directly(group, owner, buffer) {
             return Ok(buffer.filled());
         }
         let words = group.read(buffer).map_err(explain)?;
@@ -109,6 +106,12 @@ impl Source {
     pub fn switch_off(&self) -> Quick {
         self.group.as_ref().map_or(Ok(()), Group::stop).map_err(|_| &faults::UNSWITCHABLE)
     }
+}
+
+/// Apart from its callers, which would otherwise run short of registers on their usual way.
+#[inline(never)]
+fn read_directly(group: &Group, owner: &Identity, buffer: &mut Buffer) -> bool {
+    OnCountedThread::check(owner).and_then(|thread| group.read_directly(thread, buffer)).is_some()
 }
 
 #[cold]
