@@ -12,8 +12,8 @@ use capi_tests::{root, scratch, target_dir};
 use tempfile::TempDir;
 
 /// Makes the programs after it in a script load Papirus, which is checked, and not Debian's PAPI.
-const ON_OURS: &str = "export LD_LIBRARY_PATH=/work/lib PATH=/work/bin:$PATH
-is_ours() { LD_TRACE_LOADED_OBJECTS=1 $1 | grep -q /work/lib/libpapi.so.7.2; }
+const ON_OURS: &str = "export LD_LIBRARY_PATH=/guest/lib PATH=/guest/bin:$PATH
+is_ours() { LD_TRACE_LOADED_OBJECTS=1 $1 | grep -q /guest/lib/libpapi.so.7.2; }
 ";
 
 fn gathered() -> PathBuf {
