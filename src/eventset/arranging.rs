@@ -39,12 +39,12 @@ impl EventSet {
             }
             (self.counting, self.planning) = (None, None);
         } else {
-            let (mut tasks, mut outcome) = (demand::tasks(&options)?, None);
+            let (mut tasks, mut outcome) = (living_tasks(&options)?, None);
             for _ in 0..ATTEMPTS {
                 let latest = self.arrange_for(&members, options, tasks.clone());
                 // An attempt that succeeded has replaced the counters, and stands if later ones fail.
                 outcome = outcome.filter(Result::is_ok).or(Some(latest));
-                match options.is_whole_process().then(|| demand::tasks(&options)) {
+                match options.is_whole_process().then(|| living_tasks(&options)) {
                     Some(Ok(now)) if now != tasks => tasks = now,
                     _ => break,
                 }
@@ -153,11 +153,28 @@ fn is_same_target(a: &Options, b: &Options) -> bool {
     reach(a) == reach(b)
 }
 
-/// With no event to try, an event that counts nothing shows whether the target may be counted.
+/// The tasks that `options` aims at. A process still lists a thread that is ending, and its first thread
+/// until the last has ended, but the kernel opens no counter on either.
+fn living_tasks(options: &Options) -> Result<Vec<Option<i32>>> {
+    let listed = demand::tasks(options)?;
+    if !options.is_whole_process() {
+        return Ok(listed);
+    }
+    let has_ended =
+        |task| check_task(options, task).is_err_and(|why| why.kind() == ErrorKind::System);
+    let living: Vec<_> = listed.iter().copied().filter(|&task| !has_ended(task)).collect();
+    // With none left, opening the counters gives the error.
+    Ok(if living.is_empty() { listed } else { living })
+}
+
 fn check_target(options: &Options) -> Result<()> {
+    check_task(options, living_tasks(options)?.first().copied().flatten())
+}
+
+/// With no event to try, an event that counts nothing shows whether `task` may be counted.
+fn check_task(options: &Options, task: Option<i32>) -> Result<()> {
     let dummy = Encoding::new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY.into());
     let dummy = Counter::new(Unit::Software, dummy, options.domain);
-    let task = demand::tasks(options)?.first().copied().flatten();
     let site = Site { unit: Unit::Software, task, cpu: options.cpu };
     Group::open(site, Mode::default(), &[dummy]).map(drop)
 }

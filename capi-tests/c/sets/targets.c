@@ -77,6 +77,29 @@ static void whole_process(void) {
     finish(set);
 }
 
+static void *count_after_the_first_thread(void *first) {
+    int set = set_with(FAULTS);
+    CHECK(!pthread_join(*(pthread_t *)first, NULL));
+    usleep(20000);
+    MUST(papirus_set_whole_process(set, 1));
+    MUST(PAPI_start(set));
+    touch_pages(PAGES);
+    CHECK_BETWEEN(value_of(set), PAGES, PAGES + SLACK);
+    _exit(0);
+}
+
+/* A process goes on listing its first thread after that has ended. */
+static void whole_process_without_its_first_thread(void) {
+    static pthread_t first, second;
+    pid_t child = fork();
+    if (!child) {
+        first = pthread_self();
+        CHECK(!pthread_create(&second, NULL, count_after_the_first_thread, &first));
+        pthread_exit(NULL);
+    }
+    reap(child);
+}
+
 static void attached(void) {
     int go[2], set = set_of(NULL, 0, 0), state;
     pid_t child;
@@ -215,6 +238,7 @@ int main(void) {
     INIT();
     inherited();
     whole_process();
+    whole_process_without_its_first_thread();
     attached();
     domains();
     context_switches_in_the_user_domain();
