@@ -72,7 +72,9 @@ PMU_MODEL_API uint64_t pmu_model_truth(uint32_t type, uint64_t config);
  *   "watchdog" 0 or 1 (0)    "held" general counters pinned by others (0)    "smt" 0 or 1
  *   "paranoid" -1 to 4 (-1)  "seccomp" 1: every open gives EPERM             "rdpmc" 0 or 1 (1)
  *   "miscount" percent of the truth that counters show (100)   "mux_ms" rotation interval (1)
- *   "overhead" user instructions that each read or ioctl adds (0) */
+ *   "overhead" user instructions that each read or ioctl adds (0)
+ *   "throttle" overflows in 1 ms that pause an event until the next; 0 for no limit (0)
+ *   "throttle_groups" 1: its whole group is paused and the leader logs it, as since Linux 6.16 (0) */
 PMU_MODEL_API void pmu_model_set(const char *option, int64_t value);
 
 /* An option, or "cpus", or one of this process's tallies: the calls "open", "read", "ioctl", "mmap"

@@ -81,7 +81,10 @@ fn counts_are_exact_for_root_and_an_ordinary_user() {
         guest.compile(&format!("{source}.c"), name, ours());
         writeln!(script, "is_ours ./{name}; ./{name}; su nobody -c ./{name}").unwrap();
     }
-    script += "papirus validate --size small faults instructions
+    guest.compile("c/sets/throttled.c", "throttled", ours());
+    script += "is_ours ./throttled; echo 2500 >/proc/sys/kernel/perf_event_max_sample_rate
+su nobody -c ./throttled
+papirus validate --size small faults instructions
 papirus stat -e PAPI_TOT_INS,PAPI_TOT_CYC -- true
 papirus doctor";
     let printed = guest.boot(0, &script);

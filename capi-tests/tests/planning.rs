@@ -20,6 +20,15 @@ fn hybrid_counts_are_added_and_never_scaled_for_the_other_core_type() {
 }
 
 #[test]
+fn a_throttled_counter_gives_an_error_whichever_way_the_kernel_logs_it() {
+    let program = c("sets/throttled");
+    for groups in ["0", "1"] {
+        let run = program.run().model("sapphire-rapids").env("PMU_MODEL_THROTTLE", "10");
+        run.env("PMU_MODEL_THROTTLE_GROUPS", groups).env("PAPIRUS_READ", "direct").ok();
+    }
+}
+
+#[test]
 fn direct_reads_are_exact_or_not_used() {
     c("sets/direct").run().model("sapphire-rapids").env("PAPIRUS_READ", " Direct").ok();
 }

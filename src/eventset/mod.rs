@@ -328,6 +328,12 @@ impl EventSet {
         self.counting.iter().flat_map(|counting| counting.sources.samplers()).map(|one| one.2)
     }
 
+    /// Call this at each overflow, so that no pause of the counters is missed.
+    pub(crate) fn look_for_throttling(&self) {
+        let groups = self.counting.iter().flat_map(|counting| counting.sources.groups());
+        groups.for_each(|group| _ = group.was_throttled());
+    }
+
     /// The positions of the events that overflowed, given the descriptor that a signal names.
     pub(crate) fn overflowed(&self, descriptor: c_int) -> impl Iterator<Item = usize> {
         self.counting.iter().flat_map(move |counting| {

@@ -226,12 +226,13 @@ impl Plan {
             inherit,
             from_exec: follows_task && options.from_exec,
             // The metrics register is no count, and on a hybrid machine the instruction faults if
-            // the thread has just moved to a core with fewer counters.
+            // the thread has just moved to a core with fewer counters. A group that overflows has its
+            // pages mapped for another purpose.
             direct: options.direct
                 && options.is_one_own_thread()
                 && duty == Duty::Counts
                 && site == Site::here(Unit::Core)
-                && counters.iter().all(|counter| counter.encoding.role != Role::Slots),
+                && counters.iter().all(|one| one.encoding.role != Role::Slots && one.period == 0),
         };
         Planned { site, mode, duty, counters }
     }

@@ -27,6 +27,16 @@ enum Clock {
     Anchored,
 }
 
+/// How a group is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Way {
+    Call,
+    /// Without a system call where its pages allow.
+    Direct,
+    /// By a system call, whose counts hold only if the kernel has not throttled the group.
+    Checked,
+}
+
 /// One planned group.
 #[derive(Debug)]
 pub struct Source {
@@ -35,7 +45,7 @@ pub struct Source {
     pub duty: Duty,
     pub words: Range<usize>,
     clock: Clock,
-    direct: bool,
+    way: Way,
     /// Left on between a stop and the next start, which then cost one read each. Only for software
     /// counters, which take nothing from anyone.
     stays_on: bool,
@@ -54,7 +64,12 @@ impl Source {
             Duty::Counts => site.unit == Unit::Software && options.is_one_own_thread(),
             _ => duty == Duty::AsksUsage,
         };
-        Self { group, duty, words: span.words.clone(), clock, direct: mode.direct, stays_on }
+        let way = match &group {
+            Some(group) if group.can_be_throttled() => Way::Checked,
+            _ if mode.direct => Way::Direct,
+            _ => Way::Call,
+        };
+        Self { group, duty, words: span.words.clone(), clock, way, stays_on }
     }
 
     #[inline(always)]
@@ -62,9 +77,9 @@ impl Source {
         self.stays_on
     }
 
-    /// The group, if it is read by a system call.
+    /// The group, if a system call is all that it takes to read it.
     pub fn bare_leader(&self) -> Option<Leader> {
-        self.group.as_ref().filter(|_| !self.direct).map(Group::leader)
+        self.group.as_ref().filter(|_| self.way == Way::Call).map(Group::leader)
     }
 
     pub fn has_times(&self) -> bool {
@@ -75,7 +90,7 @@ impl Source {
     #[inline(always)]
     pub fn read<'a>(&self, owner: &Identity, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
         let Some(group) = &self.group else { return Self::ask_usage(owner, buffer) };
-        if self.direct && read_directly(group, owner, buffer) {
+        if self.way != Way::Call && read_otherwise(group, owner, buffer)? {
             return Ok(buffer.filled());
         }
         let words = group.read(buffer).map_err(explain)?;
@@ -108,10 +123,15 @@ impl Source {
     }
 }
 
+/// True if `buffer` was filled with no system call.
+///
 /// Apart from its callers, which would otherwise run short of registers on their usual way.
 #[inline(never)]
-fn read_directly(group: &Group, owner: &Identity, buffer: &mut Buffer) -> bool {
-    OnCountedThread::check(owner).and_then(|thread| group.read_directly(thread, buffer)).is_some()
+fn read_otherwise(group: &Group, owner: &Identity, buffer: &mut Buffer) -> Quick<bool> {
+    if group.was_throttled() {
+        return Err(&faults::THROTTLED);
+    }
+    Ok(OnCountedThread::check(owner).and_then(|on| group.read_directly(on, buffer)).is_some())
 }
 
 #[cold]

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
+use super::throttling::{SAMPLE_TYPE, Throttling};
 use super::{Domain, Encoding, Role, Unit, refusal};
 use crate::sys::perf_event::{Buffer, Descriptor, Leader, Unread, Unswitched};
 use crate::sys::user_page::{OnCountedThread, UserPage};
@@ -92,6 +93,7 @@ pub struct Group {
     is_on: AtomicBool,
     /// One for each counter, or none at all.
     pages: Vec<UserPage>,
+    throttling: Throttling,
     // Dropped before the leader: orphans would be scheduled as groups of their own.
     siblings: Vec<Descriptor>,
     leader: Descriptor,
@@ -108,6 +110,7 @@ impl Group {
             overflows: first.period != 0,
             is_on: AtomicBool::new(false),
             pages: vec![],
+            throttling: Throttling::default(),
             siblings: vec![],
             leader,
         };
@@ -127,6 +130,15 @@ impl Group {
             self.counters.push(*counter);
             self.overflows |= counter.period != 0;
         }
+        // Software events that overflow are there only to signal.
+        if self.overflows && self.site.unit != Unit::Software {
+            let all = self.counters.iter().zip(std::iter::once(&self.leader).chain(&self.siblings));
+            for (at, (&counter, event)) in all.enumerate() {
+                if at == 0 || counter.period != 0 {
+                    self.throttling.watch(counter, event)?;
+                }
+            }
+        }
         if self.mode.direct {
             let missing = self.descriptors().skip(self.pages.len());
             match missing.map(UserPage::map).collect::<Option<Vec<_>>>() {
@@ -142,6 +154,7 @@ impl Group {
         if wanted.len() == self.counters.len() {
             return;
         }
+        self.throttling.retain(wanted);
         for index in (1..self.counters.len()).rev() {
             if !wanted.contains(&self.counters[index]) {
                 if index < self.pages.len() {
@@ -187,6 +200,17 @@ impl Group {
     #[inline(always)]
     pub fn pages(&self) -> &[UserPage] {
         &self.pages
+    }
+
+    #[inline(always)]
+    pub fn can_be_throttled(&self) -> bool {
+        self.throttling.is_watched()
+    }
+
+    /// Whether the kernel has paused it for overflowing too often. Ask at each overflow, too.
+    #[inline(always)]
+    pub fn was_throttled(&self) -> bool {
+        self.can_be_throttled() && self.throttling.has_happened()
     }
 
     fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
@@ -270,6 +294,7 @@ fn open_one(
     attr.config2 = config[2];
     attr.config3 = config[3];
     attr.sample_period = counter.period;
+    attr.sample_type = if counter.period == 0 { 0 } else { SAMPLE_TYPE.into() };
     attr.read_format = u64::from(
         bindings::PERF_FORMAT_GROUP
             | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED

@@ -3,9 +3,10 @@
 mod encoding;
 mod group;
 mod refusal;
+mod throttling;
 mod trial;
 
 pub use encoding::{Domain, Encoding, Role, Spelling, Unit};
 pub use group::{Counter, Group, Mode, Site};
 pub use refusal::{missing_pmu, paranoid_level, probe, watchdog_is_on};
-pub use trial::{fits, prove, run_together};
+pub use trial::{fits, most_copies, prove, run_together};

@@ -5,6 +5,7 @@ use perf_event_open_sys::bindings::PERF_COUNT_HW_CPU_CYCLES;
 
 use super::refusal::{counters_taken, watchdog_is_on};
 use super::{Counter, Domain, Group, Mode, Site};
+use crate::sys::lazy::lasting;
 use crate::sys::perf_event::{Buffer, Unread};
 use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
@@ -20,10 +21,21 @@ enum Outcome {
 /// Whether `counters` can run as one group at `site`, tried on copies. The error is a
 /// [`ErrorKind::Conflict`] if they cannot. Without `run`, only the kernel's own check is made.
 pub fn fits(site: Site, counters: &[Counter], run: bool) -> Result<()> {
-    // Arm's check leaves out a leader that is off, unless it waits for an exec.
-    let copy =
-        open_copy(site, counters, Mode { pinned: true, from_exec: !run, ..Mode::default() })?;
+    let copy = open_copy(site, counters, checked(run))?;
     if run { run_pinned(&copy) } else { Ok(()) }
+}
+
+/// How many copies of `counter` pass the kernel's own check as one group.
+pub fn most_copies(site: Site, counter: Counter) -> Result<usize> {
+    const MORE_THAN_ANY: usize = 32;
+    let Ok(mut group) = lasting(open_copy(site, &[counter], checked(false)))? else { return Ok(0) };
+    _ = lasting(group.extend(&[counter; MORE_THAN_ANY - 2]))?;
+    Ok(group.counters().len())
+}
+
+/// Arm's check leaves out a leader that is off, unless it waits for an exec.
+fn checked(is_run: bool) -> Mode {
+    Mode { pinned: true, from_exec: !is_run, ..Mode::default() }
 }
 
 /// As [`fits`] for a group that is open and off, by running the group itself where that tells.

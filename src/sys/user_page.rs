@@ -2,6 +2,7 @@
 
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{Ordering, compiler_fence};
+use std::{io, iter};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
@@ -16,6 +17,8 @@ const CAN_READ_DIRECTLY: u64 = 1 << 2;
 pub struct UserPage {
     page: NonNull<perf_event_mmap_page>,
     generation: u32,
+    /// This one, and those of the ring buffer after it.
+    pages: u32,
 }
 
 // SAFETY: the mapping is read-only, and belongs to the process rather than to a thread.
@@ -44,13 +47,34 @@ impl OnCountedThread {
 impl UserPage {
     /// `None` if the kernel refuses, as it does past the limit on locked memory.
     pub fn map(event: &Descriptor) -> Option<Self> {
+        Self::map_pages(event, 1)
+    }
+
+    /// As [`Self::map`], with the smallest ring buffer. The kernel writes over its oldest records.
+    pub fn map_with_ring(event: &Descriptor) -> Option<Self> {
+        // Older kernels map the page at its first use, which must not count as the caller's fault.
+        Self::map_pages(event, 2).inspect(|page| _ = page.bytes_logged())
+    }
+
+    fn map_pages(event: &Descriptor, pages: u32) -> Option<Self> {
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
-        let page = unsafe {
+        let map = || unsafe {
             let (read, shared) = (libc::PROT_READ, libc::MAP_SHARED);
-            libc::mmap(ptr::null_mut(), page_size(), read, shared, event.number(), 0)
+            libc::mmap(ptr::null_mut(), bytes(pages), read, shared, event.number(), 0)
         };
+        let is_interrupted = || io::Error::last_os_error().kind() == io::ErrorKind::Interrupted;
+        let page =
+            iter::repeat_with(map).find(|&page| page != libc::MAP_FAILED || !is_interrupted())?;
         let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
-        Some(Self { page, generation: section::generation() })
+        Some(Self { page, generation: section::generation(), pages })
+    }
+
+    /// How many bytes the kernel has ever written to the ring buffer; 0 in a forked child.
+    #[inline]
+    pub fn bytes_logged(&self) -> u64 {
+        // SAFETY: the page stays mapped while `self` lives, in the process that mapped it.
+        let head = || unsafe { (&raw const (*self.page.as_ptr()).data_head).read_volatile() };
+        if self.generation == section::generation() { head() } else { 0 }
     }
 
     /// The total that `read()` would give, or `None` when the page says to use `read()`.
@@ -88,14 +112,14 @@ impl Drop for UserPage {
         // A forked child does not get the page, and may have something else at its address.
         if self.generation == section::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
-            unsafe { libc::munmap(self.page.as_ptr().cast(), page_size()) };
+            unsafe { libc::munmap(self.page.as_ptr().cast(), bytes(self.pages)) };
         }
     }
 }
 
-fn page_size() -> usize {
+fn bytes(pages: u32) -> usize {
     // SAFETY: getauxval takes no pointers.
-    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+    pages as usize * unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
 
 /// # Safety

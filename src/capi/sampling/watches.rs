@@ -115,6 +115,7 @@ impl Sampling {
         };
         match sender {
             Sender::Descriptor(number) => {
+                events.look_for_throttling();
                 for position in events.overflowed(number) {
                     let watches = self.watches.iter().filter(|watch| watch.position == position);
                     watches.for_each(|watch| overflow(watch, 1));

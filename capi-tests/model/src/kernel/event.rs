@@ -1,5 +1,6 @@
 //! An event, and how events join and leave their tables and groups.
 
+use super::throttle::Throttle;
 use super::topdown::Registers;
 use super::{Errno, Id, Kernel, MAX_EVENTS, Place, family, members};
 use crate::cpus::{FIRST_METRIC, Pmu, SLOTS_COUNTER};
@@ -103,6 +104,7 @@ pub struct Event {
     pub left: i64,
     /// Overflows until it disables itself, or 0.
     pub overflow_budget: i64,
+    pub throttle: Throttle,
     /// Whether the kernel's `prev_count` is the register as read, not sign-extended as written.
     pub previous_is_raw: bool,
     pub topdown: Registers,
@@ -134,6 +136,7 @@ impl Event {
             counter: 0,
             left: if spec.period == 0 { MAX_PERIOD } else { spec.period },
             overflow_budget: 0,
+            throttle: Throttle::default(),
             previous_is_raw: false,
             topdown: Registers::default(),
         }

@@ -13,6 +13,7 @@ mod schedule;
 pub mod shared;
 mod system;
 mod tasks;
+mod throttle;
 mod topdown;
 
 use crate::quantity::Amounts;

@@ -86,16 +86,28 @@ impl Kernel {
         }
     }
 
-    /// Writes a sample record, for events that ask for the address or for nothing.
+    /// Writes a sample record, for events that ask only for fields of one word. All but the address
+    /// are 0.
     pub(super) fn record_sample(&self, id: Id, address: u64) {
-        let words = match self.events[id].spec.sample_type {
-            0 => 1,
-            kind if kind == u64::from(abi::PERF_SAMPLE_IP) => 2,
-            _ => return,
-        };
+        const ONE_WORD: u32 = abi::PERF_SAMPLE_IDENTIFIER
+            | abi::PERF_SAMPLE_IP
+            | abi::PERF_SAMPLE_TID
+            | abi::PERF_SAMPLE_ID
+            | abi::PERF_SAMPLE_STREAM_ID
+            | abi::PERF_SAMPLE_CPU;
+        let (fields, mut body) = (self.events[id].spec.sample_type, [0; 6]);
+        if fields & u64::from(abi::PERF_SAMPLE_IP) != 0 {
+            body[usize::from(fields & u64::from(abi::PERF_SAMPLE_IDENTIFIER) != 0)] = address;
+        }
+        if fields & !u64::from(ONE_WORD) == 0 {
+            self.record(id, abi::PERF_RECORD_SAMPLE, &body[..fields.count_ones() as usize]);
+        }
+    }
+
+    pub(super) fn record(&self, id: Id, kind: u32, body: &[u64]) {
         let Some(page) = self.page(id).filter(|page| page.data_size != 0) else { return };
-        let header = u64::from(abi::PERF_RECORD_SAMPLE) | 2 << 32 | (8 * words as u64) << 48;
-        for word in [header, address].into_iter().take(words) {
+        let header = u64::from(kind) | 2 << 32 | (8 + 8 * body.len() as u64) << 48;
+        for &word in [header].iter().chain(body) {
             let at = self.events[id].page + PAGE + (page.data_head % page.data_size) as usize;
             // SAFETY: the address is aligned and within the data pages of the mapping.
             unsafe { *(at as *mut u64) = word };

@@ -125,9 +125,10 @@ impl Kernel {
     fn until_overflow(&mut self, place: Place, stint: &Stint) -> u64 {
         let events =
             self.queue(place).iter(self).flat_map(|leader| members(leader.leader).iter(self));
-        let sampling =
-            events.filter(|e| e.spec.period != 0 && e.state == State::Active && e.sees(stint));
-        let times = sampling.filter_map(|event| {
+        let times = events.filter(|event| event.state == State::Active).filter_map(|event| {
+            if event.spec.period == 0 || !event.sees(stint) || event.throttle.is_paused {
+                return event.pause_left();
+            }
             let rate = u128::from(event.spec.weights.count(stint.rate))
                 * self.system.options.miscount as u128;
             let needed = event.left as u128 * 100 * u128::from(stint.rate[Quantity::Ns]);
@@ -166,8 +167,13 @@ impl Kernel {
         }
         event.tally.enabled += amounts[Quantity::Ns];
         if event.state == State::Active {
+            let pause = event.pause_left();
             event.tally.running += amounts[Quantity::Ns];
-            if event.sees(stint) && event.topdown.leads_metrics {
+            if let Some(left) = pause {
+                if amounts[Quantity::Ns] >= left {
+                    self.end_pause(id);
+                }
+            } else if event.sees(stint) && event.topdown.leads_metrics {
                 event.topdown.count(amounts);
             } else if event.sees(stint) && !event.is_topdown() {
                 let count = event.spec.weights.count(amounts);
@@ -198,6 +204,7 @@ impl Kernel {
         let told = if event.parent == 0 { id } else { event.parent };
         self.publish(id);
         if sampling {
+            self.account_interrupt(id);
             self.record_sample(id, address);
             if last {
                 self.switch_off(id, State::Off);

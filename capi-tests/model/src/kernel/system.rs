@@ -14,11 +14,23 @@ pub struct Options {
     pub miscount: i64,
     pub mux_ms: i64,
     pub overhead: i64,
+    pub throttle: i64,
+    pub throttle_groups: i64,
 }
 
 impl Options {
-    pub const NAMES: [&str; 9] = [
-        "watchdog", "held", "smt", "paranoid", "seccomp", "rdpmc", "miscount", "mux_ms", "overhead",
+    pub const NAMES: [&str; 11] = [
+        "watchdog",
+        "held",
+        "smt",
+        "paranoid",
+        "seccomp",
+        "rdpmc",
+        "miscount",
+        "mux_ms",
+        "overhead",
+        "throttle",
+        "throttle_groups",
     ];
 
     pub fn of(machine: &Machine) -> Self {
@@ -32,6 +44,8 @@ impl Options {
             miscount: 100,
             mux_ms: 1,
             overhead: 0,
+            throttle: 0,
+            throttle_groups: 0,
         }
     }
 
@@ -46,6 +60,8 @@ impl Options {
             &mut self.miscount,
             &mut self.mux_ms,
             &mut self.overhead,
+            &mut self.throttle,
+            &mut self.throttle_groups,
         ];
         fields.into_iter().zip(Self::NAMES).find(|(_, own)| *own == name).map(|(field, _)| field)
     }
