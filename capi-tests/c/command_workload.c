@@ -2,11 +2,13 @@
  *
  *   faults N    two threads and a child each touch N pages
  *   declared    two threads and a child each do the same modelled work
+ *   burn        spends 0.3 s in user mode
  *   spin N      touches N pages when its input has a byte, then spins until it is ended
  */
 #include "check.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +39,14 @@ int main(int argc, char **argv) {
     pthread_t thread;
     int status;
     pages = argc > 2 ? atoi(argv[2]) : 0;
+    if (strcmp(argv[1], "burn") == 0) {
+        struct rusage usage = {0};
+        while (usage.ru_utime.tv_sec == 0 && usage.ru_utime.tv_usec < 300000) {
+            for (volatile int turn = 0; turn < 1000000; turn++) continue;
+            getrusage(RUSAGE_SELF, &usage);
+        }
+        return 0;
+    }
     if (strcmp(argv[1], "spin") == 0) {
         CHECK(getchar() != EOF);
         touch_pages(pages);

@@ -72,6 +72,26 @@ fn a_program_that_the_kernel_will_not_count_shows_as_missing() {
 }
 
 #[test]
+fn a_descendant_that_the_kernel_will_not_count_leaves_no_low_count() {
+    if paranoid_level() > 2 {
+        return;
+    }
+    let program = workload();
+    let measure = |mode| {
+        let permissions = std::os::unix::fs::PermissionsExt::from_mode(mode);
+        std::fs::set_permissions(program.path(), permissions).unwrap();
+        let run = papirus("stat --json -o - -e task-clock -- sh -c").arg("\"$0\" burn; true");
+        let output = run.arg(program.path()).unprivileged().ok();
+        (json(&output)["events"][0]["value"].as_f64(), output.stderr.contains("was not counted"))
+    };
+    let is_whole = |(time, has_warned): (Option<f64>, bool)| time > Some(2.5e8) && !has_warned;
+    assert!(is_whole(measure(0o555)));
+    // With fs.suid_dumpable at 1, it is counted after all.
+    let unreadable = measure(0o111);
+    assert!(unreadable == (None, true) || is_whole(unreadable), "{unreadable:?}");
+}
+
+#[test]
 fn repeats_give_the_mean_and_spread_of_the_runs_before_a_failure() {
     let program = workload();
     let script = format!(

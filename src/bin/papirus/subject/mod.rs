@@ -85,10 +85,13 @@ impl Subject {
         // Every program faults on its first instruction, so this shows whether it was counted at all.
         let is_in_user_mode = options.domain.contains(Domain::USER);
         let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
-        let mut events = events.to_vec();
-        if !events.contains(&witness) {
-            events.push(witness);
+        let (clock, mut events) = (Event::named("task-clock")?, events.to_vec());
+        for needed in [witness, clock] {
+            if !events.contains(&needed) {
+                events.push(needed);
+            }
         }
+        let earlier_time = childrens_user_time();
         let child = HeldChild::new(&self.command)?;
         let target = Target::Task(child.id());
         let mut set = open(&events, Options { target, inherit: true, from_exec: true, ..options })?;
@@ -98,11 +101,22 @@ impl Subject {
             child.run(signals).map_err(|error| CannotRun(self.command[0].clone(), error))?;
         let elapsed = start.elapsed();
         let mut readings = finish(&set)?;
-        if readings[set.position(witness)?].count() == Some(0) {
-            output::warn(
-                "nothing was counted: the kernel takes the counters off a program that is \
-                 set-user-ID, has capabilities or cannot be read. Measure it as the user it runs as",
-            );
+        let count = |event| set.position(event).map(|at| readings[at].count().unwrap_or(0));
+        let counted_time = Duration::from_nanos(count(clock)? as u64);
+        let user_time = childrens_user_time().zip(earlier_time).map(|(now, then)| now - then);
+        let loss = match count(witness)? {
+            0 => Some("nothing was counted"),
+            // Part of the time that it takes a process to end is not counted, and user time is sampled.
+            _ if user_time > Some(counted_time.mul_f64(1.02) + Duration::from_millis(50)) => {
+                Some("a program that the command ran was not counted")
+            }
+            _ => None,
+        };
+        if let Some(loss) = loss {
+            output::warn(format_args!(
+                "{loss}: the kernel takes the counters off a program that is set-user-ID, has \
+                 capabilities or cannot be read. Measure it as the user it runs as"
+            ));
             readings.iter_mut().for_each(|one| (one.value, one.coverage) = (None, 0.0));
         }
         Ok(Measurement { readings, elapsed, ending: Some(ending) })
@@ -164,14 +178,24 @@ impl Subject {
     }
 }
 
+/// The fields of `/proc/PROCESS/stat` after the name. They start with the third of proc(5).
+fn status_of(process: impl fmt::Display) -> Option<Vec<String>> {
+    let status = fs::read(format!("/proc/{process}/stat")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    Some(status.rsplit_once(')')?.1.split_whitespace().map(String::from).collect())
+}
+
 /// When a process began, which tells it from a later one with its id.
 fn birth_if_alive(pid: u32) -> Option<u64> {
-    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    // The fields after the name start with the third of proc(5).
-    let fields: Vec<_> = status.rsplit_once(')')?.1.split_whitespace().collect();
-    let (state, threads) = (*fields.first()?, *fields.get(17)?);
+    let fields = status_of(pid)?;
+    let (state, threads) = (fields.first()?, fields.get(17)?);
     fields.get(19).filter(|_| state != "Z" || threads != "1")?.parse().ok()
+}
+
+/// The time in user mode of all descendants that have been waited for.
+fn childrens_user_time() -> Option<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    Some(TICK * status_of("self")?.get(13)?.parse().ok()?)
 }
 
 /// A set of `events`. The error names the one at fault, if one is.
