@@ -10,7 +10,7 @@ use super::source::{Source, Sources};
 use super::wiring::Wiring;
 use super::{EventSet, Options, faults, opening, switching};
 use crate::events::Recipe;
-use crate::perf::{self, Counter, Encoding, Group, Mode, Site, Unit};
+use crate::perf::{self, Counter, Encoding, Group, Mode, Role, Site, Unit};
 use crate::sys::section;
 use crate::sys::thread::Identity;
 use crate::{Error, ErrorKind, Result};
@@ -39,12 +39,12 @@ impl EventSet {
             }
             (self.counting, self.planning) = (None, None);
         } else {
-            let (mut tasks, mut outcome) = (living_tasks(&options)?, None);
+            let (mut tasks, mut outcome) = (demand::tasks(&options)?, None);
             for _ in 0..ATTEMPTS {
-                let latest = self.arrange_for(&members, options, tasks.clone());
+                let latest = self.arrange_for_living(&members, options, &tasks);
                 // An attempt that succeeded has replaced the counters, and stands if later ones fail.
                 outcome = outcome.filter(Result::is_ok).or(Some(latest));
-                match options.is_whole_process().then(|| living_tasks(&options)) {
+                match options.is_whole_process().then(|| demand::tasks(&options)) {
                     Some(Ok(now)) if now != tasks => tasks = now,
                     _ => break,
                 }
@@ -53,6 +53,20 @@ impl EventSet {
         }
         (self.members, self.options) = (members, options);
         Ok(())
+    }
+
+    fn arrange_for_living(
+        &mut self,
+        members: &[Member],
+        options: Options,
+        tasks: &[Option<i32>],
+    ) -> Result<()> {
+        self.arrange_for(members, options, tasks.to_vec()).or_else(|error| {
+            match (error.kind() == ErrorKind::System).then(|| living(&options, tasks)) {
+                Some(living) if living != tasks => self.arrange_for(members, options, living),
+                _ => Err(error),
+            }
+        })
     }
 
     fn arrange_for(
@@ -76,6 +90,7 @@ impl EventSet {
                 if error.kind() == ErrorKind::Permission
                     && options.is_one_own_thread()
                     && !setting.switches_from_usage
+                    && members.iter().any(counts_switches)
                     && perf::paranoid_level().is_none_or(|level| level <= 2) =>
             {
                 setting.switches_from_usage = true;
@@ -153,22 +168,27 @@ fn is_same_target(a: &Options, b: &Options) -> bool {
     reach(a) == reach(b)
 }
 
-/// The tasks that `options` aims at. A process still lists a thread that is ending, and its first thread
-/// until the last has ended, but the kernel opens no counter on either.
-fn living_tasks(options: &Options) -> Result<Vec<Option<i32>>> {
-    let listed = demand::tasks(options)?;
+fn counts_switches(member: &Member) -> bool {
+    let sums = member.event.recipe().map_or(&[][..], Recipe::sums);
+    let mut terms = sums.iter().flatten().flat_map(|part| &part.terms);
+    terms.any(|(_, encoding)| encoding.role == Role::ContextSwitches)
+}
+
+/// A process still lists a thread that is ending, and its first thread until the last has ended, but the
+/// kernel opens no counter on either.
+fn living(options: &Options, listed: &[Option<i32>]) -> Vec<Option<i32>> {
     if !options.is_whole_process() {
-        return Ok(listed);
+        return listed.to_vec();
     }
     let has_ended =
         |task| check_task(options, task).is_err_and(|why| why.kind() == ErrorKind::System);
     let living: Vec<_> = listed.iter().copied().filter(|&task| !has_ended(task)).collect();
     // With none left, opening the counters gives the error.
-    Ok(if living.is_empty() { listed } else { living })
+    if living.is_empty() { listed.to_vec() } else { living }
 }
 
 fn check_target(options: &Options) -> Result<()> {
-    check_task(options, living_tasks(options)?.first().copied().flatten())
+    check_task(options, living(options, &demand::tasks(options)?).first().copied().flatten())
 }
 
 /// With no event to try, an event that counts nothing shows whether `task` may be counted.

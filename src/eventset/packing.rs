@@ -24,6 +24,8 @@ pub struct Bin {
     clusters: Vec<Cluster>,
     /// Those of all clusters, once each: slots first, then in order of arrival.
     counters: Vec<Counter>,
+    /// Whether it has been found too full for something, as it now is.
+    has_refused: bool,
 }
 
 impl Bin {
@@ -51,6 +53,7 @@ impl Bin {
     }
 
     fn push(&mut self, cluster: &[Counter]) {
+        self.has_refused &= self.lacks(cluster) == 0;
         self.counters = self.counters_with(cluster);
         if !self.clusters.iter().any(|known| **known == *cluster) {
             self.clusters.push(cluster.into());
@@ -84,10 +87,21 @@ pub fn place(bins: &mut Vec<Arc<Bin>>, counters: &[Counter], fits: &mut Oracle) 
     // all metrics events to the one bin that has slots. Among equals, the emptiest is the likeliest.
     let mut order: Vec<_> = (0..bins.len()).collect();
     order.sort_by_cached_key(|&index| (bins[index].lacks(&cluster), bins[index].load()));
+    // The fullest bins that have refused before are all but sure to have no general counter left,
+    // so one answers for them all.
+    let (most, mut is_first) = (bins.iter().map(|bin| bin.load()).max(), true);
+    order.retain(|&index| {
+        let bin = &bins[index];
+        let is_full = bin.has_refused && Some(bin.load()) == most;
+        !is_full || bin.lacks(&cluster) < cluster.len() || std::mem::take(&mut is_first)
+    });
     for index in order.into_iter().take(MOST_BINS_TRIED) {
         if bins[index].takes(&cluster, fits)? {
             Arc::make_mut(&mut bins[index]).push(&cluster);
             return Ok(true);
+        }
+        if cluster.len() == 1 && !bins[index].has_refused {
+            Arc::make_mut(&mut bins[index]).has_refused = true;
         }
     }
     let mut new = Bin::default();
@@ -186,7 +200,7 @@ mod tests {
             assert!(place(&mut bins, &[counter(config)], &mut counted).unwrap());
         }
         assert_eq!(bins.len(), 512 / 8);
-        assert!(tries < 3 * 512, "{tries}");
+        assert!(2 * tries < 3 * 512, "{tries}");
     }
 
     #[test]

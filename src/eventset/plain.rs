@@ -19,6 +19,13 @@ pub struct Plain {
     has_times: bool,
 }
 
+/// Moves a baseline up to `count`, and returns where it was.
+#[inline(always)]
+fn raise(base: &AtomicU64, count: u64) -> u64 {
+    let moved = base.fetch_update(Relaxed, Relaxed, |old| (old < count).then_some(count));
+    moved.unwrap_or_else(|unmoved| unmoved)
+}
+
 impl Plain {
     pub fn new(events: usize, has_times: bool) -> Self {
         Self {
@@ -79,8 +86,7 @@ impl Plain {
     pub fn accumulate(&self, words: &[u64], values: &mut [i64]) -> Quick {
         for ((value, base), &count) in values.iter_mut().zip(&self.counts).zip(self.checked(words)?)
         {
-            *value =
-                value.wrapping_add(count.saturating_sub(base.fetch_max(count, Relaxed)) as i64);
+            *value = value.wrapping_add(count.saturating_sub(raise(base, count)) as i64);
         }
         self.times.iter().zip(words).for_each(|(base, &time)| base.store(time, Relaxed));
         Ok(())
@@ -90,7 +96,7 @@ impl Plain {
     pub fn reset(&self, words: &[u64]) {
         self.times.iter().zip(words).for_each(|(base, &time)| base.store(time, Relaxed));
         for (base, &count) in self.counts.iter().zip(words.get(TIMES..).unwrap_or_default()) {
-            base.fetch_max(count, Relaxed);
+            raise(base, count);
         }
     }
 }
