@@ -14,9 +14,10 @@ mod schema;
 #[path = "../src/tables/share.rs"]
 mod share;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use schema::{IndexEntry, PresetInfo, Table, name_key};
+use schema::{IndexEntry, PresetInfo, Table, event_key, name_key};
 use source::Sources;
 
 /// A value, or what is wrong with the data.
@@ -28,7 +29,7 @@ fn keep(text: &str) -> &'static str {
 }
 
 /// The name and content of each file that the library includes, or every table's first fault.
-pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 3]> {
+pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 4]> {
     let sources = Sources::read(data)?;
     let presets: Vec<PresetInfo> = sources.presets.iter().map(compile::preset_info).collect();
     let (mut tables, mut faults) = (Vec::new(), Vec::new());
@@ -68,7 +69,18 @@ pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 3]> {
         ("index.postcard", bytes(&index)?),
         ("tables.postcard", encoded),
         ("presets.postcard", bytes(&presets)?),
+        ("owners.postcard", bytes(&owners(&tables))?),
     ])
+}
+
+/// Each event's name with no mask, in capitals and in order, and the title of a table that has it.
+fn owners(tables: &[Table]) -> Vec<(String, &'static str)> {
+    let mut owners = BTreeMap::new();
+    for table in tables.iter().filter(|table| !table.cpus.is_empty()) {
+        let names = table.events.iter().flat_map(|one| one.aliases.iter().chain([&one.name]));
+        owners.extend(names.map(|name| (event_key(name), table.title)));
+    }
+    owners.into_iter().collect()
 }
 
 fn bytes(value: &impl serde::Serialize) -> Checked<Vec<u8>> {

@@ -1106,8 +1106,8 @@ int PAPI_event_name_to_code(const char *name, int *code);
 int PAPI_event_code_to_name(int code, char *name);
 
 /**
- * Whether the event can be counted here: it is tried on the kernel, as adding it to an empty set
- * would.
+ * Whether the event can be counted here. Until it has passed once, it is tried on the kernel as
+ * adding it to an empty set would.
  */
 int PAPI_query_event(int code);
 
@@ -1123,7 +1123,8 @@ int PAPI_get_event_component(int code);
 
 /**
  * Replaces `*code` with the next event of its kind: preset, native or user's. Begin with that kind's
- * mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set.
+ * mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set,
+ * so an event that needs a mask comes with one; `PAPI_NTV_ENUM_UMASKS` gives the others.
  */
 int PAPI_enum_event(int *code, int modifier);
 

@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, OnceLock};
+
+use crate::sys::lazy::remembered;
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -48,21 +52,40 @@ pub enum ErrorKind {
 }
 
 /// A failure, with a text that names its cause and, where there is one, its cure.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Error {
     kind: ErrorKind,
-    text: Cow<'static, str>,
+    text: Text,
+}
+
+#[derive(Clone)]
+enum Text {
+    Written(Cow<'static, str>),
+    Deferred(Arc<Deferred<dyn Fn() -> String + Send + Sync + UnwindSafe + RefUnwindSafe>>),
+}
+
+struct Deferred<Writer: ?Sized> {
+    text: OnceLock<String>,
+    write: Writer,
 }
 
 impl Error {
     /// An error of `kind`. A `&'static str` text allocates nothing.
     pub fn new(kind: ErrorKind, text: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, text: text.into() }
+        Self { kind, text: Text::Written(text.into()) }
+    }
+
+    /// An error whose text is slow to write. Programs that probe for events never look at it.
+    pub(crate) fn deferred(
+        kind: ErrorKind,
+        write: impl Fn() -> String + Send + Sync + UnwindSafe + RefUnwindSafe + 'static,
+    ) -> Self {
+        Self { kind, text: Text::Deferred(Arc::new(Deferred { text: OnceLock::new(), write })) }
     }
 
     /// An error for a `static`, which the counting calls can return without allocating.
     pub(crate) const fn fixed(kind: ErrorKind, text: &'static str) -> Self {
-        Self { kind, text: Cow::Borrowed(text) }
+        Self { kind, text: Text::Written(Cow::Borrowed(text)) }
     }
 
     /// What went wrong.
@@ -72,13 +95,34 @@ impl Error {
 
     /// The cause and the cure.
     pub fn text(&self) -> &str {
-        &self.text
+        match &self.text {
+            Text::Written(text) => text,
+            Text::Deferred(later) => remembered(&later.text, &later.write).as_str(),
+        }
     }
 
     /// The same error, with what it concerns put in front of its text.
     #[must_use]
     pub fn about(self, subject: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.text))
+        if let Text::Written(text) = &self.text {
+            return Self::new(self.kind, format!("{subject}: {text}"));
+        }
+        let subject = subject.to_string();
+        Self::deferred(self.kind, move || format!("{subject}: {self}"))
+    }
+}
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, self.text()) == (other.kind, other.text())
+    }
+}
+
+impl Eq for Error {}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error").field("kind", &self.kind).field("text", &self.text()).finish()
     }
 }
 
@@ -90,7 +134,7 @@ impl From<&Error> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(self.text())
     }
 }
 

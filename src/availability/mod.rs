@@ -3,11 +3,15 @@
 mod natives;
 mod trials;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
 
+#[cfg(feature = "capi")]
+pub(crate) use natives::Head;
 pub use natives::{Native, NativeMask};
 
-use crate::events::cores::families::Family;
+use crate::events::cores::families;
 use crate::events::{Component, Event, core_types, presets};
 use crate::perf::{self, Counter, Domain, Site, Unit};
 use crate::sys::lazy::{Lazy, lasting};
@@ -24,27 +28,42 @@ impl Event {
 impl Component {
     /// Its presets that can be counted here.
     pub fn presets(self) -> Result<Vec<Event>> {
-        let countable = |event: Event| {
-            lasting(event.check_for_listing()).map(|tried| tried.ok().map(|()| event))
-        };
+        let countable =
+            |event: Event| lasting(event.query()).map(|tried| tried.ok().map(|()| event));
         let own = presets().filter(|event| event.component() == self);
         own.filter_map(|event| countable(event).transpose()).collect()
+    }
+
+    /// As [`Self::check`], but a component that has passed once is not tried again.
+    pub fn query(self) -> Result<()> {
+        static PASSED: [AtomicBool; Component::ALL.len()] = [const { AtomicBool::new(false) }; _];
+        let passed = &PASSED[self.index()];
+        if passed.load(Relaxed) {
+            self.enabled()
+        } else {
+            self.check().inspect(|()| passed.store(true, Relaxed))
+        }
     }
 
     /// Whether it can count anything, found out by trying; the error says why not.
     pub fn check(self) -> Result<()> {
         self.enabled()?;
-        let names = match self {
-            Self::PerfEvent => vec!["perf::TASK-CLOCK".into()],
+        match self {
+            Self::PerfEvent => return Event::named("perf::TASK-CLOCK")?.check(),
             Self::Sysdetect => return Ok(()),
-            _ => self.families()?.iter().flat_map(Family::names).collect::<Vec<_>>(),
-        };
+            _ => {}
+        }
         let mut refusal = None;
-        for name in names {
-            match lasting(Event::named(&name).and_then(Event::check))? {
-                Ok(()) => return Ok(()),
-                Err(error) if error.kind() == ErrorKind::Permission => return Err(error),
-                Err(error) => refusal = refusal.or(Some(error)),
+        // The kernel's own names nearly always settle it.
+        for list in [Self::kernels_families, Self::families] {
+            for family in list(self)?.chunks(1) {
+                for name in families::names(family)? {
+                    match lasting(Event::named(&name).and_then(Event::check))? {
+                        Ok(()) => return Ok(()),
+                        Err(error) if error.kind() == ErrorKind::Permission => return Err(error),
+                        Err(error) => refusal = refusal.or(Some(error)),
+                    }
+                }
             }
         }
         let text = "the kernel has no PMU that cores share, as is usual in a virtual machine";
@@ -58,13 +77,13 @@ impl Component {
         const UNCORE_COUNTERS: usize = 4;
         static COUNTERS: [Lazy<usize>; Component::ALL.len()] = [const { Lazy::new() }; _];
         let count = || match self {
-            _ if lasting(self.check())?.is_err() => Ok(0),
+            _ if lasting(self.query())?.is_err() => Ok(0),
             Self::PerfEvent => {
                 let each = core_types()?.iter().map(|core| hardware_counters(core.unit));
                 Ok(each.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0))
             }
             Self::Uncore => Ok(UNCORE_COUNTERS),
-            Self::Topdown | Self::Rapl | Self::Sysdetect => Ok(self.natives()?.len()),
+            Self::Topdown | Self::Rapl | Self::Sysdetect => self.native_count(),
         };
         COUNTERS[self.index()].get(count).copied()
     }
@@ -73,15 +92,8 @@ impl Component {
 /// How many events of any ordinary kind one group can hold on `unit`; 0 with no PMU. A virtual
 /// machine may have fewer than its CPU.
 fn hardware_counters(unit: Unit) -> Result<usize> {
-    const MORE_THAN_ANY: usize = 32;
     let most = |event| {
-        let counter = Counter::new(unit, unit.generic(event), Domain::USER);
-        for size in 1..MORE_THAN_ANY {
-            if lasting(perf::fits(Site::here(unit), &vec![counter; size], false))?.is_err() {
-                return Ok(size - 1);
-            }
-        }
-        Result::Ok(MORE_THAN_ANY - 1)
+        perf::most_copies(Site::here(unit), Counter::new(unit, unit.generic(event), Domain::USER))
     };
     let _section = section::enter();
     // Branch misses have no fixed counter anywhere, but an emulated PMU may lack them.

@@ -2,6 +2,8 @@
 
 use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
 
+use rustc_hash::FxHashSet;
+
 use super::trials::countable;
 use crate::Result;
 use crate::events::cores::families::Family;
@@ -62,33 +64,75 @@ impl Event {
     }
 }
 
+/// A native event of which something can be counted. Its other masks are tried only on request.
+#[derive(Debug)]
+pub struct Head {
+    family: Family,
+    /// The event itself, or if it needs a mask, the event with one.
+    pub event: Event,
+    pub needs_mask: bool,
+    native: Lazy<Native>,
+}
+
 impl Component {
     /// Its native events that the kernel lets this process count.
     pub fn natives(self) -> Result<&'static [Native]> {
         static NATIVES: [Lazy<Vec<Native>>; Component::ALL.len()] = [const { Lazy::new() }; _];
+        let heads = self.heads()?;
+        let list = || heads.iter().map(|head| head.native().cloned()).collect();
+        NATIVES[self.index()].get(list).map(Vec::as_slice)
+    }
+
+    /// How many [`natives`](Self::natives) it has, without trying all their masks.
+    pub fn native_count(self) -> Result<usize> {
+        self.heads().map(<[_]>::len)
+    }
+
+    pub(crate) fn heads(self) -> Result<&'static [Head]> {
+        static HEADS: [Lazy<Vec<Head>>; Component::ALL.len()] = [const { Lazy::new() }; _];
         self.enabled()?;
         let list = || {
-            self.families()?.iter().filter_map(|family| try_family(family).transpose()).collect()
+            let heads = self.families()?.into_iter().filter_map(|one| Head::of(one).transpose());
+            let (mut heads, mut seen) = (heads.collect::<Result<Vec<_>>>()?, FxHashSet::default());
+            heads.retain(|head| seen.insert(head.event));
+            Ok(heads)
         };
-        NATIVES[self.index()].get(list).map(Vec::as_slice)
+        HEADS[self.index()].get(list).map(Vec::as_slice)
     }
 }
 
-fn try_family(family: &Family) -> Result<Option<Native>> {
-    let mut events = Vec::new();
-    for name in family.names() {
-        events.push(countable(&name)?.filter(|event| event.is_native()));
+impl Head {
+    fn of(family: Family) -> Result<Option<Self>> {
+        let bare = countable(&family.name)?;
+        let masked = || {
+            let each = family.any_masks().map(|mask| countable(&family.name_with(mask?)));
+            each.filter_map(Result::transpose).next().transpose()
+        };
+        let event = if bare.is_some() { bare } else { masked()? };
+        Ok(event.map(|event| Self {
+            family,
+            event,
+            needs_mask: bare.is_none(),
+            native: Lazy::new(),
+        }))
     }
-    let event = events.remove(0);
-    let mask = |(mask, event): (&String, Option<Event>)| {
-        Some(NativeMask { name: mask.clone(), event: event? })
-    };
-    let masks: Vec<_> = family.masks.iter().zip(events).filter_map(mask).collect();
-    let own = event.filter(|_| family.description.is_empty()).map(Event::description);
-    Ok((event.is_some() || !masks.is_empty()).then(|| Native {
-        name: event.map_or_else(|| family.name.clone(), |event| event.name().into()),
-        description: own.unwrap_or(&family.description).into(),
-        event,
-        masks,
-    }))
+
+    pub fn native(&self) -> Result<&Native> {
+        self.native.get(|| {
+            let mut masks = Vec::new();
+            for mask in self.family.masks()? {
+                let event = countable(&self.family.name_with(mask))?;
+                masks.extend(event.map(|event| NativeMask { name: mask.into(), event }));
+            }
+            let event = Some(self.event).filter(|_| !self.needs_mask);
+            let own = event.filter(|_| self.family.description.is_empty()).map(Event::description);
+            let description = own.unwrap_or(&self.family.description).into();
+            Ok(Native {
+                name: event.map_or(&*self.family.name, |event| event.name()).into(),
+                description,
+                event,
+                masks,
+            })
+        })
+    }
 }

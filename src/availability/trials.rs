@@ -1,13 +1,16 @@
 //! Asks the kernel about each kind of event once, so that listing hundreds of them stays quick.
 
 use std::hash::BuildHasher;
+use std::mem::{Discriminant, discriminant};
+use std::sync::atomic::Ordering::Relaxed;
 
+use perf_event_open_sys::bindings::PERF_COUNT_SW_EMULATION_FAULTS;
 use rustc_hash::FxBuildHasher;
 
 use crate::Result;
 use crate::events::cores::core_types;
 use crate::events::trie::Trie;
-use crate::events::{Event, Recipe};
+use crate::events::{Component, Event, Recipe};
 use crate::perf::{Encoding, Role, Unit};
 use crate::sys::lazy::lasting;
 use crate::sys::section;
@@ -15,45 +18,89 @@ use crate::sys::section;
 /// The event, mask, edge, inversion and threshold of a core's code. The kernel takes any values.
 const UNCHECKED_BITS: u64 = 0xff84_ffff;
 
-/// The one counter of an event, less whatever cannot change the kernel's answer.
-fn kind(event: Event) -> Result<Option<(Unit, Encoding)>> {
-    let Recipe::Count(sum) = event.recipe()? else { return Ok(None) };
-    let ([part], [(_, encoding)]) = (&sum[..], &sum[0].terms[..]) else { return Ok(None) };
-    let mut encoding = *encoding;
-    let is_raw =
-        part.unit.is_core() && core_types()?.iter().any(|core| core.raw_kind() == encoding.kind);
-    // A second word goes to a register that only some events have, and a VM may lack.
-    if is_raw && encoding.role == Role::Ordinary && encoding.config[1..] == [0; 3] {
-        encoding.config[0] &= !UNCHECKED_BITS;
-    }
-    Ok(Some((part.unit, encoding)))
-}
+/// The counters of a recipe, with its kind, which is all that the kernel's answer depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Request(Discriminant<Recipe>, Vec<(Unit, Encoding)>);
 
-impl Event {
-    /// As [`Self::check`], but a success is remembered: a listing asks about each preset several times.
-    pub(crate) fn check_for_listing(self) -> Result<()> {
-        static PASSED: Trie<()> = Trie::new();
-        if PASSED.find(self.code().into(), |()| true).is_none() {
+impl Request {
+    fn of(recipe: &Recipe) -> Self {
+        let mut counters = Vec::new();
+        for part in recipe.sums().iter().flatten() {
+            counters.extend(part.terms.iter().map(|term| (part.unit, term.1)));
+        }
+        if let Recipe::Share(parts) = recipe {
+            counters.extend(
+                parts.iter().flat_map(|part| part.counters.iter().map(|&one| (part.unit, one))),
+            );
+        }
+        Self(discriminant(recipe), counters)
+    }
+
+    /// As [`Self::of`], less the bits of a native event that the kernel takes any value for.
+    fn like(event: Event) -> Result<Self> {
+        let mut request = Self::of(event.recipe()?);
+        if event.derived().is_some() || event.component() == Component::Topdown {
+            return Ok(request);
+        }
+        let cores = core_types()?;
+        for (unit, Encoding { kind, config, role, .. }) in &mut request.1 {
+            config[0] &= match unit {
+                // A second word goes to a register that only some events have, and a VM may lack.
+                _ if *role != Role::Ordinary || config[1..] != [0; 3] => !0,
+                // Every kernel has the clocks and the faults.
+                Unit::Software if config[0] <= PERF_COUNT_SW_EMULATION_FAULTS.into() => 0,
+                // A vendor's name for what the general counters count. The kernel's own names, which
+                // have a prefix, and the fixed counters each stand for a register that it checks.
+                Unit::Shared { .. } if !event.name().contains("::") && config[0] & 0xff != 0xff => {
+                    0
+                }
+                _ if unit.is_core() && cores.iter().any(|core| core.raw_kind() == *kind) => {
+                    !UNCHECKED_BITS
+                }
+                _ => !0,
+            };
+        }
+        Ok(request)
+    }
+
+    /// Runs `check`, unless an equal request has `passed` before.
+    fn unless_among(self, passed: &Trie<Self>, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        let hash = FxBuildHasher.hash_one(&self);
+        if passed.find(hash, |known| *known == self).is_none() {
             let _section = section::enter();
-            self.check()?;
-            PASSED.insert(self.code().into(), ());
+            check()?;
+            passed.insert(hash, self);
         }
         Ok(())
     }
 }
 
-/// The event of this name, if it could be added to a set when one of its kind was first tried.
-pub fn countable(name: &str) -> Result<Option<Event>> {
-    static VERDICTS: Trie<((Unit, Encoding), bool)> = Trie::new();
-    let Ok(event) = lasting(Event::named(name))? else { return Ok(None) };
-    let ask = || lasting(event.check()).map(|tried| tried.is_ok());
-    let Some(kind) = kind(event)? else { return Ok(ask()?.then_some(event)) };
-    let hash = FxBuildHasher.hash_one(kind);
-    if let Some((_, verdict)) = VERDICTS.find(hash, |known| known.0 == kind) {
-        return Ok(verdict.then_some(event));
+impl Event {
+    /// As [`Self::check`], but counters that have passed once are not tried again.
+    #[inline]
+    pub fn query(self) -> Result<()> {
+        #[cold]
+        fn ask(event: Event) -> Result<()> {
+            static PASSED: Trie<Request> = Trie::new();
+            let request = event.recipe().map(Request::of);
+            request.map_or_else(
+                |_| event.check(),
+                |one| one.unless_among(&PASSED, || event.check()),
+            )?;
+            event.has_passed().store(true, Relaxed);
+            Ok(())
+        }
+        let is_known = self.has_passed().load(Relaxed) && self.component().is_enabled();
+        if is_known { Ok(()) } else { ask(self) }
     }
-    let _section = section::enter();
-    let verdict = ask()?;
-    VERDICTS.insert(hash, (kind, verdict));
-    Ok(verdict.then_some(event))
+}
+
+/// The native event of this name, if it could be added to a set when one of its kind was first tried.
+pub fn countable(name: &str) -> Result<Option<Event>> {
+    static PASSED: Trie<Request> = Trie::new();
+    let Some(event) = lasting(Event::named(name))?.ok().filter(|event| event.is_native()) else {
+        return Ok(None);
+    };
+    let verdict = Request::like(event)?.unless_among(&PASSED, || event.query());
+    Ok(lasting(verdict)?.ok().map(|()| event))
 }

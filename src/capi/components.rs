@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::compat::{self, ComponentRecord};
 use super::consts::*;
-use super::events::enumeration::Order;
+
 use super::options::defaults;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
@@ -35,7 +35,7 @@ unsafe fn named(name: *const c_char) -> Outcome<Component> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
-    guard::call(|| Ok(unsafe { named(name) }?.index() as c_int))
+    guard::quick(|| Ok(unsafe { named(name) }?.index() as c_int))
 }
 
 fn disable(component: impl FnOnce() -> Outcome<Component>) -> c_int {
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> 
 /// the number of general counters that the kernel really offers, and so 0 with no PMU.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_cmp_hwctrs(cidx: c_int) -> c_int {
-    guard::call(|| {
+    guard::quick(|| {
         let component = sets::component(cidx).map_err(|failure| failure.with_code(PAPI_ECMP))?;
         Ok(if init::require_once().is_ok() { component.counters()? as c_int } else { 0 })
     })
@@ -78,12 +78,11 @@ pub extern "C" fn PAPI_num_hwctrs() -> c_int {
 /// component tries its events on the kernel: that decides `disabled` and the numbers of events.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_component_info(cidx: c_int) -> *const PAPI_component_info_t {
-    let record = guard::call_for(|| Ok(record(sets::component(cidx)?)));
+    let record = guard::quick_for(|| Ok(record(sets::component(cidx)?)));
     record.map_or(std::ptr::null(), ComponentRecord::for_caller)
 }
 
 /// Callers keep the pointer, so a record is never changed: each state has its own.
-#[derive(Default)]
 struct Records {
     tried: OnceLock<Box<ComponentRecord>>,
     switched_off: OnceLock<Box<ComponentRecord>>,
@@ -91,9 +90,21 @@ struct Records {
     untried: OnceLock<Box<ComponentRecord>>,
 }
 
+#[inline]
 fn record(component: Component) -> &'static ComponentRecord {
-    static RECORDS: OnceLock<[Records; Component::ALL.len()]> = OnceLock::new();
-    let records = &RECORDS.get_or_init(Default::default)[component.index()];
+    static RECORDS: [Records; Component::ALL.len()] = [const {
+        Records { tried: OnceLock::new(), switched_off: OnceLock::new(), untried: OnceLock::new() }
+    }; _];
+    let records = &RECORDS[component.index()];
+    match records.tried.get() {
+        Some(record) if component.is_enabled() => record,
+        _ => find_out(component, records),
+    }
+}
+
+#[cold]
+fn find_out(component: Component, records: &'static Records) -> &'static ComponentRecord {
+    let _section = sys::section::enter();
     let enabled = component.enabled();
     let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
     if let Some(record) = place.get() {
@@ -148,7 +159,7 @@ fn outline(component: Component) -> PAPI_component_info_t {
 
 /// Adds what trying finds out.
 fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
-    component.check()?;
+    component.query()?;
     info.initialized = 1;
     // Software events work even where a setting such as PAPIRUS_CPU is wrong.
     let partly = match lasting(count(component, info))? {
@@ -163,7 +174,7 @@ fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
 
 fn count(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
     info.num_cntrs = component.counters()? as c_int;
-    info.num_native_events = Order::of(component)?.events.len() as c_int;
+    info.num_native_events = component.native_count()? as c_int;
     let codes = component.presets()?.into_iter().map(|preset| preset.code().cast_signed());
     info.num_preset_events = codes.filter(|&code| code <= compat::last_preset()).count() as c_int;
     let names = component.pmu_names()?.into_iter().flat_map(CString::new);

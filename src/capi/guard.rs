@@ -30,20 +30,22 @@ impl Success for c_int {
     }
 }
 
-/// Runs a body that may allocate, lock or do I/O, and returns its code.
+/// Runs a body that may lock or do I/O, and returns its code.
 pub fn call<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
     let _section = section::enter();
     quick(body)
 }
 
-/// As [`call`], for an entry point that returns no code. A failure gives `None`.
-pub fn call_for<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
+/// As [`quick`], for an entry point that returns no code. A failure gives `None`.
+#[inline(always)]
+pub fn quick_for<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
     let mut value = None;
-    call(|| body().map(|given| value = Some(given)));
+    quick(|| body().map(|given| value = Some(given)));
     value
 }
 
-/// Runs a body that does none of those, and so is safe in a signal handler.
+/// Runs a body that does neither, or that enters a section where it does. This part is safe in a
+/// signal handler.
 #[inline(always)]
 pub fn quick<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
     catch_unwind(AssertUnwindSafe(|| body().map_or_else(Failure::record, T::code)))

@@ -1,8 +1,9 @@
 //! From the integers that C holds to event sets.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::ffi::c_int;
+use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard};
 
 use super::consts::*;
@@ -13,16 +14,17 @@ use crate::sys::{mutex, section};
 
 static SETS: Slots<Set> = Slots::new();
 
-/// The handles not in use: those given back, of which the lowest is taken first as in PAPI, and all
-/// from `unused` up.
-struct Free {
+struct Handles {
+    /// Those in use, each after the serial number of the thread that created its set.
+    taken: BTreeSet<(u64, usize)>,
+    /// Those given back, of which the lowest is taken first as in PAPI.
     returned: BinaryHeap<Reverse<usize>>,
-    unused: usize,
 }
 
-fn free() -> MutexGuard<'static, Free> {
-    static FREE: Mutex<Free> = Mutex::new(Free { returned: BinaryHeap::new(), unused: 0 });
-    mutex::lock(&FREE)
+fn handles() -> MutexGuard<'static, Handles> {
+    static HANDLES: Mutex<Handles> =
+        Mutex::new(Handles { taken: BTreeSet::new(), returned: BinaryHeap::new() });
+    mutex::lock(&HANDLES)
 }
 
 #[cold]
@@ -71,35 +73,36 @@ pub fn hold_stopped(handle: c_int) -> Outcome<Held<'static, Set>> {
 pub fn create(set: Set) -> Outcome<c_int> {
     section::in_each_child(leave_all_to_parent);
     let number = {
-        let mut free = free();
-        match free.returned.pop() {
-            Some(Reverse(number)) => number,
-            None if free.unused < SLOT_LIMIT => {
-                free.unused += 1;
-                free.unused - 1
-            }
-            None => {
-                let text =
-                    format!("{SLOT_LIMIT} event sets exist already; destroy those not needed");
-                return Err(Failure::new(PAPI_ENOMEM, text));
-            }
+        let mut handles = handles();
+        let number = handles.returned.pop().map_or(handles.taken.len(), |lowest| lowest.0);
+        if number == SLOT_LIMIT {
+            let text = format!("{SLOT_LIMIT} event sets exist already; destroy those not needed");
+            return Err(Failure::new(PAPI_ENOMEM, text));
         }
+        handles.taken.insert((set.creator, number));
+        number
     };
     SETS.fill(number, set).map_err(explain)?;
     Ok(number as c_int)
 }
 
 pub fn destroy(handle: c_int, set: Held<'static, Set>) {
+    let (creator, number) = (set.creator, handle as usize);
     set.vacate();
-    free().returned.push(Reverse(handle as usize));
+    let mut handles = handles();
+    handles.taken.remove(&(creator, number));
+    handles.returned.push(Reverse(number));
 }
 
-/// Destroys sets even if they are running.
-pub fn destroy_where(is_doomed: impl Fn(&Set) -> bool) {
-    for handle in SETS.numbers().map(|number| number as c_int) {
-        if share(handle).is_ok_and(|set| is_doomed(&set))
+/// Destroys the sets that the threads with these serial numbers created, even if they are running.
+pub fn destroy_those_of(creators: RangeInclusive<u64>) {
+    let theirs = (*creators.start(), 0)..=(*creators.end(), usize::MAX);
+    let doomed: Vec<_> = handles().taken.range(theirs).map(|taken| taken.1 as c_int).collect();
+    for handle in doomed {
+        // Another thread may have destroyed it since, and have been given its handle.
+        if share(handle).is_ok_and(|set| creators.contains(&set.creator))
             && let Ok(set) = hold(handle)
-            && is_doomed(&set)
+            && creators.contains(&set.creator)
         {
             destroy(handle, set);
         }

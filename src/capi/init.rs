@@ -11,10 +11,15 @@ use super::{compat, guard, handles, threads};
 static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
 static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
+#[inline(always)]
+pub fn is_done() -> bool {
+    LEVEL.load(Ordering::Acquire) != PAPI_NOT_INITED
+}
+
 /// `PAPI_ENOINIT` before initialisation and after shutdown.
 #[inline]
 pub fn require() -> Outcome {
-    if LEVEL.load(Ordering::Acquire) == PAPI_NOT_INITED {
+    if !is_done() {
         return Err(fixed_failure!(PAPI_ENOINIT, "call PAPI_library_init(PAPI_VER_CURRENT) first"));
     }
     Ok(())
@@ -35,10 +40,10 @@ pub fn require_for(code: c_int) -> Outcome {
 /// Initialises the library if it is not, and registers the calling thread. The high-level calls
 /// use this, since they have no version to pass.
 pub fn ensure() {
-    if require().is_err() {
+    if !is_done() {
         status::obey_verbose_variable();
     }
-    threads::register();
+    threads::with_own(|_| ());
     raise(PAPI_LOW_LEVEL_INITED);
 }
 
@@ -68,9 +73,9 @@ pub extern "C" fn PAPI_is_initialized() -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_shutdown() {
     guard::call(|| {
-        HAS_SHUT_DOWN.fetch_or(require().is_ok(), Ordering::Relaxed);
+        HAS_SHUT_DOWN.fetch_or(is_done(), Ordering::Relaxed);
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
-        handles::destroy_where(|_| true);
+        handles::destroy_those_of(0..=u64::MAX);
         super::high_level::implicit_set::close(true);
         threads::forget_all();
         defaults::restore();

@@ -6,17 +6,21 @@ use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome};
 use super::{caliper, guard, handles, init, threads};
+use crate::EVENT_LIMIT;
 use crate::events::{Component, Event};
 
 /// The component with this index, or `PAPI_ENOCMP`.
+#[inline]
 pub fn component(index: c_int) -> Outcome<Component> {
-    usize::try_from(index).ok().and_then(Component::from_index).ok_or_else(|| {
+    #[cold]
+    fn none(index: c_int) -> Failure {
         let last = Component::ALL.len() - 1;
         Failure::new(
             PAPI_ENOCMP,
             format!("there is no component {index}; they go from 0 to {last}"),
         )
-    })
+    }
+    usize::try_from(index).ok().and_then(Component::from_index).ok_or_else(|| none(index))
 }
 
 /// Creates an empty set, and writes its handle over the `PAPI_NULL` in `*set`.
@@ -31,7 +35,7 @@ pub unsafe extern "C" fn PAPI_create_eventset(set: *mut c_int) -> c_int {
                 "the handle must hold PAPI_NULL before a set is created in it",
             ));
         }
-        *handle = handles::create(Set::new(threads::register().serial))?;
+        *handle = handles::create(Set::new(threads::with_own(|thread| thread.serial)))?;
         Ok(())
     })
 }
@@ -106,6 +110,16 @@ fn add(set: c_int, code: c_int) -> Outcome {
     })?])
 }
 
+/// Whether all of `codes` could be added in one step, which plans and tries the set only once.
+fn add_at_once(set: c_int, codes: &[c_int]) -> bool {
+    let events = codes.iter().take(EVENT_LIMIT + 1).map(|&code| Event::from_code(code as u32));
+    events.collect::<Result<Vec<_>, _>>().is_ok_and(|events| {
+        let is_alike = |event: &Event| event.component() == events[0].component();
+        let add = || handles::hold_stopped(set)?.add(&events);
+        events.len() > 1 && events.iter().all(is_alike) && add().is_ok()
+    })
+}
+
 fn remove(set: c_int, code: c_int) -> Outcome {
     check_code(set, code)?;
     let mut set = handles::hold_stopped(set)?;
@@ -171,7 +185,7 @@ pub unsafe extern "C" fn PAPI_add_events(set: c_int, codes: *mut c_int, number: 
         // SAFETY: the caller's contract.
         let codes = unsafe { listed(codes, number) }?;
         caliper::refuse_raw_register(codes)?;
-        let added = in_turn(set, codes, add)?;
+        let added = if add_at_once(set, codes) { PAPI_OK } else { in_turn(set, codes, add)? };
         if caliper::averages(codes) {
             handles::hold(set)?.is_averaged = true;
         }

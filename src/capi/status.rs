@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int};
 use std::io::IoSlice;
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use super::consts::*;
+use super::guard;
 use super::types::c_text;
 use crate::sys::environment;
-use crate::sys::per_thread::Key;
+use crate::sys::per_thread::{EndsWithThread, Key, PerThread};
 use crate::{Error, ErrorKind};
 
 /// Why a call failed, and the code that it returns.
@@ -23,7 +25,7 @@ pub struct Failure {
 enum Cause {
     /// Can be recorded in a signal handler.
     Fixed(&'static Error),
-    Told(Box<Error>),
+    Told(Arc<Error>),
 }
 
 /// What the body of a C call returns.
@@ -70,12 +72,9 @@ impl Failure {
     #[cold]
     pub fn remember(self) -> c_int {
         LAST_CODE.set(ptr::without_provenance(self.code.unsigned_abs() as usize));
-        match &self.cause {
-            Cause::Fixed(error) => LAST_FIXED.set(ptr::from_ref(*error).cast()),
-            Cause::Told(error) => {
-                keep_text(error.text());
-                LAST_FIXED.set(ptr::null())
-            }
+        match self.cause {
+            Cause::Fixed(error) => LAST_FIXED.set(ptr::from_ref(error).cast()),
+            Cause::Told(error) => LAST_TOLD.set(error) && LAST_FIXED.set(ptr::null()),
         };
         self.code
     }
@@ -92,7 +91,7 @@ pub(crate) use fixed_failure;
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { code: code_of(error.kind()), cause: Cause::Told(Box::new(error)) }
+        Self { code: code_of(error.kind()), cause: Cause::Told(Arc::new(error)) }
     }
 }
 
@@ -131,8 +130,11 @@ pub fn obey_verbose_variable() {
 }
 
 static LAST_CODE: Key = Key::new();
-/// The last cause, if it is static. Otherwise its text is in `LAST_TEXT`.
+/// The last cause, if it is static. Otherwise it is in `LAST_TOLD`.
 static LAST_FIXED: Key = Key::new();
+static LAST_TOLD: PerThread<Error> = PerThread::new();
+
+impl EndsWithThread for Error {}
 
 thread_local! {
     // No destructor, so that it outlives the thread's other locals.
@@ -157,6 +159,11 @@ pub extern "C" fn papirus_last_error() -> *const c_char {
     // SAFETY: `record` stores only null or a `&'static Error`.
     if let Some(fixed) = unsafe { LAST_FIXED.get().cast::<Error>().as_ref() } {
         keep_text(fixed.text());
+    } else if let Some(told) = LAST_TOLD.get() {
+        guard::quick(|| {
+            keep_text(told.text());
+            Ok(())
+        });
     }
     LAST_TEXT.with(|text| text.as_ptr().cast_const().cast())
 }

@@ -8,6 +8,7 @@ use super::status::{Outcome, fixed_failure};
 use super::types::PAPI_all_thr_spec_t;
 use super::{guard, init, threads};
 
+#[inline]
 fn slot(tag: c_int) -> Outcome<usize> {
     init::require()?;
     match tag {
@@ -20,7 +21,7 @@ fn slot(tag: c_int) -> Outcome<usize> {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int {
     guard::quick(|| {
-        slot(tag).map(|slot| threads::with_storage(slot, |kept| kept.store(value, Release)))
+        slot(tag).map(|slot| threads::with_own(|own| own.storage[slot].store(value, Release)))
     })
 }
 
@@ -35,13 +36,14 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
             return gather(slot, guard::variable(value.cast())?);
         }
         let value = guard::variable(value)?;
-        *value = threads::with_storage(slot, |kept| kept.load(Relaxed));
+        *value = threads::with_own(|own| own.storage[slot].load(Relaxed));
         Ok(())
     })
 }
 
 /// # Safety
 /// Each of the arrays in `all` is null, or has room for `all.num`.
+#[inline(never)]
 unsafe fn gather(slot: usize, all: &mut PAPI_all_thr_spec_t) -> Outcome {
     let mut threads = threads::all();
     if !all.id.is_null() || !all.data.is_null() {

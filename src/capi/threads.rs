@@ -45,38 +45,34 @@ fn listed() -> MutexGuard<'static, BTreeMap<u64, Arc<Thread>>> {
 }
 
 /// The calling thread, if it is registered in this process. Takes no lock.
-#[inline]
-pub fn current() -> Option<Arc<Thread>> {
+fn current() -> Option<Arc<Thread>> {
     CURRENT.get().filter(|one| one.is_registered())
 }
 
-/// Runs `access` on one of the calling thread's storage slots, registering the thread if need be.
+/// Runs `access` on the calling thread, which is registered if it was not.
 #[inline]
-pub fn with_storage<R>(slot: usize, access: impl FnOnce(&AtomicPtr<c_void>) -> R) -> R {
+pub fn with_own<R>(access: impl FnOnce(&Thread) -> R) -> R {
     // SAFETY: only `register` sets `CURRENT`, and not while the thread is registered.
     match unsafe { CURRENT.peek() }.filter(|one| one.is_registered()) {
-        Some(thread) => access(&thread.storage[slot]),
-        None => access(&register().storage[slot]),
+        Some(thread) => access(thread),
+        None => access(&register()),
     }
 }
 
-/// The calling thread, which is registered if it was not.
-#[inline]
-pub fn register() -> Arc<Thread> {
+#[cold]
+fn register() -> Arc<Thread> {
     static SERIALS: AtomicU64 = AtomicU64::new(0);
-    current().unwrap_or_else(|| {
-        let _section = section::enter();
-        let thread = Arc::new(Thread {
-            serial: SERIALS.fetch_add(1, Relaxed),
-            id: callers_id().unwrap_or_else(|| std::process::id().into()).into(),
-            generation: section::generation(),
-            ..Thread::default()
-        });
-        if CURRENT.set(Arc::clone(&thread)) {
-            listed().insert(thread.serial, Arc::clone(&thread));
-        }
-        thread
-    })
+    let _section = section::enter();
+    let thread = Arc::new(Thread {
+        serial: SERIALS.fetch_add(1, Relaxed),
+        id: callers_id().unwrap_or_else(|| std::process::id().into()).into(),
+        generation: section::generation(),
+        ..Thread::default()
+    });
+    if CURRENT.set(Arc::clone(&thread)) {
+        listed().insert(thread.serial, Arc::clone(&thread));
+    }
+    thread
 }
 
 /// This process's registered threads, oldest first.
@@ -124,7 +120,7 @@ pub extern "C" fn PAPI_thread_id() -> c_ulong {
 /// Adds the calling thread to the list. Creating an event set does so too.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_register_thread() -> c_int {
-    guard::call(|| init::require().map(|()| drop(register())))
+    guard::quick(|| init::require().map(|()| with_own(|_| ())))
 }
 
 /// Takes the calling thread off the list, and destroys the event sets that it created.
@@ -134,7 +130,7 @@ pub extern "C" fn PAPI_unregister_thread() -> c_int {
         let thread = current().ok_or_else(|| {
             Failure::new(PAPI_EMISC, "this thread is not registered, so there is nothing to undo")
         })?;
-        handles::destroy_where(|set| set.creator == thread.serial);
+        handles::destroy_those_of(thread.serial..=thread.serial);
         super::high_level::implicit_set::close(false);
         thread.unregistered.store(true, Relaxed);
         listed().remove(&thread.serial);

@@ -1,9 +1,10 @@
 //! PAPI's components: the families that events, and the sets that hold them, belong to.
 
-use std::sync::Once;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use crate::sys::{environment, section};
+use crate::sys::environment;
+use crate::sys::lazy::remembered;
 use crate::{Error, ErrorKind, Result};
 
 /// A family of events.
@@ -41,11 +42,11 @@ impl Component {
 
     /// The component with this name or short name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|component| {
-            [component.name(), component.short_name()]
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(name.trim()))
-        })
+        let by_any_spelling = || {
+            let is_it = |known: &str| known.eq_ignore_ascii_case(name.trim());
+            Self::ALL.into_iter().find(|one| is_it(one.name()) || is_it(one.short_name()))
+        };
+        Self::ALL.into_iter().find(|one| one.name() == name).or_else(by_any_spelling)
     }
 
     /// PAPI's name for it.
@@ -77,15 +78,14 @@ impl Component {
     /// An error if [`disable`](Self::disable) or `PAPI_DISABLE_COMPONENTS` switched it off.
     #[inline]
     pub fn enabled(self) -> Result<()> {
-        static ENVIRONMENT: Once = Once::new();
-        if !ENVIRONMENT.is_completed() {
-            let _section = section::enter();
-            ENVIRONMENT.call_once(disable_from_environment);
-        }
-        if DISABLED.load(Ordering::Relaxed) & (1 << self.index()) == 0 {
-            return Ok(());
-        }
-        Err(self.switched_off())
+        if self.is_enabled() { Ok(()) } else { Err(self.switched_off()) }
+    }
+
+    #[inline]
+    pub(crate) fn is_enabled(self) -> bool {
+        static ENVIRONMENT: OnceLock<()> = OnceLock::new();
+        remembered(&ENVIRONMENT, disable_from_environment);
+        DISABLED.load(Ordering::Relaxed) & (1 << self.index()) == 0
     }
 
     #[cold]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::AtomicBool;
 
 use super::cores::core_types;
 use super::meaning::{Derived, Meaning, Resolved};
@@ -50,6 +51,7 @@ pub(super) struct Definition {
     label: &'static str,
     description: Cow<'static, str>,
     meaning: Lazy<Meaning>,
+    has_passed: AtomicBool,
 }
 
 impl Event {
@@ -67,6 +69,7 @@ impl Event {
             label: "",
             description,
             meaning,
+            has_passed: AtomicBool::new(false),
         })
     }
 
@@ -84,6 +87,7 @@ impl Event {
             label,
             description: if long.is_empty() { label } else { long }.into(),
             meaning: Lazy::new(),
+            has_passed: AtomicBool::new(false),
         })
     }
 
@@ -103,6 +107,20 @@ impl Event {
         })
     }
 
+    /// Whether the kernel has been seen to accept it.
+    #[inline]
+    pub(crate) fn has_passed(self) -> &'static AtomicBool {
+        &self.0.has_passed
+    }
+
+    /// Why this machine lacks it, if that has been found out.
+    #[cfg(feature = "capi")]
+    #[inline]
+    pub(crate) fn known_lack(self) -> Option<&'static Error> {
+        let has_own_meaning = !presets::UNIVERSAL.iter().any(|row| row.0 == self.code());
+        self.0.meaning.known()?.as_ref().err().filter(|_| has_own_meaning)
+    }
+
     /// The event with this name, in any of the spellings of PAPI, libpfm4 and perf.
     ///
     /// A preset is found even where it cannot be counted; [`recipe`](Self::recipe) then says why.
@@ -118,7 +136,13 @@ impl Event {
     /// The event with this PAPI code.
     #[inline]
     pub fn from_code(code: u32) -> Result<Self> {
-        registry::by_code(code).map_or_else(|| Self::first_use_of(code), Ok)
+        Self::known(code).map_or_else(|| Self::first_use_of(code), Ok)
+    }
+
+    /// The event with this code, if the process has used it before.
+    #[inline(always)]
+    pub(crate) fn known(code: u32) -> Option<Self> {
+        registry::by_code(code)
     }
 
     #[cold]
@@ -205,11 +229,15 @@ impl Event {
 
     /// Its accuracy and its note in one line; empty for a native event or one that this CPU lacks.
     pub fn remarks(self) -> String {
+        self.remark_parts().concat()
+    }
+
+    pub(crate) fn remark_parts(self) -> [&'static str; 3] {
         let is_rated = self.derived().is_some() || self.component() == Component::Topdown;
         match (self.accuracy().ok().filter(|_| is_rated), self.note()) {
-            (None, _) => String::new(),
-            (Some(accuracy), "") => accuracy.name().into(),
-            (Some(accuracy), note) => format!("{}: {note}", accuracy.name()),
+            (None, _) => [""; 3],
+            (Some(accuracy), "") => [accuracy.name(), "", ""],
+            (Some(accuracy), note) => [accuracy.name(), ": ", note],
         }
     }
 

@@ -35,6 +35,11 @@ impl Component {
         Ok(names)
     }
 
+    /// Those of its [`families`](Self::families) that sysfs names, if it has others too.
+    pub(crate) fn kernels_families(self) -> Result<Vec<Family>> {
+        if self == Self::Uncore { shared::sysfs_families(true) } else { Ok(Vec::new()) }
+    }
+
     pub(crate) fn families(self) -> Result<Vec<Family>> {
         let plain = |names: Vec<String>| names.iter().map(|name| Family::new(name, "")).collect();
         match self {
@@ -61,7 +66,7 @@ fn cpu_families() -> Result<Vec<Family>> {
         }
         families
             .extend(core.table()?.flops.iter().map(super::sources::presets::class_name).map(plain));
-        let aim = |family: &Family| Family { name: core.aim(&family.name), ..family.clone() };
+        let aim = |family: &Family| family.renamed(core.aim(&family.name));
         families.extend(core.families()?.iter().map(aim));
     }
     Ok(families)

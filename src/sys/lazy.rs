@@ -28,6 +28,12 @@ impl<T> Lazy<T> {
         result.as_ref().map_err(Error::clone)
     }
 
+    /// The value or the lasting failure, if either has been worked out.
+    #[inline]
+    pub fn known(&self) -> Option<&Result<T>> {
+        self.0.get()
+    }
+
     #[cold]
     fn fill(&self, make: impl FnOnce() -> Result<T>) -> Result<&Result<T>> {
         let _section = section::enter();
@@ -46,9 +52,12 @@ pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
 }
 
 /// The value kept in `cell`, which the first caller works out and which cannot fail.
+#[inline]
 pub fn remembered<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
+    #[cold]
+    fn fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
         let _section = section::enter();
         cell.get_or_init(make)
-    })
+    }
+    cell.get().unwrap_or_else(|| fill(cell, make))
 }

@@ -25,8 +25,14 @@ impl UserLock {
         LOCKS.get(number)
     }
 
-    /// Waits for the lock and takes it. Returns false at once if this thread holds it already.
+    /// Takes the lock if that needs no waiting and no preparation.
     #[inline]
+    pub fn acquire_at_once(&self) -> bool {
+        WATCHING_FORKS.load(Acquire)
+            && self.holder.compare_exchange(NOBODY, thread::handle(), Acquire, Relaxed).is_ok()
+    }
+
+    /// Waits for the lock and takes it. Returns false at once if this thread holds it already.
     pub fn acquire(&self) -> bool {
         if !WATCHING_FORKS.load(Acquire) {
             // SAFETY: the handler is a function of this library, which is never unloaded. Racing
@@ -34,14 +40,13 @@ impl UserLock {
             unsafe { libc::pthread_atfork(None, None, Some(open_in_child)) };
             WATCHING_FORKS.store(true, Release);
         }
-        let me = thread::handle();
-        loop {
-            match self.holder.compare_exchange(NOBODY, me, Acquire, Relaxed) {
-                Ok(_) => return true,
-                Err(holder) if holder == me => return false,
-                Err(_) => self.wait_until_open(),
+        while !self.acquire_at_once() {
+            if self.holder.load(Relaxed) == thread::handle() {
+                return false;
             }
+            self.wait_until_open();
         }
+        true
     }
 
     #[cold]

@@ -45,7 +45,12 @@ impl Key {
     }
 
     /// False if the process has run out of keys or memory.
+    #[inline]
     pub fn set(&self, value: *const c_void) -> bool {
+        self.get() == value || self.replace(value)
+    }
+
+    fn replace(&self, value: *const c_void) -> bool {
         let key = self.existing().or_else(|| self.create());
         // SAFETY: the key is never deleted.
         key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, value) } == 0)

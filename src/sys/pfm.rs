@@ -137,6 +137,7 @@ pub struct Pmu {
     pub is_uncore: bool,
     /// Whether libpfm4 takes it to be in this machine.
     pub is_present: bool,
+    pub events: c_int,
     first_event: c_int,
 }
 
@@ -145,7 +146,8 @@ pub struct Event {
     pub name: &'static str,
     pub description: &'static str,
     index: c_int,
-    attributes: c_int,
+    /// How many masks and modifiers it has. The masks come first.
+    pub attributes: c_int,
 }
 
 /// A mask, or a modifier that is part of the PMU's encoding.
@@ -253,6 +255,7 @@ impl Libpfm {
                     is_core: info.kind == pfm_pmu_type_t::PFM_PMU_TYPE_CORE as c_int,
                     is_uncore: info.kind == pfm_pmu_type_t::PFM_PMU_TYPE_UNCORE as c_int,
                     is_present: info.flags & 1 != 0,
+                    events: info.events,
                     first_event: info.first_event,
                 })
             }
@@ -280,23 +283,20 @@ impl Libpfm {
         indices.take_while(|&index| index >= 0).filter_map(event).collect()
     }
 
-    pub fn attributes(&self, event: &Event) -> Vec<Attribute> {
-        let attribute = |index| {
-            // SAFETY: as in `pmus`.
-            unsafe {
-                let size = size_of::<AttributeInfo>();
-                let mut info = AttributeInfo { size, ..std::mem::zeroed() };
-                let get = self.functions.pfm_get_event_attr_info;
-                let is_pmus = get(event.index, index, OS, &mut info) == PFM_SUCCESS
-                    && info.controller == pfm_attr_ctrl_t::PFM_ATTR_CTRL_PMU as c_int;
-                is_pmus.then(|| Attribute {
-                    name: text(info.name),
-                    description: text(info.description),
-                    is_mask: info.kind == pfm_attr_t::PFM_ATTR_UMASK as c_int,
-                })
-            }
-        };
-        (0..event.attributes).filter_map(attribute).collect()
+    /// `None` if the attribute is not the PMU's. Each call works out all of the event's attributes.
+    pub fn attribute(&self, event: &Event, index: c_int) -> Option<Attribute> {
+        // SAFETY: as in `pmus`.
+        unsafe {
+            let mut info = AttributeInfo { size: size_of::<AttributeInfo>(), ..std::mem::zeroed() };
+            let get = self.functions.pfm_get_event_attr_info;
+            let is_pmus = get(event.index, index, OS, &mut info) == PFM_SUCCESS
+                && info.controller == pfm_attr_ctrl_t::PFM_ATTR_CTRL_PMU as c_int;
+            is_pmus.then(|| Attribute {
+                name: text(info.name),
+                description: text(info.description),
+                is_mask: info.kind == pfm_attr_t::PFM_ATTR_UMASK as c_int,
+            })
+        }
     }
 
     /// The `type` and `config` words for a name, or libpfm4's words for what is wrong with it.

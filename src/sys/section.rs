@@ -71,8 +71,10 @@ pub fn generation() -> u32 {
 /// inside a section: it can wait for a fork that waits for the section, or miss that fork.
 #[cfg(feature = "capi")]
 pub fn in_each_child(act: fn()) {
-    let _section = enter();
-    CHILDS_FIRST_ACT.get_or_init(|| act);
+    if CHILDS_FIRST_ACT.get().is_none() {
+        let _section = enter();
+        CHILDS_FIRST_ACT.get_or_init(|| act);
+    }
 }
 
 fn watch_forks() {

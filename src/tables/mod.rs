@@ -9,6 +9,8 @@ mod share;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
+
 use serde::Deserialize;
 
 pub use cpu_id::{CpuId, CpuPattern, X86Vendor};
@@ -16,15 +18,17 @@ pub use schema::{
     Accuracy, Category, Code, Count, Counter, Counters, Definition, Erratum, Event, FlopClass,
     Method, Needs, Precision, Preset, PresetInfo, Table, Term, Vendor, Width,
 };
-use schema::{IndexEntry, name_key};
+use schema::{IndexEntry, event_key, name_key};
 pub use share::Share;
 
 use crate::formula::Formula;
+use crate::sys::lazy::remembered;
 
 // Bytes rather than Rust statics, whose every string the loader would have to relocate.
 static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.postcard"));
 static TABLES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tables.postcard"));
 static PRESETS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/presets.postcard"));
+static OWNERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/owners.postcard"));
 
 fn decode<T: Deserialize<'static>>(bytes: &'static [u8]) -> T {
     postcard::from_bytes(bytes).expect("the build script encoded this with the same schema")
@@ -72,6 +76,13 @@ pub fn generic() -> Table {
 /// Every table but the generic one.
 pub fn all() -> Vec<Table> {
     select(|entry| !entry.cpus.is_empty()).collect()
+}
+
+/// The title of a table that has an event of this name, with whichever mask.
+pub(crate) fn owner_of(event: &str) -> Option<&'static str> {
+    static DECODED: OnceLock<Vec<(&str, &str)>> = OnceLock::new();
+    let (owners, key) = (remembered(&DECODED, || decode(OWNERS)), event_key(event));
+    Some(owners[owners.binary_search_by_key(&&*key, |owner| owner.0).ok()?].1)
 }
 
 /// All of PAPI's presets in code order: the one at `index` has the code `0x80000000 | index`.

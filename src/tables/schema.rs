@@ -364,3 +364,8 @@ pub(crate) struct IndexEntry {
 pub(crate) fn name_key(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
+
+/// An event's name with no mask, in capitals.
+pub(crate) fn event_key(name: &str) -> String {
+    name.split(['.', ':']).next().unwrap_or_default().to_ascii_uppercase()
+}

@@ -62,10 +62,14 @@ static int natives(int component) {
         int qualified = code;
         check_listed(code, component);
         printf("native %s [%s]\n", info.symbol, info.units);
-        /* The modifiers are much the same for all, so a sample of the events will do. */
-        if (count++ % 16) continue;
+        int is_sample = count++ % 16 == 0;
         while (PAPI_enum_cmp_event(&qualified, PAPI_NTV_ENUM_UMASKS, component) == PAPI_OK) {
+            int after_mask = qualified, after_event = code;
+            CHECK_EQ(PAPI_enum_event(&after_mask, PAPI_ENUM_EVENTS), PAPI_enum_event(&after_event, PAPI_ENUM_EVENTS));
+            CHECK(after_mask == after_event || after_event == code);
             check_listed(qualified, component);
+            /* The modifiers are much the same for all, so a sample of the events will do. */
+            if (strchr(info.symbol, '=') && !is_sample) break;
             CHECK_CONTAINS(info.long_descr, "masks:");
             printf("qualified %s\n", info.symbol);
         }

@@ -59,7 +59,7 @@ pub fn find(model: &Model, path: &str) -> Option<Node> {
     let is_pmu =
         |rest: &&str| ["/cpu", "/power", "/uncore_"].iter().any(|start| rest.starts_with(start));
     let within = path.strip_prefix(DEVICES).or(path.strip_prefix("/sys/devices").filter(is_pmu))?;
-    let mut files = pmu_files(&system);
+    let mut files = pmu_files(&system, within);
     if let Some(text) = files.remove(within) {
         return Some(Node::File(text + "\n"));
     }
@@ -72,12 +72,17 @@ pub fn find(model: &Model, path: &str) -> Option<Node> {
     Some(if entries.is_empty() { Node::Missing } else { Node::Directory(entries) })
 }
 
-/// All files below `DEVICES`.
-fn pmu_files(system: &System) -> BTreeMap<String, String> {
+/// The files below `DEVICES` that begin with `within`.
+fn pmu_files(system: &System, within: &str) -> BTreeMap<String, String> {
     let machine = system.machine();
     let mut files = BTreeMap::new();
+    let is_wanted = |path: &[&str]| {
+        path.iter().flat_map(|part| part.bytes()).zip(within.bytes()).all(|(a, b)| a == b)
+    };
     let mut add = |pmu: &str, file: &str, text: &dyn std::fmt::Display| {
-        files.insert(format!("/{pmu}/{file}"), text.to_string());
+        if is_wanted(&["/", pmu, "/", file]) {
+            files.insert(format!("/{pmu}/{file}"), text.to_string());
+        }
     };
     for (name, perf_type) in [("software", 1), ("tracepoint", 2), ("breakpoint", 5)] {
         add(name, "type", &perf_type);
@@ -94,7 +99,9 @@ fn pmu_files(system: &System) -> BTreeMap<String, String> {
                 if cpus.len() > 1 { format!("-{}", cpus[cpus.len() - 1]) } else { String::new() };
             add(name, "cpus", &format_args!("{}{last}", cpus[0]));
         }
-        for (file, text) in core_files(core, system.smt()) {
+        let has_files =
+            ["/events", "/format", "/caps"].iter().any(|folder| is_wanted(&["/", name, folder]));
+        for (file, text) in if has_files { core_files(core, system.smt()) } else { vec![] } {
             add(name, &file, &text);
         }
     }

@@ -117,27 +117,25 @@ pub fn last_preset() -> c_int {
     if release(version()) >= (7, 3) { PAPI_VEC_HP } else { PAPI_REF_CYC }
 }
 
-/// Writes `info` in the caller's layout and numbering.
-///
-/// # Safety
-/// `out` points to a writable `PAPI_event_info_t` as the caller's release defines it.
-pub unsafe fn write_event_info(info: &PAPI_event_info_t, out: *mut PAPI_event_info_t) {
-    let abi = Abi::current();
-    let surely_long =
-        abi == Abi::V7_2 && VERSION.load(Relaxed) != 0 && !SHORT_CALLER_REFUSED.load(Relaxed);
-    let size =
-        if surely_long { size_of_val(info) } else { offset_of!(PAPI_event_info_t, num_quals) };
-    let event_type = if abi < Abi::V7_2 { info.event_type >> 1 } else { info.event_type };
-    let data_type = match (abi, info.data_type) {
+/// How many bytes the caller's `PAPI_event_info_t` is sure to have.
+pub fn event_info_size() -> usize {
+    let is_long = Abi::current() == Abi::V7_2
+        && VERSION.load(Relaxed) != 0
+        && !SHORT_CALLER_REFUSED.load(Relaxed);
+    if is_long { size_of::<PAPI_event_info_t>() } else { offset_of!(PAPI_event_info_t, num_quals) }
+}
+
+/// An event's category bits, as the caller numbers them.
+pub fn event_type(bits: u32) -> u32 {
+    if Abi::current() < Abi::V7_2 { bits >> 1 } else { bits }
+}
+
+/// A `PAPI_DATATYPE_*`, as the caller numbers it.
+pub fn data_type(data_type: c_int) -> c_int {
+    match (Abi::current(), data_type) {
         (Abi::V5_0, PAPI_DATATYPE_INT64) => PAPI_DATATYPE_UINT64,
         (Abi::V5_0, PAPI_DATATYPE_UINT64) => PAPI_DATATYPE_INT64,
         (_, same) => same,
-    };
-    // SAFETY: every release's record has the fields before `num_quals`, at the same offsets.
-    unsafe {
-        out.cast::<u8>().copy_from_nonoverlapping((&raw const *info).cast(), size);
-        out.byte_add(offset_of!(PAPI_event_info_t, event_type)).cast::<u32>().write(event_type);
-        out.byte_add(offset_of!(PAPI_event_info_t, data_type)).cast::<c_int>().write(data_type);
     }
 }
 

@@ -1,51 +1,41 @@
 //! Enumeration. The code alone is the position, so any number of threads can enumerate at once.
 
-use std::collections::HashMap;
 use std::ffi::c_int;
+use std::iter::once;
 use std::sync::OnceLock;
 
-use crate::Native;
+use rustc_hash::FxHashMap;
+
+use super::qualified_stem;
+use crate::availability::Head;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
 use crate::events::{Component, Event, Modifier, lasting};
+use crate::sys::lazy::remembered;
 
-/// A component's native events in the order of an enumeration.
-#[derive(Default)]
-pub struct Order {
-    /// What `PAPI_ENUM_EVENTS` walks through. An event that needs a mask is here once with each,
-    /// so that every one can be added.
-    pub events: Vec<Event>,
-    /// Where each of those is, and where the event of each other mask is.
-    places: HashMap<Event, usize>,
-    /// The mask that `PAPI_NTV_ENUM_UMASKS` gives after an event or a mask.
-    next_mask: HashMap<Event, Event>,
+/// A component's native events in the order of an enumeration. `PAPI_ENUM_EVENTS` gives each once,
+/// and `PAPI_NTV_ENUM_UMASKS` its masks. So that every one can be added, an event that needs a mask
+/// comes with one.
+struct Order {
+    heads: &'static [Head],
+    /// Where each is, by its name with no mask.
+    places: FxHashMap<&'static str, usize>,
+}
+
+fn unmasked(event: Event) -> &'static str {
+    let name = event.name();
+    qualified_stem(name).map_or(name, |stem| &name[..stem.end])
 }
 
 impl Order {
-    pub fn of(component: Component) -> crate::Result<&'static Self> {
+    fn of(component: Component) -> crate::Result<&'static Self> {
         static ORDERS: [OnceLock<Order>; Component::ALL.len()] = [const { OnceLock::new() }; _];
-        let natives = component.natives()?;
-        Ok(ORDERS[component.index()].get_or_init(|| {
-            let mut order = Self::default();
-            natives.iter().for_each(|native| order.add(native));
-            order
-        }))
-    }
-
-    fn add(&mut self, native: &Native) {
-        let mut previous = None;
-        for event in native.event.into_iter().chain(native.masks.iter().map(|mask| mask.event)) {
-            if self.places.contains_key(&event) {
-                continue;
-            }
-            match previous {
-                Some(previous) => self.next_mask.extend([(previous, event)]),
-                None => self.events.push(event),
-            }
-            self.places.insert(event, self.events.len() - 1);
-            previous = native.event.map(|_| event);
-        }
+        let heads = component.heads()?;
+        let name =
+            |head: &Head| if head.needs_mask { unmasked(head.event) } else { head.event.name() };
+        let places = || heads.iter().map(name).zip(0..).collect();
+        Ok(remembered(&ORDERS[component.index()], || Self { heads, places: places() }))
     }
 
     /// The event that a listed modifier was put on, with the modifier.
@@ -56,16 +46,32 @@ impl Order {
         stem.unwrap_or((event, None))
     }
 
+    fn place(&self, event: Event) -> Option<usize> {
+        self.places.get(event.name()).or_else(|| self.places.get(unmasked(event))).copied()
+    }
+
+    fn first(&self) -> Option<Event> {
+        self.heads.first().map(|head| head.event)
+    }
+
     fn next_event(&self, event: Event) -> Option<Event> {
-        self.events.get(self.places.get(&Self::stem(event).0)? + 1).copied()
+        self.heads.get(self.place(Self::stem(event).0)? + 1).map(|head| head.event)
     }
 
     /// The masks, then the modifiers.
-    fn next_qualifier(&self, event: Event) -> Option<Event> {
-        let (stem, last) = Self::stem(event);
-        let base = self.places.get(&stem).map_or(stem, |&place| self.events[place]);
-        let mask = self.next_mask.get(&event).copied();
-        mask.or_else(|| base.modifiers_after(last).next().map(|(_, modified)| modified))
+    fn next_qualifier(&self, event: Event) -> crate::Result<Option<Event>> {
+        let (mut stem, last) = Self::stem(event);
+        if let Some(head) = self.place(stem).map(|place| &self.heads[place]) {
+            let masks = head.native()?.masks.iter().map(|mask| mask.event);
+            let mut walk = once(head.event).chain(masks.filter(|&mask| mask != head.event));
+            if walk.any(|walked| walked == stem) {
+                match walk.next().filter(|_| last.is_none()) {
+                    Some(mask) => return Ok(Some(mask)),
+                    None => stem = head.event,
+                }
+            }
+        }
+        Ok(stem.modifiers_after(last).next().map(|(_, modified)| modified))
     }
 }
 
@@ -91,7 +97,7 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
     for next in code + 1..=compat::last_preset() {
         let preset = Event::from_code(next.cast_unsigned())?;
         if preset.categories() & category == category
-            && (!only_available || lasting(preset.check_for_listing())?.is_ok())
+            && (!only_available || lasting(preset.query())?.is_ok())
         {
             return Ok(preset);
         }
@@ -106,11 +112,11 @@ fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Ev
         Event::from_code(code.cast_unsigned()).map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
     };
     let next = match modifier {
-        PAPI_ENUM_FIRST => order.events.first().copied(),
+        PAPI_ENUM_FIRST => order.first(),
         // Older programs leave out PAPI_ENUM_FIRST.
-        PAPI_ENUM_EVENTS if code == PAPI_NATIVE_MASK => order.events.first().copied(),
+        PAPI_ENUM_EVENTS if code == PAPI_NATIVE_MASK => order.first(),
         PAPI_ENUM_EVENTS => order.next_event(current()?),
-        PAPI_NTV_ENUM_UMASKS => order.next_qualifier(current()?),
+        PAPI_NTV_ENUM_UMASKS => order.next_qualifier(current()?)?,
         _ => return Err(bad_modifier(modifier)),
     };
     next.ok_or_else(|| end(PAPI_EINVAL))
@@ -125,7 +131,7 @@ fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
     for next in next..0 {
         let event = lasting(Event::from_code(next.cast_unsigned()))?;
         match event {
-            Ok(event) if lasting(event.check())?.is_ok() => return Ok(event),
+            Ok(event) if lasting(event.query())?.is_ok() => return Ok(event),
             Ok(_) => {}
             Err(_) => break,
         }
@@ -136,7 +142,7 @@ fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
 /// # Safety
 /// `code` must be null or point to a variable.
 unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> c_int {
-    guard::call(|| {
+    guard::quick(|| {
         // SAFETY: the caller's promise.
         let code = unsafe { guard::variable(code) }?;
         let moved = next(*code).map(|event| *code = event.code().cast_signed());
@@ -146,7 +152,8 @@ unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> 
 }
 
 /// Replaces `*code` with the next event of its kind: preset, native or user's. Begin with that kind's
-/// mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set.
+/// mask and `PAPI_ENUM_FIRST`. Every native or user's event that it gives can be added to a set,
+/// so an event that needs a mask comes with one; `PAPI_NTV_ENUM_UMASKS` gives the others.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_enum_event(code: *mut c_int, modifier: c_int) -> c_int {
     let modifier = compat::modifier(modifier);
@@ -188,7 +195,7 @@ pub unsafe extern "C" fn PAPI_enum_cmp_event(
             init::require_for(code).map_err(|failure| failure.with_code(PAPI_EINVAL))?;
         }
         let is_usable =
-            if modifier == PAPI_ENUM_FIRST { component.check() } else { component.enabled() };
+            if modifier == PAPI_ENUM_FIRST { component.query() } else { component.enabled() };
         lasting(is_usable)?.map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;
         match code & PAPI_UE_MASK {
             PAPI_PRESET_MASK if component == Component::PerfEvent => next_preset(code, modifier),

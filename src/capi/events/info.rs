@@ -2,80 +2,118 @@
 
 use std::ffi::{c_int, c_uint};
 
-use super::{Unknown, by_code};
-use crate::ErrorKind;
+use smallvec::SmallVec;
+
+use super::{Unknown, by_code, qualified_stem};
 use crate::capi::consts::*;
-use crate::capi::status::Outcome;
-use crate::capi::types::{PAPI_event_info_t, c_text};
+use crate::{Error, ErrorKind, Result};
+
+use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
-use crate::events::{Component, Derivation, Event, Modifier, ValueType, lasting};
+use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, lasting};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
 /// it cannot be counted here; `note` then says why, and otherwise begins with its accuracy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_event_info(code: c_int, info: *mut PAPI_event_info_t) -> c_int {
-    guard::call(|| {
+    guard::quick(|| {
         if info.is_null() {
             return Err(guard::null_pointer());
         }
         let unknown =
             Unknown { spare_preset: PAPI_ENOEVNT, native: PAPI_ENOCMP, shapeless: PAPI_ENOTPRESET };
-        // The record is too large for the small stacks that some callers' threads have.
-        let mut record = Box::<PAPI_event_info_t>::default();
-        describe(by_code(code, unknown)?, &mut record)?;
+        let event = by_code(code, unknown)?;
+        let makings = Makings::of(event)?;
         // SAFETY: the caller passes a record of its own release.
-        unsafe { compat::write_event_info(&record, info) };
+        unsafe { write(event, &makings, info) };
         Ok(())
     })
 }
 
-fn describe(event: Event, info: &mut PAPI_event_info_t) -> Outcome {
-    info.event_code = event.code();
-    info.symbol = c_text(event.name());
-    info.short_descr = c_text(event.label());
-    info.long_descr = c_text(&long_description(event));
-    info.component_index = event.component().index() as c_int;
-    info.units = c_text(event.units());
-    info.event_type = event.categories() << PAPI_PRESET_ENUM_MSC;
-    info.location = match event.component() {
+/// What takes trying or looking up, and so can fail.
+#[derive(Default)]
+struct Makings {
+    /// Why a preset or a user's event cannot be counted.
+    refusal: Option<Error>,
+    derived: Option<&'static Derived>,
+    term_codes: SmallVec<[c_uint; PAPI_MAX_INFO_TERMS]>,
+}
+
+impl Makings {
+    fn of(event: Event) -> Result<Self> {
+        if !event.is_native()
+            && let Err(refusal) = lasting(event.query())?
+        {
+            return Ok(Self { refusal: Some(refusal), ..Self::default() });
+        }
+        let derived = event.derived();
+        let terms = derived.iter().flat_map(|derived| &derived.terms).take(PAPI_MAX_INFO_TERMS);
+        let code = |term: &String| {
+            Ok(lasting(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code))
+        };
+        Ok(Self { refusal: None, derived, term_codes: terms.map(code).collect::<Result<_>>()? })
+    }
+}
+
+/// Fills the caller's record in place, as it is too large to copy cheaply or to keep on a stack.
+///
+/// # Safety
+/// `info` points to a writable record as the caller's release defines it.
+unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
+    let location = match event.component() {
         Component::PerfEvent | Component::Topdown => PAPI_LOCATION_CORE,
         Component::Uncore => PAPI_LOCATION_UNCORE,
         Component::Rapl | Component::Sysdetect => PAPI_LOCATION_PACKAGE,
     };
-    (info.data_type, info.value_type) = match (event.value_type(), event.component()) {
+    let (data_type, value_type) = match (event.value_type(), event.component()) {
         (ValueType::Double, _) => (PAPI_DATATYPE_FP64, PAPI_VALUETYPE_ABSOLUTE),
         (ValueType::Integer, Component::Rapl) => (PAPI_DATATYPE_UINT64, PAPI_VALUETYPE_RUNNING_SUM),
         (ValueType::Integer, _) => (PAPI_DATATYPE_INT64, PAPI_VALUETYPE_RUNNING_SUM),
     };
-    if !event.is_native()
-        && let Err(refusal) = lasting(event.check_for_listing())?
-    {
-        info.derived = c_text(Derivation::Single.name());
-        // Listings print the note of every preset.
-        let is_common = refusal.kind() == ErrorKind::NoPmu;
-        info.note = c_text(if is_common { "no PMU" } else { refusal.text() });
-        return Ok(());
+    // SAFETY: every release's record has the fields before `num_quals`, at the same offsets, and no
+    // reference is made to more than one of them.
+    unsafe {
+        info.cast::<u8>().write_bytes(0, compat::event_info_size());
+        (*info).event_code = event.code();
+        put_text(&mut (*info).symbol, &[event.name()]);
+        put_text(&mut (*info).short_descr, &[event.label()]);
+        put_text(&mut (*info).long_descr, &long_description(event));
+        (*info).component_index = event.component().index() as c_int;
+        put_text(&mut (*info).units, &[event.units()]);
+        (*info).event_type = compat::event_type(event.categories() << PAPI_PRESET_ENUM_MSC);
+        (*info).location = location;
+        (*info).data_type = compat::data_type(data_type);
+        (*info).value_type = value_type;
+        if let Some(refusal) = &makings.refusal {
+            put_text(&mut (*info).derived, &[Derivation::Single.name()]);
+            // Listings print the note of every preset.
+            let is_common = refusal.kind() == ErrorKind::NoPmu;
+            return put_text(
+                &mut (*info).note,
+                &[if is_common { "no PMU" } else { refusal.text() }],
+            );
+        }
+        put_text(&mut (*info).note, &event.remark_parts());
+        let Some(derived) = makings.derived else { return };
+        put_text(&mut (*info).derived, &[derived.derivation.name()]);
+        put_text(&mut (*info).postfix, &[&derived.postfix()]);
+        (*info).count = makings.term_codes.len() as c_uint;
+        for (at, (term, &code)) in derived.terms.iter().zip(&makings.term_codes).enumerate() {
+            put_text(&mut (*info).name[at], &[term]);
+            (*info).code[at] = code;
+        }
     }
-    info.note = c_text(&event.remarks());
-    let Some(derived) = event.derived() else { return Ok(()) };
-    info.derived = c_text(derived.derivation.name());
-    info.postfix = c_text(&derived.postfix());
-    for ((name, code), term) in info.name.iter_mut().zip(&mut info.code).zip(&derived.terms) {
-        *name = c_text(term);
-        *code = lasting(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code);
-        info.count += 1;
-    }
-    Ok(())
 }
 
 /// PAPI's tools take what follows `masks:` as the description of the last mask or modifier.
-fn long_description(event: Event) -> String {
-    let unprefixed = event.name().rsplit("::").next().unwrap_or_default();
-    match (unprefixed.split_once(':'), Modifier::ending(event.name())) {
-        (_, Some((_, last))) => format!("{}, masks:{}", event.description(), last.description),
-        (Some((stem, _)), None) if event.component() != Component::Rapl => {
-            format!("{stem}, masks:{}", event.description())
+fn long_description(event: Event) -> [&'static str; 3] {
+    let name = event.name();
+    let Some(stem) = qualified_stem(name) else { return [event.description(), "", ""] };
+    match Modifier::ending(name) {
+        Some((_, last)) => [event.description(), ", masks:", last.description],
+        None if event.component() != Component::Rapl => {
+            [&name[stem], ", masks:", event.description()]
         }
-        _ => event.description().into(),
+        None => [event.description(), "", ""],
     }
 }

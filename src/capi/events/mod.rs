@@ -4,6 +4,7 @@ pub(crate) mod enumeration;
 pub(crate) mod info;
 
 use std::ffi::{c_char, c_int};
+use std::ops::Range;
 
 use super::consts::*;
 use super::status::{Failure, Outcome};
@@ -33,7 +34,14 @@ const ANY: Unknown =
     Unknown { spare_preset: PAPI_ENOEVNT, native: PAPI_ENOEVNT, shapeless: PAPI_ENOEVNT };
 
 /// The event with this code. Before initialisation there is none.
+#[inline(always)]
 pub fn by_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
+    let known = Event::known(code.cast_unsigned()).filter(|_| init::is_done());
+    known.map_or_else(|| by_any_code(code, unknown), Ok)
+}
+
+#[cold]
+fn by_any_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
     let found = init::require_for(code).and_then(|()| Ok(Event::from_code(code.cast_unsigned())?));
     found.map_err(|failure| {
         let is_spare = code & PAPI_PRESET_AND_MASK < PAPI_MAX_PRESET_EVENTS as c_int;
@@ -47,6 +55,12 @@ pub fn by_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
         };
         failure.with_code(status)
     })
+}
+
+/// Where the event's own word lies in a name, if masks or modifiers follow it.
+fn qualified_stem(name: &str) -> Option<Range<usize>> {
+    let start = name.as_bytes().windows(2).rposition(|pair| pair == b"::").map_or(0, |at| at + 2);
+    Some(start..start + name[start..].find(':')?)
 }
 
 /// # Safety
@@ -94,18 +108,23 @@ pub unsafe extern "C" fn PAPI_event_code_to_name(code: c_int, name: *mut c_char)
     })
 }
 
-/// Whether the event can be counted here: it is tried on the kernel, as adding it to an empty set
-/// would.
+#[inline(always)]
+fn query(event: Event) -> Outcome {
+    event.known_lack().map_or_else(|| Ok(event.query()?), |lack| Err(lack.into()))
+}
+
+/// Whether the event can be counted here. Until it has passed once, it is tried on the kernel as
+/// adding it to an empty set would.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_query_event(code: c_int) -> c_int {
-    guard::call(|| Ok(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?.check()?))
+    guard::quick(|| query(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?))
 }
 
 /// As `PAPI_query_event`, by name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_query_named_event(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
-    guard::call(|| Ok(unsafe { by_name(name) }?.check()?))
+    guard::quick(|| query(unsafe { by_name(name) }?))
 }
 
 /// The index of the component that counts an event.
@@ -118,10 +137,7 @@ pub extern "C" fn PAPI_get_event_component(code: c_int) -> c_int {
             Ok(event) => Ok(event.component().index() as c_int),
             Err(_) if code & PAPI_UE_MASK == PAPI_UE_MASK => Ok(0),
             // The bare mask begins an enumeration of the first component.
-            Err(_)
-                if init::require().is_ok()
-                    && (is_spare_preset || code & !PAPI_NATIVE_MASK == 0) =>
-            {
+            Err(_) if init::is_done() && (is_spare_preset || code & !PAPI_NATIVE_MASK == 0) => {
                 Ok(0)
             }
             Err(failure) if is_spare_preset => Err(failure.with_code(PAPI_EMISC)),

@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 
 use crate::capi::consts::*;
 use crate::capi::guard;
-use crate::capi::status::{Failure, Outcome};
+use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::types::{PAPI_dev_attr_e, PAPI_dev_type_attr_e, int};
 use crate::machine::{self, Holds};
+use crate::sys::lazy::remembered;
 
 /// A type's handle is the address of its id here.
 static TYPES: [c_int; 3] = [PAPI_DEV_TYPE_ID__CPU, PAPI_DEV_TYPE_ID__CUDA, PAPI_DEV_TYPE_ID__ROCM];
@@ -37,7 +38,7 @@ fn type_of(handle: *mut c_void) -> Outcome<c_int> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_enum_dev_type(modifier: c_int, handle: *mut *mut c_void) -> c_int {
     thread_local!(static NEXT: Cell<c_int> = const { Cell::new(0) });
-    guard::call(|| {
+    guard::quick(|| {
         // SAFETY: the caller's contract.
         let handle = unsafe { guard::variable(handle) }?;
         let mut remaining = NEXT.replace(0)..PAPI_DEV_TYPE_ID__MAX_NUM;
@@ -47,7 +48,9 @@ pub unsafe extern "C" fn PAPI_enum_dev_type(modifier: c_int, handle: *mut *mut c
         }
         let found = remaining.find(|id| modifier & 1 << id != 0);
         *handle = found.map_or(std::ptr::null_mut(), device_type_handle);
-        NEXT.set(found.ok_or_else(|| Failure::invalid("there are no more device types"))? + 1);
+        NEXT.set(
+            found.ok_or_else(|| fixed_failure!(PAPI_EINVAL, "there are no more device types"))? + 1,
+        );
         Ok(())
     })
 }
@@ -59,7 +62,7 @@ pub unsafe extern "C" fn PAPI_get_dev_type_attr(
     attribute: PAPI_dev_type_attr_e,
     value: *mut c_void,
 ) -> c_int {
-    guard::call(|| {
+    guard::quick(|| {
         let answer = match (attribute, type_of(handle)?) {
             (PAPI_DEV_TYPE_ATTR__INT_PAPI_ID, id) => Number(id),
             (PAPI_DEV_TYPE_ATTR__INT_COUNT, id) => Number((id == PAPI_DEV_TYPE_ID__CPU).into()),
@@ -89,7 +92,7 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
     attribute: PAPI_dev_attr_e,
     value: *mut c_void,
 ) -> c_int {
-    guard::call(|| {
+    guard::quick(|| {
         if type_of(handle)? != PAPI_DEV_TYPE_ID__CPU {
             return Err(Failure::new(PAPI_ENOSUPP, "Papirus describes only CPUs"));
         }
@@ -99,6 +102,7 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
 }
 
 fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Value> {
+    static CORES: OnceLock<usize> = OnceLock::new();
     let topology = machine::topology()?;
     let one_of = |count: usize, things| {
         let index = usize::try_from(id).ok().filter(|&index| index < count);
@@ -112,7 +116,9 @@ fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Value> {
         }
         PAPI_DEV_ATTR__CPU_UINT_SOCKET_COUNT => int(topology.sockets()),
         PAPI_DEV_ATTR__CPU_UINT_NUMA_COUNT => int(topology.nodes.len()),
-        PAPI_DEV_ATTR__CPU_UINT_CORE_COUNT => int(topology.cores_per_socket()),
+        PAPI_DEV_ATTR__CPU_UINT_CORE_COUNT => {
+            int(*remembered(&CORES, || topology.cores_per_socket()))
+        }
         PAPI_DEV_ATTR__CPU_UINT_THREAD_COUNT => int(topology.cpus.len()),
         PAPI_DEV_ATTR__CPU_UINT_FAMILY => int(machine::processor()?.family),
         PAPI_DEV_ATTR__CPU_UINT_MODEL => int(machine::processor()?.model),
@@ -143,7 +149,7 @@ fn cache_attribute(nth: usize) -> Outcome<c_int> {
 fn names() -> Outcome<&'static [CString; 2]> {
     static NAMES: OnceLock<[CString; 2]> = OnceLock::new();
     let cpu = machine::processor()?;
-    Ok(NAMES.get_or_init(|| {
+    Ok(remembered(&NAMES, || {
         [&cpu.vendor, &cpu.name].map(|name| CString::new(&**name).unwrap_or_default())
     }))
 }

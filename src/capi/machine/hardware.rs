@@ -14,11 +14,9 @@ use crate::sys::lazy::Lazy;
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_hardware_info() -> *const PAPI_hw_info_t {
     static RECORD: Lazy<HardwareRecord> = Lazy::new();
-    let mut record = None;
-    guard::quick(|| {
+    let record = guard::quick_for(|| {
         init::require()?;
-        record = Some(RECORD.get(|| describe().map(HardwareRecord::new))?);
-        Ok(())
+        Ok(RECORD.get(|| describe().map(HardwareRecord::new))?)
     });
     record.map_or(std::ptr::null(), |record| record.for_caller())
 }

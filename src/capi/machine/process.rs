@@ -9,7 +9,7 @@ use crate::capi::types::*;
 use crate::capi::{guard, init};
 use crate::machine::{self, LoadedFile};
 use crate::sys::lazy::Lazy;
-use crate::sys::mutex;
+use crate::sys::{mutex, section};
 
 /// A record with pointers in it that only C follows.
 struct ForC<T>(T);
@@ -30,11 +30,9 @@ pub extern "C" fn PAPI_get_executable_info() -> *const PAPI_exe_info_t {
             address_info,
         })
     };
-    let mut record = None;
-    guard::quick(|| {
+    let record = guard::quick_for(|| {
         init::require()?;
-        record = Some(RECORD.get(|| machine::executable().map(describe))?);
-        Ok(())
+        Ok(RECORD.get(|| machine::executable().map(describe))?)
     });
     record.map_or(ptr::null(), |record| &record.0)
 }
@@ -48,8 +46,9 @@ pub extern "C" fn PAPI_get_shared_lib_info() -> *const PAPI_shlib_info_t {
         maps: Vec::new(),
         record: ForC(PAPI_shlib_info_t { map: ptr::null_mut(), count: 0 }),
     });
-    let record = guard::call_for(|| {
+    let record = guard::quick_for(|| {
         init::require()?;
+        let _section = section::enter();
         let libraries = machine::shared_libraries();
         let mut list = mutex::lock(&LIST);
         if list.libraries != libraries {

@@ -10,7 +10,7 @@ use crate::capi::set::Binding;
 use crate::capi::sets::component;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
 use crate::capi::{guard, handles, init};
-use crate::sys::environment;
+use crate::sys::{environment, section};
 
 fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
     handles::hold_stopped(set)?.change(change)
@@ -79,6 +79,7 @@ fn available_domain(domain: c_int, code: c_int) -> Outcome<c_int> {
     if domain & PAPI_DOM_KERNEL == 0 {
         return Ok(domain);
     }
+    let _section = section::enter();
     let (available, refusal) = defaults::available_domains();
     match refusal {
         Some(refusal) if domain != PAPI_DOM_ALL => {
@@ -228,7 +229,7 @@ pub extern "C" fn PAPI_set_domain(domain: c_int) -> c_int {
 /// As `PAPI_set_domain`, for any component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_cmp_domain(domain: c_int, component_index: c_int) -> c_int {
-    after_init(|| default_domain(component_index, domain))
+    guard::quick(|| init::require().and_then(|()| default_domain(component_index, domain)))
 }
 
 /// Sets what the CPU component's new sets count: a thread (`PAPI_GRN_THR`) or a CPU (`PAPI_GRN_SYS`).
@@ -240,11 +241,13 @@ pub extern "C" fn PAPI_set_granularity(granularity: c_int) -> c_int {
 /// As `PAPI_set_granularity`, for any component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_cmp_granularity(granularity: c_int, component_index: c_int) -> c_int {
-    after_init(|| default_granularity(component_index, granularity))
+    guard::quick(|| {
+        init::require().and_then(|()| default_granularity(component_index, granularity))
+    })
 }
 
 /// With any level but `PAPI_QUIET`, the cause of each failure is printed to stderr. None exits.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_debug(level: c_int) -> c_int {
-    guard::call(|| debug_level(level))
+    guard::quick(|| debug_level(level))
 }

@@ -14,7 +14,7 @@ pub const AVAILABLE_GRANULARITIES: c_int = PAPI_GRN_THR | PAPI_GRN_SYS;
 pub fn available_domains() -> (c_int, Option<Error>) {
     let count = |domain| {
         let options = Options { domain, ..Options::default() };
-        EventSet::new().add_under(&[Event::named("perf::PAGE-FAULTS")?], options)
+        EventSet::new().add_under(&[Event::named("perf::TASK-CLOCK")?], options)
     };
     match count(Domain::KERNEL) {
         Err(refusal) if refusal.kind() == ErrorKind::Permission && count(Domain::USER).is_ok() => {

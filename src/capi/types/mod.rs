@@ -54,7 +54,23 @@ pub struct PAPI_sprofil_t {
 
 /// A text field holding `text`, cut between characters if it leaves no room for the final zero.
 pub fn c_text<const N: usize>(text: &str) -> [c_char; N] {
-    c_bytes(&text.as_bytes()[..text.floor_char_boundary(N - 1)])
+    let mut field = [0; N];
+    put_text(&mut field, &[text]);
+    field
+}
+
+/// As [`c_text`] for `parts` in a row, into a field that is all zeros.
+#[inline]
+pub fn put_text(field: &mut [c_char], parts: &[&str]) {
+    let mut length = 0;
+    for part in parts.iter().filter(|part| !part.is_empty()) {
+        let kept = &part.as_bytes()[..part.floor_char_boundary(field.len() - 1 - length)];
+        field[length..].iter_mut().zip(kept).for_each(|(slot, &byte)| *slot = byte as c_char);
+        length += kept.len();
+        if kept.len() < part.len() {
+            break;
+        }
+    }
 }
 
 /// A text field holding as many of `bytes` as leave room for the final zero.

@@ -2,9 +2,9 @@
 
 use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
 
-use super::CoreType;
 use super::native::{Found, MASK_BITS};
 use super::roles::{METRICS, architectural};
+use super::{CoreType, families};
 use crate::events::names::suggest::{nearest, offer};
 use crate::events::names::syntax::{Name, number};
 use crate::events::sources::generic;
@@ -67,7 +67,7 @@ impl CoreType {
             found => found,
         };
         let Some(found) = found else {
-            let known = self.families()?.iter().flat_map(|family| family.names());
+            let known = families::names(self.families()?)?;
             let near = offer(&nearest(text, known));
             let text = format!("{} has no event {:?}{near}", self.title()?, text.trim());
             return Err(Error::new(ErrorKind::UnknownEvent, text));
@@ -131,7 +131,7 @@ impl CoreType {
     /// All its own events, each with one mask, by name.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        for name in self.families()?.iter().flat_map(|family| family.names()) {
+        for name in families::names(self.families()?)? {
             let name = Name::parse(&name);
             let found = name.and_then(|name| self.spell(&name, self.find_quietly(&name)?));
             entries.extend(lasting(found)?.ok());

@@ -1,10 +1,11 @@
 //! The names that a kind of core knows, from every source, as events with their masks.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use super::CoreType;
 use super::roles::METRICS;
 use crate::Result;
+use crate::events::sources::libpfm::Listed;
 use crate::events::sources::site;
 use crate::tables::{Code, Vendor};
 
@@ -13,12 +14,14 @@ use crate::tables::{Code, Vendor};
 pub struct Family {
     pub name: String,
     pub description: String,
-    pub masks: Vec<String>,
+    masks: Vec<String>,
+    /// Where libpfm4 has more of them.
+    listed: Vec<&'static Listed>,
 }
 
 impl Family {
     pub fn new(name: &str, description: &str) -> Self {
-        Self { name: name.into(), description: description.into(), masks: Vec::new() }
+        Self { name: name.into(), description: description.into(), masks: vec![], listed: vec![] }
     }
 
     /// From `EVENT`, `EVENT.MASK` or `EVENT:MASK`.
@@ -29,31 +32,63 @@ impl Family {
         }
     }
 
-    /// The event alone, then with each mask.
-    pub fn names(&self) -> impl Iterator<Item = String> {
-        let masked = self.masks.iter().map(|mask| format!("{}:{mask}", self.name));
-        std::iter::once(self.name.clone()).chain(masked)
+    pub fn with_masks_of(mut self, listed: &'static Listed) -> Self {
+        self.listed.push(listed);
+        self
+    }
+
+    pub fn renamed(&self, name: String) -> Self {
+        Self { name, ..self.clone() }
+    }
+
+    /// Its masks, the quickest to get first. One that several sources have comes more than once.
+    pub fn any_masks(&self) -> impl Iterator<Item = Result<&str>> {
+        let listed = self.listed.iter().flat_map(|listed| listed.masks());
+        self.masks.iter().map(|mask| Ok(&**mask)).chain(listed)
+    }
+
+    /// Its masks, sorted. The first source to have one gives its spelling.
+    pub fn masks(&self) -> Result<Vec<&str>> {
+        let mut masks = BTreeMap::new();
+        for mask in self.any_masks() {
+            let mask = mask?;
+            masks.entry(site::key(&format!(".{mask}"))).or_insert(mask);
+        }
+        Ok(masks.into_values().collect())
+    }
+
+    pub fn name_with(&self, mask: &str) -> String {
+        [&self.name, ":", mask].concat()
     }
 }
 
-/// Joins families of one name, and sorts them. The first to have a mask or a description wins.
-pub fn merge(families: impl IntoIterator<Item = Family>) -> Vec<Family> {
-    let mut merged = BTreeMap::<String, (Family, BTreeMap<String, String>)>::new();
+/// Each event alone, then with each of its masks.
+pub fn names(families: &[Family]) -> Result<Vec<String>> {
+    let mut names = Vec::new();
     for family in families {
-        let new = || (Family::new(&family.name, ""), BTreeMap::new());
-        let (known, masks) = merged.entry(site::key(&family.name)).or_insert_with(new);
-        if known.description.is_empty() {
-            known.description = family.description;
-        }
-        for mask in family.masks {
-            masks.entry(site::key(&format!(".{mask}"))).or_insert(mask);
+        names.push(family.name.clone());
+        names.extend(family.masks()?.into_iter().map(|mask| family.name_with(mask)));
+    }
+    Ok(names)
+}
+
+/// Joins families of one name, and sorts them. The first to have a description wins.
+pub fn merge(families: impl IntoIterator<Item = Family>) -> Vec<Family> {
+    let mut merged = BTreeMap::<String, Family>::new();
+    for family in families {
+        match merged.entry(site::key(&family.name)) {
+            Entry::Vacant(place) => _ = place.insert(family),
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                if known.description.is_empty() {
+                    known.description = family.description;
+                }
+                known.masks.extend(family.masks);
+                known.listed.extend(family.listed);
+            }
         }
     }
-    let join = |(family, masks): (Family, BTreeMap<_, _>)| Family {
-        masks: masks.into_values().collect(),
-        ..family
-    };
-    merged.into_values().map(join).collect()
+    merged.into_values().collect()
 }
 
 impl CoreType {

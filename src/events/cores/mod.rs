@@ -34,7 +34,7 @@ pub struct CoreType {
     pub(super) is_here: bool,
     model: Lazy<Model>,
     pub(super) site_events: Lazy<site::Index>,
-    pub(super) libpfm: Lazy<Vec<libpfm::Source>>,
+    pub(super) libpfm: Lazy<Vec<&'static libpfm::Source>>,
     pub(super) families: Lazy<Vec<Family>>,
 }
 

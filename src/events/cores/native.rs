@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::CoreType;
+use super::families::Family;
 use super::roles::METRICS;
 use crate::events::names::modifiers::{Modifiers, is_modifier};
 use crate::events::names::syntax::{Name, raw_code};
@@ -160,36 +161,43 @@ impl CoreType {
     /// The error for a name whose event it has, but not with those masks; `None` for any other.
     fn wrong_masks(&self, name: &Name<'_>) -> Result<Option<Error>> {
         let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
-        let is_it = |known: &str| {
-            known.split(['.', ':']).next().unwrap_or_default().eq_ignore_ascii_case(event)
-        };
-        let mut masks: Vec<&str> = Vec::new();
-        let families = self.families()?.iter().filter(|family| is_it(&family.name));
-        masks.extend(families.flat_map(|family| &family.masks).map(String::as_str));
+        let is_it = |known: &str| known.eq_ignore_ascii_case(event);
+        let family = self.families()?.iter().find(|family| is_it(&family.name));
         let aliases = self.table()?.events.iter().flat_map(|known| &known.aliases);
-        for (_, mask) in
-            aliases.filter(|alias| is_it(alias)).filter_map(|a| a.split_once(['.', ':']))
-        {
-            if !masks.contains(&mask) {
-                masks.push(mask);
-            }
+        let aliases = aliases.filter_map(|alias| alias.split_once(['.', ':']));
+        let aliased: Vec<_> = aliases.filter(|alias| is_it(alias.0)).map(|alias| alias.1).collect();
+        if family.is_none() && aliased.is_empty() {
+            return Ok(None);
         }
+        let family = family.cloned().unwrap_or_else(|| Family::new(event, ""));
+        let masks = || family.any_masks().chain(aliased.iter().copied().map(Ok));
         let given = name.qualifiers.iter().copied().filter(|word| !is_modifier(word));
         let given: Vec<_> = given.chain(Some(dotted).filter(|mask| !mask.is_empty())).collect();
-        let is_known = |word: &str| masks.iter().any(|mask| mask.eq_ignore_ascii_case(word));
-        let (event, choices) = (event.to_ascii_uppercase(), masks.join(", "));
-        let text = match (given.iter().find(|word| !is_known(word)), given.len()) {
-            (Some(word), _)
-                if masks.is_empty() && self.families()?.iter().any(|f| is_it(&f.name)) =>
-            {
-                format!("{event} has no masks, and {word:?} is no modifier")
+        let is_unknown =
+            |word: &&&str| !masks().any(|mask| mask.is_ok_and(|m| m.eq_ignore_ascii_case(word)));
+        let (event, has_masks) = (event.to_ascii_uppercase(), masks().next().is_some());
+        let refuse = |text: String| Ok(Some(Error::new(ErrorKind::BadModifier, text)));
+        let start = match (given.iter().find(is_unknown), given.len()) {
+            (Some(word), _) if !has_masks => {
+                return refuse(format!("{event} has no masks, and {word:?} is no modifier"));
             }
-            _ if masks.is_empty() => return Ok(None),
-            (Some(word), _) => format!("{event} has no mask {word:?}, only {choices}"),
-            (None, 0) => format!("{event} needs a mask after a colon, one of {choices}"),
-            (None, 1) => return Ok(None),
-            (None, _) => "these masks cannot share a counter: add them as separate events".into(),
+            (Some(word), _) => format!("{event} has no mask {word:?}, only"),
+            (None, 0) if has_masks => format!("{event} needs a mask after a colon, one of"),
+            (None, 0 | 1) => return Ok(None),
+            (None, _) => {
+                return refuse(
+                    "these masks cannot share a counter: add them as separate events".into(),
+                );
+            }
         };
-        Ok(Some(Error::new(ErrorKind::BadModifier, text)))
+        Ok(Some(Error::deferred(ErrorKind::BadModifier, move || {
+            let mut masks = family.masks().unwrap_or_default();
+            for mask in &aliased {
+                if !masks.contains(mask) {
+                    masks.push(mask);
+                }
+            }
+            format!("{start} {}", masks.join(", "))
+        })))
     }
 }

@@ -117,7 +117,7 @@ fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
             return on_cores(name, &[core], vec![core.find(name)?]);
         }
     }
-    if libpfm::shared()?.iter().any(|source| name.has_prefix(source.name)) {
+    if libpfm::shared()?.iter().flatten().any(|source| name.has_prefix(source.name)) {
         return shared::find_in_libpfm(name);
     }
     Err(suggest::unknown_pmu(prefix)?)

@@ -3,10 +3,10 @@
 use super::syntax::Name;
 use crate::events::Component;
 use crate::events::cores::roles::METRICS;
-use crate::events::cores::{core_types, missing_pmu};
+use crate::events::cores::{core_types, families, missing_pmu};
 use crate::events::sources::{generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
-use crate::sys::lazy::lasting;
-use crate::tables::{self, Table};
+
+use crate::tables;
 use crate::{Error, ErrorKind, Result};
 
 /// The least likeness, from 0 to 1, of a name worth offering.
@@ -58,7 +58,7 @@ fn known_names(name: &Name<'_>) -> Result<Vec<String>> {
                 names.extend(pmu.events()?.map(|event| format!("perf::{event}")));
             }
             if !name.is_perfs_own() {
-                names.extend(core.families()?.iter().flat_map(|family| family.names()));
+                names.extend(families::names(core.families()?)?);
             }
         }
         names.extend(families.into_iter().map(|family| family.name));
@@ -71,15 +71,7 @@ fn other_cpu(name: &Name<'_>) -> Option<&'static str> {
     if METRICS.iter().any(|metric| metric.1.eq_ignore_ascii_case(name.event)) {
         return Some("Intel's cores from Ice Lake on, where the kernel lists it");
     }
-    let stem = |name: &str| name.split(['.', ':']).next().unwrap_or_default().to_ascii_uppercase();
-    let wanted = stem(name.event);
-    let has_it = |table: &Table| {
-        let mut names =
-            table.events.iter().flat_map(|event| event.aliases.iter().chain([&event.name]));
-        names.any(|known| known.len() >= wanted.len() && stem(known) == wanted)
-    };
-    (!name.is_perfs_own())
-        .then(|| tables::all().into_iter().rfind(has_it).map(|table| table.title))?
+    tables::owner_of(name.event).filter(|_| !name.is_perfs_own())
 }
 
 /// The error for a name that no source has.
@@ -87,17 +79,27 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
     if let Some(fault) = user::elsewhere(name.event)?.or(user::fault()?) {
         return Ok(fault);
     }
+    let no_pmu = missing_pmu()?;
+    let has_pmu = no_pmu.is_none();
+    if let Some(no_pmu) = no_pmu.filter(|_| other_cpu(name).is_some()) {
+        return Ok(no_pmu);
+    }
+    let text = name.tidy(name.event, str::to_owned);
+    Ok(Error::deferred(ErrorKind::UnknownEvent, move || {
+        let advice = Name::parse(&text).and_then(|name| advise(&name, has_pmu));
+        advice.unwrap_or_else(|_| "no event has this name".into())
+    }))
+}
+
+fn advise(name: &Name<'_>, has_pmu: bool) -> Result<String> {
     let whole = name.qualifiers.iter().take(1).filter(|word| !super::modifiers::is_modifier(word));
     let whole = whole.fold(name.event.to_owned(), |whole, mask| whole + ":" + mask);
-    let near = offer(&nearest(&whole, lasting(known_names(name))?.unwrap_or_default()));
-    let no_pmu = missing_pmu()?;
-    let text = match (other_cpu(name), no_pmu) {
-        (Some(_), Some(no_pmu)) => return Ok(no_pmu),
-        (Some(cpu), None) => {
+    let near = offer(&nearest(&whole, known_names(name).unwrap_or_default()));
+    Ok(match (other_cpu(name), has_pmu) {
+        (Some(cpu), _) => {
             format!("{} has no such event, which is one of {cpu}{near}", core_types()?[0].title()?)
         }
-        (None, None)
-            if !near.is_empty() && !name.is_perfs_own() && !presets::looks_like(name.event) =>
+        (None, true) if !near.is_empty() && !name.is_perfs_own() && !presets::looks_like(name.event) =>
         {
             format!("no event has this name{near} {MORE}")
         }
@@ -107,14 +109,13 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
                 .into()
         }
         (None, _) if !near.is_empty() => format!("no event has this name{near}"),
-        (None, Some(_)) => "no event has this name. This machine has no hardware counters (no \
+        (None, false) => "no event has this name. This machine has no hardware counters (no \
                             PMU); papi_native_avail lists what it can count"
             .into(),
-        (None, None) => {
+        (None, true) => {
             format!("no event has this name. papi_native_avail lists the known ones. {MORE}")
         }
-    };
-    Ok(Error::new(ErrorKind::UnknownEvent, text))
+    })
 }
 
 /// The error for a prefix that is no PMU of this machine.

@@ -1,10 +1,12 @@
 //! libpfm4 as the source of the names that nothing else knows.
 
+use std::sync::OnceLock;
+
 use crate::events::cores::CoreType;
 use crate::events::cores::families::Family;
 use crate::events::cores::identity::{IdentitySource, identity};
 use crate::events::names::syntax::{Name, number};
-use crate::sys::lazy::Lazy;
+use crate::sys::lazy::{Lazy, remembered};
 use crate::sys::pfm;
 use crate::{Error, ErrorKind, Result};
 
@@ -35,27 +37,40 @@ const NOT_PRESENT: &str = "the libpfm4 of PAPIRUS_LIBPFM encodes events for anot
 #[derive(Debug)]
 pub struct Source {
     pub name: &'static str,
-    is_usable: bool,
-    events: Vec<(pfm::Event, Lazy<Vec<pfm::Attribute>>)>,
+    pmu: pfm::Pmu,
+    events: Lazy<Vec<Listed>>,
+    /// The `perf_event_attr.type` of its events, once one has been encoded.
+    kind: OnceLock<u32>,
+}
+
+/// An event of such a table. libpfm4 is slow to give masks and modifiers, so each is asked for only
+/// when it is needed.
+#[derive(Debug)]
+pub struct Listed {
+    event: pfm::Event,
+    attributes: OnceLock<Box<[Lazy<Option<pfm::Attribute>>]>>,
 }
 
 /// What libpfm4 made of a name.
 pub struct Answer<'a> {
-    pub kind: u32,
+    /// The event and what follows it, as libpfm4 took them.
+    spelling: String,
     pub config: [u64; 4],
     pub description: &'static str,
     /// The modifiers that are ours to apply.
     pub rest: Vec<&'a str>,
 }
 
-fn pmus() -> Result<&'static Vec<pfm::Pmu>> {
-    static PMUS: Lazy<Vec<pfm::Pmu>> = Lazy::new();
-    PMUS.get(|| Ok(pfm::lock()?.pmus()))
+fn sources() -> Result<&'static Vec<Source>> {
+    static SOURCES: Lazy<Vec<Source>> = Lazy::new();
+    let source =
+        |pmu: pfm::Pmu| Source { name: pmu.name, pmu, events: Lazy::new(), kind: OnceLock::new() };
+    SOURCES.get(|| Ok(pfm::lock()?.pmus().into_iter().map(source).collect()))
 }
 
 /// Whether libpfm4 has a table of this name, for whichever CPU.
 pub fn knows(prefix: &str) -> Result<bool> {
-    Ok(pmus()?.iter().any(|pmu| pmu.name.eq_ignore_ascii_case(prefix)))
+    Ok(sources()?.iter().any(|source| source.name.eq_ignore_ascii_case(prefix)))
 }
 
 /// libpfm4 sees the real CPU, so what it finds present is wrong for one that we were told of.
@@ -63,88 +78,116 @@ fn sees_our_cpu() -> Result<bool> {
     Ok(identity()?.source != IdentitySource::PapirusCpu)
 }
 
-/// Its tables for the PMUs that this machine's cores share.
-pub fn shared() -> Result<&'static Vec<Source>> {
-    static SHARED: Lazy<Vec<Source>> = Lazy::new();
+/// Its tables for the PMUs that this machine's cores share. It has one for each instance of a PMU,
+/// and these are given together.
+pub fn shared() -> Result<&'static Vec<Vec<&'static Source>>> {
+    static SHARED: Lazy<Vec<Vec<&Source>>> = Lazy::new();
     SHARED.get(|| {
         let is_ours = sees_our_cpu()?;
-        let pmus = pmus()?.iter().filter(|pmu| is_ours && pmu.is_present && pmu.is_uncore);
-        pmus.map(Source::new).collect()
+        let is_shared = |one: &&Source| is_ours && one.pmu.is_present && one.pmu.is_uncore;
+        let all: Vec<_> = sources()?.iter().filter(is_shared).collect();
+        let kind = |one: &Source| (one.name.trim_end_matches(char::is_numeric), one.pmu.events);
+        Ok(all.chunk_by(|a, b| kind(a) == kind(b)).map(Vec::from).collect())
     })
 }
 
 impl CoreType {
     /// libpfm4's tables for this kind of core, the best first.
-    pub(crate) fn libpfm(&self) -> Result<&Vec<Source>> {
+    pub(crate) fn libpfm(&self) -> Result<&Vec<&'static Source>> {
         self.libpfm.get(|| {
-            let (listed, all) = (&self.table()?.pfm_pmus, pmus()?);
+            let (listed, all) = (&self.table()?.pfm_pmus, sources()?);
             let trusts = self.is_here && sees_our_cpu()?;
             let known =
-                || listed.iter().filter_map(|name| all.iter().find(|pmu| pmu.name == *name));
-            let present = known().find(|pmu| trusts && pmu.is_present);
-            let own = known().filter(|pmu| present.is_none_or(|only| only.name == pmu.name));
+                || listed.iter().filter_map(|name| all.iter().find(|one| one.name == *name));
+            let present = known().find(|one| trusts && one.pmu.is_present);
+            let own = known().filter(|one| present.is_none_or(|only| only.name == one.name));
             // With a table of ours, these add only the events that all of a maker's cores have.
-            let others = all.iter().filter(|pmu| {
+            let others = all.iter().filter(|Source { pmu, .. }| {
                 let fits = listed.is_empty() && !self.is_hybrid || pmu.name == "ix86arch";
                 trusts && fits && pmu.is_present && pmu.is_core
             });
-            own.chain(others).map(Source::new).collect()
+            Ok(own.chain(others).collect())
         })
     }
 }
 
-impl Source {
-    fn new(pmu: &pfm::Pmu) -> Result<Self> {
-        let events = pfm::lock()?.events(pmu).into_iter().map(|event| (event, Lazy::new()));
-        Ok(Self {
-            name: pmu.name,
-            is_usable: pmu.is_present || pfm::encodes_any_cpu(),
-            events: events.collect(),
+impl Listed {
+    fn attributes(&self) -> impl Iterator<Item = Result<&pfm::Attribute>> {
+        let unasked = || (0..self.event.attributes).map(|_| Lazy::new()).collect();
+        let places = remembered(&self.attributes, unasked).iter().enumerate();
+        places.filter_map(|(index, place)| {
+            let ask = || Ok(pfm::lock()?.attribute(&self.event, index as _));
+            place.get(ask).map(Option::as_ref).transpose()
         })
     }
 
-    fn attributes(&self, index: usize) -> Result<&Vec<pfm::Attribute>> {
-        let (event, attributes) = &self.events[index];
-        attributes.get(|| Ok(pfm::lock()?.attributes(event)))
+    pub fn masks(&self) -> impl Iterator<Item = Result<&str>> {
+        let masks = self.attributes().take_while(|one| !matches!(one, Ok(one) if !one.is_mask));
+        masks.map(|mask| Ok(mask?.name))
     }
 
-    pub fn families(&self) -> Result<Vec<Family>> {
-        let family = |(index, (event, _)): (usize, &(pfm::Event, _))| {
-            let masks = self.attributes(index)?.iter().filter(|attribute| attribute.is_mask);
-            let masks = masks.map(|mask| mask.name.into()).collect();
-            Ok(Family { masks, ..Family::new(event.name, event.description) })
+    /// The mask or modifier that `word` gives.
+    fn attribute(&self, word: &str) -> Result<Option<&pfm::Attribute>> {
+        let key = word.split('=').next().unwrap_or_default().trim();
+        let is_it = |one: &Result<&pfm::Attribute>| !matches!(one, Ok(one) if !one.name.eq_ignore_ascii_case(key));
+        self.attributes().find(is_it).transpose()
+    }
+}
+
+impl Source {
+    fn events(&self) -> Result<&Vec<Listed>> {
+        let listed = |event| Listed { event, attributes: OnceLock::new() };
+        self.events.get(|| Ok(pfm::lock()?.events(&self.pmu).into_iter().map(listed).collect()))
+    }
+
+    pub fn families(&'static self) -> Result<impl Iterator<Item = Family>> {
+        Ok(self.events()?.iter().map(|listed| {
+            Family::new(listed.event.name, listed.event.description).with_masks_of(listed)
+        }))
+    }
+
+    /// The `perf_event_attr.type` of this instance of a PMU, for which another gave `answer`.
+    pub fn kind(&self, answer: &Answer<'_>) -> Result<u32> {
+        if let Some(&kind) = self.kind.get() {
+            return Ok(kind);
+        }
+        let (kind, _) = self.ask(&answer.spelling)?;
+        Ok(*remembered(&self.kind, || kind))
+    }
+
+    fn ask(&self, spelling: &str) -> Result<(u32, [u64; 4])> {
+        let refuse = |cause: &str| match self.pmu.is_present || pfm::encodes_any_cpu() {
+            true => Error::new(ErrorKind::BadModifier, format!("libpfm4 says: {cause}")),
+            false => Error::new(ErrorKind::Unavailable, NOT_PRESENT),
         };
-        self.events.iter().enumerate().map(family).collect()
+        pfm::lock()?.encode(&[self.name, "::", spelling].concat()).map_err(refuse)
     }
 
     /// `None` if it has no such event.
     pub fn encode<'a>(&self, name: &Name<'a>) -> Result<Option<Answer<'a>>> {
         let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
-        let is_it = |(known, _): &(pfm::Event, _)| known.name.eq_ignore_ascii_case(event);
-        let Some(index) = self.events.iter().position(is_it) else { return Ok(None) };
-        let (event, attributes) = (self.events[index].0, self.attributes(index)?);
-        let attribute = |word: &str| {
-            let key = word.split('=').next().unwrap_or_default().trim();
-            attributes.iter().find(|attribute| attribute.name.eq_ignore_ascii_case(key))
-        };
-        let is_level = |name| ["u", "k", "h", "g"].contains(&name);
-        let (theirs, rest): (Vec<&str>, Vec<&str>) = name.qualifiers.iter().partition(|word| {
-            number(word).is_some() || attribute(word).is_some_and(|known| !is_level(known.name))
+        let is_it = |known: &&Listed| known.event.name.eq_ignore_ascii_case(event);
+        let Some(listed) = self.events()?.iter().find(is_it) else { return Ok(None) };
+        let (mut words, mut rest, event) = (Vec::new(), Vec::new(), listed.event);
+        if !dotted.is_empty() {
+            let whole = listed.attribute(&dotted.replace('.', "_"))?.map_or(dotted, |one| one.name);
+            words.extend(whole.split('.').filter(|mask| !mask.is_empty()));
+        }
+        for &word in &name.qualifiers {
+            let is_theirs = |known: &pfm::Attribute| !["u", "k", "h", "g"].contains(&known.name);
+            match number(word).is_some() || listed.attribute(word)?.is_some_and(is_theirs) {
+                true => words.push(word),
+                false => rest.push(word),
+            }
+        }
+        let spelling = words.iter().fold(event.name.to_owned(), |spelling, word| {
+            spelling + ":" + &word.replace(char::is_whitespace, "")
         });
-        let joined = dotted.replace('.', "_");
-        let dotted = attribute(&joined).map_or(dotted, |mask| mask.name);
-        let words: Vec<_> =
-            dotted.split('.').filter(|mask| !mask.is_empty()).chain(theirs).collect();
-        let text = words.iter().fold(format!("{}::{}", self.name, event.name), |text, word| {
-            text + ":" + &word.replace(char::is_whitespace, "")
-        });
-        let refuse = |cause: &str| match self.is_usable {
-            true => Error::new(ErrorKind::BadModifier, format!("libpfm4 says: {cause}")),
-            false => Error::new(ErrorKind::Unavailable, NOT_PRESENT),
-        };
-        let (kind, mut config) = pfm::lock()?.encode(&text).map_err(refuse)?;
-        let masks = words.iter().filter_map(|word| attribute(word)).filter(|known| known.is_mask);
-        let masks: Vec<_> = masks.collect();
+        let (_, mut config) = self.ask(&spelling)?;
+        let mut masks = Vec::<&pfm::Attribute>::new();
+        for word in words {
+            masks.extend(listed.attribute(word)?.filter(|known| known.is_mask));
+        }
         if let Some(code) = masks.iter().find_map(|mask| self.correction(event.name, mask.name)) {
             if masks.len() > 1 {
                 let text = "these masks cannot share a counter: add them as separate events";
@@ -154,7 +197,7 @@ impl Source {
             config[0] = given | if given & THRESHOLD == 0 { code } else { code & EVENT_AND_MASK };
         }
         let description = if let [mask] = masks[..] { mask.description } else { event.description };
-        Ok(Some(Answer { kind, config, description, rest }))
+        Ok(Some(Answer { spelling, config, description, rest }))
     }
 
     fn correction(&self, event: &str, mask: &str) -> Option<u64> {

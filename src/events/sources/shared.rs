@@ -13,6 +13,7 @@ use crate::events::names::modifiers::{Modifiers, is_modifier};
 use crate::events::names::syntax::{Name, number, raw_code};
 use crate::events::{Component, Part, Recipe};
 use crate::perf::{Encoding, Unit};
+use crate::sys::lazy::Lazy;
 use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result};
 
@@ -20,15 +21,15 @@ use crate::{Error, ErrorKind, Result};
 pub struct Instances(pub Vec<&'static Pmu>);
 
 /// One kind of every PMU that is not a core's own.
-fn kinds() -> Result<Vec<Instances>> {
-    let cores = core_types()?;
-    let others =
-        sysfs::all()?.iter().filter(|pmu| cores.iter().all(|core| core.name() != pmu.name));
-    let others: Vec<_> = others.collect();
-    Ok(others
-        .chunk_by(|a, b| a.family() == b.family())
-        .map(|same| Instances(same.into()))
-        .collect())
+fn kinds() -> Result<&'static Vec<Instances>> {
+    static KINDS: Lazy<Vec<Instances>> = Lazy::new();
+    KINDS.get(|| {
+        let cores = core_types()?;
+        let is_other = |pmu: &&Pmu| cores.iter().all(|core| core.name() != pmu.name);
+        let others: Vec<_> = sysfs::all()?.iter().filter(is_other).collect();
+        let same = others.chunk_by(|a, b| a.family() == b.family());
+        Ok(same.map(|same| Instances(same.into())).collect())
+    })
 }
 
 /// A name with no PMU, in the `events` of any.
@@ -43,7 +44,7 @@ pub fn find_in_sysfs(name: &Name<'_>) -> Result<Option<Resolved>> {
         [] => Ok(None),
         [kind] => kind.find(name),
         several => {
-            let spell = |kind: &Instances| format!("{}::{}", kind.0[0].family(), name.event);
+            let spell = |kind: &&Instances| format!("{}::{}", kind.0[0].family(), name.event);
             let choices: Vec<_> = several.iter().map(spell).collect();
             let text = format!("several PMUs have it: name one, as in {}", choices.join(" or "));
             Err(Error::new(ErrorKind::BadModifier, text))
@@ -74,15 +75,20 @@ pub fn find_in_site(name: &Name<'_>, only: Option<&Instances>) -> Result<Option<
 /// A name in libpfm4's tables, which have one for each instance.
 pub fn find_in_libpfm(name: &Name<'_>) -> Result<Option<Resolved>> {
     let (mut pmus, mut first) = (Vec::new(), None);
-    let is_wanted = |source: &&libpfm::Source| {
-        name.pmu.is_none_or(|prefix| prefix.eq_ignore_ascii_case(source.name))
-    };
-    for source in libpfm::shared()?.iter().filter(is_wanted) {
-        let Some(answer) = source.encode(name)? else { continue };
-        // libpfm4 answers with the core's type where the kernel lacks the PMU.
-        for pmu in sysfs::all()? {
-            if pmu.kind()? == answer.kind && pmu.cpumask()?.is_some() {
-                pmus.push(pmu);
+    for instances in libpfm::shared()? {
+        let is_wanted =
+            |source: &&&libpfm::Source| name.pmu.is_none() || name.has_prefix(source.name);
+        let wanted: Vec<_> = instances.iter().filter(is_wanted).collect();
+        let Some(answer) = wanted.first().map_or(Ok(None), |one| one.encode(name))? else {
+            continue;
+        };
+        for source in wanted {
+            // libpfm4 answers with the core's type where the kernel lacks the PMU.
+            let kind = source.kind(&answer)?;
+            for pmu in sysfs::all()? {
+                if pmu.kind()? == kind && pmu.cpumask()?.is_some() {
+                    pmus.push(pmu);
+                }
             }
         }
         first.get_or_insert(answer);
@@ -226,8 +232,8 @@ pub fn families() -> Result<Vec<Family>> {
     let mut named: Vec<_> =
         listed.map(|event| Family::of(&event.name, &event.description)).collect();
     if !samples(true)?.is_empty() {
-        for source in libpfm::shared()? {
-            named.extend(source.families()?);
+        for instances in libpfm::shared()? {
+            named.extend(instances[0].families()?);
         }
     }
     families.extend(families::merge(named));

@@ -20,8 +20,16 @@ pub struct Pmu {
     cpus: Lazy<Option<Vec<u32>>>,
     cpumask: Lazy<Option<Vec<u32>>>,
     format: Lazy<Format>,
-    /// The files in `events`, with those that only describe an event.
-    event_files: Lazy<Vec<String>>,
+    event_files: Lazy<EventFiles>,
+}
+
+/// The files in a PMU's `events`.
+#[derive(Debug)]
+struct EventFiles {
+    /// Each event's name and text.
+    events: Vec<(String, Lazy<String>)>,
+    /// The names of those that only describe an event, such as `energy-pkg.scale`.
+    details: Vec<String>,
 }
 
 /// What one count of an event stands for.
@@ -116,13 +124,18 @@ impl Pmu {
         })
     }
 
-    fn event_files(&self) -> Result<&Vec<String>> {
-        self.event_files.get(|| text_files::names(&self.path("events")))
+    fn event_files(&self) -> Result<&EventFiles> {
+        self.event_files.get(|| {
+            let names = text_files::names(&self.path("events"))?.into_iter();
+            let (details, events): (_, Vec<_>) = names.partition(|name| name.contains('.'));
+            let events = events.into_iter().map(|name| (name, Lazy::new())).collect();
+            Ok(EventFiles { events, details })
+        })
     }
 
     /// The names of its events.
     pub fn events(&self) -> Result<impl Iterator<Item = &str>> {
-        Ok(self.event_files()?.iter().map(String::as_str).filter(|name| !name.contains('.')))
+        Ok(self.event_files()?.events.iter().map(|(name, _)| name.as_str()))
     }
 
     /// The kernel's spelling of an event's name, if it has the event.
@@ -132,10 +145,12 @@ impl Pmu {
 
     /// The `config` of one of its [`events`](Self::events). Values left open must be in `given`.
     pub fn config(&self, event: &str, given: &Modifiers) -> Result<[u64; 4]> {
-        let path = self.path("events").join(event);
-        let text = text_files::required(&path)?;
-        let terms = terms(&text, given).map_err(|error| match error.kind() {
-            ErrorKind::BadFile => text_files::bad(&path, error),
+        let path = || self.path("events").join(event);
+        let file = self.event_files()?.events.iter().find(|(name, _)| name == event);
+        let (_, text) = file.ok_or_else(|| text_files::bad(&path(), "there is no such file"))?;
+        let text = text.get(|| text_files::required(&path()))?;
+        let terms = terms(text, given).map_err(|error| match error.kind() {
+            ErrorKind::BadFile => text_files::bad(&path(), error),
             _ => error,
         })?;
         self.format()?.encode(terms.into_iter().filter(|(term, _)| *term != "period"))
@@ -145,7 +160,7 @@ impl Pmu {
     pub fn scale(&self, event: &str) -> Result<Option<Scale>> {
         let read = |ending| {
             let name = format!("{event}.{ending}");
-            match self.event_files()?.contains(&name) {
+            match self.event_files()?.details.contains(&name) {
                 true => text_files::text(&self.path("events").join(name)),
                 false => Ok(None),
             }

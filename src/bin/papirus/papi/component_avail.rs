@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     header::print("Components on this machine.", out)?;
-    let states = Component::ALL.map(|component| (component, component.check()));
+    let states = Component::ALL.map(|component| (component, component.query()));
     let title = |one: Component| format!("Name:   {:23} {}", one.name(), one.description());
 
     writeln!(out, "Compiled-in components:")?;
@@ -34,7 +34,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 
     writeln!(out, "\nActive components:")?;
     for (component, _) in states.into_iter().filter(|(_, state)| state.is_ok()) {
-        let (natives, presets) = (component.natives()?.len(), component.presets()?.len());
+        let (natives, presets) = (component.native_count()?, component.presets()?.len());
         let counters = component.counters()?;
         writeln!(out, "{}", title(component))?;
         writeln!(out, "{INDENT}Native: {natives}, Preset: {presets}, Counters: {counters}")?;

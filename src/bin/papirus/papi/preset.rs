@@ -17,7 +17,7 @@ pub struct Preset {
 
 impl Preset {
     pub fn check(event: Event) -> papirus::Result<Self> {
-        Ok(Self { event, refusal: lasting(event.check())?.err() })
+        Ok(Self { event, refusal: lasting(event.query())?.err() })
     }
 
     pub fn is_available(&self) -> bool {

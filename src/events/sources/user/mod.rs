@@ -76,7 +76,7 @@ fn is_this_cpu(name: &str) -> Result<bool> {
     let named = tables::by_name(name);
     for core in core_types()? {
         let table = core.table()?;
-        let is_own = |source: &libpfm::Source| source.name.eq_ignore_ascii_case(name);
+        let is_own = |source: &&libpfm::Source| source.name.eq_ignore_ascii_case(name);
         if named.iter().any(|named| named.name == table.name)
             || name.parse().is_ok_and(|id| core.id() == Ok(Some(id)))
             || table.pfm_pmus.is_empty() && core.libpfm()?.iter().any(is_own)
