@@ -109,6 +109,13 @@ static double add_multiplexed(int count) {
     return (now() - begun) / count;
 }
 
+static double remove_multiplexed(int count) {
+    add_multiplexed(count);
+    double begun = now();
+    for (int i = 0; i < count; i++) OK(PAPI_remove_event(set, codes[i]));
+    return (now() - begun) / count;
+}
+
 static double read_multiplexed(int count) {
     add_multiplexed(count);
     OK(PAPI_start(set));
@@ -160,6 +167,26 @@ static double regions(int count) {
     return 0;
 }
 
+static double named_regions(int count) {
+    char name[32];
+    choose_region_events(4);
+    for (int i = 0; i < count; i++) {
+        snprintf(name, sizeof name, "step %d", i);
+        OK(PAPI_hl_region_begin(name));
+        OK(PAPI_hl_region_end(name));
+    }
+    return 0;
+}
+
+static int enter_region(void) { return PAPI_hl_region_begin("step"); }
+static void leave_region(int begun) { OK(begun); OK(PAPI_hl_region_end("step")); }
+
+static double region_threads(int count) {
+    choose_region_events(4);
+    region_once();
+    return in_threads(count, enter_region, leave_region);
+}
+
 static double many_sets(int count, int in_memory) {
     int sets[count];
     look_up(1);
@@ -173,6 +200,14 @@ static double many_sets(int count, int in_memory) {
 
 static double sets(int count) { return many_sets(count, 0); }
 static double set_memory(int count) { return many_sets(count, 1); }
+
+static double shut_down(int count) {
+    look_up(1);
+    for (int i = 0; i < count; i++) new_set();
+    double begun = now();
+    PAPI_shutdown();
+    return (now() - begun) / count;
+}
 
 static int enter_thread(void) {
     OK(PAPI_register_thread());
@@ -262,6 +297,7 @@ int main(int argc, char **argv) {
         {"read", read_set}, MEASURE(accum), MEASURE(reset), MEASURE(read_reset), MEASURE(start_stop),
         MEASURE(start), MEASURE(stop), MEASURE(direct_read), MEASURE(build), MEASURE(add_multiplexed),
         MEASURE(read_multiplexed), MEASURE(first_event), MEASURE(name_to_code), MEASURE(region), MEASURE(regions),
+        MEASURE(remove_multiplexed), MEASURE(named_regions), MEASURE(region_threads), MEASURE(shut_down),
         MEASURE(sets), MEASURE(set_memory), MEASURE(threads), MEASURE(overflow), MEASURE(real_nsec),
         MEASURE(real_usec), MEASURE(real_cyc), MEASURE(virt_nsec), MEASURE(virt_usec), MEASURE(virt_cyc),
         MEASURE(list_presets), MEASURE(list_natives), MEASURE(fault_after_stop), MEASURE(switch_after_stop), {0}};

@@ -90,6 +90,8 @@ double in_threads(int count, int (*before)(void), void (*after)(int)) {
     team.before = before;
     team.after = after;
     pthread_barrier_init(&team.barrier, NULL, count);
+    /* With threads about, the kernel waits for milliseconds each time that it doubles the table. */
+    CHECK(!close(dup2(STDIN_FILENO, 16 * count)));
     double begun = now();
     for (int i = 0; i < count; i++) CHECK(!pthread_create(&threads[i], NULL, member, NULL));
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);

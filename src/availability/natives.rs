@@ -83,6 +83,14 @@ impl Component {
         NATIVES[self.index()].get(list).map(Vec::as_slice)
     }
 
+    /// The one of its [`natives`](Self::natives) that has this name, without trying the others.
+    pub fn native(self, name: &str) -> Result<Option<Native>> {
+        self.enabled()?;
+        let family =
+            self.families()?.into_iter().find(|one| one.name.eq_ignore_ascii_case(name.trim()));
+        family.map_or(Ok(None), Head::of)?.map(|head| head.native().cloned()).transpose()
+    }
+
     /// How many [`natives`](Self::natives) it has, without trying all their masks.
     pub fn native_count(self) -> Result<usize> {
         self.heads().map(<[_]>::len)

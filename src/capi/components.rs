@@ -21,13 +21,16 @@ pub extern "C" fn PAPI_num_components() -> c_int {
 
 /// # Safety
 /// `name` must be null or a string.
+#[inline(always)]
 unsafe fn named(name: *const c_char) -> Outcome<Component> {
-    // SAFETY: the caller's promise.
-    let name = unsafe { guard::text(name) }?;
-    Component::named(&name).ok_or_else(|| {
+    #[cold]
+    fn none(name: &str) -> Failure {
         let known = Component::ALL.map(Component::name).join(", ");
         Failure::new(PAPI_ENOCMP, format!("there is no component {name:?}, only {known}"))
-    })
+    }
+    // SAFETY: the caller's promise.
+    let name = unsafe { guard::text(name) }?;
+    Component::named(&name).ok_or_else(|| none(&name))
 }
 
 /// The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown`, `rapl`

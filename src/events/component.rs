@@ -41,6 +41,7 @@ impl Component {
     }
 
     /// The component with this name or short name, in any letter case.
+    #[inline]
     pub fn named(name: &str) -> Option<Self> {
         let by_any_spelling = || {
             let is_it = |known: &str| known.eq_ignore_ascii_case(name.trim());

@@ -1,6 +1,7 @@
 //! Why the kernel refused a counter, and the cure.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings;
 
@@ -38,13 +39,19 @@ fn open_alone(site: Site, counter: Counter) -> Result<()> {
 
 /// The error to give for hardware events, if the kernel has no core PMU at all.
 pub fn missing_pmu() -> Option<Error> {
+    static HAS_OPENED: AtomicBool = AtomicBool::new(false);
+    if HAS_OPENED.load(Relaxed) {
+        return None;
+    }
     let _section = section::enter();
     let is_absent = |kind, config: u32| {
         let mut attr = attributes(kind, config.into());
         attr.set_disabled(1);
         attr.set_exclude_kernel(1);
         attr.set_exclude_hv(1);
-        Descriptor::open(&mut attr, 0, -1, None).is_err_and(|error| is_unknown_event(&error))
+        let opened = Descriptor::open(&mut attr, 0, -1, None);
+        HAS_OPENED.fetch_or(opened.is_ok(), Relaxed);
+        opened.is_err_and(|error| is_unknown_event(&error))
     };
     let absent = is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_CPU_CYCLES)
         && is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_INSTRUCTIONS);

@@ -80,19 +80,22 @@ fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
         return Ok(Some(resolved));
     }
     let own = cores.iter().map(|core| core.find(name)).collect::<Result<Vec<_>>>()?;
-    if own.iter().all(Option::is_none) && is_general && !name.has_prefix("perf_raw") {
-        for find in [shared::find_in_sysfs, shared::find_tracepoint, |name: &Name<'_>| {
-            shared::find_in_site(name, None)
-        }] {
-            if let Some(resolved) = find(name)? {
-                return Ok(Some(resolved));
-            }
-        }
+    if own.iter().any(Option::is_some) || !is_general || name.has_prefix("perf_raw") {
+        return on_cores(name, &cores, own);
     }
-    match on_cores(name, &cores, own)? {
+    let in_libpfm = || match on_cores(name, &cores, own.clone())? {
         None if name.pmu.is_none() => shared::find_in_libpfm(name),
         resolved => Ok(resolved),
+    };
+    let (in_site, in_tracefs) =
+        (|| shared::find_in_site(name, None), || shared::find_tracepoint(name));
+    // The last two are slow. Tracepoints are mostly written in lower case, and vendors' names are not.
+    let mut sources: [&dyn Fn() -> Result<Option<Resolved>>; 4] =
+        [&|| shared::find_in_sysfs(name), &in_site, &in_libpfm, &in_tracefs];
+    if name.event.contains(char::is_lowercase) {
+        sources.swap(2, 3);
     }
+    sources.iter().find_map(|find| find().transpose()).transpose()
 }
 
 /// The kinds of core that a name is for; none if its prefix is not known to be a core's.

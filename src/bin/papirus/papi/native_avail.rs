@@ -62,10 +62,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 
 /// The event of this name with its masks, or why it cannot be counted.
 pub fn find(name: &str) -> Result<Native> {
-    let listed = |component: Component, name: &str| {
-        let natives = component.natives().ok()?;
-        natives.iter().find(|native| native.name.eq_ignore_ascii_case(name.trim())).cloned()
-    };
+    let listed = |component: Component, name: &str| component.native(name).ok()?;
     match Event::named(name).and_then(|event| event.check().map(|()| event)) {
         Ok(event) => Ok(listed(event.component(), event.name()).unwrap_or_else(|| Native {
             name: event.name().into(),
