@@ -20,7 +20,7 @@ pub mod region;
 mod sys;
 pub mod tables;
 
-pub use availability::{Native, NativeMask};
+pub use availability::{Native, NativeMask, keep_pmu_reserved};
 pub use error::{Error, ErrorKind, Quick, Result};
 pub use events::Event;
 pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value};

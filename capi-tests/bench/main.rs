@@ -1,6 +1,7 @@
 //! `make bench`: the same programs on Papirus, on PAPI and on bare system calls. See
 //! docs/performance.md.
 
+mod calls;
 mod table;
 
 use std::io::Read;
@@ -20,6 +21,8 @@ const HARDWARE: [&str; 4] =
     ["perf::INSTRUCTIONS", "perf::CYCLES", "perf::BRANCHES", "perf::BRANCH-MISSES"];
 /// None of our tables has this name.
 const LIBPFM_NAME: &str = "MISC2_RETIRED:LFENCE";
+const MULTIPLEXED_CHANGES: [(&str, &str); 2] =
+    [("adding", "add_multiplexed"), ("removing", "remove_multiplexed")];
 const NO_SLOWER: Goal = Times(1.0);
 /// Caches make a large job a little dearer for each of its parts; a square law makes it many times so.
 const LINEAR: Goal = Times(0.67);
@@ -39,8 +42,8 @@ impl Programs {
             ours: build("papi.c").compile(),
             papi: build("papi.c").against(Papi::Conda72).compile(),
             bare: build("bare.c").unlinked().compile(),
-            fortran: build("read.f90").compile(),
-            debian_fortran: build("read.f90").against(Papi::Debian70).compile(),
+            fortran: build("calls.f90").compile(),
+            debian_fortran: build("calls.f90").against(Papi::Debian70).compile(),
         }
     }
 
@@ -53,6 +56,10 @@ impl Programs {
     fn against_bare(&self, label: &str, name: &str, size: u32, goal: Goal) {
         let runs = self.both(name, size).into_iter().chain([measure(&self.bare, name, size)]);
         row(label, Nanoseconds, goal, runs.map(Probe::printed));
+    }
+
+    fn against(&self, label: &str, name: &str, size: u32) {
+        row(label, Nanoseconds, NO_SLOWER, self.both(name, size).map(Probe::printed));
     }
 
     fn by_events(&self, label: &str, name: &str, goals: &[(u32, Goal)]) {
@@ -105,9 +112,8 @@ fn width(programs: &Programs) {
     programs.by_events("create, add, destroy", "build", &[(48, NO_SLOWER)]);
     programs.against_bare("each of 256 threads that count 4 events", "threads", 256, NO_SLOWER);
     programs.against_bare("each of 1,000 sets, made and destroyed", "sets", 1000, NO_SLOWER);
-    for name in ["papi_avail", "papi_native_avail"] {
-        row(&format!("`{name}`"), Nanoseconds, NO_SLOWER, tools(name).map(Probe::wall_time));
-    }
+    programs.against("each of 256 threads in a region", "region_threads", 256);
+    programs.against("each of 1,000 sets at shutdown", "shut_down", 1000);
 }
 
 fn stopped(programs: &Programs) {
@@ -120,22 +126,60 @@ fn stopped(programs: &Programs) {
     }
 }
 
-fn tools(name: &str) -> [Run; 2] {
-    [Papi::Ours, Papi::Conda72].map(|papi| papi.tool(name))
+fn tools(_: &Programs) {
+    let timed = |line: &str, place: fn(Run) -> Run| {
+        let words: Vec<_> = line.split(' ').collect();
+        let runs = [Papi::Ours, Papi::Conda72].map(|papi| papi.tool(words[0]).args(&words[1..]));
+        row(&format!("`{line}`"), Nanoseconds, NO_SLOWER, runs.map(place).map(Probe::wall_time));
+    };
+    let listings = [
+        "papi_avail",
+        "papi_native_avail",
+        "papi_component_avail",
+        "papi_decode",
+        "papi_xml_event_info",
+    ];
+    let others = [
+        "papi_command_line perf::PAGE-FAULTS",
+        "papi_mem_info",
+        "papi_hardware_avail",
+        "papi_clockres",
+        "papi_error_codes",
+        "papi_version",
+    ];
+    let with_a_pmu = [
+        "papi_native_avail -e BR_INST_RETIRED:COND",
+        "papi_event_chooser PRESET PAPI_TOT_INS",
+        "papi_cost -t 1000",
+        "papi_multiplex_cost -m 1 -x 4 -t 1000",
+    ];
+    heading("The tools (real kernel)", "Papirus", "PAPI 7.2");
+    listings.iter().chain(&others).for_each(|line| timed(line, |run| run));
+    heading("The tools (model; its own time is included)", "Papirus", "PAPI 7.2");
+    listings.iter().chain(&with_a_pmu).for_each(|line| timed(line, modelled));
 }
 
 fn regions(programs: &Programs) {
     heading("Regions of 4 events, and their report (real kernel)", "Papirus", "PAPI 7.2");
     let runs = programs.both("regions", 1_000_000);
     time_and_memory("a million regions", NO_SLOWER, runs.map(|run| (run, 1)));
+    let runs = programs.both("named_regions", 100_000);
+    time_and_memory("100,000 regions of different names", NO_SLOWER, runs.map(|run| (run, 1)));
 }
 
 fn languages(programs: &Programs) {
     heading("A read of 4 events from other languages (real kernel)", "Papirus", "Papirus from C");
     let rust = Run::new(Papi::Ours.prefix().with_file_name("release").join("papirus-bench"));
-    for (language, run) in [("Fortran", programs.fortran.run()), ("Rust", rust)] {
+    for (language, run) in [("Fortran", programs.fortran.run().arg("read")), ("Rust", rust)] {
         let [c, bare] = [&programs.ours, &programs.bare].map(|program| measure(program, "read", 4));
         row(language, Nanoseconds, NearBare, [run.args(SOFTWARE), c, bare].map(Probe::printed));
+    }
+    heading("Fortran, 4 hardware events (model; its own time is included)", "Papirus", "PAPI 7.0");
+    for name in ["accum", "start_stop", "region", "name_to_code", "code_to_name", "real_usec"] {
+        let runs = [&programs.fortran, &programs.debian_fortran].map(|one| one.run().arg(name));
+        let runs =
+            runs.map(|run| modelled(run.args(HARDWARE).env("PAPI_EVENTS", HARDWARE.join(","))));
+        row(&name.replace('_', " "), Nanoseconds, NO_SLOWER, runs.map(Probe::printed));
     }
 }
 
@@ -165,8 +209,15 @@ fn growth(programs: &Programs) {
     let outputs = [400_000, 40_000].map(|size| (size, ours("regions", size).ok()));
     let reports = outputs.each_ref().map(|(size, output)| (report(&output.dir), *size));
     time_and_memory("`papirus report`, a region among 400,000 and 40,000", LINEAR, reports);
-    let adds = [512, 64].map(|size| Probe::printed(modelled(ours("add_multiplexed", size))));
-    row("adding a multiplexed event among 512 and 64 (model)", Nanoseconds, LINEAR, adds);
+    for (doing, name) in MULTIPLEXED_CHANGES {
+        let runs = [512, 64].map(|size| Probe::printed(modelled(ours(name, size))));
+        row(
+            &format!("{doing} a multiplexed event among 512 and 64 (model)"),
+            Nanoseconds,
+            LINEAR,
+            runs,
+        );
+    }
 }
 
 fn write_ranks(dir: &Path, ranks: u32) {
@@ -188,11 +239,10 @@ fn names(programs: &Programs) {
     }
     timed("init and listing the presets", programs.both("list_presets", 0), Probe::printed);
     timed("listing native events, for each", programs.both("list_natives", 0), Probe::printed);
-    for name in ["papi_avail", "papi_native_avail"] {
-        timed(&format!("`{name}`"), tools(name), Probe::wall_time);
+    for (doing, name) in MULTIPLEXED_CHANGES {
+        let label = format!("{doing} each of 64 multiplexed events");
+        timed(&label, programs.both(name, 64), Probe::printed);
     }
-    let adds = programs.both("add_multiplexed", 64);
-    timed("adding each of 64 multiplexed events", adds, Probe::printed);
 }
 
 fn model(programs: &Programs) {
@@ -202,7 +252,8 @@ fn model(programs: &Programs) {
         let runs = programs.both("direct_read", events).map(direct);
         row(label, Count, Times(2.0), runs.map(in_instructions));
     }
-    let fortran = [&programs.fortran, &programs.debian_fortran].map(|one| one.run().args(HARDWARE));
+    let fortran = [&programs.fortran, &programs.debian_fortran]
+        .map(|one| one.run().arg("read").args(HARDWARE));
     row("Fortran, 4 events; PAPI 7.0", Count, NO_SLOWER, fortran.map(direct).map(in_instructions));
     let reads = programs.both("read_multiplexed", 64).map(in_instructions);
     row("C, 64 multiplexed events, which are not read directly; PAPI 7.2", Count, NO_SLOWER, reads);
@@ -222,6 +273,8 @@ type Part = (&'static str, fn(&Programs));
 const PARTS: &[Part] = &[
     ("goals", goals),
     ("width", width),
+    ("calls", calls::all),
+    ("tools", tools),
     ("stopped", stopped),
     ("regions", regions),
     ("languages", languages),
@@ -254,9 +307,10 @@ fn bench() {
 
 #[test]
 fn the_programs_compile_and_count() {
+    calls::programs();
     let programs = Programs::compile();
     let runs = [&programs.ours, &programs.papi, &programs.bare].map(|one| measure(one, "read", 4));
-    for run in runs.into_iter().chain([programs.fortran.run().args(SOFTWARE)]) {
+    for run in runs.into_iter().chain([programs.fortran.run().arg("read").args(SOFTWARE)]) {
         assert!(run.ok().stdout.trim().parse::<f64>().unwrap() > 0.0);
     }
 }

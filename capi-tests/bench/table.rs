@@ -19,7 +19,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    fn show(self, figure: f64) -> String {
+    pub fn show(self, figure: f64) -> String {
         let names: &[_] = match self {
             Self::Nanoseconds => &["ns", "µs", "ms", "s"],
             Self::Bytes => &["B", "kB", "MB", "GB"],
@@ -86,13 +86,13 @@ fn last_number(text: &str) -> f64 {
 }
 
 /// Runs each probe in turn, round after round, and gives each one's samples.
-fn rounds(probes: impl IntoIterator<Item = Probe>) -> Vec<Vec<Sample>> {
+fn rounds(probes: impl IntoIterator<Item = Probe>, time: Duration) -> Vec<Vec<Sample>> {
     let mut probes: Vec<_> = probes.into_iter().map(|probe| (probe, vec![])).collect();
     let begun = Instant::now();
     for round in 1..=*ROUNDS.end() {
         probes.iter_mut().for_each(|(probe, samples)| samples.push(probe.take()));
         let spent = begun.elapsed();
-        if ROUNDS.contains(&round) && spent > ROW_TIME || spent > LONG_ROW {
+        if ROUNDS.contains(&round) && spent > time || spent > LONG_ROW {
             break;
         }
     }
@@ -115,14 +115,20 @@ pub fn heading(title: &str, ours: &str, peer: &str) {
 
 /// Measures and prints a row. The probes are ours, the peer's and, if there is one, the bare calls'.
 pub fn row(label: &str, unit: Unit, goal: Goal, probes: impl IntoIterator<Item = Probe>) {
+    print(label, unit, goal, &figures(probes, ROW_TIME));
+}
+
+/// Each probe's figure, taken side by side for about `time`.
+pub fn figures(probes: impl IntoIterator<Item = Probe>, time: Duration) -> Vec<f64> {
     let figure = |samples: &Vec<_>| lower_quartile(samples, |sample| sample.figure);
-    print(label, unit, goal, &rounds(probes).iter().map(figure).collect::<Vec<_>>());
+    rounds(probes, time).iter().map(figure).collect()
 }
 
 /// Measures and prints the wall time and the peak memory of two runs, each divided by its number.
 pub fn time_and_memory(label: &str, goal: Goal, runs: [(Run, u32); 2]) {
     let divisors = runs.each_ref().map(|run| f64::from(run.1));
-    let samples = rounds(runs.map(|(run, _)| Probe::wall_time(run.under(["time", "-f", "%M"]))));
+    let samples =
+        rounds(runs.map(|(run, _)| Probe::wall_time(run.under(["time", "-f", "%M"]))), ROW_TIME);
     let figures = |figure: fn(&Sample) -> f64| {
         [0, 1].map(|at| lower_quartile(&samples[at], figure) / divisors[at])
     };

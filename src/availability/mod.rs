@@ -10,6 +10,7 @@ use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_I
 #[cfg(feature = "capi")]
 pub(crate) use natives::Head;
 pub use natives::{Native, NativeMask};
+pub use trials::keep_pmu_reserved;
 
 use crate::events::cores::families;
 use crate::events::{Component, Event, core_types, presets};
@@ -31,6 +32,7 @@ impl Component {
         let countable =
             |event: Event| lasting(event.query()).map(|tried| tried.ok().map(|()| event));
         let own = presets().filter(|event| event.component() == self);
+        let _reserved = (self == Self::PerfEvent).then(keep_pmu_reserved);
         own.filter_map(|event| countable(event).transpose()).collect()
     }
 

@@ -4,7 +4,7 @@ use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
 
 use rustc_hash::FxHashSet;
 
-use super::trials::countable;
+use super::trials::{countable, keep_pmu_reserved};
 use crate::Result;
 use crate::events::cores::families::Family;
 use crate::events::names::modifiers;
@@ -79,7 +79,10 @@ impl Component {
     pub fn natives(self) -> Result<&'static [Native]> {
         static NATIVES: [Lazy<Vec<Native>>; Component::ALL.len()] = [const { Lazy::new() }; _];
         let heads = self.heads()?;
-        let list = || heads.iter().map(|head| head.native().cloned()).collect();
+        let list = || {
+            let _reserved = keep_pmu_reserved();
+            heads.iter().map(|head| head.native().cloned()).collect()
+        };
         NATIVES[self.index()].get(list).map(Vec::as_slice)
     }
 
@@ -100,6 +103,7 @@ impl Component {
         static HEADS: [Lazy<Vec<Head>>; Component::ALL.len()] = [const { Lazy::new() }; _];
         self.enabled()?;
         let list = || {
+            let _reserved = matches!(self, Self::PerfEvent | Self::Topdown).then(keep_pmu_reserved);
             let heads = self.families()?.into_iter().filter_map(|one| Head::of(one).transpose());
             let (mut heads, mut seen) = (heads.collect::<Result<Vec<_>>>()?, FxHashSet::default());
             heads.retain(|head| seen.insert(head.event));

@@ -7,16 +7,22 @@ use std::sync::atomic::Ordering::Relaxed;
 use perf_event_open_sys::bindings::PERF_COUNT_SW_EMULATION_FAULTS;
 use rustc_hash::FxBuildHasher;
 
-use crate::Result;
 use crate::events::cores::core_types;
 use crate::events::trie::Trie;
 use crate::events::{Component, Event, Recipe};
 use crate::perf::{Encoding, Role, Unit};
 use crate::sys::lazy::lasting;
 use crate::sys::section;
+use crate::{EventSet, Result};
 
 /// The event, mask, edge, inversion and threshold of a core's code. The kernel takes any values.
 const UNCHECKED_BITS: u64 = 0xff84_ffff;
+
+/// A stopped set, to keep during a run of trials. When its first hardware counter opens and its last
+/// closes, an x86 kernel makes or frees sampling buffers for every CPU.
+pub fn keep_pmu_reserved() -> Option<EventSet> {
+    EventSet::of(&["perf::INSTRUCTIONS"]).ok()
+}
 
 /// The counters of a recipe, with its kind, which is all that the kernel's answer depends on.
 #[derive(PartialEq, Eq, Hash)]

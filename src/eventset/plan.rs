@@ -8,7 +8,7 @@ use perf_event_open_sys::bindings::PERF_COUNT_HW_INSTRUCTIONS;
 
 use super::Options;
 use super::demand::{Demand, Member};
-use super::packing::{self, Bin};
+use super::packing::Packing;
 use crate::perf::{self, Counter, Domain, Mode, Role, Site, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -55,7 +55,7 @@ pub struct Planned {
 pub struct Plan {
     pub setting: Setting,
     pub demands: Vec<Arc<Demand>>,
-    bins: BTreeMap<Site, Vec<Arc<Bin>>>,
+    packings: BTreeMap<Site, Packing>,
     /// The hardware counters that overflow, each with its period.
     sampled: Vec<(Site, Counter)>,
     /// Groups that stand alone.
@@ -66,14 +66,44 @@ pub struct Plan {
 #[derive(Debug, Default)]
 pub struct Verdicts(BTreeMap<(Unit, Vec<Counter>), bool>);
 
+impl Setting {
+    fn rotates_at(&self, site: Site) -> bool {
+        self.rotates && site.unit != Unit::Software
+    }
+
+    fn fits(&self, site: Site, counters: &[Counter], known: &mut Verdicts) -> Result<bool> {
+        // Groups that count all the time are judged when they are opened.
+        if !self.rotates_at(site) {
+            return Ok(true);
+        }
+        let key = (site.unit, counters.iter().copied().chain(anchor(site)).collect::<Vec<_>>());
+        if let Some(&verdict) = known.0.get(&key) {
+            return Ok(verdict);
+        }
+        let verdict = match perf::fits(site, &key.1, self.tries) {
+            Err(error) if error.kind() == ErrorKind::Conflict => false,
+            other => other.map(|()| true)?,
+        };
+        if self.tries {
+            known.0.insert(key, verdict);
+        }
+        Ok(verdict)
+    }
+}
+
 impl Plan {
-    /// Plans `members`, building on `earlier` if they only add to it.
+    /// Plans `members`, building on `earlier` if they only add to it or lack one of its own.
     pub fn new(
         members: &[Member],
         setting: Setting,
         earlier: Option<&Self>,
         verdicts: &mut Verdicts,
     ) -> Result<Self> {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.setting == setting)
+            && let Some(removed) = earlier.one_removed_for(members)
+        {
+            return earlier.without(removed, verdicts);
+        }
         let builds_on = |earlier: &&Self| {
             let (old, new) = members.split_at(earlier.demands.len().min(members.len()));
             earlier.setting == setting
@@ -83,7 +113,7 @@ impl Plan {
         let mut plan = earlier.filter(builds_on).cloned().unwrap_or_else(|| Self {
             setting,
             demands: vec![],
-            bins: BTreeMap::new(),
+            packings: BTreeMap::new(),
             sampled: vec![],
             apart: vec![],
         });
@@ -97,6 +127,25 @@ impl Plan {
         for demand in new {
             plan.place(demand, verdicts)?;
         }
+        Ok(plan)
+    }
+
+    /// The place of the only demand that `members` lack, if all that it needs is in the bins.
+    fn one_removed_for(&self, members: &[Member]) -> Option<usize> {
+        let own = || self.demands.iter().map(|demand| &demand.member);
+        let at = own().zip(members).take_while(|(own, member)| own == member).count();
+        let is_simple = self.sampled.is_empty() && self.apart.is_empty();
+        (is_simple && at < self.demands.len() && own().skip(at + 1).eq(&members[at..]))
+            .then_some(at)
+    }
+
+    fn without(&self, removed: usize, verdicts: &mut Verdicts) -> Result<Self> {
+        let mut plan = self.clone();
+        let owner = plan.demands.remove(removed).member.event.code();
+        for (&site, packing) in &mut plan.packings {
+            packing.release(owner, &mut |group| self.setting.fits(site, group, verdicts))?;
+        }
+        plan.packings.retain(|_, packing| !packing.bins().is_empty());
         Ok(plan)
     }
 
@@ -151,6 +200,7 @@ impl Plan {
     }
 
     fn place(&mut self, mut demand: Demand, verdicts: &mut Verdicts) -> Result<()> {
+        let owner = demand.member.event.code();
         for piece in &mut demand.pieces {
             let site = piece.site;
             for counter in &mut piece.counters {
@@ -166,7 +216,7 @@ impl Plan {
                     self.set_apart(site, Duty::AsksUsage, counter);
                 }
                 if !counted.is_empty() {
-                    self.place_cluster(site, &counted, verdicts)?;
+                    self.place_cluster(owner, site, &counted, verdicts)?;
                 }
             }
         }
@@ -176,30 +226,13 @@ impl Plan {
 
     fn place_cluster(
         &mut self,
+        owner: u32,
         site: Site,
         cluster: &[Counter],
         known: &mut Verdicts,
     ) -> Result<()> {
-        let (rotates, tries) = (self.rotates_at(site), self.setting.tries);
-        let mut fits = |counters: &[Counter]| {
-            // Groups that count all the time are judged when they are opened.
-            if !rotates {
-                return Ok(true);
-            }
-            let key = (site.unit, counters.iter().copied().chain(anchor(site)).collect::<Vec<_>>());
-            if let Some(&verdict) = known.0.get(&key) {
-                return Ok(verdict);
-            }
-            let verdict = match perf::fits(site, &key.1, tries) {
-                Err(error) if error.kind() == ErrorKind::Conflict => false,
-                other => other.map(|()| true)?,
-            };
-            if tries {
-                known.0.insert(key, verdict);
-            }
-            Ok(verdict)
-        };
-        if packing::place(self.bins.entry(site).or_default(), cluster, &mut fits)? {
+        let mut fits = |counters: &[Counter]| self.setting.fits(site, counters, known);
+        if self.packings.entry(site).or_default().place(owner, cluster, &mut fits)? {
             return Ok(());
         }
         Err(Error::new(
@@ -208,10 +241,6 @@ impl Plan {
              event can use, so not even multiplexing gives it a turn. Stop the other profiler, or \
              turn the NMI watchdog off (`sysctl kernel.nmi_watchdog=0`)",
         ))
-    }
-
-    fn rotates_at(&self, site: Site) -> bool {
-        self.setting.rotates && site.unit != Unit::Software
     }
 
     fn group(&self, site: Site, duty: Duty, counters: Vec<Counter>) -> Planned {
@@ -241,11 +270,15 @@ impl Plan {
     /// An anchor comes just before the groups that it times.
     pub fn groups(&self) -> Vec<Planned> {
         let mut groups = self.apart.clone();
-        for (&site, bins) in &self.bins {
+        for (&site, packing) in &self.packings {
+            let bins = packing.bins();
             // An anchor's time is a little off, which would spoil a count that could be exact.
             let is_exact = site.is_partial() && bins.len() == 1 && !self.setting.options.inherits();
-            let duty =
-                if self.rotates_at(site) && !is_exact { Duty::Rotates } else { Duty::Counts };
+            let duty = if self.setting.rotates_at(site) && !is_exact {
+                Duty::Rotates
+            } else {
+                Duty::Counts
+            };
             if duty == Duty::Rotates {
                 groups.extend(anchor(site).map(|one| self.group(site, Duty::Anchors, vec![one])));
             }

@@ -296,7 +296,8 @@ impl Recorder {
 
     pub fn totals(&self) -> Vec<Total> {
         let totals = |_: &mut State| {
-            Ok(Summary::of(&self.journal.lock(), self.process.columns(), |_, _| ()).totals())
+            let (journal, columns) = (self.journal.lock(), self.process.columns());
+            Ok(Summary::of(&journal, columns, |_, _| ()).totals(&journal, columns).collect())
         };
         self.call(totals).unwrap_or_default()
     }
@@ -306,8 +307,12 @@ impl Recorder {
     pub fn surrender(&self) -> Option<Journal> {
         let is_own = Self::existing().is_some_and(|own| std::ptr::eq(own, self));
         let patience = if is_own { 0 } else { 2000 };
-        if let Some(state) = try_lock(&self.state, patience) {
+        if let Some(mut state) = try_lock(&self.state, patience) {
             self.note_open(&state.nesting);
+            // The memory is better spent on the report, but another thread may be about to use it.
+            if is_own {
+                state.nesting = Nesting::default();
+            }
         }
         try_lock(&self.journal, patience).map(|mut journal| std::mem::take(&mut *journal))
     }

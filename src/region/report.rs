@@ -84,10 +84,10 @@ impl Report<'_> {
     fn write_thread(&self, out: &mut Json, thread: &Thread) -> io::Result<()> {
         out.put(":{\"tid\":", thread.id)?;
         out.raw(",\n \"totals\":[")?;
-        for (index, total) in thread.summary.totals().iter().enumerate() {
-            self.write_total(out, if index == 0 { "\n  " } else { ",\n  " }, total)?;
-        }
         let journal = &thread.journal;
+        for (index, total) in thread.summary.totals(journal, self.columns).enumerate() {
+            self.write_total(out, if index == 0 { "\n  " } else { ",\n  " }, &total)?;
+        }
         let mut order: Vec<_> = journal.entries().map(|(at, entry)| (entry.id, at)).collect();
         order.sort_unstable();
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::columns::Column;
 use super::journal::{Entry, Journal, Moment};
 use crate::error::Quick;
-use crate::{Error, Reading, Value};
+use crate::events::ValueType;
+use crate::{Error, Evaluator, Reading, Value};
 
 /// What the ended calls of one region add up to on one thread.
 ///
@@ -60,9 +61,17 @@ impl Gap {
 
 type PoolKey = (u32, Option<u32>);
 
+/// Programs that number their steps use each name once, and a pool would be most of their memory.
+#[derive(Debug)]
+enum Calls {
+    /// Its offset in the journal.
+    One(usize),
+    Several(Box<Pool>),
+}
+
 #[derive(Debug, Default)]
 pub struct Summary {
-    pools: BTreeMap<PoolKey, Pool>,
+    calls: BTreeMap<PoolKey, Calls>,
     /// Whether any call has a value that was not counted throughout.
     pub has_partial: bool,
 }
@@ -71,25 +80,29 @@ impl Summary {
     /// `on_loss` hears of each call whose counters were taken away.
     pub fn of(journal: &Journal, columns: &[Column], on_loss: impl Fn(&str, &Error)) -> Self {
         let mut summary = Self::default();
-        for (_, entry) in journal.entries().filter(|(_, entry)| entry.moment == Moment::End) {
-            let name = &journal.names[entry.name as usize];
+        for (at, entry) in journal.entries().filter(|(_, entry)| entry.moment == Moment::End) {
             let (readings, evaluator) = match readings(journal, &entry, columns) {
                 Ok(readings) => (readings, entry.evaluator),
                 Err(why) => {
-                    on_loss(name, why);
+                    on_loss(&journal.names[entry.name as usize], why);
                     (missing(columns), None)
                 }
             };
             summary.has_partial |= readings.iter().any(|reading| reading.coverage < 1.0);
-            let pool = summary.pools.entry((entry.name, evaluator));
-            pool.or_insert_with(|| Pool::new(name, &entry, columns)).add(&entry, readings);
+            let join = |calls: &mut Calls| {
+                if let Calls::One(first) = *calls {
+                    *calls = Calls::Several(Box::new(Pool::of_one(journal, first, columns)));
+                }
+                if let Calls::Several(pool) = calls {
+                    pool.add(&entry, readings);
+                }
+            };
+            summary.calls.entry((entry.name, evaluator)).and_modify(join).or_insert(Calls::One(at));
         }
-        for (&(_, evaluator), pool) in &mut summary.pools {
-            let Some(evaluator) = evaluator else { continue };
+        for (&(_, evaluator), calls) in &mut summary.calls {
+            let (Some(evaluator), Calls::Several(pool)) = (evaluator, calls) else { continue };
             let evaluator = &journal.evaluators[evaluator as usize];
-            if let Ok(slots) = evaluator.slots(&pool.interval) {
-                pool.total.slots = slots;
-            }
+            pool.find_slots(evaluator);
             let pooled = evaluator.readings(&pool.interval).unwrap_or_else(|why| {
                 on_loss(&pool.total.name, why);
                 missing(columns)
@@ -100,11 +113,21 @@ impl Summary {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pools.is_empty()
+        self.calls.is_empty()
     }
 
-    pub fn totals(&self) -> Vec<Total> {
-        self.pools.values().map(|pool| pool.total.clone()).collect()
+    pub fn totals(&self, journal: &Journal, columns: &[Column]) -> impl Iterator<Item = Total> {
+        let has_shares = columns.iter().any(|one| one.event.value_type() == ValueType::Double);
+        self.calls.iter().map(move |(&(_, evaluator), calls)| match calls {
+            Calls::Several(pool) => pool.total.clone(),
+            &Calls::One(at) => {
+                let mut pool = Pool::of_one(journal, at, columns);
+                if let Some(evaluator) = evaluator.filter(|_| has_shares) {
+                    pool.find_slots(&journal.evaluators[evaluator as usize]);
+                }
+                pool.total
+            }
+        })
     }
 
     /// What gives each call its values. It must see each call once.
@@ -114,12 +137,22 @@ impl Summary {
 }
 
 impl Pool {
-    fn new(name: &Arc<str>, first: &Entry, columns: &[Column]) -> Self {
-        let (name, slots) = (Arc::clone(name), vec![None; columns.len()]);
-        Self {
+    fn of_one(journal: &Journal, offset: usize, columns: &[Column]) -> Self {
+        let (entry, _) = journal.entry(offset).expect("the offset is an entry's");
+        let (name, slots) =
+            (Arc::clone(&journal.names[entry.name as usize]), vec![None; columns.len()]);
+        let mut pool = Self {
             total: Total { name, calls: 0, cycles: 0, real_time_nsec: 0, readings: vec![], slots },
-            interval: vec![0; first.interval.len()],
+            interval: vec![0; entry.interval.len()],
             gaps: vec![Gap::default(); columns.len()],
+        };
+        pool.add(&entry, readings(journal, &entry, columns).unwrap_or_else(|_| missing(columns)));
+        pool
+    }
+
+    fn find_slots(&mut self, evaluator: &Evaluator) {
+        if let Ok(slots) = evaluator.slots(&self.interval) {
+            self.total.slots = slots;
         }
     }
 
@@ -156,9 +189,11 @@ impl Filler<'_> {
         let Ok(mut readings) = readings(self.journal, entry, self.columns) else {
             return missing(self.columns);
         };
-        if entry.moment == Moment::End && readings.iter().any(|reading| reading.value.is_none()) {
-            let key = (entry.name, entry.evaluator);
-            let pool = &self.summary.pools[&key];
+        let key = (entry.name, entry.evaluator);
+        if entry.moment == Moment::End
+            && readings.iter().any(|reading| reading.value.is_none())
+            && let Calls::Several(pool) = &self.summary.calls[&key]
+        {
             let gaps = self.gaps.entry(key).or_insert_with(|| pool.gaps.clone());
             for (at, reading) in readings.iter_mut().enumerate() {
                 let Column { is_instant, event, .. } = self.columns[at];

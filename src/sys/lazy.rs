@@ -29,6 +29,7 @@ impl<T> Lazy<T> {
     }
 
     /// The value or the lasting failure, if either has been worked out.
+    #[cfg(feature = "capi")]
     #[inline]
     pub fn known(&self) -> Option<&Result<T>> {
         self.0.get()

@@ -12,7 +12,7 @@ use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
 use crate::events::{Component, Event, Modifier, lasting};
-use crate::sys::lazy::remembered;
+use crate::sys::lazy::{Lazy, remembered};
 
 /// A component's native events in the order of an enumeration. `PAPI_ENUM_EVENTS` gives each once,
 /// and `PAPI_NTV_ENUM_UMASKS` its masks. So that every one can be added, an event that needs a mask
@@ -94,6 +94,11 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
         PAPI_PRESET_ENUM_FIRST_COMP => return Err(end(PAPI_ENOEVNT)),
         _ => return Err(bad_modifier(modifier)),
     };
+    if only_available {
+        // Trying them together is quicker than one in each call.
+        static TRIED: Lazy<()> = Lazy::new();
+        lasting(TRIED.get(|| Component::PerfEvent.presets().map(drop)))?.ok();
+    }
     for next in code + 1..=compat::last_preset() {
         let preset = Event::from_code(next.cast_unsigned())?;
         if preset.categories() & category == category

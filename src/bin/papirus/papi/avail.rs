@@ -111,6 +111,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 
 fn list(args: &Args, out: &mut Out) -> Result<()> {
     let admitted = presets().filter(|&event| args.categories.admit(event));
+    let _reserved = papirus::keep_pmu_reserved();
     let portable = admitted.map(Preset::check).collect::<Result<Vec<_>, _>>()?;
     let own = user_events()?.into_iter().map(Preset::check).collect::<Result<Vec<_>, _>>()?;
     // What keeps even cycles from being counted is said once, not in every row.

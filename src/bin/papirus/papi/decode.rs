@@ -17,6 +17,7 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     papirus::events::identity()?;
     let mut rows = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    let _reserved = papirus::keep_pmu_reserved();
     for event in presets() {
         let preset = Preset::check(event)?;
         if args.available && !preset.is_available() {
