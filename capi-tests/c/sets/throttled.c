@@ -5,13 +5,14 @@
 #ifdef __x86_64__
 #include "pmu_model.h"
 
-static void work(long instructions) {
-    pmu_model_work work = {.ns = instructions, .instructions = instructions};
+static void work(long cycles) {
+    pmu_model_work work = {.ns = cycles / 2};
     pmu_model_run(&work);
 }
 #else
-static void work(long instructions) {
-    __asm__ __volatile__("1: subs %0, %0, #2; b.gt 1b" : "+r"(instructions) : : "cc");
+/* The emulator takes a cycle for each instruction. */
+static void work(long cycles) {
+    __asm__ __volatile__("1: subs %0, %0, #2; b.gt 1b" : "+r"(cycles) : : "cc");
 }
 #endif
 
@@ -27,7 +28,7 @@ static void count_call(int set, void *address, long long vector, void *context) 
 static void check(const char *const *names, int position, int multiplexed) {
     int set = set_of(names, 2, multiplexed);
     long long values[2];
-    MUST(PAPI_overflow(set, PAPI_TOT_INS, TOO_OFTEN, 0, count_call));
+    MUST(PAPI_overflow(set, PAPI_TOT_CYC, TOO_OFTEN, 0, count_call));
     /* However many pauses there are. */
     for (int millions = 4; millions < 20; millions++) {
         MUST(PAPI_start(set));
@@ -44,7 +45,7 @@ static void check(const char *const *names, int position, int multiplexed) {
     CHECK_NEAR(values[position], TOO_OFTEN / 2, 2000);
 
     /* Long enough to go round the ring buffer. */
-    MUST(PAPI_overflow(set, PAPI_TOT_INS, SELDOM, 0, count_call));
+    MUST(PAPI_overflow(set, PAPI_TOT_CYC, SELDOM, 0, count_call));
     calls = 0;
     MUST(PAPI_start(set));
     work(100L * SELDOM + SELDOM / 2);
@@ -55,7 +56,7 @@ static void check(const char *const *names, int position, int multiplexed) {
 }
 
 int main(void) {
-    static const char *const NAMES[] = {"PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_TOT_INS"};
+    static const char *const NAMES[] = {"PAPI_TOT_CYC", "PAPI_TOT_INS", "PAPI_TOT_CYC"};
     INIT();
     int descriptors = open_descriptors();
     for (int position = 0; position < 2; position++)
