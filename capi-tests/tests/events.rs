@@ -252,6 +252,20 @@ fn a_directory_of_json_adds_names() {
 }
 
 #[test]
+fn libpfm4s_name_for_a_shared_event_counts_on_every_instance_and_is_listed() {
+    if !fs::read_to_string("/proc/cpuinfo").unwrap().contains("cpuid_fault") {
+        return eprintln!("skipped: libpfm4 sees the modelled CPU only where cpuid can fault");
+    }
+    let by_cpuid = |run: Run| run.model("skylake-sp").env("PAPIRUS_CPU", " ");
+    let names = ["@dram_reads", "skx_unc_imc1::UNC_M_CAS_COUNT:RD", "UNC_M_CAS_COUNT:RD"];
+    let [truth, one, both] = values(by_cpuid, &names).numbers()[..] else { unreachable!() };
+    assert!(truth > 0.0 && one == truth && both == 2.0 * truth, "{truth} {one} {both}");
+    refuses(by_cpuid, ENOEVNT, &[("skx_unc_imc2::UNC_M_CAS_COUNT:RD", "has no PMU named")]);
+    let listing = by_cpuid(c("events/event_listing").run()).ok().stdout;
+    assert_has(&listing, &["native UNC_M_CAS_COUNT", "qualified UNC_M_CAS_COUNT:WR\n"]);
+}
+
+#[test]
 fn a_newer_libpfm4_adds_names() {
     let name = "RETIRED_TAKEN_BRANCH_INSTRUCTIONS_MISPREDICTED";
     refuses(on("zen5"), ENOEVNT, &[("RETIRED_CPUID_INSTRUCTIONS", "PAPIRUS_LIBPFM")]);

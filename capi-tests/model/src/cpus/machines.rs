@@ -63,6 +63,7 @@ pub static MACHINES: &[Machine] = &[
     },
     Machine {
         name: "skylake-sp",
+        uncores: uncore::SKYLAKE_XEON,
         family_model_stepping: (6, 0x55, 4),
         brand: "Intel(R) Xeon(R) Skylake-SP (model)",
         libpfm: Some("skx"),

@@ -49,6 +49,19 @@ const MEMORY_CONTROLLER: Uncore = Uncore {
 
 pub const XEON: &[Uncore] = &[POWER, MEMORY_CONTROLLER];
 
+const SKYLAKE_CONTROLLER: Uncore = Uncore {
+    meanings: &[exact(0x0304, &[DramReads]), exact(0x0c04, &[DramWrites])],
+    files: MEMORY_CONTROLLER.files.split_at(5).0,
+    ..MEMORY_CONTROLLER
+};
+
+/// Two instances with no events in sysfs, each of which sees all of the traffic.
+pub const SKYLAKE_XEON: &[Uncore] = &[
+    POWER,
+    SKYLAKE_CONTROLLER,
+    Uncore { name: "uncore_imc_1", perf_type: 23, ..SKYLAKE_CONTROLLER },
+];
+
 pub const PACKAGE_ENERGY: &[Uncore] = &[Uncore {
     meanings: &[exact(2, &[PackageEnergy])],
     files: POWER_FILES.split_at(4).0,
