@@ -58,8 +58,8 @@ impl Component {
         let mut refusal = None;
         // The kernel's own names nearly always settle it.
         for list in [Self::kernels_families, Self::families] {
-            for family in list(self)?.chunks(1) {
-                for name in families::names(family)? {
+            for family in list(self)? {
+                for name in families::names(&[family])? {
                     match lasting(Event::named(&name).and_then(Event::check))? {
                         Ok(()) => return Ok(()),
                         Err(error) if error.kind() == ErrorKind::Permission => return Err(error),

@@ -1,7 +1,6 @@
 //! The native events and modifiers that can be added to a set here.
 
 use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
-
 use rustc_hash::FxHashSet;
 
 use super::trials::{countable, keep_pmu_reserved};

@@ -49,17 +49,16 @@ impl Request {
             return Ok(request);
         }
         let cores = core_types()?;
+        // The kernel's own names for shared events have a prefix, and each stands for a register
+        // that it checks, as do the fixed counters.
+        let is_general = |code: u64| !event.name().contains("::") && code & 0xff != 0xff;
         for (unit, Encoding { kind, config, role, .. }) in &mut request.1 {
             config[0] &= match unit {
                 // A second word goes to a register that only some events have, and a VM may lack.
                 _ if *role != Role::Ordinary || config[1..] != [0; 3] => !0,
                 // Every kernel has the clocks and the faults.
                 Unit::Software if config[0] <= PERF_COUNT_SW_EMULATION_FAULTS.into() => 0,
-                // A vendor's name for what the general counters count. The kernel's own names, which
-                // have a prefix, and the fixed counters each stand for a register that it checks.
-                Unit::Shared { .. } if !event.name().contains("::") && config[0] & 0xff != 0xff => {
-                    0
-                }
+                Unit::Shared { .. } if is_general(config[0]) => 0,
                 _ if unit.is_core() && cores.iter().any(|core| core.raw_kind() == *kind) => {
                     !UNCHECKED_BITS
                 }

@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use super::compat::{self, ComponentRecord};
 use super::consts::*;
-
 use super::options::defaults;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};

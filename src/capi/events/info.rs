@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 
 use super::{Unknown, by_code, qualified_stem};
 use crate::capi::consts::*;
-use crate::{Error, ErrorKind, Result};
-
 use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
 use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, lasting};
+use crate::{Error, ErrorKind, Result};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
 /// it cannot be counted here; `note` then says why, and otherwise begins with its accuracy.

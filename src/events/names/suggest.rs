@@ -5,7 +5,6 @@ use crate::events::Component;
 use crate::events::cores::roles::METRICS;
 use crate::events::cores::{core_types, families, missing_pmu};
 use crate::events::sources::{generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
-
 use crate::tables;
 use crate::{Error, ErrorKind, Result};
 

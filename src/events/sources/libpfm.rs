@@ -122,15 +122,16 @@ impl Listed {
     }
 
     pub fn masks(&self) -> impl Iterator<Item = Result<&str>> {
-        let masks = self.attributes().take_while(|one| !matches!(one, Ok(one) if !one.is_mask));
+        let masks =
+            self.attributes().take_while(|one| one.as_ref().map_or(true, |one| one.is_mask));
         masks.map(|mask| Ok(mask?.name))
     }
 
     /// The mask or modifier that `word` gives.
     fn attribute(&self, word: &str) -> Result<Option<&pfm::Attribute>> {
         let key = word.split('=').next().unwrap_or_default().trim();
-        let is_it = |one: &Result<&pfm::Attribute>| !matches!(one, Ok(one) if !one.name.eq_ignore_ascii_case(key));
-        self.attributes().find(is_it).transpose()
+        let is_it = |one: &&pfm::Attribute| one.name.eq_ignore_ascii_case(key);
+        self.attributes().find(|one| one.as_ref().map_or(true, is_it)).transpose()
     }
 }
 
