@@ -12,6 +12,7 @@ const FILES: &[(&str, &[(&str, &str)])] = &[
             ("CHUNKS: usize = 2048", "CHUNKS: usize = 2"),
             ("[const { Slot::new() }; CHUNK]", "std::array::from_fn(|_| Slot::new())"),
             ("const fn new", "fn new"),
+            ("cfg(test)", "cfg(false)"),
             ("[const { AtomicPtr::new(ptr::null_mut()) }; CHUNKS]", "Default::default()"),
             ("cfg(target_arch = \"aarch64\")", "cfg(false)"),
             ("cfg(not(target_arch = \"aarch64\"))", "cfg(true)"),

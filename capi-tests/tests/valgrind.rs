@@ -3,7 +3,10 @@
 use capi_tests::{Build, Run};
 
 fn check(name: &str, runs: &[&[&str]], prepare: impl Fn(Run) -> Run) {
-    let build = Build::new(format!("c/{name}.c")).flag("-DGIVE_UP=").flag("-Wno-error");
+    let build = Build::new(format!("c/{name}.c"))
+        .flag("-DGIVE_UP=")
+        .flag("-DUNDER_VALGRIND")
+        .flag("-Wno-error");
     let program = build.compile();
     for arguments in runs {
         let run = prepare(program.run().args(*arguments).env("PAPI_EVENTS", "perf::PAGE-FAULTS"));

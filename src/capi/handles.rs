@@ -55,6 +55,12 @@ pub fn share_at_once(handle: c_int) -> Option<Shared<'static, Set>> {
     SETS.share_at_once(handle as u32 as usize)
 }
 
+/// The set, unless it is being changed, which it is only when stopped or about to be destroyed. A signal
+/// handler must not wait for a change: it may have interrupted the allocator that the change needs.
+pub fn share_unless_held(handle: c_int) -> Option<Shared<'static, Set>> {
+    SETS.share_unless_held(handle as u32 as usize)
+}
+
 /// The set, for a call that changes it.
 pub fn hold(handle: c_int) -> Outcome<Held<'static, Set>> {
     SETS.hold(handle as u32 as usize).map_err(explain)

@@ -85,7 +85,8 @@ impl<T> Slots<T> {
             }
         }
         self.extent.fetch_max(number + 1, Release);
-        *self.slot(number)?.hold()?.contents() = Some(Box::new(value));
+        let value = Box::new(value);
+        self.slot(number)?.hold()?.replace(Some(value));
         Ok(())
     }
 
@@ -103,13 +104,12 @@ impl<T> Slots<T> {
     /// As [`Self::share`] in the fewest instructions, for the usual case only.
     #[inline(always)]
     pub fn share_at_once(&self, number: usize) -> Option<Shared<'_, T>> {
-        let slot = self.first.get(number)?;
-        if join(&slot.users) & EXCLUSIVE != 0 {
-            leave(&slot.users);
-            return None;
-        }
-        // SAFETY: we have just joined.
-        unsafe { slot.joined() }
+        self.first.get(number)?.share_unless_held()
+    }
+
+    /// As [`Self::share`], but gives up rather than wait.
+    pub fn share_unless_held(&self, number: usize) -> Option<Shared<'_, T>> {
+        self.slot(number).ok()?.share_unless_held()
     }
 
     /// The value at `number`, once nobody else is looking at it.
@@ -141,6 +141,16 @@ impl<T> Slot<T> {
         let shared = Shared(self);
         // SAFETY: the caller's promise.
         unsafe { &*self.value.get() }.is_some().then_some(shared)
+    }
+
+    #[inline(always)]
+    fn share_unless_held(&self) -> Option<Shared<'_, T>> {
+        if join(&self.users) & EXCLUSIVE != 0 {
+            leave(&self.users);
+            return None;
+        }
+        // SAFETY: we have just joined.
+        unsafe { self.joined() }
     }
 
     /// Waits until `ready`, unless the holder is this thread: then we are in a signal handler.
@@ -242,8 +252,16 @@ impl<T> Held<'_, T> {
     }
 
     /// Empties the slot.
-    pub fn vacate(mut self) {
-        *self.contents() = None;
+    pub fn vacate(self) {
+        self.replace(None);
+    }
+
+    /// The old value is freed once the slot is open again. A signal handler that waits for the slot may
+    /// have interrupted the allocator.
+    fn replace(mut self, value: Option<Box<T>>) {
+        let old = std::mem::replace(self.contents(), value);
+        drop(self);
+        drop(old);
     }
 }
 
@@ -266,5 +284,29 @@ impl<T> Drop for Held<'_, T> {
     fn drop(&mut self) {
         self.0.users.fetch_and(!EXCLUSIVE, Release);
         self.0.holder.store(0, Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_dropped_only_once_its_slot_is_open() {
+        static SLOTS: Slots<Witness> = Slots::new();
+        static OPEN_AT_DROP: AtomicU32 = AtomicU32::new(0);
+        struct Witness;
+        impl Drop for Witness {
+            fn drop(&mut self) {
+                OPEN_AT_DROP
+                    .fetch_add((SLOTS.share(0).err() != Some(Refused::Busy)).into(), Relaxed);
+            }
+        }
+        SLOTS.fill(0, Witness).unwrap();
+        SLOTS.fill(0, Witness).unwrap();
+        let held = SLOTS.hold(0).unwrap();
+        assert!(SLOTS.share_unless_held(0).is_none());
+        held.vacate();
+        assert_eq!(OPEN_AT_DROP.load(Relaxed), 2);
     }
 }

@@ -112,6 +112,10 @@ static void *any_calls(void *number) {
 
 static void shutdown_among_calls(void) {
     int descriptors = open_descriptors();
+#ifdef UNDER_VALGRIND
+    /* It may still deliver a signal that the library had the kernel discard. */
+    signal(SIGRTMIN + 2, SIG_IGN);
+#endif
     start_threads(any_calls);
     while (turns < 30000) usleep(2000), PAPI_shutdown();
     join_threads();

@@ -36,8 +36,9 @@ impl Receiver for Overflows {
             },
         };
         // The set is let go before the handler runs, so that the handler can do anything with it.
-        let due =
-            handles::share(handle).ok().filter(|set| set.events.is_running()).and_then(|set| {
+        let due = handles::share_unless_held(handle)
+            .filter(|set| set.events.is_running())
+            .and_then(|set| {
                 let sampling = set.sampling.as_ref()?;
                 let vector = sampling.take_sample(&set.events, sender, address.addr());
                 Some((sampling.handler.filter(|_| vector != 0)?, vector))
