@@ -15,6 +15,10 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libpapi.so.7.2");
     // Signal, fork and thread-exit handlers outlive dlclose.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+    // Loading libgcc_s for its unwinder would be a tenth of a small program's start.
+    for kind in ["cdylib", "bins"] {
+        println!("cargo::rustc-link-arg-{kind}=-Wl,--whole-archive,-lgcc_eh,--no-whole-archive");
+    }
 
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     match tables::encode(Path::new("data")) {

@@ -123,7 +123,10 @@ static void by_timer(void) {
     /* A period runs on across resets. */
     for (int step = 1; step <= 7; step++) {
         work(300);
-        spin_until_tick();
+        /* The kernel looks at CPU timers only in ticks that find the thread running. */
+        int patience = 100;
+        do spin_until_tick();
+        while (calls[1] < step * 300 / 1000 && --patience);
         CHECK_EQ(calls[1], step * 300 / 1000);
         OK(PAPI_reset(set));
     }
