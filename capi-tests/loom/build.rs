@@ -11,6 +11,7 @@ const FILES: &[(&str, &[(&str, &str)])] = &[
             ("CHUNK: usize = 512", "CHUNK: usize = 2"),
             ("CHUNKS: usize = 2048", "CHUNKS: usize = 2"),
             ("[const { Slot::new() }; CHUNK]", "std::array::from_fn(|_| Slot::new())"),
+            ("[const { AtomicI32::new(0) }; NOTES]", "Default::default()"),
             ("const fn new", "fn new"),
             ("cfg(test)", "cfg(false)"),
             ("[const { AtomicPtr::new(ptr::null_mut()) }; CHUNKS]", "Default::default()"),

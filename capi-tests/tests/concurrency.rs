@@ -48,7 +48,7 @@ fn a_process_may_exit_while_its_threads_count_and_sample() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
-fn a_handler_may_read_after_any_instruction() {
+fn a_handler_may_use_a_set_after_any_instruction() {
     c("hardening/every_instruction").run().ok();
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
+use crate::eventset::Echo;
 use crate::sys::slots::{Held, Refused, SLOT_LIMIT, Shared, Slots};
 use crate::sys::{mutex, section};
 
@@ -61,9 +62,28 @@ pub fn share_unless_held(handle: c_int) -> Option<Shared<'static, Set>> {
     SETS.share_unless_held(handle as u32 as usize)
 }
 
+/// What has been noted about the set since it was last held.
+#[inline(always)]
+pub fn note(handle: c_int, place: usize) -> Option<c_int> {
+    SETS.note(handle as u32 as usize, place)
+}
+
+#[inline(always)]
+fn echo(handle: c_int) -> Option<Echo> {
+    SETS.sign(handle as u32 as usize).map(Echo)
+}
+
+/// Whether the set is counting, without sharing it.
+#[inline(always)]
+pub fn is_running(handle: c_int) -> bool {
+    echo(handle).is_some_and(Echo::is_running)
+}
+
 /// The set, for a call that changes it.
 pub fn hold(handle: c_int) -> Outcome<Held<'static, Set>> {
-    SETS.hold(handle as u32 as usize).map_err(explain)
+    let mut set = SETS.hold(handle as u32 as usize).map_err(explain)?;
+    set.events.echo = echo(handle);
+    Ok(set)
 }
 
 /// The set, for a change that is allowed only while it is stopped. A running set is never held, so

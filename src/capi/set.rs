@@ -127,10 +127,10 @@ impl Set {
         Ok(())
     }
 
-    pub fn state(&self) -> c_int {
-        let phase = if self.events.is_running() { PAPI_RUNNING } else { PAPI_STOPPED };
+    /// Its state bits, apart from running or stopped.
+    pub fn modes(&self) -> c_int {
         let sampling = self.sampling.as_ref().map_or(0, |sampling| sampling.state());
-        phase | sampling | self.binding.map_or(self.leftover_state, |binding| binding.state())
+        sampling | self.binding.map_or(self.leftover_state, |binding| binding.state())
     }
 
     /// Binds the set. Whether its defaults are allowed shows when an event is added.

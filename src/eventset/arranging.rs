@@ -127,7 +127,7 @@ impl EventSet {
             Source::new(group, planned, span, &plan.setting.options)
         });
         let sources = Sources::new(sources.collect(), Identity::current());
-        self.counting = Some(Box::new(Counting::new(sources, wiring, &plan.setting)));
+        self.counting = Some(Box::new(Counting::new(sources, wiring, &plan.setting, self.echo)));
         let verdicts = std::mem::take(verdicts);
         self.planning = Some(Planning { plan, verdicts });
         Ok(())

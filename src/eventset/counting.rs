@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::faults;
 use super::ledger::{Entered, Entry, Ledger};
-use super::phase::Phase;
+use super::phase::{Echo, Phase};
 use super::plain::Plain;
 use super::plan::Setting;
 use super::source::{self, Sources};
@@ -34,11 +34,11 @@ pub struct Counting {
 }
 
 impl Counting {
-    pub fn new(sources: Sources, wiring: Wiring, setting: &Setting) -> Self {
+    pub fn new(sources: Sources, wiring: Wiring, setting: &Setting, echo: Option<Echo>) -> Self {
         let events = wiring.outputs().len();
         let only = sources.all.first().filter(|_| wiring.is_plain());
         Self {
-            phase: Phase::new(),
+            phase: Phase::new(echo),
             express: Shortcut::default(),
             plain: only.map(|only| Plain::new(events, only.has_times())).unwrap_or_default(),
             ledger: only.is_none().then(|| Box::new(Ledger::new(&wiring))),

@@ -24,6 +24,7 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 pub use options::{Options, Target};
+pub(crate) use phase::Echo;
 pub use reading::{Evaluator, Reading, Value};
 
 use crate::error::Quick;
@@ -60,6 +61,8 @@ pub struct EventSet {
     members: Vec<Member>,
     options: Options,
     planning: Option<arranging::Planning>,
+    /// Takes effect at the next change.
+    pub(crate) echo: Option<Echo>,
 }
 
 impl EventSet {

@@ -15,11 +15,23 @@ const STOPPING: u32 = u32::MAX - 3;
 
 /// One of the constants above, or while running the fork generation of the process that started it.
 #[derive(Debug)]
-pub struct Phase(AtomicU32);
+pub struct Phase(AtomicU32, Option<Echo>);
+
+/// A copy of a set's phase, for those who may not touch the set. It is inverted, so that 0 is stopped.
+#[derive(Clone, Copy, Debug)]
+pub struct Echo(pub &'static AtomicU32);
+
+impl Echo {
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub fn is_running(self) -> bool {
+        !self.0.load(Acquire) == section::generation()
+    }
+}
 
 impl Phase {
-    pub fn new() -> Self {
-        Self(AtomicU32::new(STOPPED))
+    pub fn new(echo: Option<Echo>) -> Self {
+        Self(AtomicU32::new(STOPPED), echo)
     }
 
     #[inline(always)]
@@ -63,6 +75,8 @@ impl Phase {
 
     #[inline(always)]
     pub fn settle(&self, phase: u32) {
+        // First, since the next start or stop can begin as soon as the phase itself is stored.
+        self.1.iter().for_each(|echo| echo.0.store(!phase, Release));
         self.0.store(phase, Release);
     }
 

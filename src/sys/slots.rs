@@ -2,12 +2,13 @@
 //!
 //! Slots are never freed or moved. Each counts its users, so that a value is changed or dropped only
 //! when nobody looks at it. Sharing never waits unless another thread is changing that very value.
+//! Being counted takes two atomic instructions, so a user may leave notes that others read without.
 
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize};
 
 use super::thread;
 
@@ -15,6 +16,8 @@ const CHUNK: usize = 512;
 const CHUNKS: usize = 2048;
 /// How many slots a table has.
 pub const SLOT_LIMIT: usize = CHUNK * CHUNKS;
+
+const NOTES: usize = 5;
 
 const EXCLUSIVE: u32 = 1 << 31;
 /// About ten seconds. Longer means that the other user is a call that we have interrupted, or one
@@ -29,6 +32,9 @@ struct Slot<T> {
     /// Which thread that is, from before `EXCLUSIVE` is set until after it is cleared.
     holder: AtomicUsize,
     value: UnsafeCell<Option<Box<T>>>,
+    /// Each is inverted, so that 0 is none. They are wiped whenever the value is held.
+    notes: [AtomicI32; NOTES],
+    sign: AtomicU32,
 }
 
 /// Why a slot could not be had.
@@ -112,6 +118,19 @@ impl<T> Slots<T> {
         self.slot(number).ok()?.share_unless_held()
     }
 
+    /// The note at `place`, if one was left since the value at `number` was last held.
+    #[inline(always)]
+    pub fn note(&self, number: usize, place: usize) -> Option<i32> {
+        let inverted = self.slot(number).ok()?.notes[place].load(Relaxed);
+        (inverted != 0).then_some(!inverted)
+    }
+
+    /// A word that outlives the values at `number`, on which each can show what changes while it is shared.
+    #[inline(always)]
+    pub fn sign(&self, number: usize) -> Option<&AtomicU32> {
+        self.slot(number).ok().map(|slot| &slot.sign)
+    }
+
     /// The value at `number`, once nobody else is looking at it.
     pub fn hold(&self, number: usize) -> Result<Held<'_, T>, Refused> {
         let mut held = self.slot(number)?.hold()?;
@@ -131,7 +150,13 @@ impl<T> Slots<T> {
 
 impl<T> Slot<T> {
     const fn new() -> Self {
-        Self { users: AtomicU32::new(0), holder: AtomicUsize::new(0), value: UnsafeCell::new(None) }
+        Self {
+            users: AtomicU32::new(0),
+            holder: AtomicUsize::new(0),
+            value: UnsafeCell::new(None),
+            notes: [const { AtomicI32::new(0) }; NOTES],
+            sign: AtomicU32::new(0),
+        }
     }
 
     /// # Safety
@@ -180,6 +205,7 @@ impl<T> Slot<T> {
         let held = Held(self);
         for attempt in 1..PATIENCE {
             if self.users.fetch_or(EXCLUSIVE, Acquire) & !EXCLUSIVE == 0 {
+                self.notes.iter().for_each(|note| note.store(0, Relaxed));
                 return Ok(held);
             }
             // The user that we wait for may be in a signal handler that waits to share the value.
@@ -225,6 +251,13 @@ fn leave(users: &AtomicU32) {
 
 /// A filled slot, among whose users we are counted.
 pub struct Shared<'a, T>(&'a Slot<T>);
+
+impl<T> Shared<'_, T> {
+    /// Notes something about the value that only a holder can change.
+    pub fn leave_note(&self, place: usize, note: i32) {
+        self.0.notes[place].store(!note, Relaxed);
+    }
+}
 
 impl<T> Deref for Shared<'_, T> {
     type Target = T;

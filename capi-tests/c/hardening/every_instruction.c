@@ -1,4 +1,4 @@
-/* A signal handler reads a set after every instruction of the calls on it, by the trap flag of x86. */
+/* A signal handler uses a set after every instruction of the calls on it, by the trap flag of x86. */
 #include "sets.h"
 
 #include <signal.h>
@@ -48,6 +48,30 @@ static void count(int events) {
     discard(set);
 }
 
+static long countdown, undone;
+static int (*undo)(int);
+
+static int stop(int which) { return PAPI_stop(which, NULL); }
+
+static void undo_once(int number) {
+    if (number == SIGTRAP && countdown-- == 0) undone += undo(set) == PAPI_OK;
+}
+
+/* Wherever `call` is undone, the state afterwards is the one that a stop finds. */
+static void undo_anywhere(int (*call)(int), int (*opposite)(int)) {
+    long place = 0;
+    undo = opposite, undone = 0;
+    do {
+        int state;
+        if (call == stop) MUST(PAPI_start(set));
+        countdown = place++;
+        STEPPING(call(set));
+        MUST(PAPI_state(set, &state));
+        CHECK_EQ(stop(set), state == PAPI_RUNNING ? PAPI_OK : PAPI_ENOTRUN);
+    } while (countdown < 0);
+    CHECK_BETWEEN(undone, 1, place - 2);
+}
+
 int main(void) {
     INIT();
     signal(SIGTRAP, interrupt);
@@ -56,5 +80,11 @@ int main(void) {
     CHECK(refusals > 0 && interruptions > refusals);
     count(1);
     count(2);
+    set = set_of((const char *[]){"perf::PAGE-FAULTS"}, 1, 0);
+    MUST(PAPI_start(set));
+    MUST(stop(set));
+    signal(SIGTRAP, undo_once);
+    undo_anywhere(PAPI_start, stop);
+    undo_anywhere(stop, PAPI_start);
     return 0;
 }

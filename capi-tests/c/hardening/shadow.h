@@ -103,6 +103,8 @@ static inline int agreeing(struct shadow *s, int code) {
     MUST(PAPI_list_events(s->set, listed, &number));
     MUST(PAPI_state(s->set, &state));
     CHECK_EQ(number, s->count);
+    CHECK_EQ(PAPI_num_events(s->set), s->count);
+    CHECK_EQ(PAPI_get_multiplex(s->set), s->multiplexed);
     for (int i = 0; i < number; i++) CHECK_EQ(listed[i], codes[s->events[i]]);
     CHECK_EQ(state & (PAPI_RUNNING | PAPI_MULTIPLEXING), s->running * PAPI_RUNNING | s->multiplexed * PAPI_MULTIPLEXING);
     if (!s->running && checked_read(s) != PAPI_OK) CHECK(s->has_no_counts);

@@ -202,6 +202,12 @@ static void on_one_cpu(void) {
     CHECK(!sched_setaffinity(0, sizeof usual, &usual));
 }
 
+static int state_of(int set) {
+    int state;
+    MUST(PAPI_state(set, &state));
+    return state;
+}
+
 static void a_child_counts_for_itself(int descriptors) {
     PAPI_option_t option;
     long long value;
@@ -211,7 +217,9 @@ static void a_child_counts_for_itself(int descriptors) {
     MUST(PAPI_set_opt(PAPI_INHERIT, &option));
     MUST(PAPI_start(set));
     MUST(PAPI_start(inherited));
+    CHECK_EQ(state_of(set), PAPI_RUNNING);
     if (!(child = fork())) {
+        CHECK_EQ(state_of(set), PAPI_STOPPED);
         CHECK_EQ(open_descriptors(), descriptors);
         CHECK_EQ(PAPI_read(set, &value), PAPI_ENOTRUN);
         CHECK_EQ(PAPI_stop(inherited, &value), PAPI_ENOTRUN);
@@ -220,7 +228,13 @@ static void a_child_counts_for_itself(int descriptors) {
         MUST(PAPI_start(set));
         touch_pages(100);
         CHECK_BETWEEN(value_of(set), 100, 110);
+        CHECK_EQ(state_of(set), PAPI_RUNNING);
         PAPI_shutdown();
+        /* A new set with the handle of one that was destroyed as it ran. */
+        INIT();
+        CHECK_EQ(PAPI_num_events(set), PAPI_ENOEVST);
+        CHECK_EQ(set_of(NULL, 0, 0), set);
+        CHECK_EQ(state_of(set), PAPI_STOPPED);
         _exit(0);
     }
     reap(child);

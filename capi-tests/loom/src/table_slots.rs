@@ -55,6 +55,23 @@ fn a_value_is_never_changed_or_dropped_while_it_is_shared() {
 }
 
 #[test]
+fn no_note_outlasts_a_change() {
+    fn recall(table: &slots::Slots<Value>) -> i32 {
+        table.note(0, 0).unwrap_or_else(|| {
+            let value = table.share(0).unwrap();
+            let seen = value.0.get() as i32;
+            value.leave_note(0, seen);
+            seen
+        })
+    }
+    fn change_and_recall(table: &slots::Slots<Value>) {
+        add_one(table);
+        assert_eq!(recall(table), 2);
+    }
+    explore(3, || _ = race(|table| _ = recall(table), change_and_recall));
+}
+
+#[test]
 fn changes_take_turns() {
     explore(3, || assert_eq!(race(add_one, add_one), Some(3)));
 }

@@ -10,7 +10,7 @@ use crate::capi::machine::{hardware, process};
 use crate::capi::set::Binding;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
 use crate::capi::types::{PAPI_debug_handler_t, PAPI_option_t, PAPI_preload_info_t, c_text};
-use crate::capi::{compat, components, guard, handles, init, sets};
+use crate::capi::{compat, components, facts, guard, handles, init, sets};
 use crate::sys::signal;
 
 /// Kept only to be given back: as in PAPI's release builds, it is never called.
@@ -109,10 +109,6 @@ fn option_of<T: Default>(set: c_int, option: impl FnOnce(&Binding) -> T) -> Outc
     Ok(handles::share(set)?.binding().map(option).unwrap_or_default())
 }
 
-fn has_state(set: c_int, bit: c_int) -> Outcome<c_int> {
-    Ok(c_int::from(handles::share(set)?.state() & bit != 0))
-}
-
 fn found<T>(record: *const T) -> Outcome<*mut T> {
     let failure = || Failure::new(PAPI_ESYS, "cannot describe this process; is /proc mounted?");
     if record.is_null() { Err(failure()) } else { Ok(record.cast_mut()) }
@@ -151,27 +147,26 @@ unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
             PAPI_ATTACH | PAPI_DETACH => {
                 let set = (*value).0.attach.eventset;
                 (*value).0.attach.tid = option_of(set, |bound| bound.task)?.unwrap_or(0).into();
-                return Ok(has_state(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH));
+                return Ok(
+                    facts::has_mode(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH)
+                );
             }
             PAPI_CPU_ATTACH => {
                 let set = (*value).0.cpu.eventset;
                 (*value).0.cpu.cpu_num = option_of(set, |bound| bound.cpu)?.unwrap_or(0);
-                return has_state(set, PAPI_CPU_ATTACHED);
+                return facts::has_mode(set, PAPI_CPU_ATTACHED);
             }
             PAPI_MULTIPLEX => {
                 let set = (*value).0.multiplex.eventset;
                 let asked = option_of(set, |bound| bound.multiplex)?.unwrap_or_default();
                 ((*value).0.multiplex.ns, (*value).0.multiplex.flags) = asked;
-                return has_state(set, PAPI_MULTIPLEXING);
+                return facts::has_mode(set, PAPI_MULTIPLEXING);
             }
             PAPI_INHERIT => {
                 (*value).0.inherit.inherit =
                     option_of((*value).0.inherit.eventset, |bound| bound.inherit)?
             }
-            PAPI_DOMAIN => {
-                (*value).0.domain.domain =
-                    option_of((*value).0.domain.eventset, |bound| bound.domain)?
-            }
+            PAPI_DOMAIN => (*value).0.domain.domain = facts::domain((*value).0.domain.eventset)?,
             PAPI_GRANUL => {
                 let set = (*value).0.granularity.eventset;
                 (*value).0.granularity.granularity = option_of(set, |bound| bound.granularity)?

@@ -9,7 +9,7 @@ use crate::capi::consts::*;
 use crate::capi::set::Binding;
 use crate::capi::sets::component;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
-use crate::capi::{guard, handles, init};
+use crate::capi::{facts, guard, handles, init};
 use crate::sys::{environment, section};
 
 fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
@@ -179,9 +179,7 @@ pub extern "C" fn PAPI_set_multiplex(set: c_int) -> c_int {
 /// 1 if the set is multiplexed; otherwise 0, as also for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_multiplex(set: c_int) -> c_int {
-    guard::quick(|| {
-        Ok(c_int::from(handles::share(set).is_ok_and(|set| set.state() & PAPI_MULTIPLEXING != 0)))
-    })
+    guard::quick(|| Ok(facts::has_mode(set, PAPI_MULTIPLEXING).unwrap_or(0)))
 }
 
 /// Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.

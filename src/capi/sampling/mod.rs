@@ -12,7 +12,7 @@ use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
-use super::{guard, handles};
+use super::{facts, guard, handles};
 use crate::events::{Event, Recipe};
 use crate::{ErrorKind, Target};
 use histogram::{Histogram, RANGE_LIMIT};
@@ -140,12 +140,11 @@ pub unsafe extern "C" fn PAPI_get_overflow_event_index(
                 "give the handler's vector, and an array with room"
             ));
         }
-        let events = handles::share(set)?.events.len().min(c_longlong::BITS as usize);
+        let events = facts::events(set)?.min(c_longlong::BITS as c_int);
         if events == 0 {
             return Err(fixed_failure!(PAPI_EINVAL, "the event set has no events"));
         }
-        let overflowed =
-            (0..events as c_int).filter(|position| overflow_vector >> position & 1 != 0);
+        let overflowed = (0..events).filter(|position| overflow_vector >> position & 1 != 0);
         let written = overflowed.clone().count().min(*number as usize);
         // SAFETY: the caller has room for `*number`, and these are no more.
         let positions = unsafe { guard::array(positions, written) }?;
