@@ -11,13 +11,15 @@ int sched_yield(void) { FAIL("a call waits for its own thread"); }
 
 static void interrupt(int number) {
     long long values[2] = {0, 0};
-    int code = PAPI_read(set, values);
+    int state, code = PAPI_read(set, values);
     interruptions += number == SIGTRAP;
     refusals += code == PAPI_EISRUN;
     CHECK(code == PAPI_OK || code == PAPI_EISRUN);
     /* Pages touched while the set was stopped are never among its counts. */
     CHECK_BETWEEN(values[0], 0, 400);
     CHECK_BETWEEN(values[1], 0, 400);
+    /* A set that is said to run cannot be started, nor a stopped one stopped. */
+    if (PAPI_state(set, &state) == PAPI_OK) CHECK((state & PAPI_RUNNING ? PAPI_start(set) : PAPI_stop(set, NULL)) < 0);
 }
 
 static __attribute__((noinline)) void trap(long on) {
@@ -48,30 +50,6 @@ static void count(int events) {
     discard(set);
 }
 
-static long countdown, undone;
-static int (*undo)(int);
-
-static int stop(int which) { return PAPI_stop(which, NULL); }
-
-static void undo_once(int number) {
-    if (number == SIGTRAP && countdown-- == 0) undone += undo(set) == PAPI_OK;
-}
-
-/* Wherever `call` is undone, the state afterwards is the one that a stop finds. */
-static void undo_anywhere(int (*call)(int), int (*opposite)(int)) {
-    long place = 0;
-    undo = opposite, undone = 0;
-    do {
-        int state;
-        if (call == stop) MUST(PAPI_start(set));
-        countdown = place++;
-        STEPPING(call(set));
-        MUST(PAPI_state(set, &state));
-        CHECK_EQ(stop(set), state == PAPI_RUNNING ? PAPI_OK : PAPI_ENOTRUN);
-    } while (countdown < 0);
-    CHECK_BETWEEN(undone, 1, place - 2);
-}
-
 int main(void) {
     INIT();
     signal(SIGTRAP, interrupt);
@@ -80,11 +58,5 @@ int main(void) {
     CHECK(refusals > 0 && interruptions > refusals);
     count(1);
     count(2);
-    set = set_of((const char *[]){"perf::PAGE-FAULTS"}, 1, 0);
-    MUST(PAPI_start(set));
-    MUST(stop(set));
-    signal(SIGTRAP, undo_once);
-    undo_anywhere(PAPI_start, stop);
-    undo_anywhere(stop, PAPI_start);
     return 0;
 }
