@@ -7,7 +7,7 @@ use capi_tests::Run;
 
 /// A row gets at least the fewest rounds, and more until it has had its time or the most.
 const ROUNDS: std::ops::RangeInclusive<usize> = 3..=41;
-const ROW_TIME: Duration = Duration::from_millis(900);
+const ROW_TIME: Duration = Duration::from_secs(3);
 /// Runs that take this long have averaged their own noise, however few they are.
 const LONG_ROW: Duration = Duration::from_secs(4);
 
@@ -99,11 +99,21 @@ fn rounds(probes: impl IntoIterator<Item = Probe>, time: Duration) -> Vec<Vec<Sa
     probes.into_iter().map(|(_, samples)| samples).collect()
 }
 
-/// Noise only ever adds time, and the very least may be luck.
-fn lower_quartile(samples: &[Sample], figure: impl Fn(&Sample) -> f64) -> f64 {
-    let mut figures: Vec<_> = samples.iter().map(figure).collect();
+fn quartile(which: usize, figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures: Vec<_> = figures.collect();
     figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 4]
+    figures[figures.len() * which / 4]
+}
+
+/// One figure for each probe. The first one's is its lower quartile, since noise only ever adds time.
+/// A shared host's speed changes between rounds, so each other is compared with it round by round.
+fn summarise(samples: &[Vec<Sample>], figure: fn(&Sample) -> f64) -> Vec<f64> {
+    let first = quartile(1, samples[0].iter().map(figure));
+    let summary = |own: &Vec<Sample>| {
+        let ratios = own.iter().zip(&samples[0]).map(|(own, first)| figure(own) / figure(first));
+        if first > 0.0 { first * quartile(2, ratios) } else { quartile(1, own.iter().map(figure)) }
+    };
+    samples.iter().map(summary).collect()
 }
 
 /// Begins a table whose rows compare `ours` with `peer`.
@@ -120,8 +130,7 @@ pub fn row(label: &str, unit: Unit, goal: Goal, probes: impl IntoIterator<Item =
 
 /// Each probe's figure, taken side by side for about `time`.
 pub fn figures(probes: impl IntoIterator<Item = Probe>, time: Duration) -> Vec<f64> {
-    let figure = |samples: &Vec<_>| lower_quartile(samples, |sample| sample.figure);
-    rounds(probes, time).iter().map(figure).collect()
+    summarise(&rounds(probes, time), |sample| sample.figure)
 }
 
 /// Measures and prints the wall time and the peak memory of two runs, each divided by its number.
@@ -130,7 +139,8 @@ pub fn time_and_memory(label: &str, goal: Goal, runs: [(Run, u32); 2]) {
     let samples =
         rounds(runs.map(|(run, _)| Probe::wall_time(run.under(["time", "-f", "%M"]))), ROW_TIME);
     let figures = |figure: fn(&Sample) -> f64| {
-        [0, 1].map(|at| lower_quartile(&samples[at], figure) / divisors[at])
+        let figures = summarise(&samples, figure);
+        [0, 1].map(|at| figures[at] / divisors[at])
     };
     print(&format!("{label}: time"), Unit::Nanoseconds, goal, &figures(|sample| sample.figure));
     let memory = figures(|sample| last_number(&sample.stderr) * 1024.0);
