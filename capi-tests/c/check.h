@@ -70,6 +70,12 @@
 #define OK(call) CHECK_EQ(call, PAPI_OK)
 #define INIT() CHECK_EQ(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT)
 
+static inline int state_of(int set) {
+    int state;
+    OK(PAPI_state(set, &state));
+    return state;
+}
+
 /* Causes one user-mode page fault for each of `count` pages. Code and stack that run for the first
  * time fault too, so do a dry run of whatever an exact count spans. */
 static inline void touch_pages(long count) {

@@ -53,9 +53,7 @@ int profiler_snapshot(const profiler *p, double *values) {
 
 void profiler_close(profiler *p) {
     long long last[MOST_COUNTERS];
-    int state;
-    MUST(PAPI_state(p->set, &state));
-    CHECK(state & PAPI_RUNNING);
+    CHECK(state_of(p->set) & PAPI_RUNNING);
     MUST(PAPI_stop(p->set, last));
     discard(p->set);
 }

@@ -130,11 +130,10 @@ static void check_bystander(void) {
 }
 
 static void check_subject(enum state state) {
-    int codes[2], number = 2, status;
+    int codes[2], number = 2;
     MUST(PAPI_list_events(subject, codes, &number));
-    MUST(PAPI_state(subject, &status));
     CHECK(number == 1 && codes[0] == PAPI_TOT_INS);
-    CHECK_EQ(status, state == RUNNING ? PAPI_RUNNING : PAPI_STOPPED);
+    CHECK_EQ(state_of(subject), state == RUNNING ? PAPI_RUNNING : PAPI_STOPPED);
 }
 
 static void probe(const struct function *function, const char *symbol, enum state state, int spoiled, long bad) {

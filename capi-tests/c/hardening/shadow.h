@@ -99,9 +99,8 @@ static inline int checked_read(struct shadow *s) {
 
 /* The set's events, state and, if it is stopped, counts are the shadow's. */
 static inline int agreeing(struct shadow *s, int code) {
-    int listed[EVENTS], number = EVENTS, state;
+    int listed[EVENTS], number = EVENTS, state = state_of(s->set);
     MUST(PAPI_list_events(s->set, listed, &number));
-    MUST(PAPI_state(s->set, &state));
     CHECK_EQ(number, s->count);
     CHECK_EQ(PAPI_num_events(s->set), s->count);
     CHECK_EQ(PAPI_get_multiplex(s->set), s->multiplexed);

@@ -74,10 +74,9 @@ static long long run(int set, long pages) {
 }
 
 static void *by_kernel(void *unused) {
-    int set = new_set(), state;
+    int set = new_set();
     OK(PAPI_overflow(set, faults, 100, 0, check_address));
-    OK(PAPI_state(set, &state));
-    CHECK_EQ(state, PAPI_STOPPED | PAPI_OVERFLOWING);
+    CHECK_EQ(state_of(set), PAPI_STOPPED | PAPI_OVERFLOWING);
     run(set, 1000); /* The handler's code and stack fault the first time. */
     CHECK_EQ(run(set, 5060), 5060);
     CHECK_EQ(calls[0], 50);
@@ -149,10 +148,9 @@ static void profiles(void) {
     PAPI_sprofil_t ranges[3] = {{&elsewhere, 8, NULL, 2},
                                 {inside, sizeof inside, (void *)__start_toucher, 65536},
                                 {&nowhere, 8, (void *)4096, 65536}};
-    int set = new_set(), state;
+    int set = new_set();
     OK(PAPI_profil(narrow, sizeof narrow, (void *)__start_toucher, 131072, set, faults, 10, 0));
-    OK(PAPI_state(set, &state));
-    CHECK_EQ(state, PAPI_STOPPED | PAPI_OVERFLOWING | PAPI_PROFILING);
+    CHECK_EQ(state_of(set), PAPI_STOPPED | PAPI_OVERFLOWING | PAPI_PROFILING);
     run(set, 100);
     memset(narrow, 0, sizeof narrow);
     run(set, 2005);
@@ -179,8 +177,7 @@ static void profiles(void) {
     CHECK_EQ(PAPI_profil(narrow, 2, NULL, 1, set, faults, 10, 0), PAPI_EINVAL);
     OK(PAPI_profil(NULL, 0, NULL, 0, set, faults, 0, 0));
     CHECK_EQ(PAPI_profil(NULL, 0, NULL, 0, set, faults, 0, 0), PAPI_EINVAL);
-    OK(PAPI_state(set, &state));
-    CHECK_EQ(state, PAPI_STOPPED);
+    CHECK_EQ(state_of(set), PAPI_STOPPED);
 }
 
 static void (*handler_of(int number))(int) {

@@ -202,12 +202,6 @@ static void on_one_cpu(void) {
     CHECK(!sched_setaffinity(0, sizeof usual, &usual));
 }
 
-static int state_of(int set) {
-    int state;
-    MUST(PAPI_state(set, &state));
-    return state;
-}
-
 static void a_child_counts_for_itself(int descriptors) {
     PAPI_option_t option;
     long long value;
