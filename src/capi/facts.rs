@@ -14,7 +14,6 @@ enum Fact {
     Events,
     IsAveraged,
     Component,
-    Domain,
     Modes,
 }
 
@@ -51,12 +50,6 @@ pub fn events_measured(handle: c_int) -> Outcome<c_int> {
 #[inline(always)]
 pub fn component(handle: c_int) -> Outcome<c_int> {
     recall(handle, Fact::Component, |set| Ok(set.binding()?.component.index() as c_int))
-}
-
-/// Its `PAPI_DOM_*` bits, which are 0 until it has a component.
-#[inline(always)]
-pub fn domain(handle: c_int) -> Outcome<c_int> {
-    recall(handle, Fact::Domain, |set| Ok(set.binding().map_or(0, |binding| binding.domain)))
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ const CHUNKS: usize = 2048;
 /// How many slots a table has.
 pub const SLOT_LIMIT: usize = CHUNK * CHUNKS;
 
-const NOTES: usize = 5;
+const NOTES: usize = 4;
 
 const EXCLUSIVE: u32 = 1 << 31;
 /// About ten seconds. Longer means that the other user is a call that we have interrupted, or one

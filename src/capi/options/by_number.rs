@@ -166,7 +166,10 @@ unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
                 (*value).0.inherit.inherit =
                     option_of((*value).0.inherit.eventset, |bound| bound.inherit)?
             }
-            PAPI_DOMAIN => (*value).0.domain.domain = facts::domain((*value).0.domain.eventset)?,
+            PAPI_DOMAIN => {
+                (*value).0.domain.domain =
+                    option_of((*value).0.domain.eventset, |bound| bound.domain)?
+            }
             PAPI_GRANUL => {
                 let set = (*value).0.granularity.eventset;
                 (*value).0.granularity.granularity = option_of(set, |bound| bound.granularity)?
