@@ -68,6 +68,7 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         presets,
         flops,
         integer_work: keep(file.integer_work.as_ref().ok_or("it needs integer_work")?),
+        sampled_only: file.sampled_only.clone().unwrap_or_default(),
         topdown: each(methods, |_, entry| method(entry, &scope, vendor))?,
         errata: each(&file.errata, |_, entry| erratum(entry, &events))?,
         sources: keep_all(&file.sources),

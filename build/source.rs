@@ -31,6 +31,7 @@ pub struct CpuFile {
     pub vendor: Option<Vendor>,
     pub counters: Option<Counters>,
     pub integer_work: Option<String>,
+    pub sampled_only: Option<Vec<u16>>,
     pub topdown: Option<Vec<MethodEntry>>,
     // These are inherited entry by entry.
     pub bit_masks: BTreeSet<String>,
@@ -235,6 +236,7 @@ impl CpuFile {
             vendor: self.vendor.or(base.vendor),
             counters: self.counters.or(base.counters),
             integer_work: self.integer_work.or(base.integer_work),
+            sampled_only: self.sampled_only.or(base.sampled_only),
             topdown: self.topdown.or(base.topdown),
             bit_masks: joined(base.bit_masks, self.bit_masks),
             overlaps: joined(base.overlaps, self.overlaps),

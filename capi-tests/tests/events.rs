@@ -174,6 +174,20 @@ fn refusals_name_the_cause() {
     refuses(on("no-pmu"), ENOEVNT, &hardware.map(|name| (name, "no PMU")));
 }
 
+/// Intel's lists mark these as precise only, or say that they count only with PEBS on.
+#[test]
+fn events_that_count_only_with_pebs_are_refused() {
+    for (cpu, name) in [
+        ("sapphire-rapids", "MEM_TRANS_RETIRED:LOAD_LATENCY:ldlat=4"),
+        ("skylake-sp", "cpu/event=0xcd,umask=1,ldlat=30/"),
+        ("sandy-bridge", "MEM_TRANS_RETIRED:PRECISE_STORE"),
+        ("nehalem", "r100b"),
+        ("alder-lake", "cpu_atom/r5d0/"),
+    ] {
+        refuses(on(cpu), ENOEVNT, &[(name, "only while PEBS samples it")]);
+    }
+}
+
 #[test]
 fn estimates_are_given_only_to_those_who_ask() {
     refuses(on("sandy-bridge"), ENOEVNT, &[("PAPI_DP_OPS", "PAPIRUS_ALLOW_ESTIMATES=1")]);

@@ -37,5 +37,6 @@ pub use registry::MAX_NAMES;
 pub use sources::format::Format;
 pub use sources::json;
 pub use sources::presets::FlopEvent;
+pub(crate) use sources::shared::counts_for_cpu;
 pub use sources::sysfs::Scale;
 pub use sources::topdown::share_name;

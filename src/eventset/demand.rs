@@ -3,8 +3,7 @@
 use std::ffi::c_int;
 
 use super::{Options, Target};
-use crate::events::{Event, Part, Recipe, SharePart};
-use crate::machine::package_of;
+use crate::events::{Event, Part, Recipe, SharePart, counts_for_cpu};
 use crate::perf::{Counter, Encoding, Site, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -112,8 +111,7 @@ fn on_chosen_socket(purposes: Vec<Purpose>, cpu: Option<u32>) -> Result<Vec<Purp
     let mut near = Vec::new();
     for &purpose in &purposes {
         match purpose {
-            Purpose::Terms { part: &Part { unit: Unit::Shared { cpu: its, .. }, .. }, .. }
-                if package_of(its)? != package_of(cpu)? => {}
+            Purpose::Terms { part, .. } if !counts_for_cpu(part.unit, cpu)? => {}
             _ => near.push(purpose),
         }
     }

@@ -16,6 +16,8 @@ pub fn text(path: &Path) -> Result<Option<String>> {
     let _section = section::enter();
     let mut bytes = Vec::with_capacity(128);
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    // The kernel pads some files of a hybrid CPU's PMUs with NUL bytes.
+    bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
     match found(path, read)? {
         None => Ok(None),
         Some(size) if size as u64 > MAX_BYTES => {
@@ -67,4 +69,14 @@ fn found<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
         _ => (ErrorKind::System, ""),
     };
     Err(Error::new(kind, format!("cannot read {}: {error}{cure}", path.display())))
+}
+
+#[test]
+fn padding_is_dropped_but_other_nul_bytes_are_not_text() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    // What `events_hybrid_sysfs_show` gives for `cpu_atom/events/topdown-retiring`.
+    fs::write(&file, [&b"event=0xc2,umask=0x0"[..], &[0; 22]].concat()).unwrap();
+    assert_eq!(text(file.path()), Ok(Some("event=0xc2,umask=0x0".into())));
+    fs::write(&file, b"a\0b\0").unwrap();
+    assert!(text(file.path()).unwrap_err().text().contains("not text"));
 }

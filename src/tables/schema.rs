@@ -32,6 +32,8 @@ pub struct Table {
     pub flops: Vec<FlopClass>,
     /// What it can and cannot tell about integer work.
     pub integer_work: &'static str,
+    /// The mask and event bytes of the codes that count only while they are sampled with PEBS.
+    pub sampled_only: Vec<u16>,
     /// Ways to do top-down analysis. The first whose needs are met is the one to use.
     pub topdown: Vec<Method>,
     /// Known faults of the hardware or of its published data.

@@ -117,6 +117,7 @@ impl CoreType {
     pub(crate) fn settle(&self, encoding: Encoding) -> Result<Encoding> {
         let mut encoding = self.stripped(encoding)?;
         if encoding.kind == self.raw_kind() {
+            self.expect_countable(encoding.config)?;
             encoding.role = self.role(encoding.config)?;
             let vendor = self.vendor()?;
             let same = architectural(vendor).iter().find(|row| encoding.config == [row.0, 0, 0, 0]);
@@ -133,6 +134,21 @@ impl CoreType {
             encoding.config[0] |= u64::from(pmu) << PERF_PMU_TYPE_SHIFT;
         }
         Ok(encoding)
+    }
+
+    /// Intel's latency events tag a few loads or stores for PEBS to record, and tag none without it.
+    /// For a CPU with no table, the kernel's `mem-loads` gives the code.
+    fn expect_countable(&self, config: [u64; 4]) -> Result<()> {
+        let (table, code) = (self.table()?, config[0] as u16);
+        let is_kernels = table.cpus.is_empty()
+            && self.vendor()? == Vendor::Intel
+            && self.sysfs_config("mem-loads")?.is_some_and(|loads| loads[0] as u16 == code);
+        if !is_kernels && !table.sampled_only.contains(&code) {
+            return Ok(());
+        }
+        let text = "it counts only while PEBS samples it, so it would read 0 or too few; `perf mem` \
+                    samples it, and MEM_LOAD_RETIRED and its like count loads by where they hit";
+        Err(self.lacks(text.into()))
     }
 
     fn role(&self, config: [u64; 4]) -> Result<Role> {

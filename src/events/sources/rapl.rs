@@ -1,5 +1,6 @@
 //! The `rapl` component: energy in nanojoules, from the kernel's `power` PMU, under PAPI's names.
 
+use super::shared;
 use super::sysfs::{self, Pmu, Scale};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
@@ -33,9 +34,9 @@ pub fn pmu() -> Result<&'static Pmu> {
 }
 
 /// The CPUs that reach the PMU, each with its package.
-fn readers(pmu: &Pmu) -> Result<Vec<(u32, u32)>> {
-    let package = |(place, &cpu): (u32, &u32)| Ok((cpu, package_of(cpu)?.unwrap_or(place)));
-    (0..).zip(pmu.cpumask()?.unwrap_or_default()).map(package).collect()
+fn readers(pmu: &Pmu, config: u64) -> Result<Vec<(u32, u32)>> {
+    let package = |(place, cpu)| Ok((cpu, package_of(cpu)?.unwrap_or(place)));
+    (0..).zip(shared::readers(pmu, config)?.unwrap_or_default()).map(package).collect()
 }
 
 /// Without a package, a name is the sum over all.
@@ -48,7 +49,7 @@ pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
     if pmu.find(event)?.is_none() {
         return Err(unavailable(format!("this CPU does not meter the energy of {user}")));
     }
-    let mut readers = readers(pmu)?;
+    let mut readers = readers(pmu, 0)?;
     let mut packages: Vec<_> = readers.iter().map(|(_, id)| format!("PACKAGE{id}")).collect();
     packages.dedup();
     let is_wanted =
@@ -90,7 +91,7 @@ fn nanojoules(scale: Option<Scale>) -> Option<Formula> {
 
 /// One name for each domain and package.
 pub fn names() -> Result<Vec<String>> {
-    let mut packages: Vec<_> = readers(pmu()?)?.into_iter().map(|(_, id)| id).collect();
+    let mut packages: Vec<_> = readers(pmu()?, 0)?.into_iter().map(|(_, id)| id).collect();
     packages.sort_unstable();
     packages.dedup();
     let names = DOMAINS.iter().flat_map(|(domain, ..)| {
