@@ -5,13 +5,13 @@ use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::remembered;
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The result of a counting call. Its errors are static, so it is safe in a signal handler.
-pub type Quick<T = ()> = Result<T, &'static Error>;
+pub type StaticResult<T = ()> = Result<T, &'static Error>;
 
 /// What went wrong, coarsely enough for a program to act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,11 +17,13 @@ pub mod papi_codes;
 mod perf;
 pub mod region;
 #[allow(unsafe_code)]
+mod sync;
+#[allow(unsafe_code)]
 mod sys;
 pub mod tables;
 
 pub use availability::{Native, NativeMask, keep_pmu_reserved};
-pub use error::{Error, ErrorKind, Quick, Result};
+pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
 pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value};
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};

@@ -6,7 +6,7 @@ use std::{env, fs};
 /// Each file, and the texts to replace in it. Loom's types cannot be made in constants.
 const FILES: &[(&str, &[(&str, &str)])] = &[
     (
-        "sys/slots.rs",
+        "sync/handle_table.rs",
         &[
             ("CHUNK: usize = 512", "CHUNK: usize = 2"),
             ("CHUNKS: usize = 2048", "CHUNKS: usize = 2"),
@@ -35,7 +35,7 @@ const FILES: &[(&str, &[(&str, &str)])] = &[
         &[("std::sync::{Mutex, PoisonError}", "{loom::sync::Mutex, std::sync::PoisonError}")],
     ),
     (
-        "sys/section.rs",
+        "sync/fork_guard.rs",
         &[
             ("thread_local!", "loom::thread_local!"),
             ("const { Cell::new(0) }", "Cell::new(0)"),

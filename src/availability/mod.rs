@@ -15,8 +15,8 @@ pub use trials::keep_pmu_reserved;
 use crate::events::cores::families;
 use crate::events::{Component, Event, core_types, presets};
 use crate::perf::{self, Counter, Domain, Site, Unit};
-use crate::sys::lazy::{Lazy, lasting};
-use crate::sys::section;
+use crate::sync::fork_guard;
+use crate::sync::lazy::{Lazy, unless_transient};
 use crate::{Error, ErrorKind, EventSet, Result};
 
 impl Event {
@@ -30,7 +30,7 @@ impl Component {
     /// Its presets that can be counted here.
     pub fn presets(self) -> Result<Vec<Event>> {
         let countable =
-            |event: Event| lasting(event.query()).map(|tried| tried.ok().map(|()| event));
+            |event: Event| unless_transient(event.query()).map(|tried| tried.ok().map(|()| event));
         let own = presets().filter(|event| event.component() == self);
         let _reserved = (self == Self::PerfEvent).then(keep_pmu_reserved);
         own.filter_map(|event| countable(event).transpose()).collect()
@@ -60,7 +60,7 @@ impl Component {
         for list in [Self::kernels_families, Self::families] {
             for family in list(self)? {
                 for name in families::names(&[family])? {
-                    match lasting(Event::named(&name).and_then(Event::check))? {
+                    match unless_transient(Event::named(&name).and_then(Event::check))? {
                         Ok(()) => return Ok(()),
                         Err(error) if error.kind() == ErrorKind::Permission => return Err(error),
                         Err(error) => refusal = refusal.or(Some(error)),
@@ -79,7 +79,7 @@ impl Component {
         const UNCORE_COUNTERS: usize = 4;
         static COUNTERS: [Lazy<usize>; Component::ALL.len()] = [const { Lazy::new() }; _];
         let count = || match self {
-            _ if lasting(self.query())?.is_err() => Ok(0),
+            _ if unless_transient(self.query())?.is_err() => Ok(0),
             Self::PerfEvent => {
                 let each = core_types()?.iter().map(|core| hardware_counters(core.unit));
                 Ok(each.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0))
@@ -97,7 +97,7 @@ fn hardware_counters(unit: Unit) -> Result<usize> {
     let most = |event| {
         perf::most_copies(Site::here(unit), Counter::new(unit, unit.generic(event), Domain::USER))
     };
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     // Branch misses have no fixed counter anywhere, but an emulated PMU may lack them.
     match most(PERF_COUNT_HW_BRANCH_MISSES)? {
         0 => most(PERF_COUNT_HW_INSTRUCTIONS),

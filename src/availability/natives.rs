@@ -8,7 +8,7 @@ use crate::Result;
 use crate::events::cores::families::Family;
 use crate::events::names::modifiers;
 use crate::events::{Component, Event, Modifier, Recipe, core_types};
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 
 /// A native event with its masks.
 #[derive(Clone, Debug)]

@@ -11,8 +11,8 @@ use crate::events::cores::core_types;
 use crate::events::trie::Trie;
 use crate::events::{Component, Event, Recipe};
 use crate::perf::{Encoding, Role, Unit};
-use crate::sys::lazy::lasting;
-use crate::sys::section;
+use crate::sync::fork_guard;
+use crate::sync::lazy::unless_transient;
 use crate::{EventSet, Result};
 
 /// The event, mask, edge, inversion and threshold of a core's code. The kernel takes any values.
@@ -72,7 +72,7 @@ impl Request {
     fn unless_among(self, passed: &Trie<Self>, check: impl FnOnce() -> Result<()>) -> Result<()> {
         let hash = FxBuildHasher.hash_one(&self);
         if passed.find(hash, |known| *known == self).is_none() {
-            let _section = section::enter();
+            let _no_fork = fork_guard::enter();
             check()?;
             passed.insert(hash, self);
         }
@@ -103,9 +103,10 @@ impl Event {
 /// The native event of this name, if it could be added to a set when one of its kind was first tried.
 pub fn countable(name: &str) -> Result<Option<Event>> {
     static PASSED: Trie<Request> = Trie::new();
-    let Some(event) = lasting(Event::named(name))?.ok().filter(|event| event.is_native()) else {
+    let Some(event) = unless_transient(Event::named(name))?.ok().filter(|event| event.is_native())
+    else {
         return Ok(None);
     };
     let verdict = Request::like(event)?.unless_among(&PASSED, || event.query());
-    Ok(lasting(verdict)?.ok().map(|()| event))
+    Ok(unless_transient(verdict)?.ok().map(|()| event))
 }

@@ -9,7 +9,7 @@ use super::options::defaults;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{guard, init, sets};
-use crate::events::{Component, lasting};
+use crate::events::{Component, unless_transient};
 use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
 
 /// The number of components, whether or not they work here.
@@ -106,14 +106,14 @@ fn record(component: Component) -> &'static ComponentRecord {
 
 #[cold]
 fn find_out(component: Component, records: &'static Records) -> &'static ComponentRecord {
-    let _section = sys::section::enter();
+    let _no_fork = crate::sync::fork_guard::enter();
     let enabled = component.enabled();
     let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
     if let Some(record) = place.get() {
         return record;
     }
     let mut info = outline(component);
-    let (place, outcome) = match lasting(fill(component, &mut info)) {
+    let (place, outcome) = match unless_transient(fill(component, &mut info)) {
         Ok(outcome) => (place, outcome),
         Err(passing) => (&records.untried, Err(passing)),
     };
@@ -164,7 +164,7 @@ fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
     component.query()?;
     info.initialized = 1;
     // Software events work even where a setting such as PAPIRUS_CPU is wrong.
-    let partly = match lasting(count(component, info))? {
+    let partly = match unless_transient(count(component, info))? {
         Ok(()) => missing_pmu().filter(|_| component == Component::PerfEvent),
         Err(error) => Some(error),
     };

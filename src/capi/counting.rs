@@ -10,8 +10,8 @@ use super::status::{Failure, Outcome, fixed_failure};
 use super::{guard, handles};
 use crate::Error;
 use crate::machine::clock;
-use crate::sys::section;
-use crate::sys::slots::Shared;
+use crate::sync::fork_guard;
+use crate::sync::handle_table::Shared;
 
 /// Runs `body` on a set that has a component.
 #[inline(always)]
@@ -40,7 +40,7 @@ pub fn map_own_code() {
         static __start_papirus_counting: u8;
         static __stop_papirus_counting: u8;
     }
-    if MAPPED_IN.load(Relaxed) != section::generation() {
+    if MAPPED_IN.load(Relaxed) != fork_guard::generation() {
         // SAFETY: no instruction; it only keeps the two symbols out of the library's exports.
         unsafe { std::arch::asm!(".hidden __start_papirus_counting, __stop_papirus_counting") };
         let (start, stop) =
@@ -50,7 +50,7 @@ pub fn map_own_code() {
             // SAFETY: the linker puts these symbols around the section, which is readable.
             unsafe { start.wrapping_add(offset).read_volatile() };
         }
-        MAPPED_IN.store(section::generation(), Relaxed);
+        MAPPED_IN.store(fork_guard::generation(), Relaxed);
     }
 }
 
@@ -85,7 +85,7 @@ fn begin_start(handle: c_int) -> Outcome<Shared<'static, Set>> {
 
 #[cold]
 fn make_ready(handle: c_int) -> Outcome {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     handles::hold_stopped(handle)?.make_ready(handle)
 }
 

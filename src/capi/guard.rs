@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::consts::*;
 use super::status::{Failure, Outcome, fixed_failure};
-use crate::sys::section;
+use crate::sync::fork_guard;
 
 /// The longest string that any call takes, in bytes.
 pub const TEXT_LIMIT: usize = 4096;
@@ -32,7 +32,7 @@ impl Success for c_int {
 
 /// Runs a body that may lock or do I/O, and returns its code.
 pub fn call<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     quick(body)
 }
 

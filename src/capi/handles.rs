@@ -10,8 +10,8 @@ use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
 use crate::eventset::Echo;
-use crate::sys::slots::{Held, Refused, SLOT_LIMIT, Shared, Slots};
-use crate::sys::{mutex, section};
+use crate::sync::handle_table::{Held, Refused, SLOT_LIMIT, Shared, Slots};
+use crate::sync::{fork_guard, mutex};
 
 static SETS: Slots<Set> = Slots::new();
 
@@ -97,7 +97,7 @@ pub fn hold_stopped(handle: c_int) -> Outcome<Held<'static, Set>> {
 }
 
 pub fn create(set: Set) -> Outcome<c_int> {
-    section::in_each_child(leave_all_to_parent);
+    fork_guard::in_each_child(leave_all_to_parent);
     let number = {
         let mut handles = handles();
         let number = handles.returned.pop().map_or(handles.taken.len(), |lowest| lowest.0);

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use super::consts::*;
 use super::guard;
 use super::status::{Outcome, fixed_failure};
-use crate::sys::lock::UserLock;
+use crate::sync::user_lock::UserLock;
 
 fn numbered(lock: c_int) -> Outcome<&'static UserLock> {
     UserLock::numbered(lock as usize).ok_or_else(|| {

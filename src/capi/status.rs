@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use super::consts::*;
 use super::guard;
 use super::types::c_text;
+use crate::sync::per_thread::{EndsWithThread, Key, PerThread};
 use crate::sys::environment;
-use crate::sys::per_thread::{EndsWithThread, Key, PerThread};
 use crate::{Error, ErrorKind};
 
 /// Why a call failed, and the code that it returns.

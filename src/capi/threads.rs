@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::consts::*;
 use super::status::Failure;
 use super::{guard, handles, init};
-use crate::sys::per_thread::{EndsWithThread, PerThread};
-use crate::sys::{mutex, section};
+use crate::sync::per_thread::{EndsWithThread, PerThread};
+use crate::sync::{fork_guard, mutex};
 
 /// A registered thread. It stays listed after it ends, as tools gather its storage then.
 #[derive(Debug, Default)]
@@ -28,7 +28,7 @@ pub struct Thread {
 
 impl Thread {
     fn is_registered(&self) -> bool {
-        self.generation == section::generation() && !self.unregistered.load(Relaxed)
+        self.generation == fork_guard::generation() && !self.unregistered.load(Relaxed)
     }
 }
 
@@ -62,11 +62,11 @@ pub fn with_own<R>(access: impl FnOnce(&Thread) -> R) -> R {
 #[cold]
 fn register() -> Arc<Thread> {
     static SERIALS: AtomicU64 = AtomicU64::new(0);
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let thread = Arc::new(Thread {
         serial: SERIALS.fetch_add(1, Relaxed),
         id: callers_id().unwrap_or_else(|| std::process::id().into()).into(),
-        generation: section::generation(),
+        generation: fork_guard::generation(),
         ..Thread::default()
     });
     if CURRENT.set(Arc::clone(&thread)) {
@@ -77,8 +77,8 @@ fn register() -> Arc<Thread> {
 
 /// This process's registered threads, oldest first.
 pub fn all() -> Vec<Arc<Thread>> {
-    let _section = section::enter();
-    listed().values().filter(|one| one.generation == section::generation()).cloned().collect()
+    let _no_fork = fork_guard::enter();
+    listed().values().filter(|one| one.generation == fork_guard::generation()).cloned().collect()
 }
 
 pub fn forget_all() {

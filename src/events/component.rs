@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use crate::sync::lazy::remembered;
 use crate::sys::environment;
-use crate::sys::lazy::remembered;
 use crate::{Error, ErrorKind, Result};
 
 /// A family of events.

@@ -11,7 +11,7 @@ use super::names::resolve;
 use super::names::syntax::Name;
 use super::sources::{presets, user};
 use super::{Component, Recipe, Scale, registry};
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
 

@@ -21,7 +21,7 @@ mod tests;
 pub(crate) mod trie;
 mod weights;
 
-pub use crate::sys::lazy::lasting;
+pub use crate::sync::lazy::unless_transient;
 pub use component::Component;
 pub use cores::catalogue::Entry;
 pub use cores::identity::{Identity, IdentitySource, identity};

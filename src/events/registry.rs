@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::event::{Definition, Event, NATIVE};
 use super::trie::Trie;
-use crate::sys::section;
+use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 
 /// The most names that a process may look up. The largest CPUs have some 20,000 with their masks.
@@ -40,7 +40,7 @@ pub fn by_code(code: u32) -> Option<Event> {
 /// The event of this definition's name; it is created unless another thread or spelling came first.
 /// A definition whose code is [`NATIVE`] gets the next free one.
 pub fn intern(mut definition: Definition) -> Result<Event> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let mut tally = TALLY.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(event) = by_spelling(&definition.name) {
         return Ok(event);
@@ -62,7 +62,7 @@ pub fn intern(mut definition: Definition) -> Result<Event> {
 
 /// Makes the next look-up of `text` quick. Past the limit it is merely slow.
 pub fn remember(text: &str, event: Event) {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let mut tally = TALLY.lock().unwrap_or_else(PoisonError::into_inner);
     if tally.spellings < MAX_NAMES && by_spelling(text).is_none() {
         tally.spellings += 1;

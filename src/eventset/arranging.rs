@@ -11,8 +11,8 @@ use super::wiring::Wiring;
 use super::{EventSet, Options, faults, opening, switching};
 use crate::events::Recipe;
 use crate::perf::{self, Counter, Encoding, Group, Mode, Role, Site, Unit};
-use crate::sys::section;
-use crate::sys::thread::Identity;
+use crate::sync::fork_guard;
+use crate::sync::identity::Identity;
 use crate::{Error, ErrorKind, Result};
 use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
 
@@ -31,7 +31,7 @@ impl EventSet {
         if self.is_running() {
             return Err(faults::RUNNING.clone());
         }
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         self.counting.iter().for_each(|counting| counting.stop_strays());
         if members.is_empty() {
             if !is_same_target(&options, &self.options) {
@@ -135,7 +135,7 @@ impl EventSet {
 
     /// Does what must be done before the calling thread can start the set.
     pub(crate) fn make_ready(&mut self) -> Result<()> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         if self.counting.as_ref().is_some_and(|counting| !counting.suits_caller()) {
             self.arrange(self.members.clone(), self.options)?;
             // The last run's counts went with the old counters, and zeros must not pass for them.

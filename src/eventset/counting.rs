@@ -14,7 +14,7 @@ use super::plan::Setting;
 use super::source::{self, Sources};
 use super::switching::Switching;
 use super::wiring::{Measured, Wiring};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::events::Recipe;
 use crate::sys::perf_event::{Buffer, Shortcut};
 use crate::sys::user_page::OnCountedThread;
@@ -49,7 +49,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn is_live(&self) -> Quick<bool> {
+    fn is_live(&self) -> StaticResult<bool> {
         if self.phase.is_running() {
             return Ok(true);
         }
@@ -61,7 +61,10 @@ impl Counting {
 
     /// The shortest way to a read, if the set is plain and running. It does not look out for forks.
     #[inline(always)]
-    pub fn read_express<'a>(&self, values: impl FnOnce(usize) -> &'a mut [i64]) -> Option<Quick> {
+    pub fn read_express<'a>(
+        &self,
+        values: impl FnOnce(usize) -> &'a mut [i64],
+    ) -> Option<StaticResult> {
         let (leader, size) = (self.express.get()?, self.plain.len());
         let mut buffer = Buffer::new();
         let words = leader.read(size, &mut buffer).map_err(source::explain);
@@ -70,14 +73,17 @@ impl Counting {
 
     /// The shortest way to a read of a set that has a ledger.
     #[inline(always)]
-    pub fn read_ledger<'a>(&self, values: impl FnOnce(usize) -> &'a mut [i64]) -> Option<Quick> {
+    pub fn read_ledger<'a>(
+        &self,
+        values: impl FnOnce(usize) -> &'a mut [i64],
+    ) -> Option<StaticResult> {
         let ledger = self.ledger.as_deref()?;
         Some(self.enter_read(ledger, values(self.wiring.lines().len())))
     }
 
     /// [`Self::enter`], compiled for the commonest entry.
     #[inline(never)]
-    pub fn enter_read(&self, ledger: &Ledger, values: &mut [i64]) -> Quick {
+    pub fn enter_read(&self, ledger: &Ledger, values: &mut [i64]) -> StaticResult {
         let entered = ledger.enter(Entry::Read, &self.wiring, &self.sources, || self.is_live())?;
         entered.deliver(&self.wiring, values, |to, from| *to = from);
         Ok(())
@@ -85,13 +91,13 @@ impl Counting {
 
     /// The words of a plain set's only group.
     #[inline(always)]
-    fn only_words<'a>(&self, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
+    fn only_words<'a>(&self, buffer: &'a mut Buffer) -> StaticResult<&'a mut [u64]> {
         let source = self.sources.all.first().ok_or(&faults::EMPTY)?;
         self.sources.words(source, self.is_live()?, buffer)
     }
 
     #[inline(always)]
-    fn enter<'a>(&self, ledger: &'a Ledger, entry: Entry) -> Quick<Entered<'a>> {
+    fn enter<'a>(&self, ledger: &'a Ledger, entry: Entry) -> StaticResult<Entered<'a>> {
         self.enter_as(false, ledger, entry)
     }
 
@@ -102,14 +108,14 @@ impl Counting {
         is_starter: bool,
         ledger: &'a Ledger,
         entry: Entry,
-    ) -> Quick<Entered<'a>> {
+    ) -> StaticResult<Entered<'a>> {
         let is_live =
             || self.is_live().or_else(|why| if is_starter { Ok(false) } else { Err(why) });
         ledger.enter(entry, &self.wiring, &self.sources, is_live)
     }
 
     #[inline(always)]
-    pub fn read(&self, values: &mut [i64]) -> Quick {
+    pub fn read(&self, values: &mut [i64]) -> StaticResult {
         if let Some(outcome) = self.read_ledger(|_| &mut *values) {
             return outcome;
         }
@@ -136,7 +142,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    pub fn accumulate(&self, values: &mut [i64]) -> Quick {
+    pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
         let Some(ledger) = &self.ledger else {
             return self.plain.accumulate(self.only_words(&mut Buffer::new())?, values);
         };
@@ -153,7 +159,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    pub fn reset(&self) -> Quick {
+    pub fn reset(&self) -> StaticResult {
         if self.is_live().is_err() {
             // There are no counts to zero, in a spoiled set or in a forked child's.
             self.phase.forgive();
@@ -168,7 +174,7 @@ impl Counting {
     }
 
     /// Each event's outcome. This allocates.
-    pub fn measure(&self, entry: Entry) -> Quick<Vec<Measured>> {
+    pub fn measure(&self, entry: Entry) -> StaticResult<Vec<Measured>> {
         if let Some(ledger) = &self.ledger {
             return Ok(self.enter(ledger, entry)?.measured(&self.wiring));
         }
@@ -185,7 +191,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    pub fn snapshot(&self, snapshot: &mut [u64]) -> Quick {
+    pub fn snapshot(&self, snapshot: &mut [u64]) -> StaticResult {
         let live = self.is_live()?;
         self.sources.visit(
             |_| live,

@@ -12,7 +12,7 @@ use super::plan::Duty;
 use super::scaling::{Stretch, was_interrupted};
 use super::source::{Source, Sources};
 use super::wiring::{Measured, TIMES, Wiring};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::sys::thread;
 
 /// The current page, and one for each of three calls under way at once.
@@ -97,7 +97,7 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn claim(&self) -> Quick<(u64, Entered<'_>)> {
+    fn claim(&self) -> StaticResult<(u64, Entered<'_>)> {
         const PATIENCE: u32 = 200 * PAGES as u32;
         let current = || self.current.load(Acquire) as usize % PAGES;
         let first = current() + 1;
@@ -123,8 +123,8 @@ impl Ledger {
         entry: Entry,
         wiring: &Wiring,
         sources: &Sources,
-        is_live: impl Fn() -> Quick<bool>,
-    ) -> Quick<Entered<'_>> {
+        is_live: impl Fn() -> StaticResult<bool>,
+    ) -> StaticResult<Entered<'_>> {
         let (number, claim) = self.claim()?;
         loop {
             let current = self.current.load(Acquire);
@@ -208,7 +208,7 @@ enum Step {
 impl Page {
     /// Takes in one group's words.
     #[inline(always)]
-    fn advance(&self, old: &Self, entry: Entry, source: &Source, words: &[u64]) -> Quick {
+    fn advance(&self, old: &Self, entry: Entry, source: &Source, words: &[u64]) -> StaticResult {
         let floor = old.floor.load(Relaxed);
         let (Some(old), Some(new)) =
             (old.lines.get(source.words.clone()), self.lines.get(source.words.clone()))

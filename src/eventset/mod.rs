@@ -27,9 +27,9 @@ pub use options::{Options, Target};
 pub(crate) use phase::Echo;
 pub use reading::{Evaluator, Reading, Value};
 
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::events::Event;
-use crate::sys::section;
+use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 use counting::Counting;
 use demand::Member;
@@ -178,7 +178,7 @@ impl EventSet {
     /// False if counters must be opened before a start: for another thread, after a fork, or to see
     /// whether they fit beside another set's.
     #[inline(always)]
-    pub(crate) fn is_ready(&self) -> Quick<bool> {
+    pub(crate) fn is_ready(&self) -> StaticResult<bool> {
         let counting = self.counting()?;
         let is_ready = counting.suits_caller() && !counting.has_rival();
         if counting.phase.is_running() { Err(&faults::RUNNING) } else { Ok(is_ready) }
@@ -186,20 +186,20 @@ impl EventSet {
 
     /// Most of the start of a set that [is ready](Self::is_ready), or has just been made so.
     #[inline(always)]
-    pub(crate) fn begin_start(&self) -> Quick {
+    pub(crate) fn begin_start(&self) -> StaticResult {
         self.counting()?.begin_start()
     }
 
     /// The rest, after which the caller should return in as few instructions as it can.
     #[inline(always)]
-    pub(crate) fn finish_start(&self) -> Quick {
+    pub(crate) fn finish_start(&self) -> StaticResult {
         self.counting()?.release_brake()
     }
 
     /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
     /// [`ErrorKind::Lost`] means that some event could not be counted.
     #[inline(always)]
-    pub fn stop(&self) -> Quick {
+    pub fn stop(&self) -> StaticResult {
         if self.is_running() {
             self.begin_stop();
         }
@@ -214,20 +214,20 @@ impl EventSet {
     }
 
     #[inline(always)]
-    pub(crate) fn finish_stop(&self) -> Quick {
+    pub(crate) fn finish_stop(&self) -> StaticResult {
         self.counting.as_ref().ok_or(&faults::NOT_RUNNING)?.finish_stop()
     }
 
     /// Zeroes the counts.
     #[inline(always)]
-    pub fn reset(&self) -> Quick {
+    pub fn reset(&self) -> StaticResult {
         self.counting.as_deref().map_or(Ok(()), Counting::reset)
     }
 
     /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
     /// of an `f64`, and an event that had no turn is 0. [`Self::readings`] has types.
     #[inline(always)]
-    pub fn read(&self, values: &mut [i64]) -> Quick {
+    pub fn read(&self, values: &mut [i64]) -> StaticResult {
         let values = self.room(values)?;
         self.counting.as_ref().map_or(Ok(()), |counting| counting.read(values))
     }
@@ -239,7 +239,7 @@ impl EventSet {
     pub(crate) fn read_express<'a>(
         &self,
         values: impl FnOnce(usize) -> &'a mut [i64],
-    ) -> Option<Quick> {
+    ) -> Option<StaticResult> {
         self.counting.as_ref()?.read_express(values)
     }
 
@@ -259,19 +259,19 @@ impl EventSet {
     pub(crate) fn read_ledger<'a>(
         &self,
         values: impl FnOnce(usize) -> &'a mut [i64],
-    ) -> Option<Quick> {
+    ) -> Option<StaticResult> {
         self.counting.as_ref()?.read_ledger(values)
     }
 
     /// Adds each event's value to `values` and resets, with no gap between the two.
     #[inline(always)]
-    pub fn accumulate(&self, values: &mut [i64]) -> Quick {
+    pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
         let values = self.room(values)?;
         self.counting.as_ref().map_or(Ok(()), |counting| counting.accumulate(values))
     }
 
     /// Writes the coverage of the values that were last read: see [`Reading::coverage`].
-    pub fn coverage(&self, coverage: &mut [f64]) -> Quick {
+    pub fn coverage(&self, coverage: &mut [f64]) -> StaticResult {
         let coverage = self.room(coverage)?;
         self.counting.iter().for_each(|counting| counting.coverage(coverage));
         Ok(())
@@ -296,22 +296,22 @@ impl EventSet {
     /// Writes the kernel's raw totals, [`Evaluator::words`] of them, which no reset affects. This is
     /// the way to measure intervals that nest or overlap.
     #[inline(always)]
-    pub fn snapshot(&self, words: &mut [u64]) -> Quick {
+    pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
         self.counting()?.snapshot(words)
     }
 
     /// What makes sense of the snapshots taken until the set is next changed or started.
-    pub fn evaluator(&self) -> Quick<Evaluator> {
+    pub fn evaluator(&self) -> StaticResult<Evaluator> {
         Ok(Evaluator(Arc::clone(&self.counting()?.wiring)))
     }
 
     #[inline(always)]
-    fn counting(&self) -> Quick<&Counting> {
+    fn counting(&self) -> StaticResult<&Counting> {
         self.counting.as_deref().ok_or(&faults::EMPTY)
     }
 
     #[inline(always)]
-    fn room<'a, T>(&self, values: &'a mut [T]) -> Quick<&'a mut [T]> {
+    fn room<'a, T>(&self, values: &'a mut [T]) -> StaticResult<&'a mut [T]> {
         values.get_mut(..self.len()).ok_or(&faults::TOO_FEW_VALUES)
     }
 }
@@ -360,7 +360,7 @@ impl Drop for EventSet {
     fn drop(&mut self) {
         // Closing a descriptor is a cancellation point.
         if let Some(counting) = self.counting.take() {
-            let _section = section::enter();
+            let _no_fork = fork_guard::enter();
             drop(counting);
         }
     }

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::perf::Domain;
+use crate::sync::lazy::remembered;
 use crate::sys::environment;
-use crate::sys::lazy::remembered;
 
 /// Whose work a set counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

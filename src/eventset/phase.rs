@@ -4,8 +4,8 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::faults;
-use crate::error::Quick;
-use crate::sys::section;
+use crate::error::StaticResult;
+use crate::sync::fork_guard;
 
 pub const STOPPED: u32 = u32::MAX;
 /// Stopped with no counts, by a start or a stop that failed.
@@ -25,7 +25,7 @@ impl Echo {
     #[cfg(feature = "capi")]
     #[inline(always)]
     pub fn is_running(self) -> bool {
-        !self.0.load(Acquire) == section::generation()
+        !self.0.load(Acquire) == fork_guard::generation()
     }
 }
 
@@ -36,7 +36,7 @@ impl Phase {
 
     #[inline(always)]
     pub fn is_running(&self) -> bool {
-        self.word() == section::generation()
+        self.word() == fork_guard::generation()
     }
 
     #[inline(always)]
@@ -46,7 +46,7 @@ impl Phase {
 
     /// Whether a read goes to the kernel, rather than to the words frozen at the stop.
     #[inline(always)]
-    pub fn is_live(&self) -> Quick<bool> {
+    pub fn is_live(&self) -> StaticResult<bool> {
         match self.0.load(Acquire) {
             STOPPED => Ok(false),
             // The frozen words and the baselines are being replaced, one after the other.
@@ -57,19 +57,19 @@ impl Phase {
     }
 
     #[inline(always)]
-    pub fn begin_start(&self) -> Quick {
+    pub fn begin_start(&self) -> StaticResult {
         let if_stopped = |phase| matches!(phase, STOPPED | SPOILED).then_some(STARTING);
         self.0.fetch_update(Acquire, Relaxed, if_stopped).map(drop).map_err(|_| &faults::RUNNING)
     }
 
     #[inline(always)]
     pub fn run(&self) {
-        self.settle(section::generation());
+        self.settle(fork_guard::generation());
     }
 
     #[inline(always)]
-    pub fn begin_stop(&self) -> Quick {
-        let begun = self.0.compare_exchange(section::generation(), STOPPING, Acquire, Relaxed);
+    pub fn begin_stop(&self) -> StaticResult {
+        let begun = self.0.compare_exchange(fork_guard::generation(), STOPPING, Acquire, Relaxed);
         begun.map(drop).map_err(|_| &faults::NOT_RUNNING)
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::faults;
 use super::scaling::was_interrupted;
 use super::wiring::TIMES;
-use crate::error::Quick;
+use crate::error::StaticResult;
 
 /// The group's words at the last start or reset.
 #[derive(Debug, Default)]
@@ -42,7 +42,7 @@ impl Plain {
 
     /// The counts among `words`, unless the group missed some of the time since the baseline.
     #[inline(always)]
-    fn checked<'a>(&self, words: &'a [u64]) -> Quick<&'a [u64]> {
+    fn checked<'a>(&self, words: &'a [u64]) -> StaticResult<&'a [u64]> {
         let (&[enabled, running], counts) = words.split_first_chunk().ok_or(&faults::UNREADABLE)?;
         if enabled != running {
             self.check_times(enabled, running)?;
@@ -52,7 +52,7 @@ impl Plain {
 
     #[cold]
     #[inline(never)]
-    fn check_times(&self, enabled: u64, running: u64) -> Quick {
+    fn check_times(&self, enabled: u64, running: u64) -> StaticResult {
         let since = |now: u64, then: &AtomicU64| now.saturating_sub(then.load(Relaxed));
         let (enabled, running) = (since(enabled, &self.times[0]), since(running, &self.times[1]));
         if self.has_times && was_interrupted(enabled, running) {
@@ -63,7 +63,7 @@ impl Plain {
     }
 
     #[inline(always)]
-    pub fn read(&self, words: &[u64], values: &mut [i64]) -> Quick {
+    pub fn read(&self, words: &[u64], values: &mut [i64]) -> StaticResult {
         self.subtract(self.checked(words)?, |&count| Some(count), values);
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Plain {
     }
 
     #[inline(always)]
-    pub fn accumulate(&self, words: &[u64], values: &mut [i64]) -> Quick {
+    pub fn accumulate(&self, words: &[u64], values: &mut [i64]) -> StaticResult {
         for ((value, base), &count) in values.iter_mut().zip(&self.counts).zip(self.checked(words)?)
         {
             *value = value.wrapping_add(count.saturating_sub(raise(base, count)) as i64);

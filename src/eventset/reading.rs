@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::faults;
 use super::scaling::{Stretch, was_interrupted};
 use super::wiring::{Measured, TIMES, Wiring};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::events::{Event, Recipe};
 
 /// What an event came to.
@@ -73,7 +73,7 @@ impl Evaluator {
 
     /// The readings of an interval: one snapshot less an earlier one, word by word, or a sum of such
     /// differences. Summing first is the best way to measure many short intervals in turns.
-    pub fn readings(&self, interval: &[u64]) -> Quick<Vec<Reading>> {
+    pub fn readings(&self, interval: &[u64]) -> StaticResult<Vec<Reading>> {
         let totals = self.scaled(interval)?;
         let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
         let values = self.0.demands().zip(values);
@@ -82,14 +82,14 @@ impl Evaluator {
 
     /// For each event that is a top-down share, the slots of the interval that it is a part of. They
     /// are its weight in a mean over threads.
-    pub fn slots(&self, interval: &[u64]) -> Quick<Vec<Option<u64>>> {
+    pub fn slots(&self, interval: &[u64]) -> StaticResult<Vec<Option<u64>>> {
         let totals = self.scaled(interval)?;
         let slots = self.0.outputs().iter().map(|output| output.slots(&|word| totals[word]));
         Ok(slots.map(|slots| Some(slots?.round() as u64)).collect())
     }
 
     /// The words of an interval, with the counts of groups that took turns scaled up.
-    fn scaled(&self, interval: &[u64]) -> Quick<Vec<u64>> {
+    fn scaled(&self, interval: &[u64]) -> StaticResult<Vec<u64>> {
         let mut totals = interval.get(..self.words()).ok_or(&faults::TOO_FEW_VALUES)?.to_vec();
         for span in &self.0.spans {
             let Some(([enabled, running], counts)) =

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::plan::{Duty, Planned};
 use super::wiring::{Span, TIMES};
 use super::{Options, faults};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::perf::{Counter, Group, Site, Unit};
+use crate::sync::identity::Identity;
 use crate::sys::perf_event::{Buffer, Leader, Unread};
-use crate::sys::thread::{self, Identity};
+use crate::sys::thread;
 use crate::sys::user_page::OnCountedThread;
 
 /// What the kernel's times of a group are good for.
@@ -88,7 +89,11 @@ impl Source {
 
     /// The group's words as they are now.
     #[inline(always)]
-    pub fn read<'a>(&self, owner: &Identity, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
+    pub fn read<'a>(
+        &self,
+        owner: &Identity,
+        buffer: &'a mut Buffer,
+    ) -> StaticResult<&'a mut [u64]> {
         let Some(group) = &self.group else { return Self::ask_usage(owner, buffer) };
         if self.way != Way::Call && read_otherwise(group, owner, buffer)? {
             return Ok(buffer.filled());
@@ -103,7 +108,7 @@ impl Source {
     }
 
     #[inline(never)]
-    fn ask_usage<'a>(owner: &Identity, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
+    fn ask_usage<'a>(owner: &Identity, buffer: &'a mut Buffer) -> StaticResult<&'a mut [u64]> {
         if !owner.is_current() && owner.id != thread::id() {
             return Err(&faults::OTHER_THREAD);
         }
@@ -113,12 +118,12 @@ impl Source {
 
     /// Turns the group on, with a fresh period for each counter that overflows.
     #[inline(always)]
-    pub fn switch_on(&self) -> Quick {
+    pub fn switch_on(&self) -> StaticResult {
         self.group.as_ref().map_or(Ok(()), Group::start).map_err(|_| &faults::UNSWITCHABLE)
     }
 
     #[inline(always)]
-    pub fn switch_off(&self) -> Quick {
+    pub fn switch_off(&self) -> StaticResult {
         self.group.as_ref().map_or(Ok(()), Group::stop).map_err(|_| &faults::UNSWITCHABLE)
     }
 }
@@ -127,7 +132,7 @@ impl Source {
 ///
 /// Apart from its callers, which would otherwise run short of registers on their usual way.
 #[inline(never)]
-fn read_otherwise(group: &Group, owner: &Identity, buffer: &mut Buffer) -> Quick<bool> {
+fn read_otherwise(group: &Group, owner: &Identity, buffer: &mut Buffer) -> StaticResult<bool> {
     if group.was_throttled() {
         return Err(&faults::THROTTLED);
     }
@@ -174,12 +179,12 @@ impl Sources {
         source: &Source,
         live: bool,
         buffer: &'a mut Buffer,
-    ) -> Quick<&'a mut [u64]> {
+    ) -> StaticResult<&'a mut [u64]> {
         if live { source.read(&self.owner, buffer) } else { self.thaw(source, buffer) }
     }
 
     #[inline(always)]
-    fn thaw<'a>(&self, source: &Source, buffer: &'a mut Buffer) -> Quick<&'a mut [u64]> {
+    fn thaw<'a>(&self, source: &Source, buffer: &'a mut Buffer) -> StaticResult<&'a mut [u64]> {
         let frozen = self.frozen(source);
         let word = |at: usize| frozen.get(at).map(|word| word.load(Relaxed));
         buffer.fill(frozen.len(), word).ok_or(&faults::UNREADABLE)
@@ -190,8 +195,8 @@ impl Sources {
     pub fn visit(
         &self,
         is_live: impl Fn(&Source) -> bool,
-        mut visit: impl FnMut(&Source, &[u64]) -> Quick,
-    ) -> Quick {
+        mut visit: impl FnMut(&Source, &[u64]) -> StaticResult,
+    ) -> StaticResult {
         let (mut buffer, mut anchor) = (Buffer::new(), 0);
         for source in self.all.iter().filter(|source| source.duty != Duty::Signals) {
             let live = is_live(source);

@@ -12,7 +12,7 @@ use super::phase::{SPOILED, STOPPED};
 use super::plan::{Duty, Setting};
 use super::source::{Source, Sources};
 use super::{Target, faults};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::perf::{Group, Site};
 use crate::sys::perf_event::{Leader, Shortcut};
 
@@ -99,7 +99,7 @@ impl Counting {
 
     /// All of a start but [`Self::release_brake`].
     #[inline(always)]
-    pub fn begin_start(&self) -> Quick {
+    pub fn begin_start(&self) -> StaticResult {
         let switching = &self.switching;
         if switching.unfrozen.load(Relaxed) {
             self.rehearse();
@@ -128,7 +128,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    pub fn release_brake(&self) -> Quick {
+    pub fn release_brake(&self) -> StaticResult {
         match self.switching.brake {
             Some(brake) if brake.switch(true).is_err() => return self.abandon_start(),
             Some(brake) => self.switching.released.set(Some(brake)),
@@ -139,7 +139,7 @@ impl Counting {
     }
 
     #[inline(always)]
-    fn take_baseline(&self) -> Quick {
+    fn take_baseline(&self) -> StaticResult {
         // A signal handler that stops the set in the middle of a start leaves groups on.
         let unfrozen =
             self.switching.unfrozen.load(Relaxed) || self.switching.released.get().is_some();
@@ -170,14 +170,14 @@ impl Counting {
     }
 
     #[inline(never)]
-    fn prepare_first_start(&self) -> Quick {
+    fn prepare_first_start(&self) -> StaticResult {
         let is_off = |source: &&Source| source.group.as_ref().is_some_and(|group| !group.is_on());
         let sources = self.sources.all.iter().filter(|source| source.stays_on());
         sources.filter(is_off).try_for_each(Source::switch_on)
     }
 
     #[cold]
-    fn abandon_start(&self) -> Quick {
+    fn abandon_start(&self) -> StaticResult {
         // The start's own error is the one to report.
         let _ = self.finish_stop();
         self.switching.stale.store(true, Relaxed);
@@ -207,7 +207,7 @@ impl Counting {
 
     /// Always leaves the set stopped, if it was running.
     #[inline(always)]
-    pub fn finish_stop(&self) -> Quick {
+    pub fn finish_stop(&self) -> StaticResult {
         let switching = &self.switching;
         self.phase.begin_stop()?;
         self.express.set(None);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::files::{SYSTEM, value};
 use crate::Result;
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 
 /// What a cache or TLB is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,21 +1,21 @@
 //! The process's files and memory, as they are now.
 
 use super::files::{kibibytes, unreadable};
+use crate::sync::fork_guard;
 pub use crate::sys::loader::LoadedFile;
 use crate::sys::loader::{loaded_files, page_size};
-use crate::sys::section;
 use crate::{Error, ErrorKind, Result};
 
 /// The running program.
 pub fn executable() -> Result<LoadedFile> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let path = std::env::current_exe().map_err(|error| unreadable("/proc/self/exe", error))?;
     Ok(LoadedFile { path, ..loaded_files().into_iter().next().unwrap_or_default() })
 }
 
 /// The shared libraries that are loaded, with links in their paths resolved.
 pub fn shared_libraries() -> Vec<LoadedFile> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let mut files = loaded_files();
     // Only the program and the kernel's vDSO have no directory.
     files.retain(|file| file.path.components().count() > 1 && !file.text.is_empty());
@@ -60,7 +60,7 @@ pub struct Memory {
 pub fn memory() -> Result<Memory> {
     // Unlike /proc/self, this still has the figures once the first thread has exited.
     const STATUS: &str = "/proc/thread-self/status";
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let status = std::fs::read(STATUS).map_err(|error| unreadable(STATUS, error))?;
     let status = String::from_utf8_lossy(&status);
     let figures = &status[status.find("\nVmPeak").unwrap_or(0)..];

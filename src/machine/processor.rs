@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use super::clock::max_mhz;
 use super::files::{SYSTEM, field, unreadable, value};
 use crate::Result;
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 
 const CPUINFO: &str = "/proc/cpuinfo";
 

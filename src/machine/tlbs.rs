@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Holds;
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::remembered;
 
 /// One TLB, as used for one page size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use super::files::{SYSTEM, kibibytes, list, value};
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 use crate::{Error, ErrorKind, Result};
 
 /// One hardware thread. Cores and sockets are counted from 0 across the machine, without the gaps

@@ -7,8 +7,8 @@ use perf_event_open_sys::bindings;
 
 use super::group::attributes;
 use super::{Counter, Domain, Encoding, Group, Mode, Role, Site, Unit};
+use crate::sync::fork_guard;
 use crate::sys::perf_event::Descriptor;
-use crate::sys::section;
 use crate::{Error, ErrorKind, Result};
 
 /// `kernel.perf_event_paranoid`, if the kernel has perf_event and `/proc` is mounted.
@@ -22,7 +22,7 @@ pub fn watchdog_is_on() -> bool {
 }
 
 fn kernel_setting(name: &str) -> Option<i32> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     std::fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
 }
 
@@ -32,7 +32,7 @@ pub fn probe(unit: Unit, encoding: &Encoding) -> Result<()> {
 }
 
 fn open_alone(site: Site, counter: Counter) -> Result<()> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let counters: Vec<_> = counter.required_leader().into_iter().chain([counter]).collect();
     Group::open(site, Mode::default(), &counters).map(drop)
 }
@@ -43,7 +43,7 @@ pub fn missing_pmu() -> Option<Error> {
     if HAS_OPENED.load(Relaxed) {
         return None;
     }
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let is_absent = |kind, config: u32| {
         let mut attr = attributes(kind, config.into());
         attr.set_disabled(1);

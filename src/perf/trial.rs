@@ -5,7 +5,7 @@ use perf_event_open_sys::bindings::PERF_COUNT_HW_CPU_CYCLES;
 
 use super::refusal::{counters_taken, watchdog_is_on};
 use super::{Counter, Domain, Group, Mode, Site};
-use crate::sys::lazy::lasting;
+use crate::sync::lazy::unless_transient;
 use crate::sys::perf_event::{Buffer, Unread};
 use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
@@ -28,8 +28,10 @@ pub fn fits(site: Site, counters: &[Counter], run: bool) -> Result<()> {
 /// How many copies of `counter` pass the kernel's own check as one group.
 pub fn most_copies(site: Site, counter: Counter) -> Result<usize> {
     const MORE_THAN_ANY: usize = 32;
-    let Ok(mut group) = lasting(open_copy(site, &[counter], checked(false)))? else { return Ok(0) };
-    _ = lasting(group.extend(&[counter; MORE_THAN_ANY - 2]))?;
+    let Ok(mut group) = unless_transient(open_copy(site, &[counter], checked(false)))? else {
+        return Ok(0);
+    };
+    _ = unless_transient(group.extend(&[counter; MORE_THAN_ANY - 2]))?;
     Ok(group.counters().len())
 }
 

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use super::launch::Launch;
 use super::report::Header;
-use crate::sys::{environment, files, section};
+use crate::sync::fork_guard;
+use crate::sys::{environment, files};
 
 const NAME: &str = "papi_hl_output";
 
@@ -28,7 +29,7 @@ fn file_name(number: u64) -> String {
 /// The first number to try, and the step to the next. A forked child leaves its parent the first.
 fn numbering(launch: &Launch) -> (u64, u64) {
     let (own, stride) = launch.rank.map_or((0, 1), |rank| (rank.into(), RANK_STRIDE));
-    (if section::generation() == 0 { own } else { own + stride }, stride)
+    (if fork_guard::generation() == 0 { own } else { own + stride }, stride)
 }
 
 /// Has `write` make this process's report, and returns where it went.

@@ -13,8 +13,9 @@ use super::problems::{Kind, Problems};
 use super::recorder::Recorder;
 use super::report::{Header, Report, Thread};
 use super::summary::Summary;
-use crate::sys::mutex::lock;
-use crate::sys::{environment, files, lifetime, section};
+use crate::sync::fork_guard;
+use crate::sync::mutex::lock;
+use crate::sys::{environment, files, lifetime};
 use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
 
 /// This process's, or an ancestor's.
@@ -41,12 +42,12 @@ pub struct Process {
 
 impl Process {
     pub fn existing() -> Option<Arc<Self>> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         lock(&LATEST).clone().filter(|process| process.is_this_one())
     }
 
     pub fn current() -> Arc<Self> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let mut latest = lock(&LATEST);
         let parent = latest.take_if(|process| !process.is_this_one());
         if let Some(parent) = &parent {
@@ -66,7 +67,7 @@ impl Process {
         // The program may change its working directory before it ends.
         let directory = environment::path("PAPI_OUTPUT_DIRECTORY").unwrap_or_else(|| ".".into());
         Self {
-            generation: section::generation(),
+            generation: fork_guard::generation(),
             _parent: parent,
             launch: Launch::of_this_process(),
             directory: std::path::absolute(&directory).unwrap_or(directory),
@@ -84,11 +85,11 @@ impl Process {
 
     #[inline]
     pub fn is_this_one(&self) -> bool {
-        self.generation == section::generation()
+        self.generation == fork_guard::generation()
     }
 
     pub fn request(&self, events: String) -> Result<()> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         self.requested.set(Some(events)).map_err(|_| {
             Error::new(ErrorKind::Running, "the events are chosen once, before the first region")
         })
@@ -144,12 +145,12 @@ impl Process {
     }
 
     pub fn recorders(&self) -> Vec<&'static Recorder> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         lock(&self.recorders).clone()
     }
 
     pub fn note(&self, kind: Kind, item: &str, cause: impl Display) {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         lock(&self.problems).note(kind, item, cause);
     }
 
@@ -162,7 +163,7 @@ impl Process {
     fn refuse(&self) -> Error {
         const TEXT: &str = "the report of regions is closed, so later calls are not in it";
         if !self.has_refused.swap(true, Relaxed) {
-            let _section = section::enter();
+            let _no_fork = fork_guard::enter();
             environment::warn(TEXT);
         }
         Error::new(ErrorKind::NotRunning, TEXT)
@@ -170,7 +171,7 @@ impl Process {
 
     /// Writes the report, once.
     pub fn finish(&self) -> Result<Option<PathBuf>> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         if self.is_finished.swap(true, Relaxed) || self.columns.get().is_none() {
             return Ok(None);
         }

@@ -20,8 +20,9 @@ use super::nesting::Nesting;
 use super::problems::Kind;
 use super::process::Process;
 use super::summary::{Summary, Total};
-use crate::sys::per_thread::{EndsWithThread, PerThread};
-use crate::sys::{section, thread};
+use crate::sync::fork_guard;
+use crate::sync::per_thread::{EndsWithThread, PerThread};
+use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// Other threads take these only to end the recording, so opening one need not wake anybody. That
@@ -71,7 +72,7 @@ impl Recorder {
 
     #[cold]
     fn create() -> Result<&'static Self> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let recorder: &Self = Box::leak(Box::new(Self {
             thread_id: thread::id(),
             process: Process::current(),
@@ -146,7 +147,7 @@ impl Recorder {
 
     #[cold]
     fn prepare(&self, state: &mut State, host: &Host, name: &str) -> Result<u32> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         if !state.meter.is_started {
             let evaluator = state.meter.start(&self.process, host);
             state.evaluator = evaluator.map(|new| self.journal.lock().adopt(new));
@@ -278,7 +279,7 @@ impl Recorder {
 
     /// False if the counters were not started.
     pub fn stop(&self) -> Result<bool> {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         self.call(|state| {
             let was_started = state.meter.is_started;
             state.meter.stop(&self.process);
@@ -327,7 +328,7 @@ impl Recorder {
 
 impl EndsWithThread for Farewell {
     fn thread_ended(&self) {
-        let (_section, recorder) = (section::enter(), self.0);
+        let (_no_fork, recorder) = (fork_guard::enter(), self.0);
         CURRENT.set(None);
         if recorder.process.is_this_one() && !recorder.is_inside.load(Relaxed) {
             let state = std::mem::take(&mut *recorder.state.lock());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::Column;
 use super::journal::{Entry, Journal, Moment};
-use crate::error::Quick;
+use crate::error::StaticResult;
 use crate::events::ValueType;
 use crate::{Error, Evaluator, Reading, Value};
 
@@ -207,7 +207,7 @@ impl Filler<'_> {
     }
 }
 
-fn readings(journal: &Journal, entry: &Entry, columns: &[Column]) -> Quick<Vec<Reading>> {
+fn readings(journal: &Journal, entry: &Entry, columns: &[Column]) -> StaticResult<Vec<Reading>> {
     let Some(evaluator) = entry.evaluator else { return Ok(missing(columns)) };
     let evaluator = &journal.evaluators[evaluator as usize];
     let deltas = evaluator.readings(&entry.interval)?;

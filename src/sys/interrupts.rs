@@ -7,7 +7,8 @@ use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use super::{mutex, section, signal, thread};
+use super::{signal, thread};
+use crate::sync::{fork_guard, mutex};
 
 /// Who sent a signal.
 #[derive(Clone, Copy, Debug)]
@@ -138,7 +139,7 @@ pub struct Installed(());
 impl Installed {
     pub fn new<R: Receiver>() -> Self {
         extern "C" fn ignore(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {}
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let (users, replaced) = &mut *mutex::lock(&INSTALLED);
         if *users == 0 {
             let hosts = exchange(signal::number(), None);
@@ -157,7 +158,7 @@ impl Installed {
 
 impl Drop for Installed {
     fn drop(&mut self) {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let (users, replaced) = &mut *mutex::lock(&INSTALLED);
         *users -= 1;
         if *users == 0 {
@@ -190,7 +191,7 @@ impl CpuTimer {
             libc::syscall(libc::SYS_timer_create, clock, &raw mut event, id.as_mut_ptr())
         } {
             // SAFETY: as above.
-            0 => Ok(Self { id: unsafe { id.assume_init() }, generation: section::generation() }),
+            0 => Ok(Self { id: unsafe { id.assume_init() }, generation: fork_guard::generation() }),
             _ => Err(io::Error::last_os_error()),
         }
     }
@@ -210,7 +211,7 @@ impl CpuTimer {
 
     /// A forked child has no timers, and may give the id to one of its own.
     fn is_ours(&self) -> bool {
-        self.generation == section::generation()
+        self.generation == fork_guard::generation()
     }
 }
 

@@ -12,8 +12,9 @@ use perf_event_open_sys::bindings::perf_event_attr;
 use pfm_sys::{PFM_ERR_INVAL, PFM_PLM0, PFM_PLM3, PFM_SUCCESS};
 use pfm_sys::{pfm_attr_ctrl_t, pfm_attr_t, pfm_os_t, pfm_pmu_type_t};
 
-use super::section::{self, Section};
-use super::{environment, mutex};
+use super::environment;
+use crate::sync::fork_guard::{self, ForkGuard};
+use crate::sync::mutex;
 use crate::{Error, ErrorKind, Result};
 
 #[repr(C)]
@@ -161,21 +162,21 @@ pub struct Attribute {
 /// An initialised libpfm4, held by one thread at a time.
 pub struct Libpfm {
     functions: MutexGuard<'static, Functions>,
-    _section: Section,
+    _no_fork: ForkGuard,
 }
 
 /// libpfm4, which is loaded and initialised by the first call.
 pub fn lock() -> Result<Libpfm> {
     static LIBRARY: OnceLock<Mutex<Functions>> = OnceLock::new();
     static LOADING: Mutex<()> = Mutex::new(());
-    let section = section::enter();
+    let section = fork_guard::enter();
     let _loading = mutex::lock(&LOADING);
     let library = match LIBRARY.get() {
         Some(library) => library,
         None => load().map(|functions| LIBRARY.get_or_init(|| Mutex::new(functions)))?,
     };
     let functions = mutex::lock(library);
-    Ok(Libpfm { functions, _section: section })
+    Ok(Libpfm { functions, _no_fork: section })
 }
 
 /// Whether it gives the codes of PMUs that it does not find in this machine.

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::sys::section;
+use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 
 /// The size limit of a file, ten times that of Intel's largest event list.
@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 32 << 20;
 
 /// A file's text without a byte-order mark; `None` if there is no such file.
 pub fn text(path: &Path) -> Result<Option<String>> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let mut bytes = Vec::with_capacity(128);
     let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
     // The kernel pads some files of a hybrid CPU's PMUs with NUL bytes.
@@ -35,7 +35,7 @@ pub fn required(path: &Path) -> Result<String> {
 
 /// The names in a directory, with numbers in their order; none if there is no such directory.
 pub fn names(path: &Path) -> Result<Vec<String>> {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
     let read = fs::read_dir(path).and_then(|entries| entries.map(name).collect());
     let mut names: Vec<String> = found(path, read)?.unwrap_or_default();

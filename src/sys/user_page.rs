@@ -7,8 +7,8 @@ use std::{io, iter};
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
 use super::perf_event::Descriptor;
-use super::section;
-use super::thread::Identity;
+use crate::sync::fork_guard;
+use crate::sync::identity::Identity;
 
 const CAN_READ_DIRECTLY: u64 = 1 << 2;
 
@@ -40,7 +40,7 @@ impl OnCountedThread {
     /// generation that opened and started them, and is no generation while they are stopped.
     #[inline(always)]
     pub fn check_started(owner: &Identity, started_in: u32) -> Option<Self> {
-        (owner.has_this_handle() && started_in == section::generation()).then_some(Self(()))
+        (owner.has_this_handle() && started_in == fork_guard::generation()).then_some(Self(()))
     }
 }
 
@@ -66,7 +66,7 @@ impl UserPage {
         let page =
             iter::repeat_with(map).find(|&page| page != libc::MAP_FAILED || !is_interrupted())?;
         let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
-        Some(Self { page, generation: section::generation(), pages })
+        Some(Self { page, generation: fork_guard::generation(), pages })
     }
 
     /// How many bytes the kernel has ever written to the ring buffer; 0 in a forked child.
@@ -74,7 +74,7 @@ impl UserPage {
     pub fn bytes_logged(&self) -> u64 {
         // SAFETY: the page stays mapped while `self` lives, in the process that mapped it.
         let head = || unsafe { (&raw const (*self.page.as_ptr()).data_head).read_volatile() };
-        if self.generation == section::generation() { head() } else { 0 }
+        if self.generation == fork_guard::generation() { head() } else { 0 }
     }
 
     /// The total that `read()` would give, or `None` when the page says to use `read()`.
@@ -110,7 +110,7 @@ impl UserPage {
 impl Drop for UserPage {
     fn drop(&mut self) {
         // A forked child does not get the page, and may have something else at its address.
-        if self.generation == section::generation() {
+        if self.generation == fork_guard::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
             unsafe { libc::munmap(self.page.as_ptr().cast(), bytes(self.pages)) };
         }

@@ -22,7 +22,7 @@ use schema::{IndexEntry, event_key, name_key};
 pub use share::Share;
 
 use crate::formula::Formula;
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::remembered;
 
 // Bytes rather than Rust statics, whose every string the loader would have to relocate.
 static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.postcard"));

@@ -26,7 +26,7 @@ mod plan {
 
 mod source {
     use super::*;
-    use crate::error::Quick;
+    use crate::error::StaticResult;
 
     pub struct Source {
         pub words: std::ops::Range<usize>,
@@ -40,8 +40,8 @@ mod source {
         pub fn visit(
             &self,
             _: impl Fn(&Source) -> bool,
-            mut visit: impl FnMut(&Source, &[u64]) -> Quick,
-        ) -> Quick {
+            mut visit: impl FnMut(&Source, &[u64]) -> StaticResult,
+        ) -> StaticResult {
             let now = self.0.fetch_add(1, SeqCst) + 1;
             visit(&Source { words: 0..3, duty: plan::Duty::Rotates }, &[0, 0, now])
         }

@@ -31,14 +31,16 @@ impl Error {
 }
 
 mod error {
-    pub type Quick<T = ()> = Result<T, &'static &'static str>;
+    pub type StaticResult<T = ()> = Result<T, &'static &'static str>;
+}
+
+mod sync {
+    pub mod fork_guard {
+        pub fn enter() -> impl Sized {}
+    }
 }
 
 mod sys {
-    pub mod section {
-        pub fn enter() -> impl Sized {}
-    }
-
     pub mod thread {
         pub fn handle() -> usize {
             loom::thread_local!(static PLACE: Box<u8> = Box::new(0));

@@ -7,7 +7,7 @@ use loom::thread::{LocalKey, spawn};
 
 use crate::explore;
 
-real!(section);
+real!(fork_guard);
 
 /// The short cuts that the standard `LocalKey` has for a `Cell`.
 struct Local(&'static LocalKey<Cell<u32>>);
@@ -33,19 +33,19 @@ struct Memory(loom::cell::Cell<u32>);
 unsafe impl Sync for Memory {}
 
 fn fork_beside_a_section(forks_inside_one: bool) {
-    drop(section::enter());
+    drop(fork_guard::enter());
     let memory = Arc::new(Memory(loom::cell::Cell::new(0)));
     let theirs = Arc::clone(&memory);
     let other = spawn(move || {
-        let _outer = section::enter();
+        let _outer = fork_guard::enter();
         theirs.0.set(1);
-        drop(section::enter());
+        drop(fork_guard::enter());
         theirs.0.set(2);
     });
-    let _own = forks_inside_one.then(section::enter);
-    section::before_fork();
+    let _own = forks_inside_one.then(fork_guard::enter);
+    fork_guard::before_fork();
     assert_ne!(memory.0.get(), 1);
-    section::in_parent();
+    fork_guard::in_parent();
     other.join().unwrap();
 }
 

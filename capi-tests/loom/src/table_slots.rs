@@ -6,9 +6,8 @@ use loom::cell::Cell;
 use loom::thread::spawn;
 
 use crate::explore;
-use crate::sys::thread;
 
-real!(slots);
+real!(handle_table);
 
 /// Loom fails if a use of it is not ordered with a change, or with its drop.
 struct Value(Cell<u32>);
@@ -19,14 +18,17 @@ impl Drop for Value {
     }
 }
 
-fn table() -> Arc<slots::Slots<Value>> {
-    Arc::new(slots::Slots::new())
+fn table() -> Arc<handle_table::Slots<Value>> {
+    Arc::new(handle_table::Slots::new())
 }
 
 // SAFETY: that the table orders its uses is what the tests show.
 unsafe impl Sync for Value {}
 
-fn race(other: fn(&slots::Slots<Value>), own: fn(&slots::Slots<Value>)) -> Option<u32> {
+fn race(
+    other: fn(&handle_table::Slots<Value>),
+    own: fn(&handle_table::Slots<Value>),
+) -> Option<u32> {
     let table = table();
     table.fill(0, Value(Cell::new(1))).unwrap();
     let theirs = Arc::clone(&table);
@@ -36,15 +38,15 @@ fn race(other: fn(&slots::Slots<Value>), own: fn(&slots::Slots<Value>)) -> Optio
     table.share(0).ok().map(|value| value.0.get())
 }
 
-fn add_one(table: &slots::Slots<Value>) {
+fn add_one(table: &handle_table::Slots<Value>) {
     let held = table.hold(0).unwrap();
     held.0.set(held.0.get() + 1);
 }
 
-fn look(table: &slots::Slots<Value>) {
+fn look(table: &handle_table::Slots<Value>) {
     match table.share(0) {
         Ok(value) => assert!(value.0.get() > 0),
-        Err(refused) => assert_eq!(refused, slots::Refused::Vacant),
+        Err(refused) => assert_eq!(refused, handle_table::Refused::Vacant),
     }
 }
 
@@ -56,7 +58,7 @@ fn a_value_is_never_changed_or_dropped_while_it_is_shared() {
 
 #[test]
 fn no_note_outlasts_a_change() {
-    fn recall(table: &slots::Slots<Value>) -> i32 {
+    fn recall(table: &handle_table::Slots<Value>) -> i32 {
         table.note(0, 0).unwrap_or_else(|| {
             let value = table.share(0).unwrap();
             let seen = value.0.get() as i32;
@@ -64,7 +66,7 @@ fn no_note_outlasts_a_change() {
             seen
         })
     }
-    fn change_and_recall(table: &slots::Slots<Value>) {
+    fn change_and_recall(table: &handle_table::Slots<Value>) {
         add_one(table);
         assert_eq!(recall(table), 2);
     }

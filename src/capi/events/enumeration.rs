@@ -11,8 +11,8 @@ use crate::availability::Head;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
-use crate::events::{Component, Event, Modifier, lasting};
-use crate::sys::lazy::{Lazy, remembered};
+use crate::events::{Component, Event, Modifier, unless_transient};
+use crate::sync::lazy::{Lazy, remembered};
 
 /// A component's native events in the order of an enumeration. `PAPI_ENUM_EVENTS` gives each once,
 /// and `PAPI_NTV_ENUM_UMASKS` its masks. So that every one can be added, an event that needs a mask
@@ -97,12 +97,12 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
     if only_available {
         // Trying them together is quicker than one in each call.
         static TRIED: Lazy<()> = Lazy::new();
-        lasting(TRIED.get(|| Component::PerfEvent.presets().map(drop)))?.ok();
+        unless_transient(TRIED.get(|| Component::PerfEvent.presets().map(drop)))?.ok();
     }
     for next in code + 1..=compat::last_preset() {
         let preset = Event::from_code(next.cast_unsigned())?;
         if preset.categories() & category == category
-            && (!only_available || lasting(preset.query())?.is_ok())
+            && (!only_available || unless_transient(preset.query())?.is_ok())
         {
             return Ok(preset);
         }
@@ -134,9 +134,9 @@ fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
         _ => return Err(bad_modifier(modifier)),
     };
     for next in next..0 {
-        let event = lasting(Event::from_code(next.cast_unsigned()))?;
+        let event = unless_transient(Event::from_code(next.cast_unsigned()))?;
         match event {
-            Ok(event) if lasting(event.query())?.is_ok() => return Ok(event),
+            Ok(event) if unless_transient(event.query())?.is_ok() => return Ok(event),
             Ok(_) => {}
             Err(_) => break,
         }
@@ -201,7 +201,8 @@ pub unsafe extern "C" fn PAPI_enum_cmp_event(
         }
         let is_usable =
             if modifier == PAPI_ENUM_FIRST { component.query() } else { component.enabled() };
-        lasting(is_usable)?.map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;
+        unless_transient(is_usable)?
+            .map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;
         match code & PAPI_UE_MASK {
             PAPI_PRESET_MASK if component == Component::PerfEvent => next_preset(code, modifier),
             PAPI_PRESET_MASK => Err(end(PAPI_EINVAL)),

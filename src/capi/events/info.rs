@@ -8,7 +8,7 @@ use super::{Unknown, by_code, qualified_stem};
 use crate::capi::consts::*;
 use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
-use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, lasting};
+use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, unless_transient};
 use crate::{Error, ErrorKind, Result};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
@@ -41,14 +41,14 @@ struct Makings {
 impl Makings {
     fn of(event: Event) -> Result<Self> {
         if !event.is_native()
-            && let Err(refusal) = lasting(event.query())?
+            && let Err(refusal) = unless_transient(event.query())?
         {
             return Ok(Self { refusal: Some(refusal), ..Self::default() });
         }
         let derived = event.derived();
         let terms = derived.iter().flat_map(|derived| &derived.terms).take(PAPI_MAX_INFO_TERMS);
         let code = |term: &String| {
-            Ok(lasting(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code))
+            Ok(unless_transient(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code))
         };
         Ok(Self { refusal: None, derived, term_codes: terms.map(code).collect::<Result<_>>()? })
     }

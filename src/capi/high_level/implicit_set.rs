@@ -7,8 +7,8 @@ use crate::capi::status::Outcome;
 use crate::capi::{counting, init, set};
 use crate::events::{Component, Event};
 use crate::machine::clock;
-use crate::sys::per_thread::{EndsWithThread, PerThread};
-use crate::sys::{mutex, section};
+use crate::sync::per_thread::{EndsWithThread, PerThread};
+use crate::sync::{fork_guard, mutex};
 use crate::{Domain, ErrorKind, EventSet, Options, region};
 
 /// Which calls a set serves.
@@ -68,7 +68,7 @@ impl EndsWithThread for Slot {}
 
 impl Slot {
     fn with<T>(&self, body: impl FnOnce(&mut Option<Active>) -> T) -> T {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let mut active = mutex::lock(&self.0);
         // What a forked child finds here is its parent's.
         active.take_if(|active| !active.set.is_running());
@@ -81,7 +81,7 @@ static ALL: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
 
 /// Initialises the library, and runs `body` on the calling thread's set, if it has one.
 pub fn with<T>(body: impl FnOnce(&mut Option<Active>) -> T) -> T {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     init::ensure();
     let slot = OWN.get().unwrap_or_else(|| {
         let slot = Arc::default();
@@ -113,7 +113,7 @@ pub fn stop_rate() -> bool {
 
 /// Closes the calling thread's set, or every thread's, and their counters for regions if those are idle.
 pub fn close(of_all_threads: bool) {
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let slots: Vec<_> = match of_all_threads {
         true => {
             let all = mutex::lock(&ALL);

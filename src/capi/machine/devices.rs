@@ -9,7 +9,7 @@ use crate::capi::guard;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::types::{PAPI_dev_attr_e, PAPI_dev_type_attr_e, int};
 use crate::machine::{self, Holds};
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::remembered;
 
 /// A type's handle is the address of its id here.
 static TYPES: [c_int; 3] = [PAPI_DEV_TYPE_ID__CPU, PAPI_DEV_TYPE_ID__CUDA, PAPI_DEV_TYPE_ID__ROCM];

@@ -8,7 +8,7 @@ use crate::capi::consts::*;
 use crate::capi::types::*;
 use crate::capi::{guard, init};
 use crate::machine::{self, Cache, Holds, Tlb};
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 
 /// Describes the machine. Null before initialisation. The record lasts as long as the process.
 #[unsafe(no_mangle)]

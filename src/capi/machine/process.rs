@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use crate::capi::types::*;
 use crate::capi::{guard, init};
 use crate::machine::{self, LoadedFile};
-use crate::sys::lazy::Lazy;
-use crate::sys::{mutex, section};
+use crate::sync::lazy::Lazy;
+use crate::sync::{fork_guard, mutex};
 
 /// A record with pointers in it that only C follows.
 struct ForC<T>(T);
@@ -48,7 +48,7 @@ pub extern "C" fn PAPI_get_shared_lib_info() -> *const PAPI_shlib_info_t {
     });
     let record = guard::quick_for(|| {
         init::require()?;
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         let libraries = machine::shared_libraries();
         let mut list = mutex::lock(&LIST);
         if list.libraries != libraries {

@@ -10,7 +10,8 @@ use crate::capi::set::Binding;
 use crate::capi::sets::component;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
 use crate::capi::{facts, guard, handles, init};
-use crate::sys::{environment, section};
+use crate::sync::fork_guard;
+use crate::sys::environment;
 
 fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
     handles::hold_stopped(set)?.change(change)
@@ -79,7 +80,7 @@ fn available_domain(domain: c_int, code: c_int) -> Outcome<c_int> {
     if domain & PAPI_DOM_KERNEL == 0 {
         return Ok(domain);
     }
-    let _section = section::enter();
+    let _no_fork = fork_guard::enter();
     let (available, refusal) = defaults::available_domains();
     match refusal {
         Some(refusal) if domain != PAPI_DOM_ALL => {

@@ -5,8 +5,8 @@ use std::ffi::c_int;
 use crate::capi::consts::*;
 use crate::capi::handles;
 use crate::capi::status::{Failure, Outcome};
+use crate::sync::handle_table::Slots;
 use crate::sys::interrupts::{Interrupted, Receiver, Sender};
-use crate::sys::slots::Slots;
 
 /// For each descriptor that has signalled overflows, the handle of the last set to have it.
 static ROUTES: Slots<c_int> = Slots::new();

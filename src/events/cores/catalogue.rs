@@ -8,7 +8,7 @@ use super::{CoreType, families};
 use crate::events::names::suggest::{nearest, offer};
 use crate::events::names::syntax::{Name, number};
 use crate::events::sources::generic;
-use crate::sys::lazy::lasting;
+use crate::sync::lazy::unless_transient;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};
 
@@ -134,7 +134,7 @@ impl CoreType {
         for name in families::names(self.families()?)? {
             let name = Name::parse(&name);
             let found = name.and_then(|name| self.spell(&name, self.find_quietly(&name)?));
-            entries.extend(lasting(found)?.ok());
+            entries.extend(unless_transient(found)?.ok());
         }
         Ok(entries)
     }

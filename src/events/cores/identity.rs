@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Once;
 
+use crate::sync::lazy::Lazy;
 use crate::sys::environment;
-use crate::sys::lazy::Lazy;
 use crate::tables::{self, CpuId, Table, Vendor, X86Vendor};
 use crate::{Error, ErrorKind, Result};
 

@@ -17,8 +17,8 @@ use super::sources::format::Format;
 use super::sources::sysfs::{self, Pmu};
 use super::sources::{libpfm, site};
 use crate::perf::{self, Unit};
-use crate::sys::lazy::Lazy;
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::Lazy;
+use crate::sync::lazy::remembered;
 use crate::tables::{self, CpuId, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 

@@ -9,7 +9,7 @@ use crate::events::registry;
 use crate::events::sources::shared::{self, Instances};
 use crate::events::sources::{generic, libpfm, presets, rapl, sysfs, topdown, user};
 use crate::events::{Component, Event, Part, Recipe};
-use crate::sys::lazy::lasting;
+use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
 
 #[cold]
@@ -134,7 +134,9 @@ fn on_cores(
 ) -> Result<Option<Resolved>> {
     let mut all = Vec::new();
     for (core, own) in cores.iter().zip(own) {
-        all.push(lasting(own.map_or_else(|| core.find_at_last(name), |own| Ok(Some(own))))?);
+        all.push(unless_transient(
+            own.map_or_else(|| core.find_at_last(name), |own| Ok(Some(own))),
+        )?);
     }
     let Some(first) = all.iter().flatten().flatten().next() else {
         return all.into_iter().find_map(Result::err).map_or(Ok(None), Err);
@@ -168,7 +170,8 @@ pub fn on_each<'a, T>(
     name: &Name<'_>,
     mut attempt: impl FnMut(&'a CoreType) -> Result<T>,
 ) -> Result<Vec<T>> {
-    let results = cores.iter().map(|core| lasting(attempt(core))).collect::<Result<Vec<_>>>()?;
+    let results =
+        cores.iter().map(|core| unless_transient(attempt(core))).collect::<Result<Vec<_>>>()?;
     let willing =
         cores.iter().zip(&results).find(|(_, result)| result.is_ok()).map(|(core, _)| *core);
     results.into_iter().collect::<Result<_>>().map_err(|error| match willing {

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::events::names::syntax::number;
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::remembered;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};
 

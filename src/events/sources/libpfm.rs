@@ -6,7 +6,7 @@ use crate::events::cores::CoreType;
 use crate::events::cores::families::Family;
 use crate::events::cores::identity::{IdentitySource, identity};
 use crate::events::names::syntax::{Name, number};
-use crate::sys::lazy::{Lazy, remembered};
+use crate::sync::lazy::{Lazy, remembered};
 use crate::sys::pfm;
 use crate::{Error, ErrorKind, Result};
 

@@ -15,8 +15,8 @@ use crate::events::names::resolve::on_each;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Event, Part, Recipe};
 use crate::perf::Unit;
-use crate::sys::lazy::Lazy;
-use crate::sys::lazy::remembered;
+use crate::sync::lazy::Lazy;
+use crate::sync::lazy::remembered;
 use crate::sys::{environment, vector};
 use crate::tables::{
     self, Accuracy, Code, Count, Counter, Definition, FlopClass, Precision, PresetInfo, Width,

@@ -14,7 +14,7 @@ use crate::events::names::syntax::{Name, number, raw_code};
 use crate::events::{Component, Part, Recipe};
 use crate::machine::{package_of, share_an_instance};
 use crate::perf::{Encoding, Unit};
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 use crate::sys::text_files;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};

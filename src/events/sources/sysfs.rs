@@ -6,7 +6,7 @@ use super::format::Format;
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::number;
 use crate::machine::cpu_list;
-use crate::sys::lazy::Lazy;
+use crate::sync::lazy::Lazy;
 use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result};
 

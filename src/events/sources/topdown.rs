@@ -11,7 +11,7 @@ use crate::events::{Component, Event, Recipe, SharePart};
 use crate::formula::Formula;
 use crate::machine::cpu_list;
 use crate::perf::{self, Encoding};
-use crate::sys::lazy::lasting;
+use crate::sync::lazy::unless_transient;
 use crate::sys::text_files;
 use crate::tables::{Counter, Method, Share};
 
@@ -88,7 +88,7 @@ impl CoreType {
             }
             Ok(encoding)
         };
-        Ok(lasting(method.counters.iter().map(encode).collect())?.ok())
+        Ok(unless_transient(method.counters.iter().map(encode).collect())?.ok())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use papirus::Native;
-use papirus::events::{Component, lasting};
+use papirus::events::{Component, unless_transient};
 use papirus::{Event, EventSet};
 
 /// The given events, in a set.
@@ -25,7 +25,7 @@ impl Companions {
         if self.0.is_empty() {
             return Ok(true);
         }
-        let fits = lasting(self.0.add(event))?.is_ok();
+        let fits = unless_transient(self.0.add(event))?.is_ok();
         if fits {
             self.0.remove(event)?;
         }

@@ -1,7 +1,7 @@
 //! A preset or a user's event, with the fields that the tools show for it.
 
 use anyhow::Result;
-use papirus::events::{Derivation, Derived, lasting};
+use papirus::events::{Derivation, Derived, unless_transient};
 use papirus::{Error, Event};
 
 use super::Out;
@@ -17,7 +17,7 @@ pub struct Preset {
 
 impl Preset {
     pub fn check(event: Event) -> papirus::Result<Self> {
-        Ok(Self { event, refusal: lasting(event.query())?.err() })
+        Ok(Self { event, refusal: unless_transient(event.query())?.err() })
     }
 
     pub fn is_available(&self) -> bool {

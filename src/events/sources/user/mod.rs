@@ -16,8 +16,8 @@ use crate::events::event::USER;
 use crate::events::meaning::Meaning;
 use crate::events::names::resolve;
 use crate::events::names::syntax::Name;
+use crate::sync::lazy::{Lazy, unless_transient};
 use crate::sys::environment;
-use crate::sys::lazy::{Lazy, lasting};
 use crate::sys::text_files;
 use crate::{Error, ErrorKind, Result, tables};
 use file::Line;
@@ -58,7 +58,7 @@ fn events() -> Result<Option<&'static Events>> {
     let events = EVENTS.get(|| {
         let unread =
             |fault: Error| Events { fault: Some(fault.about(VARIABLE)), ..Events::default() };
-        let events = lasting(Events::read(&path))?.unwrap_or_else(unread);
+        let events = unless_transient(Events::read(&path))?.unwrap_or_else(unread);
         // A lost line may have redefined a name that still resolves without it.
         if let Some(fault) = &events.fault {
             WARNING.call_once(|| environment::warn(fault));

@@ -10,7 +10,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicUsize};
 
-use super::thread;
+use crate::sys::thread;
 
 const CHUNK: usize = 512;
 const CHUNKS: usize = 2048;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::thread;
+use crate::sys::thread;
 
 /// A lock that a forked child finds open, unless the thread that forked held it.
 #[repr(align(64))]

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::sys::section;
+use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 
 /// A result that is kept, unless it is a failure that may pass, such as a lack of descriptors.
@@ -37,14 +37,14 @@ impl<T> Lazy<T> {
 
     #[cold]
     fn fill(&self, make: impl FnOnce() -> Result<T>) -> Result<&Result<T>> {
-        let _section = section::enter();
-        let result = lasting(make())?;
+        let _no_fork = fork_guard::enter();
+        let result = unless_transient(make())?;
         Ok(self.0.get_or_init(|| result))
     }
 }
 
 /// Splits off the failures that may pass, which must never be taken for an answer.
-pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
+pub fn unless_transient<T>(result: Result<T>) -> Result<Result<T>> {
     use ErrorKind::{DescriptorLimit, OutOfMemory, System};
     match result {
         Err(error) if matches!(error.kind(), DescriptorLimit | OutOfMemory | System) => Err(error),
@@ -57,7 +57,7 @@ pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
 pub fn remembered<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     #[cold]
     fn fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-        let _section = section::enter();
+        let _no_fork = fork_guard::enter();
         cell.get_or_init(make)
     }
     cell.get().unwrap_or_else(|| fill(cell, make))

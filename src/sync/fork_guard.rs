@@ -1,6 +1,6 @@
 //! Sections of code that `fork` and `pthread_cancel` must not cut in two.
 //!
-//! Whoever takes a lock, fills a `OnceLock` or does file I/O holds a [`Section`]. A `fork` waits
+//! Whoever takes a lock, fills a `OnceLock` or does file I/O holds a [`ForkGuard`]. A `fork` waits
 //! until other threads have left theirs, so the child never inherits a lock that nobody will open.
 
 use std::cell::Cell;
@@ -26,14 +26,14 @@ thread_local! {
 }
 
 /// Holds off other threads' `fork`, and this thread's cancellation, until dropped. Sections nest.
-pub struct Section {
+pub struct ForkGuard {
     cancel_state: c_int,
     on_this_thread: PhantomData<*const ()>,
 }
 
 /// Begins a section. Not for signal handlers or the counting calls.
 #[must_use]
-pub fn enter() -> Section {
+pub fn enter() -> ForkGuard {
     let mut cancel_state = 0;
     if DEPTH.replace(DEPTH.get() + 1) == 0 {
         // SAFETY: the pointer is to a live local.
@@ -46,10 +46,10 @@ pub fn enter() -> Section {
             }
         }
     }
-    Section { cancel_state, on_this_thread: PhantomData }
+    ForkGuard { cancel_state, on_this_thread: PhantomData }
 }
 
-impl Drop for Section {
+impl Drop for ForkGuard {
     fn drop(&mut self) {
         if DEPTH.get() == 1 {
             INSIDE.fetch_sub(1, Ordering::Release);
@@ -72,7 +72,7 @@ pub fn generation() -> u32 {
 #[cfg(feature = "capi")]
 pub fn in_each_child(act: fn()) {
     if CHILDS_FIRST_ACT.get().is_none() {
-        let _section = enter();
+        let _no_fork = enter();
         CHILDS_FIRST_ACT.get_or_init(|| act);
     }
 }
@@ -113,7 +113,7 @@ extern "C" fn in_child() {
     DEPTH.set(DEPTH.get() - 1);
     INSIDE.store(u32::from(DEPTH.get() > 0), Ordering::Release);
     if let Some(act) = CHILDS_FIRST_ACT.get() {
-        let _section = enter();
+        let _no_fork = enter();
         act();
     }
 }

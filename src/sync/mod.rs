@@ -1,0 +1,11 @@
+//! Sharing state between threads, in ways that survive `fork`, signals and cancellation.
+
+pub mod fork_guard;
+#[cfg(feature = "capi")]
+pub mod handle_table;
+pub mod identity;
+pub mod lazy;
+pub mod mutex;
+pub mod per_thread;
+#[cfg(feature = "capi")]
+pub mod user_lock;
