@@ -12,7 +12,7 @@ pub(crate) use natives::Head;
 pub use natives::{Native, NativeMask};
 pub use trials::keep_pmu_reserved;
 
-use crate::events::cores::families;
+use crate::events::sources::families;
 use crate::events::{Component, Event, core_types, presets};
 use crate::perf::{self, Counter, Domain, Site, Unit};
 use crate::sync::fork_guard;

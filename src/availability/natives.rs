@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::trials::{countable, keep_pmu_reserved};
 use crate::Result;
-use crate::events::cores::families::Family;
 use crate::events::names::modifiers;
+use crate::events::sources::families::Family;
 use crate::events::{Component, Event, Modifier, Recipe, core_types};
 use crate::sync::lazy::Lazy;
 

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::cores::core_types;
 use super::meaning::{Derived, Meaning, Resolved};
-use super::names::resolve;
 use super::names::syntax::Name;
+use super::resolve;
 use super::sources::{presets, user};
 use super::{Component, Recipe, Scale, registry};
 use crate::sync::lazy::Lazy;

@@ -1,9 +1,10 @@
 //! What must hold of the parsers for any input, besides that they end and do not panic.
 
+use super::cores::sysfs;
 use super::names::modifiers::Modifiers;
-use super::names::resolve;
 use super::names::syntax::Name;
-use super::sources::{sysfs, user};
+use super::resolve;
+use super::sources::user;
 use super::{Format, split_list};
 use crate::formula::{Binding, Formula};
 

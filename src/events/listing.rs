@@ -1,7 +1,7 @@
 //! The names that this machine has, whether or not the kernel lets them be counted.
 
-use super::cores::families::Family;
 use super::cores::{core_types, missing_pmu};
+use super::sources::families::Family;
 use super::sources::{generic, rapl, shared, topdown, user};
 use super::{Component, Event};
 use crate::Result;

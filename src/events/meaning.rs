@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::sources::sysfs::Scale;
+use super::cores::sysfs::Scale;
 use super::{Component, Recipe};
 use crate::formula::Formula;
 use crate::tables::Accuracy;

@@ -3,8 +3,11 @@
 //! [`Event::named`] takes every spelling. [`presets`], [`user_events`] and [`Component::natives`]
 //! list what this machine has, and [`CoreType`] answers for the events of any known CPU.
 //!
-//! Inside, `names` takes a name apart and asks the `sources` for it, on each of the `cores`.
+//! Inside, each layer uses only those before it. `names` takes a name apart, `cores` knows the CPU
+//! and its PMUs, the `sources` define events, `resolve` asks them in turn, and the `registry` gives
+//! the result its code.
 
+mod catalogue;
 mod component;
 pub(crate) mod cores;
 mod event;
@@ -15,28 +18,29 @@ mod meaning;
 pub(crate) mod names;
 mod recipe;
 mod registry;
-mod sources;
+mod resolve;
+pub(crate) mod sources;
 #[cfg(test)]
 mod tests;
 pub(crate) mod trie;
 mod weights;
 
 pub use crate::sync::lazy::unless_transient;
+pub use catalogue::Entry;
 pub use component::Component;
-pub use cores::catalogue::Entry;
 pub use cores::identity::{Identity, IdentitySource, identity};
+pub use cores::sysfs::Scale;
 pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
 pub use listing::{presets, user_events};
 pub use meaning::{Derivation, Derived};
+pub use names::format::Format;
 pub use names::list::split_list;
 pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
 pub use recipe::{Part, Recipe, SharePart, Sum};
 pub use registry::MAX_NAMES;
-pub use sources::format::Format;
 pub use sources::json;
 pub use sources::presets::FlopEvent;
 pub(crate) use sources::shared::counts_for_cpu;
-pub use sources::sysfs::Scale;
 pub use sources::topdown::share_name;

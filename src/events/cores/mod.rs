@@ -1,24 +1,24 @@
 //! The kinds of core in a machine: one, or several on a hybrid.
 
-pub mod catalogue;
-pub mod families;
 pub mod identity;
-pub mod native;
 pub mod roles;
+pub mod sysfs;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use perf_event_open_sys::bindings::PERF_TYPE_RAW;
 
-use super::cores::families::Family;
 use super::cores::identity::{Identity, IdentitySource, hardware_id, identity};
-use super::sources::format::Format;
-use super::sources::sysfs::{self, Pmu};
+use super::cores::sysfs::Pmu;
+use super::names::format::Format;
+use super::names::syntax::Name;
+use super::sources::families::Family;
 use super::sources::{libpfm, site};
 use crate::perf::{self, Unit};
 use crate::sync::lazy::Lazy;
 use crate::sync::lazy::remembered;
+use crate::sync::lazy::unless_transient;
 use crate::tables::{self, CpuId, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 
@@ -220,4 +220,24 @@ impl CoreType {
             Ok(Some(error)) | Err(error) => error,
         }
     }
+}
+
+/// A result from every core. A count that some kind of core leaves out would be too low unnoticed,
+/// so one refusal is the answer, with the spelling that aims at a kind that agreed.
+pub fn on_each<'a, T>(
+    cores: &[&'a CoreType],
+    name: &Name<'_>,
+    mut attempt: impl FnMut(&'a CoreType) -> Result<T>,
+) -> Result<Vec<T>> {
+    let results =
+        cores.iter().map(|core| unless_transient(attempt(core))).collect::<Result<Vec<_>>>()?;
+    let willing =
+        cores.iter().zip(&results).find(|(_, result)| result.is_ok()).map(|(core, _)| *core);
+    results.into_iter().collect::<Result<_>>().map_err(|error| match willing {
+        Some(core) => Error::new(
+            error.kind(),
+            format!("{error}. {} counts on that kind of core alone", name.aimed_at(core.name())),
+        ),
+        None => error,
+    })
 }

@@ -3,8 +3,8 @@
 use perf_event_open_sys::bindings::*;
 
 use super::CoreType;
+use crate::events::cores::sysfs::Pmu;
 use crate::events::names::modifiers::Modifiers;
-use crate::events::sources::sysfs::Pmu;
 use crate::perf::{Encoding, Role, Spelling, Unit};
 use crate::tables::{Code, Counter, Vendor};
 use crate::{Error, ErrorKind, Result};

@@ -1,7 +1,9 @@
-//! Names as people type them: their syntax and their look-up.
+//! Names as people type them: their shapes, modifiers and fields. Nothing here knows a CPU.
 
+pub mod format;
 pub mod list;
 pub mod modifiers;
-pub mod resolve;
-pub mod suggest;
+mod numbers;
 pub mod syntax;
+
+pub use numbers::{number, raw_code};

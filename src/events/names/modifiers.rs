@@ -1,7 +1,7 @@
 //! What may follow an event's name to change how it is counted: `:u`, `:k=1`, `:c=2`, `:cpu=0`.
 
-use super::syntax::number;
-use crate::events::sources::format::Format;
+use super::format::Format;
+use super::number;
 use crate::perf::{Domain, Encoding};
 use crate::{Error, ErrorKind, Result};
 

@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 
 use crate::events::cores::CoreType;
-use crate::events::cores::families::Family;
 use crate::events::cores::identity::{IdentitySource, identity};
-use crate::events::names::syntax::{Name, number};
+use crate::events::names::number;
+use crate::events::names::syntax::Name;
+use crate::events::sources::families::Family;
 use crate::sync::lazy::{Lazy, remembered};
 use crate::sys::pfm;
 use crate::{Error, ErrorKind, Result};

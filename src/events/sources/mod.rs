@@ -1,6 +1,6 @@
 //! Where events are defined: the kernel, our tables, libpfm4, and the files of a site or a user.
 
-pub mod format;
+pub mod families;
 pub mod generic;
 pub mod json;
 pub mod libpfm;
@@ -8,6 +8,5 @@ pub mod presets;
 pub mod rapl;
 pub mod shared;
 pub mod site;
-pub mod sysfs;
 pub mod topdown;
 pub mod user;

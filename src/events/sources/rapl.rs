@@ -1,7 +1,7 @@
 //! The `rapl` component: energy in nanojoules, from the kernel's `power` PMU, under PAPI's names.
 
 use super::shared;
-use super::sysfs::{self, Pmu, Scale};
+use crate::events::cores::sysfs::{self, Pmu, Scale};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use perf_event_open_sys::bindings::{PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT};
 
-use super::sysfs::{self, Pmu};
 use super::{generic, libpfm, site};
 use crate::events::cores::core_types;
-use crate::events::cores::families::{self, Family};
+use crate::events::cores::sysfs::{self, Pmu};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::{Modifiers, is_modifier};
-use crate::events::names::syntax::{Name, number, raw_code};
+use crate::events::names::syntax::Name;
+use crate::events::names::{number, raw_code};
+use crate::events::sources::families::{self, Family};
 use crate::events::{Component, Part, Recipe};
 use crate::machine::{package_of, share_an_instance};
 use crate::perf::{Encoding, Unit};

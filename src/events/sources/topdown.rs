@@ -1,11 +1,11 @@
 //! The `topdown` component: twelve shares of a core's issue slots, by its table's best method.
 
 use crate::Result;
+use crate::events::cores::on_each;
 use crate::events::cores::roles::METRICS;
 use crate::events::cores::{CoreType, core_types, generic_table};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
-use crate::events::names::resolve::on_each;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Event, Recipe, SharePart};
 use crate::formula::Formula;

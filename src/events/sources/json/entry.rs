@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, de};
 
 use super::VendorEvent;
-use crate::events::names::syntax::number;
+use crate::events::names::number;
 
 /// A number in quotes. Of a list, such as `"0xB7, 0xBB"`, any one will do.
 #[derive(Clone, Copy, Default)]

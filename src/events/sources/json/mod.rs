@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::format::Format;
 use crate::Result;
-use crate::events::names::syntax::number;
+use crate::events::names::format::Format;
+use crate::events::names::number;
 use crate::sys::text_files;
 use entry::Entry;
 

@@ -2,11 +2,13 @@
 
 use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
 
-use super::native::{Found, MASK_BITS};
-use super::roles::{METRICS, architectural};
-use super::{CoreType, families};
-use crate::events::names::suggest::{nearest, offer};
-use crate::events::names::syntax::{Name, number};
+use super::cores::CoreType;
+use super::cores::roles::{METRICS, architectural};
+use super::resolve::on_core::{Found, MASK_BITS};
+use super::sources::families;
+use crate::events::names::number;
+use crate::events::names::syntax::Name;
+use crate::events::resolve::suggest::{nearest, offer};
 use crate::events::sources::generic;
 use crate::sync::lazy::unless_transient;
 use crate::tables::Vendor;

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::CoreType;
-use super::families::Family;
-use super::roles::METRICS;
+use crate::events::cores::CoreType;
+use crate::events::cores::roles::METRICS;
+use crate::events::cores::sysfs::Scale;
 use crate::events::names::modifiers::{Modifiers, is_modifier};
-use crate::events::names::syntax::{Name, raw_code};
-use crate::events::sources::sysfs::Scale;
+use crate::events::names::raw_code;
+use crate::events::names::syntax::Name;
+use crate::events::sources::families::Family;
 use crate::events::sources::{generic, site};
 use crate::perf::Encoding;
 use crate::tables::Vendor;

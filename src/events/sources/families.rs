@@ -2,9 +2,9 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 
-use super::CoreType;
-use super::roles::METRICS;
 use crate::Result;
+use crate::events::cores::CoreType;
+use crate::events::cores::roles::METRICS;
 use crate::events::sources::libpfm::Listed;
 use crate::events::sources::site;
 use crate::tables::{Code, Vendor};

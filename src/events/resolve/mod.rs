@@ -1,16 +1,18 @@
 //! Finds what a name that was not seen before stands for. The cheapest sources are asked first.
 
-use super::suggest;
-use super::syntax::Name;
-use crate::events::cores::native::Found;
-use crate::events::cores::{CoreType, core_types};
+pub mod on_core;
+pub mod suggest;
+
+use crate::events::cores::{CoreType, core_types, on_each, sysfs};
 use crate::events::meaning::{Meaning, Resolved};
+use crate::events::names::syntax::Name;
 use crate::events::registry;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{generic, libpfm, presets, rapl, sysfs, topdown, user};
+use crate::events::sources::{generic, libpfm, presets, rapl, topdown, user};
 use crate::events::{Component, Event, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
+use on_core::Found;
 
 #[cold]
 pub fn name(text: &str) -> Result<Event> {
@@ -161,24 +163,4 @@ fn on_cores(
         description: first.description.clone(),
         meaning: Meaning::new(Recipe::Count(sum)).scaled(first.scale.clone()),
     }))
-}
-
-/// A result from every core. A count that some kind of core leaves out would be too low unnoticed,
-/// so one refusal is the answer, with the spelling that aims at a kind that agreed.
-pub fn on_each<'a, T>(
-    cores: &[&'a CoreType],
-    name: &Name<'_>,
-    mut attempt: impl FnMut(&'a CoreType) -> Result<T>,
-) -> Result<Vec<T>> {
-    let results =
-        cores.iter().map(|core| unless_transient(attempt(core))).collect::<Result<Vec<_>>>()?;
-    let willing =
-        cores.iter().zip(&results).find(|(_, result)| result.is_ok()).map(|(core, _)| *core);
-    results.into_iter().collect::<Result<_>>().map_err(|error| match willing {
-        Some(core) => Error::new(
-            error.kind(),
-            format!("{error}. {} counts on that kind of core alone", name.aimed_at(core.name())),
-        ),
-        None => error,
-    })
 }

@@ -1,10 +1,11 @@
 //! Says why a name is unknown, and what may have been meant.
 
-use super::syntax::Name;
 use crate::events::Component;
 use crate::events::cores::roles::METRICS;
-use crate::events::cores::{core_types, families, missing_pmu};
-use crate::events::sources::{generic, libpfm, presets, rapl, shared, sysfs, topdown, user};
+use crate::events::cores::{core_types, missing_pmu, sysfs};
+use crate::events::names::modifiers::is_modifier;
+use crate::events::names::syntax::Name;
+use crate::events::sources::{families, generic, libpfm, presets, rapl, shared, topdown, user};
 use crate::tables;
 use crate::{Error, ErrorKind, Result};
 
@@ -91,7 +92,7 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
 }
 
 fn advise(name: &Name<'_>, has_pmu: bool) -> Result<String> {
-    let whole = name.qualifiers.iter().take(1).filter(|word| !super::modifiers::is_modifier(word));
+    let whole = name.qualifiers.iter().take(1).filter(|word| !is_modifier(word));
     let whole = whole.fold(name.event.to_owned(), |whole, mask| whole + ":" + mask);
     let near = offer(&nearest(&whole, known_names(name).unwrap_or_default()));
     Ok(match (other_cpu(name), has_pmu) {

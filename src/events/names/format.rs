@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::events::names::syntax::number;
+use crate::events::names::number;
 use crate::sync::lazy::remembered;
 use crate::tables::Vendor;
 use crate::{Error, ErrorKind, Result};

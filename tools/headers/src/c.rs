@@ -9,7 +9,7 @@ use crate::File;
 
 /// The three headers, and the names of the constants in them.
 pub fn headers(root: &Path) -> (Vec<File>, Vec<String>) {
-    let here = root.join("capi-tests/headers");
+    let here = root.join("tools/headers");
     let parse = |source: &str| {
         let config = Config::from_file(here.join("cbindgen.toml")).unwrap();
         Builder::new().with_config(config).with_src(root.join(source)).generate().unwrap()

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::format::Format;
+use crate::events::names::format::Format;
 use crate::events::names::modifiers::Modifiers;
-use crate::events::names::syntax::number;
+use crate::events::names::number;
 use crate::machine::cpu_list;
 use crate::sync::lazy::Lazy;
 use crate::sys::text_files;
