@@ -9,7 +9,7 @@ mod demand;
 mod faults;
 mod ledger;
 mod opening;
-mod options;
+
 mod packing;
 mod phase;
 mod plain;
@@ -23,7 +23,7 @@ mod wiring;
 use std::ffi::c_int;
 use std::sync::Arc;
 
-pub use options::{Options, Target};
+pub use crate::counting::{Options, Target};
 pub(crate) use phase::Echo;
 pub use reading::{Evaluator, Reading, Value};
 

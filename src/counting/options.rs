@@ -56,16 +56,16 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn inherits(&self) -> bool {
+    pub(crate) fn inherits(&self) -> bool {
         self.inherit || self.is_whole_process()
     }
 
-    pub(super) fn is_whole_process(&self) -> bool {
+    pub(crate) fn is_whole_process(&self) -> bool {
         matches!(self.target, Target::Process(_) | Target::ThisProcess)
     }
 
     /// Whether the set counts the starting thread and no other.
-    pub(super) fn is_one_own_thread(&self) -> bool {
+    pub(crate) fn is_one_own_thread(&self) -> bool {
         self.target == Target::ThisThread && !self.inherit && !self.from_exec
     }
 }

@@ -1,0 +1,83 @@
+//! Values that do not come from perf_event: a GPU's, a library's own, or the kernel's by another call.
+
+use std::any::Any;
+use std::fmt::Debug;
+
+use super::Options;
+use crate::{Result, StaticResult};
+
+/// Something that can be asked for values by their codes.
+pub trait Device: Any + Sync + Debug {
+    /// Prepares to read the values with these codes. It may be slow: `fork` does not wait for it.
+    fn open(&self, codes: &[u64], options: &Options) -> Result<Box<dyn DeviceCounters>>;
+}
+
+/// The values that one set reads from one [`Device`].
+pub trait DeviceCounters: Send + Sync + Debug {
+    /// Called at each start, before the first read.
+    fn start(&self) -> StaticResult {
+        Ok(())
+    }
+
+    /// Called at each stop, after the last read.
+    fn stop(&self) -> StaticResult {
+        Ok(())
+    }
+
+    /// Writes each value as it is now, in the order of the codes. A count may begin anywhere.
+    fn read(&self, values: &mut [u64]) -> StaticResult;
+}
+
+/// How a value behaves over time, and how its 64 bits are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// An integer that adds up, so that an interval's value is the difference of its ends.
+    Count,
+    /// As `Count`, in the bits of an `f64`.
+    RealCount,
+    /// An integer that stands for a moment, such as a temperature. An interval's is that at its end.
+    Gauge,
+    /// As `Gauge`, in the bits of an `f64`.
+    RealGauge,
+}
+
+impl Kind {
+    /// The value of the interval between two readings.
+    pub fn difference(self, now: u64, earlier: u64) -> u64 {
+        match self {
+            Self::Count => now.wrapping_sub(earlier),
+            Self::RealCount => (f64::from_bits(now) - f64::from_bits(earlier)).to_bits(),
+            Self::Gauge | Self::RealGauge => now,
+        }
+    }
+
+    /// The value of two intervals together.
+    pub fn sum(self, earlier: u64, later: u64) -> u64 {
+        match self {
+            Self::Count => earlier.wrapping_add(later),
+            Self::RealCount => (f64::from_bits(earlier) + f64::from_bits(later)).to_bits(),
+            Self::Gauge | Self::RealGauge => later,
+        }
+    }
+}
+
+/// One value of a [`Device`].
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    /// What gives it.
+    pub device: &'static dyn Device,
+    /// The device's own number for it.
+    pub code: u64,
+    /// How it behaves.
+    pub kind: Kind,
+}
+
+impl Probe {
+    /// Whether both are read from one device. Devices of no size may share an address.
+    #[allow(dead_code)]
+    pub(super) fn shares_device_with(&self, other: &Self) -> bool {
+        let type_of = |device: &dyn Any| device.type_id();
+        std::ptr::addr_eq(self.device, other.device)
+            && type_of(self.device) == type_of(other.device)
+    }
+}
