@@ -34,22 +34,10 @@ const FILES: &[(&str, &[(&str, &str)])] = &[
         "events/registry.rs",
         &[("std::sync::{Mutex, PoisonError}", "{loom::sync::Mutex, std::sync::PoisonError}")],
     ),
-    (
-        "sync/fork_guard.rs",
-        &[
-            ("thread_local!", "loom::thread_local!"),
-            ("const { Cell::new(0) }", "Cell::new(0)"),
-            ("DEPTH.", "super::Local(&DEPTH)."),
-            ("std::thread::yield_now", "loom::thread::yield_now"),
-            ("    watch_forks();", ""),
-            ("#[cfg(feature = \"capi\")]", ""),
-            ("extern \"C\" fn before_fork", "pub extern \"C\" fn before_fork"),
-            ("extern \"C\" fn in_parent", "pub extern \"C\" fn in_parent"),
-        ],
-    ),
 ];
 
 fn main() {
+    println!("cargo::rustc-check-cfg=cfg(loom)\ncargo::rustc-cfg=loom");
     for (file, replacements) in FILES {
         let path = Path::new("../../src").join(file);
         println!("cargo::rerun-if-changed={}", path.display());

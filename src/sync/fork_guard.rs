@@ -1,74 +1,81 @@
-//! Sections of code that `fork` and `pthread_cancel` must not cut in two.
+//! Stretches of code that `fork` and `pthread_cancel` must not cut in two.
 //!
 //! Whoever takes a lock, fills a `OnceLock` or does file I/O holds a [`ForkGuard`]. A `fork` waits
-//! until other threads have left theirs, so the child never inherits a lock that nobody will open.
+//! until other threads have dropped theirs, so the child never inherits a lock that nobody will open.
 
 use std::cell::Cell;
-use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
-unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, old: *mut c_int) -> c_int;
-}
-const PTHREAD_CANCEL_DISABLE: c_int = 1;
+use super::fork_gate::{Admission, Gate};
+pub use crate::sys::fork::generation;
+use crate::sys::fork::{self, NoCancellation};
 
-/// How many threads are in a section, with `FORKING` on top while one forks.
-static INSIDE: AtomicU32 = AtomicU32::new(0);
-const FORKING: u32 = 1 << 31;
-
-static FORKS: AtomicU32 = AtomicU32::new(0);
+static GATE: Gate = Gate(AtomicU32::new(0));
 static CHILDS_FIRST_ACT: OnceLock<fn()> = OnceLock::new();
 
 thread_local! {
-    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    /// How this thread passed the gate, while it is inside.
+    static ADMISSION: Cell<Option<Admission>> = const { Cell::new(None) };
+    /// This thread has closed the gate. The host's fork handlers may call the library meanwhile.
+    static IS_FORKING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Holds off other threads' `fork`, and this thread's cancellation, until dropped. Sections nest.
+/// Holds off other threads' `fork`, and this thread's cancellation, until dropped. Guards nest.
 pub struct ForkGuard {
-    cancel_state: c_int,
+    /// `None` for a guard inside another.
+    outermost: Option<NoCancellation>,
     on_this_thread: PhantomData<*const ()>,
 }
 
-/// Begins a section. Not for signal handlers or the counting calls.
+/// Not for signal handlers or the counting calls.
 #[must_use]
 pub fn enter() -> ForkGuard {
-    let mut cancel_state = 0;
-    if DEPTH.replace(DEPTH.get() + 1) == 0 {
-        // SAFETY: the pointer is to a live local.
-        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state) };
-        watch_forks();
-        while INSIDE.fetch_add(1, Ordering::Acquire) & FORKING != 0 {
-            INSIDE.fetch_sub(1, Ordering::Relaxed);
-            while INSIDE.load(Ordering::Relaxed) & FORKING != 0 {
-                std::thread::yield_now();
-            }
-        }
-    }
-    ForkGuard { cancel_state, on_this_thread: PhantomData }
+    let outermost = (ADMISSION.get().is_none() && !IS_FORKING.get()).then(|| {
+        let no_cancellation = NoCancellation::new();
+        fork::watch::<Forking>();
+        pass_gate();
+        no_cancellation
+    });
+    ForkGuard { outermost, on_this_thread: PhantomData }
 }
 
 impl Drop for ForkGuard {
     fn drop(&mut self) {
-        if DEPTH.get() == 1 {
-            INSIDE.fetch_sub(1, Ordering::Release);
-            // SAFETY: the state came from the same function, and the pointer is to a live field.
-            unsafe { pthread_setcancelstate(self.cancel_state, &mut self.cancel_state) };
+        if self.outermost.is_some() {
+            leave_gate();
         }
-        DEPTH.set(DEPTH.get() - 1);
     }
 }
 
-/// How many forks lie between the first process and this one. State stamped with another
-/// generation belongs to an ancestor.
-#[inline(always)]
-pub fn generation() -> u32 {
-    FORKS.load(Ordering::Relaxed)
+fn pass_gate() {
+    ADMISSION.set(Some(GATE.enter()));
+}
+
+/// Returns whether the thread was inside.
+fn leave_gate() -> bool {
+    ADMISSION.take().map(|admission| GATE.leave(admission)).is_some()
+}
+
+/// Runs a slow call while other threads may fork. Its cancellation stays put off.
+///
+/// The caller must hold none of our locks and be filling no `Lazy` or `OnceLock`: a child that is
+/// forked meanwhile would wait for them forever.
+#[allow(dead_code)]
+pub fn outside<T>(slow_call: impl FnOnce() -> T) -> T {
+    struct ComesBack;
+    impl Drop for ComesBack {
+        fn drop(&mut self) {
+            pass_gate();
+        }
+    }
+    let _comes_back = (!IS_FORKING.get() && leave_gate()).then(|| ComesBack);
+    slow_call()
 }
 
 /// Has `act` run in each forked child. There is room for one function. `pthread_atfork` would not do
-/// inside a section: it can wait for a fork that waits for the section, or miss that fork.
+/// under a guard: it can wait for a fork that waits for the guard, or miss that fork.
 #[cfg(feature = "capi")]
 pub fn in_each_child(act: fn()) {
     if CHILDS_FIRST_ACT.get().is_none() {
@@ -77,43 +84,34 @@ pub fn in_each_child(act: fn()) {
     }
 }
 
-fn watch_forks() {
-    extern "C" fn register() {
-        // A child that was forked just as this returned comes here again, and has the handlers.
-        if generation() != 0 {
-            return;
+struct Forking;
+
+impl fork::Handlers for Forking {
+    fn before() {
+        GATE.close(ADMISSION.get().is_some());
+        IS_FORKING.set(true);
+    }
+
+    fn in_parent() {
+        IS_FORKING.set(false);
+        GATE.open(ADMISSION.get().is_some());
+    }
+
+    fn in_child() {
+        IS_FORKING.set(false);
+        GATE.open_in_child(ADMISSION.get().is_some());
+        if let Some(act) = CHILDS_FIRST_ACT.get() {
+            let _no_fork = enter();
+            act();
         }
-        // SAFETY: the handlers are functions of this library, which is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-    }
-    // Unlike Rust's `Once`, glibc's survives a fork in the middle.
-    static mut ONCE: libc::pthread_once_t = libc::PTHREAD_ONCE_INIT;
-    // SAFETY: only pthread_once ever touches `ONCE`.
-    unsafe { libc::pthread_once(&raw mut ONCE, register) };
-}
-
-/// The forking thread counts as inside, so that other fork handlers may call the library.
-extern "C" fn before_fork() {
-    let was_outside = DEPTH.replace(DEPTH.get() + 1) == 0;
-    while INSIDE.fetch_or(FORKING, Ordering::Acquire) & FORKING != 0 {
-        std::thread::yield_now();
-    }
-    while INSIDE.load(Ordering::Acquire) & !FORKING > u32::from(!was_outside) {
-        std::thread::yield_now();
     }
 }
 
-extern "C" fn in_parent() {
-    INSIDE.fetch_and(!FORKING, Ordering::Release);
-    DEPTH.set(DEPTH.get() - 1);
-}
-
-extern "C" fn in_child() {
-    FORKS.fetch_add(1, Ordering::Relaxed);
-    DEPTH.set(DEPTH.get() - 1);
-    INSIDE.store(u32::from(DEPTH.get() > 0), Ordering::Release);
-    if let Some(act) = CHILDS_FIRST_ACT.get() {
-        let _no_fork = enter();
-        act();
-    }
+#[test]
+fn another_thread_may_fork_during_a_slow_call_outside() {
+    use fork::Handlers;
+    let _no_fork = enter();
+    // Inside the guard, the other thread would never get past `before`.
+    outside(|| std::thread::spawn(|| (Forking::before(), Forking::in_parent())).join().unwrap());
+    assert!(ADMISSION.get().is_some());
 }

@@ -1,5 +1,6 @@
 //! Sharing state between threads, in ways that survive `fork`, signals and cancellation.
 
+mod fork_gate;
 pub mod fork_guard;
 #[cfg(feature = "capi")]
 pub mod handle_table;

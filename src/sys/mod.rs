@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod environment;
 pub mod files;
+pub mod fork;
 #[cfg(feature = "capi")]
 pub mod interrupts;
 #[cfg(feature = "cli")]

@@ -12,9 +12,9 @@ macro_rules! real {
     };
 }
 
+mod forks;
 mod ledger_pages;
 mod names;
-mod sections;
 mod table_slots;
 
 struct Error;
@@ -41,6 +41,25 @@ mod sync {
 }
 
 mod sys {
+    pub mod fork {
+        use loom::sync::atomic::{AtomicBool, Ordering};
+
+        loom::lazy_static! { static ref IS_HELD: AtomicBool = AtomicBool::new(false); }
+
+        pub fn hold_off_copying() {
+            while IS_HELD
+                .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+                .is_err()
+            {
+                loom::thread::yield_now();
+            }
+        }
+
+        pub fn allow_copying() {
+            IS_HELD.store(false, Ordering::Release);
+        }
+    }
+
     pub mod thread {
         pub fn handle() -> usize {
             loom::thread_local!(static PLACE: Box<u8> = Box::new(0));
