@@ -14,6 +14,7 @@ pub mod formula;
 #[allow(unsafe_code)]
 mod fortran;
 pub mod machine;
+pub mod metrics;
 pub mod papi_codes;
 mod perf;
 pub mod region;
@@ -26,7 +27,8 @@ pub mod tables;
 pub use availability::{Native, NativeMask, keep_pmu_reserved};
 pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
-pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target, Value};
+pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target};
+pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]
 #[doc(hidden)]

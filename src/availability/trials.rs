@@ -34,11 +34,6 @@ impl Request {
         for part in recipe.sums().iter().flatten() {
             counters.extend(part.terms.iter().map(|term| (part.unit, term.1)));
         }
-        if let Recipe::Share(parts) = recipe {
-            counters.extend(
-                parts.iter().flat_map(|part| part.counters.iter().map(|&one| (part.unit, one))),
-            );
-        }
         Self(discriminant(recipe), counters)
     }
 

@@ -40,8 +40,8 @@ pub fn averages(codes: &[c_int]) -> bool {
 /// after each read and reset, and a failure there keeps just that interval out of its averages.
 pub fn require_measured(set: &EventSet) -> Outcome {
     let exists = |event: Event| {
-        matches!(event.recipe(), Ok(Recipe::Share(parts))
-            if parts.iter().all(|part| part.fraction.is_some()))
+        matches!(event.recipe(), Ok(Recipe::Metric(metric))
+            if metric.variants.iter().all(|variant| variant.value.is_some()))
     };
     let mut coverage = [1.0; MOST_EVENTS];
     if set.coverage(&mut coverage).is_ok()

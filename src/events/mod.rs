@@ -38,7 +38,7 @@ pub use names::format::Format;
 pub use names::list::split_list;
 pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
-pub use recipe::{Part, Recipe, SharePart, Sum};
+pub use recipe::{MetricRecipe, Part, Recipe, Sum, Variant};
 pub use registry::MAX_NAMES;
 pub use sources::json;
 pub use sources::presets::FlopEvent;

@@ -1,7 +1,19 @@
-//! How an event's value is made from kernel counters. This is all that a set knows of an event.
+//! How an event's value is made from kernel counters.
+//!
+//! A set counts a recipe's [inputs](Recipe::inputs), and knows nothing of what they mean.
+//! [`Recipe::evaluate`] is the one place where counts become values.
 
+#![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
+
+use std::ops::Range;
+
+use super::ValueType;
 use crate::formula::Formula;
+use crate::metrics::{Input, Missing, Outcome, Value};
 use crate::perf::{Encoding, Unit};
+
+/// A visit to a kind of core that gave no value is overlooked up to this part of the whole.
+const NEGLIGIBLE: f64 = 0.005;
 
 /// Weighted counters of one unit. They are kept in one group wherever they fit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,44 +27,208 @@ pub struct Part {
 /// Parts to add up: one for each core type of a hybrid machine, or each instance of a shared PMU.
 pub type Sum = Vec<Part>;
 
-/// A top-down share on one core type.
-#[derive(Clone, Debug)]
-pub struct SharePart {
-    /// What counts it.
-    pub unit: Unit,
-    /// The inputs of both formulas, those of level 1 first.
-    pub counters: Vec<Encoding>,
-    /// How many of `counters` level 1 needs. They are the same for all twelve shares.
-    pub level_one: usize,
-    /// The share as a fraction of slots; `None` if this core type has no such share.
-    pub fraction: Option<Formula>,
-    /// The number of slots, by which core types are weighted.
-    pub slots: Formula,
-}
-
 /// How to compute an event.
 #[derive(Clone, Debug)]
 pub enum Recipe {
     /// A count: a native event or a preset.
     Count(Sum),
-    /// An integer formula over counts: a user's event, or a count in other units.
+    /// A formula whose value is a count: a user's event, or a count in other units.
     Computed {
         /// The formula's inputs, in order.
         inputs: Vec<Sum>,
         /// Evaluated exactly, then rounded toward zero.
         formula: Formula,
     },
-    /// A top-down share in percent, given as a double.
-    Share(Vec<SharePart>),
+    /// A user's event that divides by a count. Only PAPI's calls round it toward zero.
+    Ratio {
+        /// The formula's inputs, in order.
+        inputs: Vec<Sum>,
+        /// Evaluated exactly.
+        formula: Formula,
+    },
+    /// A metric, such as a top-down share. PAPI's calls give the bits of a double.
+    Metric(MetricRecipe),
+}
+
+/// How to compute a metric.
+#[derive(Clone, Debug, Default)]
+pub struct MetricRecipe {
+    /// The inputs of all its formulas.
+    pub inputs: Vec<Sum>,
+    /// See [`Recipe::clusters`].
+    pub clusters: Vec<Range<usize>>,
+    /// Its formulas: one for each kind of core where they differ, to be averaged by their weights.
+    pub variants: Vec<Variant>,
+    /// Whether it is a percentage of top-down analysis.
+    pub is_share: bool,
+}
+
+/// A metric's formulas for one kind of core, or for all.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// The recipe's inputs that it needs. Its formulas number the first of them 0.
+    pub inputs: Range<usize>,
+    /// The value; `None` if this kind of core lacks the metric.
+    pub value: Option<Formula>,
+    /// See [`Recipe::weight`].
+    pub weight: Option<Formula>,
 }
 
 impl Recipe {
-    /// The sums of counters that it is made from; none for a share.
-    pub fn sums(&self) -> &[Sum] {
+    /// Every sum of counters that it needs, on all kinds of core.
+    pub fn inputs(&self) -> &[Sum] {
         match self {
             Self::Count(sum) => std::slice::from_ref(sum),
-            Self::Computed { inputs, .. } => inputs,
-            Self::Share(_) => &[],
+            Self::Computed { inputs, .. } | Self::Ratio { inputs, .. } => inputs,
+            Self::Metric(metric) => &metric.inputs,
         }
+    }
+
+    /// The same as [`inputs`](Self::inputs).
+    pub fn sums(&self) -> &[Sum] {
+        self.inputs()
+    }
+
+    /// The runs of inputs that should share their turns on the counters, as far as they fit in one
+    /// group of each unit. They are in order, and each input is in one.
+    pub fn clusters(&self) -> impl Iterator<Item = Range<usize>> {
+        let (listed, all) = match self {
+            Self::Metric(metric) => (metric.clusters.as_slice(), None),
+            _ => (&[][..], Some(0..self.inputs().len())),
+        };
+        listed.iter().cloned().chain(all)
+    }
+
+    /// Whether its counters may take turns in a set that was not asked to multiplex.
+    pub fn may_take_turns(&self) -> bool {
+        matches!(self, Self::Metric(_))
+    }
+
+    /// How [`Outcome::bits`] is to be read.
+    pub fn value_type(&self) -> ValueType {
+        if matches!(self, Self::Metric(_)) { ValueType::Double } else { ValueType::Integer }
+    }
+
+    /// The event's value, given what each of its inputs came to. It is missing if any of them is.
+    ///
+    /// This neither allocates nor panics, so a signal handler may call it.
+    pub fn evaluate(&self, input: impl Fn(usize) -> Input) -> Outcome {
+        let formula = match self {
+            Self::Metric(metric) => return metric.evaluate(&input),
+            Self::Computed { formula, .. } | Self::Ratio { formula, .. } => Some(formula),
+            Self::Count(_) => None,
+        };
+        let coverage = least_covered(0..self.inputs().len(), &input).coverage();
+        let result = match formula {
+            _ if coverage == 0.0 => Err(Missing::NoTurn),
+            None => Ok((Value::Count(input(0).count), input(0).count)),
+            Some(formula) => exact(formula, &input).map(|(whole, real)| match self {
+                Self::Ratio { .. } => (Value::Real(real), whole),
+                _ => (Value::Count(whole), whole),
+            }),
+        };
+        Outcome::integer(result, coverage)
+    }
+
+    /// The weight of a metric's value in a mean over intervals or threads: the slots of a top-down
+    /// share, or the cycles of an IPC. It is `None` for other events, and if it was not measured.
+    pub fn weight(&self, input: impl Fn(usize) -> Input) -> Option<f64> {
+        let Self::Metric(metric) = self else { return None };
+        let weights = metric.variants.iter().filter_map(|variant| variant.weight(&input).ok());
+        // A kind of core that had no turn has no part in the value either.
+        weights.reduce(|sum, weight| sum + weight)
+    }
+}
+
+/// The one of `inputs` that was counted for the least part of its time.
+fn least_covered(inputs: Range<usize>, input: &impl Fn(usize) -> Input) -> Input {
+    let least = inputs.map(input).min_by(|a, b| a.coverage().total_cmp(&b.coverage()));
+    least.unwrap_or_default()
+}
+
+/// The formula's value rounded toward zero, and as the nearest double.
+fn exact(formula: &Formula, input: &impl Fn(usize) -> Input) -> Result<(i64, f64), Missing> {
+    let Some((above, below)) = formula.fraction(|at| input(at).count.into()) else {
+        // Doubles do not overflow where 128 bits do, so they tell the two causes apart.
+        let divides_by_zero = formula.real(|at| input(at).count as f64).is_nan();
+        return Err(if divides_by_zero { Missing::DivisionByZero } else { Missing::Overflow });
+    };
+    let whole = above.checked_div(below).and_then(|whole| whole.try_into().ok());
+    Ok((whole.ok_or(Missing::Overflow)?, above as f64 / below as f64))
+}
+
+impl Variant {
+    fn real(&self, formula: &Formula, input: &impl Fn(usize) -> Input) -> Result<f64, Missing> {
+        let had_no_turn = std::cell::Cell::new(false);
+        let value = formula.real(|at| {
+            let input = input(self.inputs.start.wrapping_add(at));
+            had_no_turn.set(had_no_turn.get() || input.running == 0 && input.enabled > 0);
+            input.count as f64
+        });
+        match value {
+            _ if had_no_turn.get() => Err(Missing::NoTurn),
+            _ if value.is_nan() => Err(Missing::DivisionByZero),
+            _ if value.is_infinite() => Err(Missing::Overflow),
+            _ => Ok(value),
+        }
+    }
+
+    fn weight(&self, input: &impl Fn(usize) -> Input) -> Result<f64, Missing> {
+        Ok(self.real(self.weight.as_ref().ok_or(Missing::Lacking)?, input)?.max(0.0))
+    }
+
+    fn value(&self, input: &impl Fn(usize) -> Input) -> Result<f64, Missing> {
+        self.real(self.value.as_ref().ok_or(Missing::Lacking)?, input)
+    }
+}
+
+impl MetricRecipe {
+    fn evaluate(&self, input: &impl Fn(usize) -> Input) -> Outcome {
+        let (value, turn) = match self.variants.as_slice() {
+            [only] => match least_covered(only.inputs.clone(), input) {
+                turn if turn.coverage() == 0.0 && only.value.is_some() => {
+                    (Err(Missing::NoTurn), turn)
+                }
+                turn => (only.value(input), turn),
+            },
+            _ => self.mean(input),
+        };
+        let value = match value {
+            Ok(value) if self.is_share => Ok(Value::Percent(value)),
+            // A share of slots that were too few to tell is one that was not measured.
+            Err(Missing::DivisionByZero) if self.is_share => Err(Missing::NoTurn),
+            other => other.map(Value::Real),
+        };
+        Outcome::double(value, turn.coverage())
+    }
+
+    /// The weighted mean over the kinds of core, and the turns that they had between them.
+    fn mean(&self, input: &impl Fn(usize) -> Input) -> (Result<f64, Missing>, Input) {
+        let (mut weighted, mut weights, mut turns) = (0.0, 0.0, Input::default());
+        // What gave no value is known by its weight, or else by the time that it took.
+        let (mut lost_weight, mut lost_time, mut cause) = (0.0, 0.0, Missing::DivisionByZero);
+        for variant in &self.variants {
+            let turn = least_covered(variant.inputs.clone(), input);
+            turns.enabled = turns.enabled.saturating_add(turn.enabled);
+            turns.running = turns.running.saturating_add(turn.running);
+            match (variant.value(input), variant.weight(input)) {
+                (_, Ok(0.0)) => {}
+                (Ok(value), Ok(weight)) => {
+                    weighted += value * weight;
+                    weights += weight;
+                }
+                (Err(why), Ok(weight)) => (lost_weight, cause) = (lost_weight + weight, why),
+                (Err(why), _) | (_, Err(why)) => {
+                    (lost_time, cause) = (lost_time + turn.enabled as f64, why);
+                }
+            }
+        }
+        let is_known = weights > 0.0
+            && lost_weight <= NEGLIGIBLE * (weights + lost_weight)
+            && lost_time <= NEGLIGIBLE * turns.enabled as f64;
+        if self.variants.iter().all(|variant| variant.value.is_none()) {
+            cause = Missing::Lacking;
+        }
+        (if is_known { Ok(weighted / weights) } else { Err(cause) }, turns)
     }
 }

@@ -75,7 +75,7 @@ impl EventSet {
         options: Options,
         tasks: Vec<Option<i32>>,
     ) -> Result<()> {
-        let is_share = |member: &Member| matches!(member.event.recipe(), Ok(Recipe::Share(_)));
+        let is_share = |member: &Member| member.event.recipe().is_ok_and(Recipe::may_take_turns);
         let earlier = self.planning.as_ref().map(|planning| &planning.plan.setting);
         let mut setting = Setting {
             options,

@@ -13,9 +13,10 @@ use super::plain::Plain;
 use super::plan::Setting;
 use super::source::{self, Sources};
 use super::switching::Switching;
-use super::wiring::{Measured, Wiring};
+use super::wiring::Wiring;
 use crate::error::StaticResult;
 use crate::events::Recipe;
+use crate::metrics::{Outcome, Value};
 use crate::sys::perf_event::{Buffer, Shortcut};
 use crate::sys::user_page::OnCountedThread;
 
@@ -151,7 +152,7 @@ impl Counting {
         let mut recipes = self.wiring.demands().map(|demand| demand.recipe);
         entered.deliver(&self.wiring, values, |sum, value| {
             *sum = match recipes.next() {
-                Some(Recipe::Share(_)) => (real(*sum) + real(value)).to_bits() as i64,
+                Some(Recipe::Metric(_)) => (real(*sum) + real(value)).to_bits() as i64,
                 _ => sum.wrapping_add(value),
             }
         });
@@ -174,13 +175,16 @@ impl Counting {
     }
 
     /// Each event's outcome. This allocates.
-    pub fn measure(&self, entry: Entry) -> StaticResult<Vec<Measured>> {
+    pub fn measure(&self, entry: Entry) -> StaticResult<Vec<Outcome>> {
         if let Some(ledger) = &self.ledger {
             return Ok(self.enter(ledger, entry)?.measured(&self.wiring));
         }
         let mut values = vec![0; self.plain.len()];
         if entry == Entry::Read { self.read(&mut values) } else { self.accumulate(&mut values) }?;
-        Ok(values.into_iter().map(|bits| Measured { bits, coverage: 1.0 }).collect())
+        Ok(values
+            .into_iter()
+            .map(|bits| Outcome::integer(Ok((Value::Count(bits), bits)), 1.0))
+            .collect())
     }
 
     pub fn coverage(&self, coverage: &mut [f64]) {

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::{Options, Target};
-use crate::events::{Event, Part, Recipe, SharePart, counts_for_cpu};
+use crate::events::{Event, Part, Recipe, counts_for_cpu};
 use crate::perf::{Counter, Encoding, Site, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -17,13 +17,10 @@ pub struct Member {
 
 /// The part of a recipe that some counters stand for.
 #[derive(Clone, Copy, Debug)]
-pub enum Purpose {
-    /// A part of the sum that is the recipe's input number `input`.
-    Terms {
-        input: usize,
-        part: &'static Part,
-    },
-    Share(&'static SharePart),
+pub struct Purpose {
+    /// The number of the recipe's input that `part` belongs to.
+    pub input: usize,
+    pub part: &'static Part,
 }
 
 /// Counters at one site, in the order of their purpose's terms.
@@ -35,24 +32,9 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// The runs of counters that should be measured at the same moments.
-    pub fn clusters(&self) -> impl Iterator<Item = &[Counter]> {
-        let first = match self.purpose {
-            Purpose::Terms { .. } => self.counters.len(),
-            Purpose::Share(share) => share.level_one,
-        };
-        let (first, rest) = self.counters.split_at(first);
-        [first, rest].into_iter().filter(|cluster| !cluster.is_empty())
-    }
-
     /// The counter whose count is the piece's value, if it is that simple.
     pub fn only_counter(&self) -> Option<Counter> {
-        match self.purpose {
-            Purpose::Terms { part, .. } if matches!(part.terms[..], [(1, _)]) => {
-                Some(self.counters[0])
-            }
-            _ => None,
-        }
+        matches!(self.purpose.part.terms[..], [(1, _)]).then(|| self.counters[0])
     }
 }
 
@@ -68,14 +50,9 @@ impl Demand {
     /// What `member` needs to count each of `tasks` under `options`.
     pub fn new(member: Member, options: &Options, tasks: &[Option<c_int>]) -> Result<Self> {
         let recipe = member.event.recipe()?;
-        let terms = |input, part| Purpose::Terms { input, part };
-        let purposes: Vec<_> = match recipe {
-            Recipe::Count(sum) => sum.iter().map(|part| terms(0, part)).collect(),
-            Recipe::Computed { inputs, .. } => (inputs.iter().enumerate())
-                .flat_map(|(input, sum)| sum.iter().map(move |part| terms(input, part)))
-                .collect(),
-            Recipe::Share(parts) => parts.iter().map(Purpose::Share).collect(),
-        };
+        let purposes = (recipe.inputs().iter().enumerate())
+            .flat_map(|(input, sum)| sum.iter().map(move |part| Purpose { input, part }))
+            .collect();
         let pieces: Vec<_> = on_chosen_socket(purposes, options.cpu)?
             .into_iter()
             .flat_map(|purpose| pieces(purpose, options, tasks))
@@ -87,6 +64,26 @@ impl Demand {
             ));
         }
         Ok(Self { member, recipe, pieces })
+    }
+
+    /// The places in `pieces` of those that should be measured at the same moments.
+    pub fn clusters(&self) -> Vec<(Site, Vec<usize>)> {
+        let mut all = Vec::new();
+        for inputs in self.recipe.clusters() {
+            let mut sites = std::collections::BTreeMap::<_, Vec<_>>::new();
+            for (at, piece) in self.pieces.iter().enumerate() {
+                if inputs.contains(&piece.purpose.input) {
+                    sites.entry(piece.site).or_default().push(at);
+                }
+            }
+            all.extend(sites);
+        }
+        all
+    }
+
+    /// The counters of some of `pieces`.
+    pub fn counters(&self, pieces: &[usize]) -> Vec<Counter> {
+        pieces.iter().flat_map(|&at| self.pieces[at].counters.clone()).collect()
     }
 
     /// Whether the event is one kernel counter at each of its sites, with no arithmetic.
@@ -110,19 +107,16 @@ fn on_chosen_socket(purposes: Vec<Purpose>, cpu: Option<u32>) -> Result<Vec<Purp
     let Some(cpu) = cpu else { return Ok(purposes) };
     let mut near = Vec::new();
     for &purpose in &purposes {
-        match purpose {
-            Purpose::Terms { part, .. } if !counts_for_cpu(part.unit, cpu)? => {}
-            _ => near.push(purpose),
+        if counts_for_cpu(purpose.part.unit, cpu)? {
+            near.push(purpose);
         }
     }
     Ok(if near.is_empty() { purposes } else { near })
 }
 
 fn pieces(purpose: Purpose, options: &Options, tasks: &[Option<c_int>]) -> Vec<Piece> {
-    let (unit, encodings): (_, Vec<Encoding>) = match purpose {
-        Purpose::Terms { part, .. } => (part.unit, part.terms.iter().map(|term| term.1).collect()),
-        Purpose::Share(share) => (share.unit, share.counters.clone()),
-    };
+    let unit = purpose.part.unit;
+    let encodings: Vec<Encoding> = purpose.part.terms.iter().map(|term| term.1).collect();
     let cpu = encodings.iter().find_map(|encoding| encoding.cpu).or(options.cpu);
     let piece = |site| Piece {
         site,

@@ -72,8 +72,8 @@ impl Entered<'_> {
     }
 
     pub fn measured(&self, wiring: &Wiring) -> Vec<Measured> {
-        let coverages = self.0.coverage(wiring);
-        let mut all: Vec<_> = coverages.map(|coverage| Measured { bits: 0, coverage }).collect();
+        let word = |word| total(&self.0.lines, word);
+        let mut all: Vec<_> = wiring.outputs().iter().map(|output| output.value(&word)).collect();
         self.deliver(wiring, &mut all, |measured, bits| measured.bits = bits);
         all
     }

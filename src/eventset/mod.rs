@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 pub use crate::counting::{Options, Target};
 pub(crate) use phase::Echo;
-pub use reading::{Evaluator, Reading, Value};
+pub use reading::{Evaluator, Reading};
 
 use crate::error::StaticResult;
 use crate::events::Event;
@@ -290,7 +290,7 @@ impl EventSet {
     fn measure(&self, entry: Entry) -> Result<Vec<Reading>> {
         let Some(counting) = &self.counting else { return Ok(vec![]) };
         let outcomes = counting.wiring.demands().zip(counting.measure(entry)?);
-        Ok(outcomes.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
+        Ok(outcomes.map(|(one, value)| Reading::new(one.member.event, value)).collect())
     }
 
     /// Writes the kernel's raw totals, [`Evaluator::words`] of them, which no reset affects. This is

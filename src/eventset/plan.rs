@@ -206,18 +206,21 @@ impl Plan {
             for counter in &mut piece.counters {
                 *counter = self.as_opened(site, *counter);
             }
-            for cluster in piece.clusters() {
-                let (asked, counted): (Vec<_>, Vec<_>) = cluster.iter().partition(|counter| {
-                    self.setting.switches_from_usage
-                        && counter.encoding.role == Role::ContextSwitches
-                        && site == Site::here(Unit::Software)
-                });
-                for counter in asked {
-                    self.set_apart(site, Duty::AsksUsage, counter);
-                }
-                if !counted.is_empty() {
-                    self.place_cluster(owner, site, &counted, verdicts)?;
-                }
+        }
+        for (site, pieces) in demand.clusters() {
+            let mut cluster = demand.counters(&pieces);
+            let mut seen = std::collections::BTreeSet::new();
+            cluster.retain(|counter| seen.insert(*counter));
+            let (asked, counted): (Vec<_>, Vec<_>) = cluster.iter().partition(|counter| {
+                self.setting.switches_from_usage
+                    && counter.encoding.role == Role::ContextSwitches
+                    && site == Site::here(Unit::Software)
+            });
+            for counter in asked {
+                self.set_apart(site, Duty::AsksUsage, counter);
+            }
+            if !counted.is_empty() {
+                self.place_cluster(owner, site, &counted, verdicts)?;
             }
         }
         self.demands.push(Arc::new(demand));

@@ -4,58 +4,41 @@ use std::sync::Arc;
 
 use super::faults;
 use super::scaling::{Stretch, was_interrupted};
-use super::wiring::{Measured, TIMES, Wiring};
+use super::wiring::{TIMES, Wiring};
 use crate::error::StaticResult;
-use crate::events::{Event, Recipe};
-
-/// What an event came to.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value {
-    /// A number of events, or of the event's units.
-    Count(i64),
-    /// A top-down share, from 0 to 100.
-    Percent(f64),
-}
-
-impl Value {
-    /// Either kind as a number to compute with.
-    pub fn as_f64(self) -> f64 {
-        match self {
-            Self::Count(count) => count as f64,
-            Self::Percent(percent) => percent,
-        }
-    }
-}
+use crate::events::{Event, ValueType};
+use crate::metrics::{Outcome, Value};
 
 /// One event's result over an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
     /// What was counted.
     pub event: Event,
-    /// `None` if it had no turn on the counters, or is a share that this CPU lacks.
+    /// `None` if it had no turn on the counters, is a share that this CPU lacks, or has a formula
+    /// that divides by zero or overflows.
     pub value: Option<Value>,
     /// The part of the interval, from 0 to 1, in which it was counted. The rest is extrapolated.
     pub coverage: f64,
 }
 
 impl Reading {
-    pub(super) fn new(
-        event: Event,
-        recipe: &Recipe,
-        Measured { bits, coverage }: Measured,
-    ) -> Self {
-        let value = match recipe {
-            Recipe::Share(_) => Value::Percent(f64::from_bits(bits as u64)),
-            _ => Value::Count(bits),
-        };
-        Self { event, value: (coverage > 0.0).then_some(value), coverage }
+    pub(super) fn new(event: Event, outcome: Outcome) -> Self {
+        // A count that is extrapolated never falls, which its bits have seen to.
+        let value = outcome.value.ok().map(|value| match value {
+            Value::Count(_) => Value::Count(outcome.bits),
+            other => other,
+        });
+        Self { event, value, coverage: outcome.coverage }
     }
 
-    /// The value, if it is a count and was measured.
+    /// The value, if it is a count and was measured. A user's ratio is rounded toward zero.
     pub fn count(&self) -> Option<i64> {
         match self.value? {
             Value::Count(count) => Some(count),
-            Value::Percent(_) => None,
+            Value::Real(ratio) if self.event.value_type() == ValueType::Integer => {
+                Some(ratio as i64)
+            }
+            Value::Percent(_) | Value::Real(_) => None,
         }
     }
 }
@@ -77,7 +60,7 @@ impl Evaluator {
         let totals = self.scaled(interval)?;
         let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
         let values = self.0.demands().zip(values);
-        Ok(values.map(|(one, value)| Reading::new(one.member.event, one.recipe, value)).collect())
+        Ok(values.map(|(one, value)| Reading::new(one.member.event, value)).collect())
     }
 
     /// For each event that is a top-down share, the slots of the interval that it is a part of. They

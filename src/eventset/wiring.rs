@@ -11,10 +11,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::demand::{Demand, Piece, Purpose};
+use super::demand::{Demand, Purpose};
 use super::plan::{Duty, Planned};
-use crate::events::{Recipe, SharePart};
-use crate::formula::Formula;
+use crate::events::Recipe;
+use crate::metrics::{Input, Outcome};
 use crate::perf::{Counter, Site};
 
 /// How many words come before a group's counters.
@@ -45,17 +45,7 @@ pub struct Output {
 
 type Cells = SmallVec<[Cell; 1]>;
 
-/// An event's value over an interval, as PAPI's calls give it, and how much of it was measured.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Measured {
-    /// A count, or the bits of a double.
-    pub bits: i64,
-    pub coverage: f64,
-}
-
-impl Measured {
-    const MISSING: Self = Self { bits: 0, coverage: 0.0 };
-}
+pub type Measured = Outcome;
 
 /// The layout of a set's words, and how each event is computed from them.
 #[derive(Debug)]
@@ -82,8 +72,14 @@ impl Wiring {
             spans.push(Span { words: start..end, rotates: group.duty == Duty::Rotates });
         }
         let output = |demand: &Arc<Demand>| {
-            let mut cells = Cells::new();
-            demand.pieces.iter().for_each(|piece| layout.find(piece, &mut cells));
+            let mut found = vec![Vec::new(); demand.pieces.len()];
+            for (site, pieces) in demand.clusters() {
+                let mut cells = layout.find(site, &demand.counters(&pieces)).into_iter();
+                for at in pieces {
+                    found[at].extend(cells.by_ref().take(demand.pieces[at].counters.len()));
+                }
+            }
+            let cells = found.into_iter().flatten().collect();
             Output { demand: Arc::clone(demand), cells }
         };
         let outputs: Vec<_> = demands.iter().map(output).collect();
@@ -161,21 +157,17 @@ impl<'a> Layout<'a> {
     }
 
     /// Takes each cluster from one group if one has it all, so that its terms share their turns.
-    fn find(&self, piece: &Piece, cells: &mut Cells) {
-        for cluster in piece.clusters() {
-            let within = |&(times, group): &(usize, &Planned)| {
-                let cell = |counter| {
-                    let at = group.counters.iter().position(|other| other == counter)?;
-                    Some(Cell { times, count: times + TIMES + at })
-                };
-                cluster.iter().map(cell).collect::<Option<Vec<_>>>()
+    fn find(&self, site: Site, cluster: &[Counter]) -> Vec<Cell> {
+        let within = |&(times, group): &(usize, &Planned)| {
+            let cell = |counter| {
+                let at = group.counters.iter().position(|other| other == counter)?;
+                Some(Cell { times, count: times + TIMES + at })
             };
-            let at_home = || self.groups[&piece.site].iter().find_map(within);
-            match (cluster.len() > 1).then(at_home).flatten() {
-                Some(together) => cells.extend(together),
-                None => cells.extend(cluster.iter().map(|one| self.cells[&Key(one, &piece.site)])),
-            }
-        }
+            cluster.iter().map(cell).collect::<Option<Vec<_>>>()
+        };
+        let at_home = || self.groups[&site].iter().find_map(within);
+        let apart = || cluster.iter().map(|one| self.cells[&Key(one, &site)]).collect();
+        (cluster.len() > 1).then(at_home).flatten().unwrap_or_else(apart)
     }
 }
 
@@ -210,14 +202,6 @@ impl Turn {
     }
 }
 
-/// A formula over `cells`; NaN if one that it needs had no turn.
-fn evaluate(formula: &Formula, cells: &[Cell], word: &impl Fn(usize) -> u64) -> f64 {
-    formula.real(|input| match cells.get(input) {
-        Some(cell) if !Turn::of(cell, word).was_missed() => word(cell.count) as f64,
-        _ => f64::NAN,
-    })
-}
-
 impl Output {
     #[inline(always)]
     pub fn is_count(&self) -> bool {
@@ -231,31 +215,14 @@ impl Output {
     }
 
     /// The event's value, given each word of an interval with its counts already scaled up.
-    pub fn value(&self, word: &impl Fn(usize) -> u64) -> Measured {
-        let fit = |count: i128| count.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
-        match self.demand.recipe {
-            Recipe::Count(_) => {
-                let (count, turn) = self.sum(0, word);
-                Measured { bits: fit(count), coverage: turn.coverage() }
-            }
-            Recipe::Computed { inputs, formula } => {
-                let coverages = (0..inputs.len()).map(|input| self.sum(input, word).1.coverage());
-                let coverage = coverages.fold(1.0, f64::min);
-                match formula.exact(|input| self.sum(input, word).0) {
-                    Some(value) if coverage > 0.0 => Measured { bits: fit(value), coverage },
-                    _ => Measured::MISSING,
-                }
-            }
-            Recipe::Share(_) => self.share(word),
-        }
+    pub fn value(&self, word: &impl Fn(usize) -> u64) -> Outcome {
+        self.demand.recipe.evaluate(|input| self.sum(input, word))
     }
 
-    fn sum(&self, wanted: usize, word: &impl Fn(usize) -> u64) -> (i128, Turn) {
+    fn sum(&self, wanted: usize, word: &impl Fn(usize) -> u64) -> Input {
         let (mut total, mut turns) = (0i128, Turn::default());
-        for (purpose, cells) in self.pieces() {
-            if let Purpose::Terms { input, part } = purpose
-                && input == wanted
-            {
+        for (Purpose { input, part }, cells) in self.pieces() {
+            if input == wanted {
                 let turn = Turn::shortest(cells, word);
                 turns.add(turn);
                 // Some of a formula's terms would give a plausible wrong number.
@@ -266,46 +233,12 @@ impl Output {
                 }
             }
         }
-        (total.max(0), turns)
+        let count = total.clamp(0, i64::MAX.into()) as i64;
+        Input { count, enabled: turns.enabled, running: turns.running }
     }
 
-    /// The slots that a share is a part of, on all core types; `None` for a count.
+    /// See [`Recipe::weight`].
     pub fn slots(&self, word: &impl Fn(usize) -> u64) -> Option<f64> {
-        let slots = self.pieces().map(|(purpose, cells)| match purpose {
-            Purpose::Share(part) => Some(evaluate(&part.slots, cells, word).max(0.0)),
-            Purpose::Terms { .. } => None,
-        });
-        slots.sum()
-    }
-
-    /// The share on each core type, weighted by its slots.
-    fn share(&self, word: &impl Fn(usize) -> u64) -> Measured {
-        /// A visit to a core type that lacks the share can be overlooked up to this part of all slots.
-        const NEGLIGIBLE: f64 = 0.005;
-        let (mut weighted, mut measured, mut lacking, mut exists) = (0.0, 0.0, 0.0, false);
-        let mut turns = Turn::default();
-        for (purpose, cells) in self.pieces() {
-            let Purpose::Share(SharePart { fraction, slots, .. }) = purpose else { continue };
-            let slots = evaluate(slots, cells, word).max(0.0);
-            let Some(fraction) = fraction else {
-                lacking += slots;
-                continue;
-            };
-            exists = true;
-            turns.add(Turn::shortest(cells, word));
-            let fraction = evaluate(fraction, cells, word);
-            if fraction.is_finite() {
-                weighted += fraction.clamp(0.0, 1.0) * slots;
-                measured += slots;
-            }
-        }
-        if !exists || lacking > NEGLIGIBLE * (lacking + measured) {
-            Measured { bits: f64::NAN.to_bits() as i64, coverage: 0.0 }
-        } else if measured > 0.0 {
-            let percent = 100.0 * weighted / measured;
-            Measured { bits: percent.to_bits() as i64, coverage: turns.coverage() }
-        } else {
-            Measured::MISSING
-        }
+        self.demand.recipe.weight(|input| self.sum(input, word))
     }
 }

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::ratio::Ratio;
+use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, CheckedSub};
+
 use super::{Comparison, Decimal, Formula, MAX_DEPTH, Operator, Step};
+
+type Ratio = num_rational::Ratio<i128>;
 
 /// What a formula can be evaluated over. `None` stands for "no value" and spreads to every
 /// result that depends on it.
@@ -19,11 +22,16 @@ impl Formula {
     ///
     /// It neither allocates nor panics, so a signal handler may call it.
     pub fn exact(&self, input: impl Fn(usize) -> i128) -> Option<i128> {
-        self.run(|index| Some(Ratio::whole(input(index))))?.toward_zero()
+        self.fraction(input).and_then(|(above, below)| above.checked_div(below))
+    }
+
+    /// As [`exact`](Self::exact), but the numerator and the denominator, which is positive.
+    pub fn fraction(&self, input: impl Fn(usize) -> i128) -> Option<(i128, i128)> {
+        self.run(|index| negatable(input(index).into())).map(Ratio::into_raw)
     }
 
     /// The value as a double. A NaN input means "not measured" and makes NaN of whatever depends
-    /// on it. Division by zero gives 0: a part of nothing is no share at all.
+    /// on it, and so does a division by zero.
     ///
     /// It neither allocates nor panics, so a signal handler may call it.
     pub fn real(&self, input: impl Fn(usize) -> f64) -> f64 {
@@ -34,7 +42,10 @@ impl Formula {
     /// Inputs come in ascending order; those that cancel out are left out.
     pub fn linear(&self) -> Option<Vec<(usize, i64)>> {
         self.weights()?
-            .map(|(index, weight)| index.zip(weight.as_whole()?.try_into().ok()))
+            .map(|(index, weight)| {
+                let whole = weight.is_integer().then(|| weight.to_integer())?;
+                index.zip(whole.try_into().ok())
+            })
             .collect()
     }
 
@@ -43,9 +54,14 @@ impl Formula {
         self.weights().is_some_and(|mut terms| terms.all(|(index, _)| index.is_some()))
     }
 
+    /// Whether it divides by anything but a number.
+    pub fn is_ratio(&self) -> bool {
+        self.run(|_| Some(Shape::Amount)) == Some(Shape::Ratio)
+    }
+
     /// The terms of a linear formula that are not 0. The constant one has no input.
     fn weights(&self) -> Option<impl Iterator<Item = (Option<usize>, Ratio)>> {
-        let form = self.run(|index| Some(Linear([(Some(index), Ratio::whole(1))].into())))?;
+        let form = self.run(|index| Some(Linear([(Some(index), Ratio::ONE)].into())))?;
         Some(form.0.into_iter().filter(|(_, weight)| *weight != Ratio::ZERO))
     }
 
@@ -73,17 +89,58 @@ impl Formula {
     }
 }
 
+/// The least integer has no negative, and reducing a fraction that holds it could panic.
+fn negatable(ratio: Ratio) -> Option<Ratio> {
+    (*ratio.numer() != i128::MIN).then_some(ratio)
+}
+
 impl Value for Ratio {
-    fn number(number: Decimal) -> Option<Self> {
-        Self::decimal(number)
+    fn number(Decimal { digits, places }: Decimal) -> Option<Self> {
+        Some(Self::new(digits.into(), 10i128.checked_pow(places.into())?))
     }
 
     fn apply(self, operator: Operator, right: Self) -> Option<Self> {
-        Ratio::apply(self, operator, right)
+        // Most formulas stay in whole numbers, which need no search for common divisors.
+        let (a, b) = (*self.numer(), *right.numer());
+        let are_whole = self.is_integer() && right.is_integer();
+        negatable(match operator {
+            Operator::Add if are_whole => a.checked_add(b)?.into(),
+            Operator::Subtract if are_whole => a.checked_sub(b)?.into(),
+            Operator::Multiply if are_whole => a.checked_mul(b)?.into(),
+            Operator::Add => self.checked_add(&right)?,
+            Operator::Subtract => self.checked_sub(&right)?,
+            Operator::Multiply => self.checked_mul(&right)?,
+            Operator::Divide => self.checked_div(&right)?,
+            Operator::Min => self.min(right),
+            Operator::Max => self.max(right),
+        })
     }
 
     fn choose(self, test: Comparison, right: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
-        if test.holds(self.compare(right)?) { yes } else { no }
+        if test.holds(self.cmp(&right)) { yes } else { no }
+    }
+}
+
+/// What a formula is made of. A whole has the last shape that any of its parts has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Shape {
+    Number,
+    Amount,
+    Ratio,
+}
+
+impl Value for Shape {
+    fn number(_: Decimal) -> Option<Self> {
+        Some(Self::Number)
+    }
+
+    fn apply(self, operator: Operator, right: Self) -> Option<Self> {
+        let is_ratio = operator == Operator::Divide && right != Self::Number;
+        Some(if is_ratio { Self::Ratio } else { self.max(right) })
+    }
+
+    fn choose(self, _: Comparison, _: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
+        Some(yes?.max(no?).max(Self::Amount))
     }
 }
 
@@ -101,7 +158,7 @@ impl Value for f64 {
             Operator::Add => self + right,
             Operator::Subtract => self - right,
             Operator::Multiply => self * right,
-            Operator::Divide if right == 0.0 => 0.0,
+            Operator::Divide if right == 0.0 => return None,
             Operator::Divide => self / right,
             Operator::Min => self.min(right),
             Operator::Max => self.max(right),
@@ -129,7 +186,7 @@ impl Linear {
 
 impl Value for Linear {
     fn number(number: Decimal) -> Option<Self> {
-        Some(Self([(None, Ratio::decimal(number)?)].into()))
+        Some(Self([(None, Ratio::number(number)?)].into()))
     }
 
     fn apply(mut self, operator: Operator, right: Self) -> Option<Self> {
@@ -149,6 +206,6 @@ impl Value for Linear {
     }
 
     fn choose(self, test: Comparison, right: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
-        if test.holds(self.constant()?.compare(right.constant()?)?) { yes } else { no }
+        if test.holds(self.constant()?.cmp(&right.constant()?)) { yes } else { no }
     }
 }

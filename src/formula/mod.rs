@@ -5,7 +5,6 @@
 mod evaluate;
 mod parse;
 mod print;
-mod ratio;
 #[cfg(test)]
 mod tests;
 
@@ -115,6 +114,13 @@ impl Formula {
             other => other,
         };
         Self { steps: self.steps.iter().map(step).collect() }
+    }
+
+    /// The formula multiplied by a number.
+    #[must_use]
+    pub fn times(mut self, factor: u64) -> Self {
+        self.steps.extend([Step::whole(factor), Step::Apply(Operator::Multiply)]);
+        self
     }
 
     /// The inputs that the formula reads, in ascending order, each once.

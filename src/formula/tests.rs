@@ -37,7 +37,7 @@ fn what_was_not_measured_stays_unknown() {
     for text in ["max(0, N0)", "min(N0, 1)", "N0 / N1", "N1 / N0", "0 * N0", "1 if N0 > 0 else 2"] {
         assert!(value(text).is_nan(), "{text}");
     }
-    assert_eq!(value("N1 / (N1 + N1)"), 0.0);
+    assert!(value("5 - max(0, N1 / N1)").is_nan());
 }
 
 #[test]
@@ -129,14 +129,15 @@ proptest! {
     ) {
         let formula = infix(&text);
         formula.exact(|index| inputs[index]);
-        prop_assert!(!formula.real(|index| inputs[index] as f64 / 1e30).is_nan());
+        let divides_by_zero = text.contains('/');
+        prop_assert!(divides_by_zero || !formula.real(|at| inputs[at] as f64 / 1e30).is_nan());
     }
 
     #[test]
     fn any_text_gives_a_formula_or_a_place_in_it(text in "([-+*/()|,<=. é]|N1|7|min|if|else){0,12}") {
         for parsed in [Formula::parse(&text, numbered), Formula::parse_postfix(&text, numbered)] {
             match parsed {
-                Ok(formula) => prop_assert!(!formula.real(|_| 1.0).is_nan()),
+                Ok(formula) => prop_assert_eq!(formula.real(|_| 1.0).is_nan(), formula.exact(|_| 1).is_none()),
                 Err(error) => prop_assert!(error.column <= text.chars().count() + 1),
             }
         }

@@ -115,7 +115,7 @@ impl Report<'_> {
         let event = |(reading, slots): (&Reading, &Option<u64>)| {
             let value = reading.value.map(|value| match value {
                 Value::Count(count) => json!(count),
-                Value::Percent(percent) => json!(percent),
+                Value::Percent(real) | Value::Real(real) => json!(real),
             });
             let fields = [("value", json!(value)), ("coverage", json!(reading.coverage))];
             Object(fields.into_iter().chain(slots.map(|slots| ("slots", json!(slots)))))
@@ -233,7 +233,7 @@ impl Json<'_> {
     fn value(&mut self, json: &str, value: Option<Value>) -> io::Result<()> {
         match value {
             Some(Value::Count(count)) => self.quoted(json, count),
-            Some(Value::Percent(percent)) if percent.is_finite() => self.put(json, percent),
+            Some(Value::Percent(real) | Value::Real(real)) => self.put(json, real),
             _ => self.put(json, false),
         }
     }

@@ -240,7 +240,9 @@ fn shares_stay_in_range_and_level_one_needs_only_its_counters() {
                 let Some(formula) = formula else { continue };
                 let known = if share.parent().is_some() { counts.len() } else { method.level_one };
                 let fraction = formula.real(|input| counts[..known][input]);
-                assert!((0.0..=1.0).contains(&fraction), "{share:?} is {fraction}");
+                let divides_by_zero = formula.exact(|input| counts[input] as i128).is_none();
+                let is_in_range = (0.0..=1.0).contains(&fraction);
+                assert!(is_in_range || fraction.is_nan() && divides_by_zero, "{share:?}");
             }
         }
     }

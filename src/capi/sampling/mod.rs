@@ -48,7 +48,7 @@ impl Set {
                 "only the first 64 events have a bit in the overflow vector; add this one earlier";
             return Err(Failure::new(PAPI_ECNFLCT, text));
         }
-        if let Recipe::Share(_) = watch.event.recipe()? {
+        if let Recipe::Metric(_) = watch.event.recipe()? {
             return Err(Failure::invalid(
                 "a percentage does not add up to a threshold; sample a count",
             ));

@@ -7,10 +7,10 @@ use crate::events::cores::{CoreType, core_types, generic_table};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
-use crate::events::{Component, Event, Recipe, SharePart};
+use crate::events::{Component, Event, MetricRecipe, Part, Recipe, Variant};
 use crate::formula::Formula;
 use crate::machine::cpu_list;
-use crate::perf::{self, Encoding};
+use crate::perf::{self, Encoding, Role};
 use crate::sync::lazy::unless_transient;
 use crate::sys::text_files;
 use crate::tables::{Counter, Method, Share};
@@ -83,7 +83,8 @@ impl CoreType {
         }
         let encode = |counter: &Counter| {
             let encoding = self.counter(counter)?;
-            if needs.any_thread {
+            // Some hypervisors let the kernel list slots, and then refuse them.
+            if needs.any_thread || encoding.role == Role::Slots {
                 perf::probe(self.unit, &encoding)?;
             }
             Ok(encoding)
@@ -107,25 +108,29 @@ pub fn resolve(name: &Name<'_>, share: Share, cores: &[&CoreType]) -> Result<Res
     let mut name = name.clone();
     name.component = Some(Component::Topdown);
     let methods = on_each(cores, &name, CoreType::choose_method)?;
-    let part = |(core, (method, counters)): (&&CoreType, &(&Method, Vec<Encoding>))| {
+    let mut recipe = MetricRecipe { is_share: true, ..MetricRecipe::default() };
+    for (core, (method, counters)) in cores.iter().zip(&methods) {
         let fraction = method.share(share);
         let own = fraction.map(Formula::inputs).unwrap_or_default();
         let is_used = |index: &usize| *index < method.level_one || own.contains(index);
         let used: Vec<_> = (0..counters.len()).filter(is_used).collect();
-        Ok(SharePart {
-            unit: core.unit,
-            counters: used
-                .iter()
-                .map(|&at| modifiers.place(counters[at]))
-                .collect::<Result<_>>()?,
-            level_one: method.level_one,
-            fraction: fraction
-                .map(|all| all.renumbered(|input| used.partition_point(|&at| at < input))),
-            slots: method.slots.clone(),
-        })
-    };
-    let parts = cores.iter().zip(&methods).map(part).collect::<Result<_>>()?;
-    let mut meaning = Meaning { units: "%".into(), ..Meaning::new(Recipe::Share(parts)) };
+        let start = recipe.inputs.len();
+        for &at in &used {
+            let terms = vec![(1, modifiers.place(counters[at])?)];
+            recipe.inputs.push(vec![Part { unit: core.unit, terms }]);
+        }
+        let (middle, end) = (start + method.level_one, recipe.inputs.len());
+        recipe
+            .clusters
+            .extend([start..middle, middle..end].into_iter().filter(|run| !run.is_empty()));
+        let place = |input| used.partition_point(|&at| at < input);
+        recipe.variants.push(Variant {
+            inputs: start..end,
+            value: fraction.map(|fraction| fraction.renumbered(place).times(100)),
+            weight: Some(method.slots.clone()),
+        });
+    }
+    let mut meaning = Meaning { units: "%".into(), ..Meaning::new(Recipe::Metric(recipe)) };
     for (method, _) in &methods {
         meaning.qualify(method.accuracy, method.note);
         if method.share(share).is_none() {

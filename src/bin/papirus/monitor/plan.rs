@@ -1,7 +1,7 @@
 //! The columns of `monitor`, and what each needs counted where.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use papirus::events::{Component, CoreType, Recipe, core_types};
+use papirus::events::{Component, CoreType, core_types};
 use papirus::tables::{Accuracy, Share};
 use papirus::{Event, Options, Target, Unit};
 
@@ -226,10 +226,7 @@ impl Plan {
 
 /// The CPU that a name such as `cycles:cpu=3` is tied to.
 fn named_cpu(event: Event) -> Option<u32> {
-    match event.recipe().ok()? {
-        Recipe::Share(parts) => parts.first()?.counters.first()?.cpu,
-        recipe => recipe.sums().first()?.first()?.terms.first()?.1.cpu,
-    }
+    event.recipe().ok()?.inputs().first()?.first()?.terms.first()?.1.cpu
 }
 
 impl Planned {

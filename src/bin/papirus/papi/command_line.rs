@@ -65,7 +65,10 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 fn print_value(name: &str, reading: Reading, args: &Args, out: &mut Out) -> Result<()> {
     let (bits, text) = match reading.value {
         Some(Value::Count(count)) => (count as u64, count.to_string()),
-        Some(Value::Percent(share)) => (share.to_bits(), format!("{share:.3}")),
+        Some(Value::Percent(real) | Value::Real(real)) => match reading.count() {
+            Some(count) => (count as u64, count.to_string()),
+            None => (real.to_bits(), format!("{real:.3}")),
+        },
         None => return Ok(writeln!(out, "{name} : \tnot measured on this CPU")?),
     };
     if args.unsigned {

@@ -30,12 +30,12 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
     for term in terms {
         values.push(match &term.recipe {
             Recipe::Count(sum) => Formula::input(place(sum)),
-            Recipe::Computed { inputs, formula } => {
+            Recipe::Computed { inputs, formula } | Recipe::Ratio { inputs, formula } => {
                 let places: Vec<_> = inputs.iter().map(&mut place).collect();
                 formula.renumbered(|index| places[index])
             }
-            Recipe::Share(_) => {
-                let text = "a top-down share is no count, so it cannot be a term";
+            Recipe::Metric(_) => {
+                let text = "a metric or a top-down share is no count, so it cannot be a term";
                 return Err(Error::new(ErrorKind::BadFile, text));
             }
         });
@@ -45,8 +45,12 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
     let formula = substitute(&body.formula, |index| or_rate(values.get(index).cloned()))?;
     let shown =
         substitute(&body.formula, |n| or_rate((n < terms.len()).then(|| Formula::input(n))))?;
+    let is_ratio = |term: &Meaning| matches!(term.recipe, Recipe::Ratio { .. });
     let mut meaning = match (body.derivation, terms) {
         (Derivation::Single | Derivation::Compound, [only]) => only.clone(),
+        _ if shown.is_ratio() || terms.iter().any(is_ratio) => {
+            Meaning::new(Recipe::Ratio { inputs, formula })
+        }
         _ => Meaning::new(Recipe::Computed { inputs, formula }),
     };
     meaning.accuracy = terms.iter().map(|term| term.accuracy).max().unwrap_or_default();

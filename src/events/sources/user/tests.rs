@@ -4,6 +4,7 @@ use super::file::parse;
 use super::*;
 use crate::events::Recipe;
 use crate::events::tests::seeded;
+use crate::metrics::{Input, Missing, Outcome, Value};
 
 const FILE: &str = "\
 # Faults
@@ -25,12 +26,32 @@ fn read(text: &str) -> Result<Events> {
 
 /// The event's value after 100 minor faults and 10 major ones.
 fn value(events: &Events, name: &str) -> Result<i128> {
-    let Recipe::Computed { inputs, formula } = &events.meaning(events.find(name).unwrap())?.recipe
-    else {
-        panic!("{name} is not computed")
-    };
-    let count = |input: usize| if inputs[input][0].terms[0].1.config[0] == 5 { 100 } else { 10 };
-    Ok(formula.exact(count).unwrap())
+    let recipe = &events.meaning(events.find(name).unwrap())?.recipe;
+    Ok(outcome(recipe, 100, 10).bits.into())
+}
+
+fn outcome(recipe: &Recipe, minor: i64, major: i64) -> Outcome {
+    let is_minor = |input: usize| recipe.inputs()[input][0].terms[0].1.config[0] == 5;
+    recipe.evaluate(|input| Input::whole(if is_minor(input) { minor } else { major }))
+}
+
+#[test]
+fn a_ratio_keeps_its_fraction_and_an_undefined_value_is_missing() {
+    let line =
+        |name, formula| format!("EVENT,{name},DERIVED_INFIX,{formula},minor-faults,major-faults\n");
+    let events = read(&(line("RATIO", "N0/N1") + &line("PRODUCT", "N0*N1*N0*N1"))).unwrap();
+    let [ratio, product] = [0, 1].map(|index| &events.meaning(index).unwrap().recipe);
+    let part = outcome(ratio, 54, 100);
+    assert_eq!((part.value, part.bits, part.failure), (Ok(Value::Real(0.54)), 0, None));
+    for (undefined, cause) in [
+        (outcome(ratio, 54, 0), Missing::DivisionByZero),
+        (outcome(ratio, 0, 0), Missing::DivisionByZero),
+        (outcome(product, 1 << 16, 1 << 16), Missing::Overflow),
+        (outcome(product, 1 << 62, 1 << 62), Missing::Overflow),
+    ] {
+        assert_eq!((undefined.value, undefined.coverage), (Err(cause), 0.0));
+        assert!(undefined.failure.is_some());
+    }
 }
 
 #[test]

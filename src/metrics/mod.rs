@@ -1,0 +1,5 @@
+//! Metrics: values that are computed from counts, and how they combine.
+
+mod value;
+
+pub use value::{Input, Missing, Outcome, Value};

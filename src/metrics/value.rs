@@ -1,0 +1,107 @@
+//! What goes into a formula, and what comes out of it.
+
+use crate::{Error, ErrorKind};
+
+/// What one sum of counters came to in an interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Input {
+    /// The count, already scaled up to the whole interval.
+    pub count: i64,
+    /// The nanoseconds in which it could have been counted; 0 if it was counted all the time.
+    pub enabled: u64,
+    /// The nanoseconds in which it was counted; 0 also if it was counted all the time.
+    pub running: u64,
+}
+
+impl Input {
+    /// A count that never had to take turns.
+    pub const fn whole(count: i64) -> Self {
+        Self { count, enabled: 0, running: 0 }
+    }
+
+    /// The part of the interval, from 0 to 1, in which it was counted. 0 means that it had no turn.
+    pub fn coverage(self) -> f64 {
+        if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }
+    }
+}
+
+/// What an event came to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A number of events, or of the event's units.
+    Count(i64),
+    /// A top-down share, from 0 to 100.
+    Percent(f64),
+    /// Any other metric, or a user's event that divides by a count.
+    Real(f64),
+}
+
+impl Value {
+    /// Any kind as a number to compute with.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Count(count) => count as f64,
+            Self::Percent(real) | Self::Real(real) => real,
+        }
+    }
+}
+
+/// Why an event has no value for an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// Something that it needs was not counted at any moment of the interval.
+    NoTurn,
+    /// The work ran on a kind of core that cannot give it.
+    Lacking,
+    /// Its formula divides by zero.
+    DivisionByZero,
+    /// It is too great for 64 bits.
+    Overflow,
+}
+
+/// An event's value for an interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    /// The value, or why there is none.
+    pub value: Result<Value, Missing>,
+    /// The part of the interval, from 0 to 1, in which it was counted; 0 if it is missing.
+    pub coverage: f64,
+    /// The value as PAPI's calls give it: an integer, rounded toward zero, or the bits of a double.
+    /// Without a turn it is 0. A double that is missing for another reason is NaN.
+    pub bits: i64,
+    /// What PAPI's calls must return, since an integer has no way to say that it is undefined.
+    pub failure: Option<&'static Error>,
+}
+
+static DIVISION_BY_ZERO: Error = Error::fixed(
+    ErrorKind::Invalid,
+    "the formula of an event in the set divides by a count that is 0, so that event has no value; \
+     the others are right. Divide by max(N1, 1) if 0 will do",
+);
+
+static OVERFLOW: Error = Error::fixed(
+    ErrorKind::Invalid,
+    "the formula of an event in the set gives more than 64 bits hold, so that event has no value; \
+     the others are right. Scale the formula down",
+);
+
+impl Outcome {
+    pub(crate) fn integer(result: Result<(Value, i64), Missing>, coverage: f64) -> Self {
+        let failure = match result {
+            Ok((value, bits)) => return Self { value: Ok(value), coverage, bits, failure: None },
+            Err(Missing::DivisionByZero) => Some(&DIVISION_BY_ZERO),
+            Err(Missing::Overflow) => Some(&OVERFLOW),
+            Err(Missing::NoTurn | Missing::Lacking) => None,
+        };
+        Self { value: result.map(|(value, _)| value), coverage: 0.0, bits: 0, failure }
+    }
+
+    pub(crate) fn double(value: Result<Value, Missing>, coverage: f64) -> Self {
+        let (real, coverage) = match value {
+            Ok(value) => (value.as_f64(), coverage),
+            Err(Missing::NoTurn) => (0.0, 0.0),
+            Err(_) => (f64::NAN, 0.0),
+        };
+        Self { value, coverage, bits: real.to_bits().cast_signed(), failure: None }
+    }
+}
