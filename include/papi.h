@@ -1023,8 +1023,7 @@ extern "C" {
 int PAPI_num_components(void);
 
 /**
- * The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown`, `rapl`
- * or `sysdetect`.
+ * The index of the component with this name, such as `perf_event`, `topdown` or `rapl`.
  */
 int PAPI_get_component_index(const char *name);
 

@@ -5,6 +5,7 @@ mod availability;
 #[cfg(feature = "capi")]
 #[allow(unsafe_code)]
 mod capi;
+mod component;
 pub mod counting;
 mod error;
 pub mod events;

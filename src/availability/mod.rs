@@ -38,7 +38,7 @@ impl Component {
 
     /// As [`Self::check`], but a component that has passed once is not tried again.
     pub fn query(self) -> Result<()> {
-        static PASSED: [AtomicBool; Component::ALL.len()] = [const { AtomicBool::new(false) }; _];
+        static PASSED: [AtomicBool; Component::LIMIT] = [const { AtomicBool::new(false) }; _];
         let passed = &PASSED[self.index()];
         if passed.load(Relaxed) {
             self.enabled()
@@ -77,7 +77,7 @@ impl Component {
     pub fn counters(self) -> Result<usize> {
         /// The fewest that the cache and memory PMUs of Intel and AMD have.
         const UNCORE_COUNTERS: usize = 4;
-        static COUNTERS: [Lazy<usize>; Component::ALL.len()] = [const { Lazy::new() }; _];
+        static COUNTERS: [Lazy<usize>; Component::LIMIT] = [const { Lazy::new() }; _];
         let count = || match self {
             _ if unless_transient(self.query())?.is_err() => Ok(0),
             Self::PerfEvent => {
@@ -85,7 +85,7 @@ impl Component {
                 Ok(each.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(0))
             }
             Self::Uncore => Ok(UNCORE_COUNTERS),
-            Self::Topdown | Self::Rapl | Self::Sysdetect => self.native_count(),
+            _ => self.native_count(),
         };
         COUNTERS[self.index()].get(count).copied()
     }

@@ -76,7 +76,7 @@ pub struct Head {
 impl Component {
     /// Its native events that the kernel lets this process count.
     pub fn natives(self) -> Result<&'static [Native]> {
-        static NATIVES: [Lazy<Vec<Native>>; Component::ALL.len()] = [const { Lazy::new() }; _];
+        static NATIVES: [Lazy<Vec<Native>>; Component::LIMIT] = [const { Lazy::new() }; _];
         let heads = self.heads()?;
         let list = || {
             let _reserved = keep_pmu_reserved();
@@ -99,7 +99,7 @@ impl Component {
     }
 
     pub(crate) fn heads(self) -> Result<&'static [Head]> {
-        static HEADS: [Lazy<Vec<Head>>; Component::ALL.len()] = [const { Lazy::new() }; _];
+        static HEADS: [Lazy<Vec<Head>>; Component::LIMIT] = [const { Lazy::new() }; _];
         self.enabled()?;
         let list = || {
             let _reserved = matches!(self, Self::PerfEvent | Self::Topdown).then(keep_pmu_reserved);

@@ -9,31 +9,25 @@ use super::options::defaults;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{guard, init, sets};
+use crate::component::Scope;
 use crate::events::{Component, unless_transient};
 use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
 
 /// The number of components, whether or not they work here.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_components() -> c_int {
-    Component::ALL.len() as c_int
+    guard::quick(|| Ok(Component::all().count() as c_int))
 }
 
 /// # Safety
 /// `name` must be null or a string.
-#[inline(always)]
 unsafe fn named(name: *const c_char) -> Outcome<Component> {
-    #[cold]
-    fn none(name: &str) -> Failure {
-        let known = Component::ALL.map(Component::name).join(", ");
-        Failure::new(PAPI_ENOCMP, format!("there is no component {name:?}, only {known}"))
-    }
     // SAFETY: the caller's promise.
     let name = unsafe { guard::text(name) }?;
-    Component::named(&name).ok_or_else(|| none(&name))
+    Component::require(&name).map_err(|unknown| Failure::from(unknown).with_code(PAPI_ENOCMP))
 }
 
-/// The index of the component with this name: `perf_event`, `perf_event_uncore`, `topdown`, `rapl`
-/// or `sysdetect`.
+/// The index of the component with this name, such as `perf_event`, `topdown` or `rapl`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
@@ -92,20 +86,11 @@ struct Records {
     untried: OnceLock<Box<ComponentRecord>>,
 }
 
-#[inline]
 fn record(component: Component) -> &'static ComponentRecord {
-    static RECORDS: [Records; Component::ALL.len()] = [const {
+    static RECORDS: [Records; Component::LIMIT] = [const {
         Records { tried: OnceLock::new(), switched_off: OnceLock::new(), untried: OnceLock::new() }
     }; _];
     let records = &RECORDS[component.index()];
-    match records.tried.get() {
-        Some(record) if component.is_enabled() => record,
-        _ => find_out(component, records),
-    }
-}
-
-#[cold]
-fn find_out(component: Component, records: &'static Records) -> &'static ComponentRecord {
     let _no_fork = crate::sync::fork_guard::enter();
     let enabled = component.enabled();
     let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
@@ -130,18 +115,12 @@ fn find_out(component: Component, records: &'static Records) -> &'static Compone
 
 /// What holds on any machine.
 fn outline(component: Component) -> PAPI_component_info_t {
+    let about = component.about();
+    let mut abilities = Abilities::CPU | Abilities::KERNEL_MULTIPLEX;
     let follows_tasks = Abilities::ATTACH | Abilities::ATTACH_MUST_PTRACE | Abilities::INHERIT;
-    let own = match component {
-        Component::PerfEvent => {
-            follows_tasks
-                | Abilities::HARDWARE_INTR
-                | Abilities::KERNEL_PROFILE
-                | Abilities::CNTR_UMASKS
-        }
-        Component::Uncore => Abilities::CNTR_UMASKS,
-        Component::Topdown => follows_tasks,
-        Component::Rapl | Component::Sysdetect => Abilities::empty(),
-    };
+    abilities.set(follows_tasks, about.scope == Scope::Task);
+    abilities.set(Abilities::HARDWARE_INTR | Abilities::KERNEL_PROFILE, about.overflows);
+    abilities.set(Abilities::CNTR_UMASKS, about.has_masks);
     PAPI_component_info_t {
         name: c_text(component.name()),
         short_name: c_text(component.short_name()),
@@ -154,7 +133,7 @@ fn outline(component: Component) -> PAPI_component_info_t {
         default_granularity: defaults::granularity(component).get(),
         available_granularities: defaults::AVAILABLE_GRANULARITIES,
         hardware_intr_sig: sys::signal::number(),
-        abilities: own | Abilities::CPU | Abilities::KERNEL_MULTIPLEX,
+        abilities,
         ..Default::default()
     }
 }

@@ -14,7 +14,7 @@ use crate::events::{Component, Event};
 pub fn component(index: c_int) -> Outcome<Component> {
     #[cold]
     fn none(index: c_int) -> Failure {
-        let last = Component::ALL.len() - 1;
+        let last = Component::all().count() - 1;
         Failure::new(
             PAPI_ENOCMP,
             format!("there is no component {index}; they go from 0 to {last}"),

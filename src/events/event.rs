@@ -96,7 +96,6 @@ impl Event {
         Self::portable(PRESET | index as u32, info.name, info.short, info.long)
     }
 
-    #[inline]
     fn meaning(self) -> Result<&'static Meaning> {
         self.0.meaning.get(|| {
             let meaning = user::meaning(self.name()).transpose().unwrap_or_else(|| {
@@ -108,45 +107,38 @@ impl Event {
     }
 
     /// Whether the kernel has been seen to accept it.
-    #[inline]
     pub(crate) fn has_passed(self) -> &'static AtomicBool {
         &self.0.has_passed
-    }
-
-    /// Why this machine lacks it, if that has been found out.
-    #[cfg(feature = "capi")]
-    #[inline]
-    pub(crate) fn known_lack(self) -> Option<&'static Error> {
-        let has_own_meaning = !presets::UNIVERSAL.iter().any(|row| row.0 == self.code());
-        self.0.meaning.known()?.as_ref().err().filter(|_| has_own_meaning)
     }
 
     /// The event with this name, in any of the spellings of PAPI, libpfm4 and perf.
     ///
     /// A preset is found even where it cannot be counted; [`recipe`](Self::recipe) then says why.
-    #[inline]
     pub fn named(name: &str) -> Result<Self> {
-        let event = registry::by_spelling(name).map_or_else(|| resolve::name(name), Ok)?;
+        let event = registry::by_spelling(name).map_or_else(|| Self::first_use_of(name), Ok)?;
         if !event.is_preset() {
             event.recipe()?;
         }
         Ok(event)
     }
 
+    fn first_use_of(text: &str) -> Result<Self> {
+        let Some((component, name)) = text.split_once(":::") else { return resolve::name(text) };
+        let resolved = Component::require(component).and_then(|component| {
+            component.enabled()?;
+            component.provider().resolve(name.trim())
+        });
+        match resolved.map_err(|error| error.about(format_args!("{:?}", text.trim())))? {
+            Some(resolved) => Self::native(resolved).inspect(|&new| registry::remember(text, new)),
+            None => resolve::name(text),
+        }
+    }
+
     /// The event with this PAPI code.
-    #[inline]
     pub fn from_code(code: u32) -> Result<Self> {
-        Self::known(code).map_or_else(|| Self::first_use_of(code), Ok)
-    }
-
-    /// The event with this code, if the process has used it before.
-    #[inline(always)]
-    pub(crate) fn known(code: u32) -> Option<Self> {
-        registry::by_code(code)
-    }
-
-    #[cold]
-    fn first_use_of(code: u32) -> Result<Self> {
+        if let Some(event) = registry::by_code(code) {
+            return Ok(event);
+        }
         let index = (code & !USER) as usize;
         let event = match code & USER {
             PRESET if index < presets::infos().len() => Some(Self::preset(index)?),
@@ -159,7 +151,6 @@ impl Event {
     }
 
     /// Its PAPI code. Only those of presets are the same in every process.
-    #[inline]
     pub fn code(self) -> u32 {
         self.0.code
     }
@@ -170,31 +161,24 @@ impl Event {
     }
 
     /// The component that counts it.
-    #[inline]
     pub fn component(self) -> Component {
         self.0.component
     }
 
     /// Whether it is one of PAPI's portable events, such as `PAPI_TOT_CYC`.
-    #[inline]
     pub fn is_preset(self) -> bool {
         self.code() & USER == PRESET
     }
 
     /// Whether it is neither a preset nor an event of `PAPI_USER_EVENTS_FILE`.
-    #[inline]
     pub fn is_native(self) -> bool {
         self.code() & USER == NATIVE
     }
 
     /// How to count it, or why this CPU cannot.
-    #[inline]
     pub fn recipe(self) -> Result<&'static Recipe> {
         self.component().enabled()?;
-        match presets::universal(self.code())? {
-            Some(recipe) => Ok(recipe),
-            None => Ok(&self.meaning()?.recipe),
-        }
+        Ok(&self.meaning()?.recipe)
     }
 
     /// The same event, counted even where it can only be an [estimate](Accuracy::Estimate).
@@ -229,15 +213,11 @@ impl Event {
 
     /// Its accuracy and its note in one line; empty for a native event or one that this CPU lacks.
     pub fn remarks(self) -> String {
-        self.remark_parts().concat()
-    }
-
-    pub(crate) fn remark_parts(self) -> [&'static str; 3] {
         let is_rated = self.derived().is_some() || self.component() == Component::Topdown;
         match (self.accuracy().ok().filter(|_| is_rated), self.note()) {
-            (None, _) => [""; 3],
-            (Some(accuracy), "") => [accuracy.name(), "", ""],
-            (Some(accuracy), note) => [accuracy.name(), ": ", note],
+            (None, _) => String::new(),
+            (Some(accuracy), "") => accuracy.name().into(),
+            (Some(accuracy), note) => format!("{}: {note}", accuracy.name()),
         }
     }
 
@@ -275,7 +255,6 @@ impl Event {
 }
 
 impl PartialEq for Event {
-    #[inline]
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.0, other.0)
     }

@@ -1,9 +1,9 @@
 //! The names that this machine has, whether or not the kernel lets them be counted.
 
+use super::Event;
 use super::cores::{core_types, missing_pmu};
 use super::sources::families::Family;
-use super::sources::{generic, rapl, shared, topdown, user};
-use super::{Component, Event};
+use super::sources::{generic, shared, user};
 use crate::Result;
 
 /// All of PAPI's presets in the order of their codes, whether or not they can be counted here.
@@ -18,41 +18,18 @@ pub fn user_events() -> Result<Vec<Event>> {
     (0..).map_while(|place| user::by_place(place).transpose()).collect()
 }
 
-impl Component {
-    /// The prefixes that its events' names can have.
-    pub fn pmu_names(self) -> Result<Vec<&'static str>> {
-        let mut names = Vec::new();
-        if self == Self::PerfEvent {
-            names.extend(["perf", "perf_raw"]);
-            for core in core_types()?.iter().filter(|core| core.pmu.is_some()) {
-                names.extend(core.table()?.pfm_pmus.first());
-                names.push(core.name());
-            }
-        }
-        if matches!(self, Self::PerfEvent | Self::Uncore) {
-            names.extend(shared::pmu_names(self == Self::Uncore)?);
-        }
-        Ok(names)
+/// The prefixes that the names of the CPU's events can have.
+pub fn cpu_pmu_names() -> Result<Vec<&'static str>> {
+    let mut names = vec!["perf", "perf_raw"];
+    for core in core_types()?.iter().filter(|core| core.pmu.is_some()) {
+        names.extend(core.table()?.pfm_pmus.first());
+        names.push(core.name());
     }
-
-    /// Those of its [`families`](Self::families) that sysfs names, if it has others too.
-    pub(crate) fn kernels_families(self) -> Result<Vec<Family>> {
-        if self == Self::Uncore { shared::sysfs_families(true) } else { Ok(Vec::new()) }
-    }
-
-    pub(crate) fn families(self) -> Result<Vec<Family>> {
-        let plain = |names: Vec<String>| names.iter().map(|name| Family::new(name, "")).collect();
-        match self {
-            Self::PerfEvent => cpu_families(),
-            Self::Uncore => shared::families(),
-            Self::Topdown => topdown::names().map(plain),
-            Self::Rapl => rapl::names().map(plain),
-            Self::Sysdetect => Ok(Vec::new()),
-        }
-    }
+    names.extend(shared::pmu_names(false)?);
+    Ok(names)
 }
 
-fn cpu_families() -> Result<Vec<Family>> {
+pub fn cpu_families() -> Result<Vec<Family>> {
     let has_pmu = missing_pmu()?.is_none();
     let generic = generic::all().filter(|event| has_pmu || event.is_software());
     let mut families: Vec<_> =

@@ -8,12 +8,11 @@
 //! the result its code.
 
 mod catalogue;
-mod component;
 pub(crate) mod cores;
 mod event;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod listing;
+pub(crate) mod listing;
 mod meaning;
 pub(crate) mod names;
 mod recipe;
@@ -25,14 +24,15 @@ mod tests;
 pub(crate) mod trie;
 mod weights;
 
+pub use crate::component::Component;
 pub use crate::sync::lazy::unless_transient;
 pub use catalogue::Entry;
-pub use component::Component;
 pub use cores::identity::{Identity, IdentitySource, identity};
 pub use cores::sysfs::Scale;
 pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
 pub use listing::{presets, user_events};
+pub(crate) use meaning::Resolved;
 pub use meaning::{Derivation, Derived};
 pub use names::format::Format;
 pub use names::list::split_list;
@@ -40,6 +40,7 @@ pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
 pub use recipe::{MetricRecipe, Part, Recipe, Sum, Variant};
 pub use registry::MAX_NAMES;
+pub(crate) use sources::families::Family;
 pub use sources::json;
 pub use sources::presets::FlopEvent;
 pub(crate) use sources::shared::counts_for_cpu;

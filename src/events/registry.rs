@@ -25,14 +25,12 @@ struct Tally {
 }
 
 /// The event that was looked up under exactly this text before.
-#[inline]
 pub fn by_spelling(text: &str) -> Option<Event> {
     let found = BY_SPELLING.find(FxBuildHasher.hash_one(text), |(known, _)| **known == *text);
     found.map(|(_, event)| *event)
 }
 
 /// The event that was given this code.
-#[inline]
 pub fn by_code(code: u32) -> Option<Event> {
     BY_CODE.find(code.into(), |_| true).copied()
 }

@@ -181,19 +181,6 @@ fn the_names_of_terms_give_their_codes() {
 }
 
 #[test]
-fn every_table_agrees_with_the_presets_that_skip_the_tables() {
-    for core in tables::all().iter().flat_map(|table| CoreType::of_cpu(table.name).unwrap()) {
-        for (code, event) in sources::presets::UNIVERSAL {
-            let count = core.count(Event::from_code(code).unwrap().name(), false).unwrap();
-            let settle = |code| core.settle(core.decode(code).unwrap()).unwrap();
-            let terms: Vec<_> =
-                count.terms.iter().map(|t| (t.weight, settle(t.counter.code))).collect();
-            assert_eq!(terms, [(1, Encoding::new(0, event.into()))], "{:?}", core.title());
-        }
-    }
-}
-
-#[test]
 fn an_overlong_name_is_refused_without_being_echoed() {
     let error = Event::named(&"A".repeat(1 << 20)).unwrap_err();
     assert_eq!((error.kind(), error.text().len() < 100), (ErrorKind::Invalid, true));

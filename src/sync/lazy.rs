@@ -28,13 +28,6 @@ impl<T> Lazy<T> {
         result.as_ref().map_err(Error::clone)
     }
 
-    /// The value or the lasting failure, if either has been worked out.
-    #[cfg(feature = "capi")]
-    #[inline]
-    pub fn known(&self) -> Option<&Result<T>> {
-        self.0.get()
-    }
-
     #[cold]
     fn fill(&self, make: impl FnOnce() -> Result<T>) -> Result<&Result<T>> {
         let _no_fork = fork_guard::enter();

@@ -30,7 +30,7 @@ fn unmasked(event: Event) -> &'static str {
 
 impl Order {
     fn of(component: Component) -> crate::Result<&'static Self> {
-        static ORDERS: [OnceLock<Order>; Component::ALL.len()] = [const { OnceLock::new() }; _];
+        static ORDERS: [OnceLock<Order>; Component::LIMIT] = [const { OnceLock::new() }; _];
         let heads = component.heads()?;
         let name =
             |head: &Head| if head.needs_mask { unmasked(head.event) } else { head.event.name() };

@@ -2,12 +2,11 @@
 
 use std::ffi::{c_int, c_uint};
 
-use smallvec::SmallVec;
-
 use super::{Unknown, by_code, qualified_stem};
 use crate::capi::consts::*;
 use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
+use crate::component::Scope;
 use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, unless_transient};
 use crate::{Error, ErrorKind, Result};
 
@@ -35,7 +34,7 @@ struct Makings {
     /// Why a preset or a user's event cannot be counted.
     refusal: Option<Error>,
     derived: Option<&'static Derived>,
-    term_codes: SmallVec<[c_uint; PAPI_MAX_INFO_TERMS]>,
+    term_codes: Vec<c_uint>,
 }
 
 impl Makings {
@@ -59,10 +58,10 @@ impl Makings {
 /// # Safety
 /// `info` points to a writable record as the caller's release defines it.
 unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
-    let location = match event.component() {
-        Component::PerfEvent | Component::Topdown => PAPI_LOCATION_CORE,
-        Component::Uncore => PAPI_LOCATION_UNCORE,
-        Component::Rapl | Component::Sysdetect => PAPI_LOCATION_PACKAGE,
+    let location = match event.component().about().scope {
+        Scope::Task => PAPI_LOCATION_CORE,
+        Scope::Uncore => PAPI_LOCATION_UNCORE,
+        Scope::Package => PAPI_LOCATION_PACKAGE,
     };
     let (data_type, value_type) = match (event.value_type(), event.component()) {
         (ValueType::Double, _) => (PAPI_DATATYPE_FP64, PAPI_VALUETYPE_ABSOLUTE),
@@ -92,7 +91,7 @@ unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
                 &[if is_common { "no PMU" } else { refusal.text() }],
             );
         }
-        put_text(&mut (*info).note, &event.remark_parts());
+        put_text(&mut (*info).note, &[&event.remarks()]);
         let Some(derived) = makings.derived else { return };
         put_text(&mut (*info).derived, &[derived.derivation.name()]);
         put_text(&mut (*info).postfix, &[&derived.postfix()]);

@@ -34,14 +34,7 @@ const ANY: Unknown =
     Unknown { spare_preset: PAPI_ENOEVNT, native: PAPI_ENOEVNT, shapeless: PAPI_ENOEVNT };
 
 /// The event with this code. Before initialisation there is none.
-#[inline(always)]
 pub fn by_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
-    let known = Event::known(code.cast_unsigned()).filter(|_| init::is_done());
-    known.map_or_else(|| by_any_code(code, unknown), Ok)
-}
-
-#[cold]
-fn by_any_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
     let found = init::require_for(code).and_then(|()| Ok(Event::from_code(code.cast_unsigned())?));
     found.map_err(|failure| {
         let is_spare = code & PAPI_PRESET_AND_MASK < PAPI_MAX_PRESET_EVENTS as c_int;
@@ -65,7 +58,6 @@ fn qualified_stem(name: &str) -> Option<Range<usize>> {
 
 /// # Safety
 /// `name` must be null or a string.
-#[inline]
 unsafe fn by_name(name: *const c_char) -> Outcome<Event> {
     // SAFETY: the caller's promise.
     let name = unsafe { guard::text(name) }?;
@@ -77,7 +69,6 @@ unsafe fn by_name(name: *const c_char) -> Outcome<Event> {
 /// surrounding spaces do not matter. A name keeps its code until the process ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_event_name_to_code(name: *const c_char, code: *mut c_int) -> c_int {
-    // A name that was seen before takes no lock, and any other enters a section for itself.
     guard::quick(|| {
         // SAFETY: the caller passes a variable and a string, or null.
         let (code, event) = unsafe { (guard::variable(code)?, by_name(name)?) };
@@ -108,23 +99,18 @@ pub unsafe extern "C" fn PAPI_event_code_to_name(code: c_int, name: *mut c_char)
     })
 }
 
-#[inline(always)]
-fn query(event: Event) -> Outcome {
-    event.known_lack().map_or_else(|| Ok(event.query()?), |lack| Err(lack.into()))
-}
-
 /// Whether the event can be counted here. Until it has passed once, it is tried on the kernel as
 /// adding it to an empty set would.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_query_event(code: c_int) -> c_int {
-    guard::quick(|| query(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?))
+    guard::quick(|| Ok(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?.query()?))
 }
 
 /// As `PAPI_query_event`, by name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_query_named_event(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
-    guard::quick(|| query(unsafe { by_name(name) }?))
+    guard::quick(|| Ok(unsafe { by_name(name) }?.query()?))
 }
 
 /// The index of the component that counts an event.

@@ -44,7 +44,7 @@ impl Setting {
     }
 }
 
-const COMPONENTS: usize = Component::ALL.len();
+const COMPONENTS: usize = Component::LIMIT;
 static DOMAINS: [Setting; COMPONENTS] = [const { Setting::new(PAPI_DOM_USER) }; COMPONENTS];
 static GRANULARITIES: [Setting; COMPONENTS] = [const { Setting::new(PAPI_GRN_THR) }; COMPONENTS];
 /// How often a timer looks for overflows, in nanoseconds of the thread's CPU time.

@@ -56,11 +56,6 @@ pub fn identity() -> Result<&'static Identity> {
     })
 }
 
-/// Whether a variable may name another CPU than this one.
-pub(crate) fn is_overridden() -> bool {
-    ["PAPIRUS_CPU", "LIBPFM_FORCE_PMU"].into_iter().any(|name| environment::text(name).is_some())
-}
-
 impl Identity {
     pub(crate) fn of(id: Option<CpuId>) -> Self {
         let tables = id.map(tables::by_id).unwrap_or_default();

@@ -38,9 +38,7 @@ impl<'a> Name<'a> {
         let mut name = Self::default();
         let mut rest = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         if let Some((component, after)) = rest.split_once(":::") {
-            name.component = Some(Component::named(component).ok_or_else(|| {
-                unknown("the components are perf_event, perf_event_uncore, topdown and rapl")
-            })?);
+            name.component = Some(Component::require(component)?);
             rest = after;
         }
         if let Some((pmu, after)) = rest.split_once('/') {

@@ -4,18 +4,14 @@ use std::sync::OnceLock;
 
 use perf_event_open_sys::bindings::*;
 
-use super::{generic, user};
+use super::generic;
 use crate::Result;
-use crate::events::cores::identity;
 use crate::events::cores::on_each;
-use crate::events::cores::{CoreType, core_types, generic_table};
-use crate::events::event::PRESET;
+use crate::events::cores::{CoreType, generic_table};
 use crate::events::meaning::{Derivation, Derived, Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Event, Part, Recipe};
-use crate::perf::Unit;
-use crate::sync::lazy::Lazy;
 use crate::sync::lazy::remembered;
 use crate::sys::{environment, vector};
 use crate::tables::{
@@ -39,26 +35,6 @@ pub fn looks_like(name: &str) -> bool {
 pub fn index(name: &str) -> Option<usize> {
     let find = || infos().iter().position(|info| info.name.eq_ignore_ascii_case(name));
     looks_like(name).then(find)?
-}
-
-/// The codes of `PAPI_TOT_INS` and `PAPI_TOT_CYC`, with the generic event that every table's
-/// definition of each comes to.
-pub const UNIVERSAL: [(u32, u32); 2] =
-    [(PRESET | 0x32, PERF_COUNT_HW_INSTRUCTIONS), (PRESET | 0x3b, PERF_COUNT_HW_CPU_CYCLES)];
-
-/// The recipe of one of those. They are most programs' first events, and this spares identifying
-/// the CPU and decoding its table.
-#[inline]
-pub fn universal(code: u32) -> Result<Option<&'static Recipe>> {
-    static RECIPES: Lazy<Option<[Recipe; 2]>> = Lazy::new();
-    let Some(at) = UNIVERSAL.iter().position(|row| row.0 == code) else { return Ok(None) };
-    let recipes = RECIPES.get(|| {
-        let is_plain = !identity::is_overridden() && !user::has_file();
-        let is_plain = is_plain && core_types()?.iter().all(|core| core.unit == Unit::Core);
-        let part = |event| Part { unit: Unit::Core, terms: vec![(1, Unit::Core.generic(event))] };
-        Ok(is_plain.then(|| UNIVERSAL.map(|(_, event)| Recipe::Count(vec![part(event)]))))
-    })?;
-    Ok(recipes.as_ref().map(|recipes| &recipes[at]))
 }
 
 /// The name of a class of floating-point operations as an event, such as `FLOPS_DOUBLE_256`.

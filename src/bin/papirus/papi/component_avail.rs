@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     header::print("Components on this machine.", out)?;
-    let states = Component::ALL.map(|component| (component, component.query()));
+    let states: Vec<_> = Component::all().map(|component| (component, component.query())).collect();
     let title = |one: Component| format!("Name:   {:23} {}", one.name(), one.description());
 
     writeln!(out, "Compiled-in components:")?;

@@ -71,7 +71,7 @@ pub fn find(name: &str) -> Result<Native> {
             masks: Vec::new(),
         })),
         Err(error) if error.kind() == ErrorKind::BadModifier => {
-            Ok(Component::ALL.into_iter().find_map(|one| listed(one, name)).ok_or(error)?)
+            Ok(Component::all().find_map(|one| listed(one, name)).ok_or(error)?)
         }
         Err(error) => Err(error.into()),
     }
@@ -103,7 +103,7 @@ fn describe(native: &Native, out: &mut Out) -> Result<()> {
 
 fn list(args: &Args, out: &mut Out) -> Result<()> {
     let mut total = 0;
-    for component in Component::ALL.into_iter().filter(|one| one.check().is_ok()) {
+    for component in Component::all().filter(|one| one.check().is_ok()) {
         rule("=", 79, out)?;
         writeln!(out, " Native Events in Component: {}", component.name())?;
         rule("=", 79, out)?;

@@ -29,7 +29,7 @@ pub struct Args {
 
 fn component(text: &str) -> Result<Component, String> {
     let found = text.trim().parse().map_or_else(|_| Component::named(text), Component::from_index);
-    found.ok_or_else(|| format!("give a number from 0 to {}", Component::ALL.len() - 1))
+    found.ok_or_else(|| format!("give a number from 0 to {}", Component::all().count() - 1))
 }
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
@@ -40,7 +40,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     xml.0.write_event(Markup::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.parent("eventinfo", &[], |xml| {
         xml.parent("hardware", &[], hardware)?;
-        let chosen = Component::ALL.into_iter().filter(|&c| args.component.is_none_or(|o| o == c));
+        let chosen = Component::all().filter(|&c| args.component.is_none_or(|o| o == c));
         for component in chosen {
             let index = component.index().to_string();
             let kind = if component == Component::PerfEvent { "CPU" } else { "Unknown" };

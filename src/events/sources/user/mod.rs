@@ -172,10 +172,6 @@ pub fn meaning(name: &str) -> Result<Option<Meaning>> {
     events.find(name).map(|index| events.meaning(index).cloned()).transpose()
 }
 
-pub fn has_file() -> bool {
-    environment::path(VARIABLE).is_some()
-}
-
 pub fn defines(name: &str) -> Result<bool> {
     Ok(events()?.is_some_and(|events| events.find(name).is_some()))
 }

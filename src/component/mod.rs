@@ -1,0 +1,113 @@
+//! Components: the families that events, and PAPI's sets, belong to.
+//!
+//! A [`Component`] is a small handle. What stands behind it is a [`Provider`], which the
+//! [`registry`] holds. To add a component, implement that trait and list it there.
+
+mod kernel;
+mod registry;
+
+use std::fmt;
+
+use crate::Result;
+use crate::events::{Family, Resolved};
+
+/// A family of events.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Component(usize);
+
+/// What a component's code has to supply.
+pub(crate) trait Provider: Sync {
+    fn about(&self) -> About;
+
+    /// The event that `name` stands for after `component:::`. `None` leaves the name to the parser
+    /// of perf's and libpfm4's syntax.
+    fn resolve(&self, _name: &str) -> Result<Option<Resolved>> {
+        Ok(None)
+    }
+
+    /// The names that it may have here. Listings show those that turn out to be countable.
+    fn families(&self) -> Result<Vec<Family>> {
+        Ok(Vec::new())
+    }
+
+    /// Those of its families that are cheap to find and nearly always tell whether it works.
+    fn likeliest_families(&self) -> Result<Vec<Family>> {
+        Ok(Vec::new())
+    }
+
+    /// The prefixes that its events' names can have.
+    fn pmu_names(&self) -> Result<Vec<&'static str>> {
+        Ok(Vec::new())
+    }
+}
+
+/// What is true of a component on any machine.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct About {
+    pub name: &'static str,
+    pub short_name: &'static str,
+    pub description: &'static str,
+    pub scope: Scope,
+    /// Whether its events can call a handler each time that they pass a threshold.
+    pub overflows: bool,
+    /// Whether its events take masks after a colon.
+    pub has_masks: bool,
+}
+
+impl About {
+    /// A component with one name, whose events neither overflow nor take masks.
+    pub const fn plain(name: &'static str, description: &'static str, scope: Scope) -> Self {
+        Self { name, short_name: name, description, scope, overflows: false, has_masks: false }
+    }
+}
+
+/// Whose work a component's events count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// One task's, on whichever core it runs.
+    Task,
+    /// That of all the cores that share a cache or a memory controller.
+    Uncore,
+    /// That of a whole package or machine.
+    Package,
+}
+
+impl Component {
+    /// Its name in PAPI's calls, and before the `:::` of an event's name.
+    pub fn name(self) -> &'static str {
+        self.about().name
+    }
+
+    /// PAPI's short name for it.
+    pub fn short_name(self) -> &'static str {
+        self.about().short_name
+    }
+
+    /// What it counts, in one line.
+    pub fn description(self) -> &'static str {
+        self.about().description
+    }
+
+    /// The prefixes that its events' names can have.
+    pub fn pmu_names(self) -> Result<Vec<&'static str>> {
+        self.provider().pmu_names()
+    }
+
+    pub(crate) fn about(self) -> About {
+        self.provider().about()
+    }
+
+    pub(crate) fn families(self) -> Result<Vec<Family>> {
+        self.provider().families()
+    }
+
+    pub(crate) fn kernels_families(self) -> Result<Vec<Family>> {
+        self.provider().likeliest_families()
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Component").field(&self.name()).finish()
+    }
+}
