@@ -247,10 +247,7 @@ impl Event {
 
     /// How its values are to be read.
     pub fn value_type(self) -> ValueType {
-        match self.component() {
-            Component::Topdown => ValueType::Double,
-            _ => ValueType::Integer,
-        }
+        self.meaning().map_or(ValueType::Integer, |meaning| meaning.recipe.value_type())
     }
 }
 

@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use super::ValueType;
+use crate::counting::{Kind, Probe};
 use crate::formula::Formula;
 use crate::metrics::{Input, Missing, Outcome, Value};
 use crate::perf::{Encoding, Unit};
@@ -48,6 +49,8 @@ pub enum Recipe {
     },
     /// A metric, such as a top-down share. PAPI's calls give the bits of a double.
     Metric(MetricRecipe),
+    /// A value that a device gives. It needs no counters: its 64 bits are evaluated as input 0.
+    Device(Probe),
 }
 
 /// How to compute a metric.
@@ -81,7 +84,13 @@ impl Recipe {
             Self::Count(sum) => std::slice::from_ref(sum),
             Self::Computed { inputs, .. } | Self::Ratio { inputs, .. } => inputs,
             Self::Metric(metric) => &metric.inputs,
+            Self::Device(_) => &[],
         }
+    }
+
+    /// Where its value is read, if a device gives it.
+    pub fn probe(&self) -> Option<Probe> {
+        if let Self::Device(probe) = self { Some(*probe) } else { None }
     }
 
     /// The same as [`inputs`](Self::inputs).
@@ -94,6 +103,7 @@ impl Recipe {
     pub fn clusters(&self) -> impl Iterator<Item = Range<usize>> {
         let (listed, all) = match self {
             Self::Metric(metric) => (metric.clusters.as_slice(), None),
+            Self::Device(_) => (&[][..], None),
             _ => (&[][..], Some(0..self.inputs().len())),
         };
         listed.iter().cloned().chain(all)
@@ -106,7 +116,13 @@ impl Recipe {
 
     /// How [`Outcome::bits`] is to be read.
     pub fn value_type(&self) -> ValueType {
-        if matches!(self, Self::Metric(_)) { ValueType::Double } else { ValueType::Integer }
+        match self {
+            Self::Metric(_)
+            | Self::Device(Probe { kind: Kind::RealCount | Kind::RealGauge, .. }) => {
+                ValueType::Double
+            }
+            _ => ValueType::Integer,
+        }
     }
 
     /// The event's value, given what each of its inputs came to. It is missing if any of them is.
@@ -117,6 +133,14 @@ impl Recipe {
             Self::Metric(metric) => return metric.evaluate(&input),
             Self::Computed { formula, .. } | Self::Ratio { formula, .. } => Some(formula),
             Self::Count(_) => None,
+            Self::Device(_) => {
+                let bits = input(0).count;
+                let value = match self.value_type() {
+                    ValueType::Integer => Value::Count(bits),
+                    ValueType::Double => Value::Real(f64::from_bits(bits.cast_unsigned())),
+                };
+                return Outcome::integer(Ok((value, bits)), 1.0);
+            }
         };
         let coverage = least_covered(0..self.inputs().len(), &input).coverage();
         let result = match formula {

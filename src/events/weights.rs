@@ -5,6 +5,7 @@ use super::meaning::{Meaning, Resolved};
 use super::sources::user;
 use super::{Component, CoreType, Event, Recipe};
 use crate::Result;
+use crate::counting::Kind;
 use crate::perf::Unit;
 use crate::tables::Share;
 
@@ -25,6 +26,7 @@ impl Event {
     pub fn adds_up(self) -> bool {
         match self.recipe() {
             Ok(Recipe::Metric(_) | Recipe::Ratio { .. }) => false,
+            Ok(Recipe::Device(probe)) => matches!(probe.kind, Kind::Count | Kind::RealCount),
             // A table's formula stands for a count, whatever its shape.
             Ok(Recipe::Computed { formula, .. }) => {
                 formula.adds_up() || user::defines(self.name()) == Ok(false)

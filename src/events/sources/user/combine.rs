@@ -34,6 +34,10 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
                 let places: Vec<_> = inputs.iter().map(&mut place).collect();
                 formula.renumbered(|index| places[index])
             }
+            Recipe::Device(_) => {
+                let text = "only events that the kernel counts can be terms of a formula";
+                return Err(Error::new(ErrorKind::Unsupported, text));
+            }
             Recipe::Metric(_) => {
                 let text = "a metric or a top-down share is no count, so it cannot be a term";
                 return Err(Error::new(ErrorKind::BadFile, text));
