@@ -80,6 +80,36 @@ fn known_work_adds_up_in_our_reports_and_in_papis() {
     }
 }
 
+/// The Python package holds PAPI 6.0, which needs a CPU that it knows.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_report_of_papi_6_is_read() {
+    let script = "from pypapi import papi_high as papi\nimport mmap, time\n\
+        papi.hl_region_begin('outer'); papi.hl_read('outer')\n\
+        for call in range(3):\n    \
+            pages = mmap.mmap(-1, 1000 * 4096); papi.hl_region_begin('solve')\n    \
+            for page in range(1000): pages[page * 4096] = 1\n    \
+            papi.hl_region_end('solve')\n\
+        papi.hl_region_end('outer')";
+    let python = Run::new(capi_tests::target_dir().join("python-papi/bin/python"));
+    let python = python.args(["-c", script]).model("skylake-sp").env("PMI_RANK", "0");
+    let run = python.env("PAPI_EVENTS", "perf::PAGE-FAULTS").ok();
+    let text = fs::read_to_string(run.dir.join("papi_hl_output/rank_0000")).unwrap();
+    let summary = &results(report().dir(&run.dir))[0];
+    for (region, calls) in [("solve", 3), ("outer", 1)] {
+        assert_eq!(named(&summary["regions"], region)["calls"], calls);
+        let faults = event(summary, region, "perf::PAGE-FAULTS")["value"].as_i64().unwrap();
+        assert!((3000..3100).contains(&faults), "{region}: {faults}");
+    }
+    let raw: Value = serde_json::from_str(&text).unwrap();
+    let number = |text: &Value| text.as_str().unwrap().parse::<f64>().unwrap();
+    let cycles = number(&raw["threads"][0]["regions"][1]["solve"]["cycles"]);
+    let seconds = named(&summary["regions"], "solve")["seconds"].as_f64().unwrap();
+    assert!((seconds - cycles / number(&raw["cpu in mhz"]) / 1e6).abs() < 1e-8);
+    assert_eq!(written_summary(&text)["solve"]["region_count"], 3);
+    tool("papi_hl_output_writer").args(["--type", "detail"]).dir(&run.dir).ok();
+}
+
 #[test]
 fn the_sample_of_regions_opens_whole() {
     let summary = &results(report().arg(sample("papi_hl_output")))[0];

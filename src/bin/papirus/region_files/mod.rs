@@ -1,6 +1,7 @@
 //! The reports of the high-level API, ours and PAPI's. They are read as a stream, one call of a
 //! region at a time, so their size costs no memory.
 
+mod papi6;
 mod records;
 mod walk;
 
@@ -11,28 +12,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::error::Category;
 
-pub use records::{Amount, Call, Definition, Entry, Head, Nature, Problem, Total};
+pub use records::{
+    Amount, CPU_TIME, CYCLES, Call, Definition, Entry, Head, Nature, Problem, Sink, TIME, Total,
+};
 
 /// Where the high-level API writes unless told otherwise.
 pub const DEFAULT_DIRECTORY: &str = "papi_hl_output";
-pub const TIME: &str = "real_time_nsec";
-pub const CYCLES: &str = "cycles";
-pub const CPU_TIME: &str = "perf::TASK-CLOCK";
 
 const SIZE_LIMIT: u64 = 64 << 30;
-const NAME_LIMIT: usize = 100_000;
-
-/// Takes a report's parts in the order of the file. An error is a text with its cure.
-pub trait Sink {
-    fn head(&mut self, head: Head) -> Result<()>;
-    fn begin_thread(&mut self, id: &str) -> Result<()>;
-    /// The thread's sums, which only our reports have. Says whether its calls are still wanted.
-    fn totals(&mut self, _totals: Vec<Total>) -> Result<bool> {
-        Ok(true)
-    }
-    fn call(&mut self, id: &str, call: Call) -> Result<()>;
-    fn end_thread(&mut self) -> Result<()>;
-}
 
 /// The JSON files in `directory`, by name. Hidden ones are drafts, or not ours.
 pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
@@ -41,7 +28,10 @@ pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
         entries.with_context(|| format!("cannot list {}", directory.display()))?;
     paths.retain(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        !name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".jsonl"))
+        let is_from_papi6 =
+            name.strip_prefix("rank_").is_some_and(|rank| rank.parse::<u64>().is_ok());
+        is_from_papi6
+            || !name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".jsonl"))
     });
     paths.sort();
     Ok(paths)
@@ -90,14 +80,4 @@ pub fn explain(path: &Path, error: anyhow::Error) -> anyhow::Error {
         Some(Category::Io) | None => "",
     };
     anyhow!("{}: {error:#}{cure}", path.display())
-}
-
-/// Refuses a summary that has grown to `names` different regions.
-pub fn check_names(names: usize) -> Result<()> {
-    ensure!(
-        names <= NAME_LIMIT,
-        "there are more than {NAME_LIMIT} different region names; give the calls of one piece of \
-         code one name, or summarise fewer files at once"
-    );
-    Ok(())
 }

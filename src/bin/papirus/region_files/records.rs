@@ -2,12 +2,29 @@
 
 use std::fmt;
 
+use anyhow::Result;
 use indexmap::IndexMap;
 use papirus::tables::Accuracy;
 use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::words::{optional_word, word};
+
+pub const TIME: &str = "real_time_nsec";
+pub const CYCLES: &str = "cycles";
+pub const CPU_TIME: &str = "perf::TASK-CLOCK";
+
+/// Takes a report's parts in the order of the file. An error is a text with its cure.
+pub trait Sink {
+    fn head(&mut self, head: Head) -> Result<()>;
+    fn begin_thread(&mut self, id: &str) -> Result<()>;
+    /// The thread's sums, which only our reports have. Says whether its calls are still wanted.
+    fn totals(&mut self, _totals: Vec<Total>) -> Result<bool> {
+        Ok(true)
+    }
+    fn call(&mut self, id: &str, call: Call) -> Result<()>;
+    fn end_thread(&mut self) -> Result<()>;
+}
 
 /// What precedes the threads.
 #[derive(Debug, Default)]
@@ -94,6 +111,14 @@ pub enum Nature {
 }
 
 impl Definition {
+    /// For a report that defines no events. Only other components put their name before `:::`.
+    pub fn from_name(name: &str) -> Self {
+        let component = name.split_once(":::").map_or("perf_event", |(component, _)| component);
+        let (component, units) = (component.to_lowercase(), String::new());
+        let (kind, scope, form) = (Kind::Delta, Scope::Thread, Form::Sum);
+        Self { component, kind, accuracy: None, units, scope, form }
+    }
+
     pub fn nature(&self) -> Nature {
         match self.kind {
             _ if self.component == "topdown" => Nature::Share,
@@ -128,14 +153,22 @@ impl Problem {
     }
 }
 
-/// One pass through a region.
+/// One pass through a region, or the sum of several.
 #[derive(Debug, Deserialize)]
 pub struct Call {
     pub name: String,
     pub parent_region_id: serde_json::Value,
+    /// How many passes, if it is a sum.
+    pub region_count: Option<Entry>,
     /// The time, the cycles and the events.
     #[serde(flatten)]
     pub values: IndexMap<String, Entry>,
+}
+
+impl Call {
+    pub fn calls(&self) -> u64 {
+        self.region_count.as_ref().and_then(Entry::amount).map_or(1, |count| count.as_f64() as u64)
+    }
 }
 
 /// Calls of one name in one thread, together.

@@ -6,8 +6,8 @@ use std::io::Read;
 use anyhow::{Result, anyhow, ensure};
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
 
-use super::records::Origin;
-use super::{Call, Head, Sink, TIME};
+use super::papi6;
+use super::records::{Call, Entry, Head, Origin, Sink, TIME};
 
 /// The newest version of our additions to PAPI's format.
 const VERSION: u32 = 1;
@@ -44,7 +44,7 @@ impl State<'_> {
     }
 
     fn report<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
-        let mut has_definitions = false;
+        let (mut has_definitions, mut papi6_mhz) = (false, None::<Entry>);
         while let Some(key) = map.next_key::<String>()? {
             match (key.as_str(), &mut self.head) {
                 ("papirus", Some(head)) => {
@@ -59,8 +59,14 @@ impl State<'_> {
                     head.events = map.next_value()?;
                     has_definitions = true;
                 }
+                (papi6::CLOCK_RATE, Some(_)) => papi6_mhz = map.next_value()?,
                 ("threads", Some(_)) if !has_definitions => {
-                    return Err(Error::custom("no `event_definitions` precede the threads"));
+                    let Some(mhz) = &papi6_mhz else {
+                        return Err(Error::custom("no `event_definitions` precede the threads"));
+                    };
+                    let threads = map.next_value()?;
+                    self.head = None;
+                    self.tell(|sink| papi6::replay(threads, mhz, sink))?;
                 }
                 ("threads", head @ Some(_)) => {
                     let head = head.take().unwrap_or_default();

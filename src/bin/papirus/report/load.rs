@@ -73,7 +73,7 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     files.extend(region_files::files_in(path)?);
     ensure!(
         !files.is_empty(),
-        "{} holds no .json file; name a saved result, or the {DEFAULT_DIRECTORY} directory of a run",
+        "{} holds no report or .json file; name a saved result, or the {DEFAULT_DIRECTORY} directory of a run",
         path.display()
     );
     Ok(files)

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::mean::Mean;
 use super::regions::{EventSummary, Region, Regions, Spread};
 use crate::region_files::{
-    self, Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Total,
+    Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Total,
 };
 
 /// The reports of one run.
@@ -137,7 +137,6 @@ impl Tally {
     ) -> Result<()> {
         let place = self.thread.get_index_of(name);
         let place = place.unwrap_or_else(|| self.thread.insert_full(name.into(), <_>::default()).0);
-        region_files::check_names(self.thread.len())?;
         let (sums, seconds) = (&mut self.thread[place], nanoseconds / 1e9);
         sums.calls = sums.calls.saturating_add(calls);
         sums.seconds += seconds;
@@ -327,7 +326,7 @@ impl Sink for Tally {
             coverage: 1.0,
             slots: None,
         });
-        self.add((&call.name, 1, time), values)
+        self.add((&call.name, call.calls(), time), values)
     }
 
     fn end_thread(&mut self) -> Result<()> {
@@ -350,6 +349,6 @@ impl Sink for Tally {
                 }
             }
         }
-        region_files::check_names(self.regions.len())
+        Ok(())
     }
 }

@@ -72,6 +72,7 @@ impl Sink for Writer {
 
     fn call(&mut self, id: &str, call: Call) -> Result<()> {
         let mut object = Object::from([("name".into(), Json::Other(call.name.into()))]);
+        object.extend(call.region_count.map(|calls| ("region_count".into(), raw(&calls))));
         if self.notation == Notation::Derived {
             derived::derive(call.values, &mut object);
         } else {

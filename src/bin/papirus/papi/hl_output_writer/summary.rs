@@ -9,7 +9,7 @@ use serde_json::ser::Serializer;
 
 use super::derived::{self, Values};
 use super::{Json, Notation, Object};
-use crate::region_files::{self, Amount, Call, Head, Nature, Sink};
+use crate::region_files::{Amount, Call, Head, Nature, Sink};
 
 pub fn text(reports: &IndexMap<String, PathBuf>, notation: Notation) -> Result<Vec<u8>> {
     let mut summary = Summary::default();
@@ -31,7 +31,7 @@ struct Summary {
 
 #[derive(Default)]
 struct Region {
-    calls: usize,
+    calls: u64,
     /// How many ranks and threads have called it, and the last of each that did.
     callers: [u64; 2],
     last: [u64; 2],
@@ -39,9 +39,12 @@ struct Region {
 }
 
 /// The values that one event has in a region's calls.
+#[derive(Default)]
 struct Recorded {
-    /// Kept only for the median, which an `f64` serves.
+    /// Those of single calls. They are kept only for the median, which an `f64` serves.
     values: Vec<f64>,
+    /// How many calls the total is of.
+    calls: u64,
     least: Option<Amount>,
     most: Option<Amount>,
     total: Option<Amount>,
@@ -64,8 +67,9 @@ impl Sink for Summary {
     }
 
     fn call(&mut self, _id: &str, call: Call) -> Result<()> {
+        let calls = call.calls();
         let region = self.regions.entry(call.name).or_default();
-        region.calls += 1;
+        region.calls = region.calls.saturating_add(calls);
         let is_further_thread =
             region.last[0] == self.current[0] && region.last[1] != self.current[1];
         let repeats_counts = is_further_thread && self.head.counts_whole_process();
@@ -79,13 +83,12 @@ impl Sink for Summary {
             let recorded = region.events.entry(name).or_insert_with(|| {
                 let adds_up =
                     event.is_none_or(|one| one.nature() == Nature::Count && !one.is_node_wide());
-                let (least, most, total) = (None, None, None);
-                Recorded { values: Vec::new(), least, most, total, adds_up, is_alone: false }
+                Recorded { adds_up, ..Recorded::default() }
             });
             recorded.adds_up &= !(repeats_counts && event.is_some());
-            entry.amount().into_iter().for_each(|amount| recorded.add(amount));
+            entry.amount().into_iter().for_each(|amount| recorded.add(amount, calls));
         }
-        region_files::check_names(self.regions.len())
+        Ok(())
     }
 
     fn end_thread(&mut self) -> Result<()> {
@@ -97,12 +100,12 @@ impl Region {
     fn json(mut self, notation: Notation) -> Json {
         for recorded in self.events.values_mut() {
             recorded.values.sort_unstable_by(f64::total_cmp);
-            recorded.total = recorded.total.filter(|_| recorded.values.len() == self.calls);
+            recorded.total = recorded.total.filter(|_| recorded.calls == self.calls);
             recorded.is_alone = self.calls == 1;
         }
         let whole = |count: u64| Json::Number(Amount::Whole(count.into()));
         let label = if notation == Notation::Raw { "region_count" } else { "Region count" };
-        let mut object = Object::from([(label.into(), whole(self.calls as u64))]);
+        let mut object = Object::from([(label.into(), whole(self.calls))]);
         if notation == Notation::Raw {
             object.extend(self.events.into_iter().map(|(name, one)| (name, one.unchanged())));
         } else {
@@ -117,12 +120,16 @@ impl Region {
 }
 
 impl Recorded {
-    fn add(&mut self, amount: Amount) {
+    fn add(&mut self, amount: Amount, calls: u64) {
+        self.total = Some(self.total.map_or(amount, |total| total + amount));
+        self.calls = self.calls.saturating_add(calls);
+        if calls != 1 {
+            return;
+        }
         let value = amount.as_f64();
         self.values.push(value);
         self.least = self.least.filter(|least| least.as_f64() <= value).or(Some(amount));
         self.most = self.most.filter(|most| most.as_f64() >= value).or(Some(amount));
-        self.total = Some(self.total.map_or(amount, |total| total + amount));
     }
 
     fn median(&self) -> Option<Amount> {
