@@ -19,6 +19,8 @@ pub mod metrics;
 pub mod papi_codes;
 mod perf;
 pub mod region;
+#[cfg(feature = "capi")]
+mod sampling;
 #[allow(unsafe_code)]
 mod sync;
 #[allow(unsafe_code)]

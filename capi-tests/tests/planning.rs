@@ -29,6 +29,15 @@ fn a_throttled_counter_gives_an_error_whichever_way_the_kernel_logs_it() {
 }
 
 #[test]
+fn a_pause_of_a_thousandth_of_the_time_is_no_error() {
+    let program = c("sets/short_pauses");
+    for groups in ["0", "1"] {
+        let run = program.run().model("sapphire-rapids").env("PMU_MODEL_THROTTLE", "1");
+        run.env("PMU_MODEL_THROTTLE_GROUPS", groups).ok();
+    }
+}
+
+#[test]
 fn direct_reads_are_exact_or_not_used() {
     c("sets/direct").run().model("sapphire-rapids").env("PAPIRUS_READ", " Direct").ok();
 }

@@ -132,7 +132,7 @@ fn outline(component: Component) -> PAPI_component_info_t {
         available_domains: defaults::available_domains().0,
         default_granularity: defaults::granularity(component).get(),
         available_granularities: defaults::AVAILABLE_GRANULARITIES,
-        hardware_intr_sig: sys::signal::number(),
+        hardware_intr_sig: sys::signal::usual(),
         abilities,
         ..Default::default()
     }

@@ -79,7 +79,7 @@ fn begin_start(handle: c_int) -> Outcome<Shared<'static, Set>> {
         set = handles::share(handle)?;
     }
     set.events.begin_start()?;
-    set.sampling.iter().for_each(|sampling| sampling.started());
+    set.start_sampling();
     Ok(set)
 }
 
@@ -90,9 +90,9 @@ fn make_ready(handle: c_int) -> Outcome {
 }
 
 #[inline(always)]
-fn resetting(set: &Set, mut reset: impl FnMut() -> Outcome) -> Outcome {
+fn resetting(set: &Set, reset: impl FnOnce() -> Outcome) -> Outcome {
     match &set.sampling {
-        Some(sampling) => sampling.across_reset(&set.events, &mut reset),
+        Some(sampling) => sampling.across_reset(&set.events, reset),
         None => reset(),
     }
 }
@@ -127,14 +127,14 @@ unsafe fn finish_stop(set: Shared<'static, Set>, values: *mut c_longlong) -> c_i
     guard::quick(|| {
         set.binding()?;
         let stopped = set.events.finish_stop();
-        set.sampling.iter().for_each(|sampling| sampling.stopped());
+        let sampled = set.stop_sampling();
         let was_running = !stopped.is_err_and(|error| error.kind() == crate::ErrorKind::NotRunning);
         // SAFETY: the caller's contract.
         let read = match unsafe { values_of(&set, values) } {
             Ok(values) if was_running => set.events.read(values),
             _ => Ok(()),
         };
-        Ok(stopped.and(read)?)
+        Ok(stopped.and(read).and(sampled)?)
     })
 }
 

@@ -138,10 +138,7 @@ pub fn destroy_those_of(creators: RangeInclusive<u64>) {
 /// A child must not keep its parent's counters alive, nor close their numbers after reusing them.
 fn leave_all_to_parent() {
     // SAFETY: a new child has one thread, and it is in `fork`.
-    unsafe {
-        SETS.forget_users();
-        super::sampling::delivery::forget_users();
-    }
+    unsafe { SETS.forget_users() };
     for mut set in SETS.numbers().filter_map(|number| SETS.hold(number).ok()) {
         set.leave_to_parent();
     }

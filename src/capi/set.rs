@@ -129,8 +129,7 @@ impl Set {
 
     /// Its state bits, apart from running or stopped.
     pub fn modes(&self) -> c_int {
-        let sampling = self.sampling.as_ref().map_or(0, |sampling| sampling.state());
-        sampling | self.binding.map_or(self.leftover_state, |binding| binding.state())
+        self.sampling_state() | self.binding.map_or(self.leftover_state, |binding| binding.state())
     }
 
     /// Binds the set. Whether its defaults are allowed shows when an event is added.
@@ -175,7 +174,7 @@ impl Set {
     /// Does what must be done before the calling thread can start the set, which has `handle`.
     pub fn make_ready(&mut self, handle: c_int) -> Outcome {
         self.events.make_ready()?;
-        self.sampling.as_mut().map_or(Ok(()), |sampling| sampling.arm(handle, &self.events))
+        Ok(self.sampling.as_mut().map_or(Ok(()), |sampling| sampling.arm(handle, &self.events))?)
     }
 
     /// Back to how it was created.

@@ -22,13 +22,6 @@ pub static LOST: Error = Error::fixed(
      would be too low. Stop the set and start it again, with multiplexing if they must be shared",
 );
 
-pub static THROTTLED: Error = Error::fixed(
-    ErrorKind::Lost,
-    "the kernel paused the counters, as they overflowed more often than \
-     kernel.perf_event_max_sample_rate allows, so their counts would be too low. Stop the set, and \
-     raise the threshold or use PAPI_OVERFLOW_FORCE_SW",
-);
-
 pub static NO_COUNTS: Error = Error::fixed(
     ErrorKind::Lost,
     "the event set's last start or stop failed, so it has no counts; start it again",

@@ -20,7 +20,6 @@ mod source;
 mod switching;
 mod wiring;
 
-use std::ffi::c_int;
 use std::sync::Arc;
 
 pub use crate::counting::{Options, Target};
@@ -29,6 +28,7 @@ pub use reading::{Evaluator, Reading};
 
 use crate::error::StaticResult;
 use crate::events::Event;
+use crate::perf::{Counter, Group, Overflows, Site};
 use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 use counting::Counting;
@@ -326,26 +326,15 @@ impl EventSet {
         self.arrange(members, self.options)
     }
 
-    /// The descriptors that overflow signals can name.
-    pub(crate) fn signalling_descriptors(&self) -> impl Iterator<Item = c_int> {
-        self.counting.iter().flat_map(|counting| counting.sources.samplers()).map(|one| one.2)
+    /// The sampling side of each group.
+    pub(crate) fn overflows(&self) -> impl Iterator<Item = &Overflows> {
+        self.counting.iter().flat_map(|counting| counting.sources.groups()).map(Group::overflows)
     }
 
-    /// Call this at each overflow, so that no pause of the counters is missed.
-    pub(crate) fn look_for_throttling(&self) {
-        let groups = self.counting.iter().flat_map(|counting| counting.sources.groups());
-        groups.for_each(|group| _ = group.was_throttled());
-    }
-
-    /// The positions of the events that overflowed, given the descriptor that a signal names.
-    pub(crate) fn overflowed(&self, descriptor: c_int) -> impl Iterator<Item = usize> {
-        self.counting.iter().flat_map(move |counting| {
-            let named = counting.sources.samplers().find(|one| one.2 == descriptor);
-            let is_named =
-                move |one| named.is_some_and(|(site, counter, _)| one == (site, counter));
-            let demands = counting.wiring.demands().enumerate();
-            demands.filter(move |(_, demand)| demand.samplers().any(is_named)).map(|found| found.0)
-        })
+    /// Whether this counter is one that overflows for the event at `position`.
+    pub(crate) fn overflows_by(&self, position: usize, site: Site, counter: Counter) -> bool {
+        let demand = self.counting.as_ref().and_then(|one| one.wiring.demands().nth(position));
+        demand.is_some_and(|demand| demand.samplers().any(|one| one == (site, counter)))
     }
 
     /// In a forked child, closes the descriptors of the parent's counters.

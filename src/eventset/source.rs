@@ -1,6 +1,5 @@
 //! The open groups of a set, as a source of words (see [`super::wiring`]).
 
-use std::ffi::c_int;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,7 +8,7 @@ use super::plan::{Duty, Planned};
 use super::wiring::{Span, TIMES};
 use super::{Options, faults};
 use crate::error::StaticResult;
-use crate::perf::{Counter, Group, Site, Unit};
+use crate::perf::{Group, Unit};
 use crate::sync::identity::Identity;
 use crate::sys::perf_event::{Buffer, Leader, Unread};
 use crate::sys::thread;
@@ -66,7 +65,7 @@ impl Source {
             _ => duty == Duty::AsksUsage,
         };
         let way = match &group {
-            Some(group) if group.can_be_throttled() => Way::Checked,
+            Some(group) if !group.overflows().is_empty() => Way::Checked,
             _ if mode.direct => Way::Direct,
             _ => Way::Call,
         };
@@ -95,10 +94,13 @@ impl Source {
         buffer: &'a mut Buffer,
     ) -> StaticResult<&'a mut [u64]> {
         let Some(group) = &self.group else { return Self::ask_usage(owner, buffer) };
-        if self.way != Way::Call && read_otherwise(group, owner, buffer)? {
+        if self.way == Way::Direct && read_directly(group, owner, buffer) {
             return Ok(buffer.filled());
         }
         let words = group.read(buffer).map_err(explain)?;
+        if let (Way::Checked, &mut [_, running, ..]) = (self.way, &mut *words) {
+            group.overflows().check(running)?;
+        }
         if self.clock == Clock::Ignored
             && let Some(times) = words.first_chunk_mut()
         {
@@ -132,11 +134,8 @@ impl Source {
 ///
 /// Apart from its callers, which would otherwise run short of registers on their usual way.
 #[inline(never)]
-fn read_otherwise(group: &Group, owner: &Identity, buffer: &mut Buffer) -> StaticResult<bool> {
-    if group.was_throttled() {
-        return Err(&faults::THROTTLED);
-    }
-    Ok(OnCountedThread::check(owner).and_then(|on| group.read_directly(on, buffer)).is_some())
+fn read_directly(group: &Group, owner: &Identity, buffer: &mut Buffer) -> bool {
+    OnCountedThread::check(owner).and_then(|on| group.read_directly(on, buffer)).is_some()
 }
 
 #[cold]
@@ -217,12 +216,5 @@ impl Sources {
 
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
         self.all.iter().filter_map(|source| source.group.as_ref())
-    }
-
-    /// Each counter that overflows, with the descriptor that its signals name.
-    pub fn samplers(&self) -> impl Iterator<Item = (Site, Counter, c_int)> {
-        self.groups().flat_map(|group| {
-            group.samplers().map(|(counter, event)| (group.site(), *counter, event.number()))
-        })
     }
 }

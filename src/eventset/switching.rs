@@ -44,7 +44,8 @@ impl Switching {
         let options = &setting.options;
         let competes = sources.groups().any(competes);
         // An overflow that is signalled as the brake goes on must find the set stopping.
-        let has_brake = !options.from_exec && sources.samplers().next().is_none();
+        let has_brake =
+            !options.from_exec && sources.groups().all(|group| group.overflows().is_empty());
         let last = sources.all.last().filter(|last| has_brake && !last.stays_on());
         Self {
             brake: last.and_then(|last| last.group.as_ref()).map(Group::leader),

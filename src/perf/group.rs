@@ -1,16 +1,14 @@
 //! A kernel group: counters that are started, stopped and read as one.
 
 use std::ffi::c_int;
-use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
-use super::throttling::{SAMPLE_TYPE, Throttling};
+use super::overflows::Overflows;
 use super::{Domain, Encoding, Role, Unit, refusal};
 use crate::sys::perf_event::{Buffer, Descriptor, Leader, Unread, Unswitched};
 use crate::sys::user_page::{OnCountedThread, UserPage};
-use crate::sys::{signal, thread};
 use crate::{Error, ErrorKind, Result};
 
 /// An event as it is opened: with its privilege levels settled.
@@ -88,12 +86,10 @@ pub struct Group {
     site: Site,
     mode: Mode,
     counters: Vec<Counter>,
-    /// Whether any counter may have a period.
-    overflows: bool,
     is_on: AtomicBool,
     /// One for each counter, or none at all.
     pages: Vec<UserPage>,
-    throttling: Throttling,
+    overflows: Overflows,
     // Dropped before the leader: orphans would be scheduled as groups of their own.
     siblings: Vec<Descriptor>,
     leader: Descriptor,
@@ -107,10 +103,9 @@ impl Group {
             site,
             mode,
             counters: vec![first],
-            overflows: first.period != 0,
             is_on: AtomicBool::new(false),
             pages: vec![],
-            throttling: Throttling::default(),
+            overflows: Overflows::default(),
             siblings: vec![],
             leader,
         };
@@ -128,17 +123,9 @@ impl Group {
         for counter in counters {
             self.siblings.push(open_one(self.site, self.mode, counter, Some(self))?);
             self.counters.push(*counter);
-            self.overflows |= counter.period != 0;
         }
-        // Software events that overflow are there only to signal.
-        if self.overflows && self.site.unit != Unit::Software {
-            let all = self.counters.iter().zip(std::iter::once(&self.leader).chain(&self.siblings));
-            for (at, (&counter, event)) in all.enumerate() {
-                if at == 0 || counter.period != 0 {
-                    self.throttling.watch(counter, event)?;
-                }
-            }
-        }
+        let descriptors = std::iter::once(&self.leader).chain(&self.siblings);
+        self.overflows.watch(self.site, self.counters.iter().zip(descriptors))?;
         if self.mode.direct {
             let missing = self.descriptors().skip(self.pages.len());
             match missing.map(UserPage::map).collect::<Option<Vec<_>>>() {
@@ -154,7 +141,7 @@ impl Group {
         if wanted.len() == self.counters.len() {
             return;
         }
-        self.throttling.retain(wanted);
+        self.overflows.retain(wanted);
         for index in (1..self.counters.len()).rev() {
             if !wanted.contains(&self.counters[index]) {
                 if index < self.pages.len() {
@@ -203,39 +190,24 @@ impl Group {
     }
 
     #[inline(always)]
-    pub fn can_be_throttled(&self) -> bool {
-        self.throttling.is_watched()
-    }
-
-    /// Whether the kernel has paused it for overflowing too often. Ask at each overflow, too.
-    #[inline(always)]
-    pub fn was_throttled(&self) -> bool {
-        self.can_be_throttled() && self.throttling.has_happened()
+    pub fn overflows(&self) -> &Overflows {
+        &self.overflows
     }
 
     fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
         std::iter::once(&self.leader).chain(&self.siblings)
     }
 
-    /// The counters that overflow.
-    pub fn samplers(&self) -> impl Iterator<Item = (&Counter, &Descriptor)> {
-        self.counters.iter().zip(self.descriptors()).filter(|(counter, _)| counter.period != 0)
-    }
-
     /// Turns the group on, with a fresh period for each counter that overflows. Only the leader is
     /// ever switched.
     #[inline(always)]
     pub fn start(&self) -> Result<(), Unswitched> {
-        if self.overflows {
-            self.restart_periods().map_err(|_| Unswitched)?;
+        if !self.overflows.is_empty() {
+            let members = self.counters.iter().zip(self.descriptors());
+            self.overflows.restart(members).map_err(|_| Unswitched)?;
         }
         self.is_on.store(true, Relaxed);
         self.leader().switch(true).inspect_err(|_| self.is_on.store(false, Relaxed))
-    }
-
-    #[inline(never)]
-    fn restart_periods(&self) -> io::Result<()> {
-        self.samplers().try_for_each(|(counter, event)| event.set_period(counter.period))
     }
 
     #[inline(always)]
@@ -293,8 +265,7 @@ fn open_one(
     attr.config1 = config[1] | user_access;
     attr.config2 = config[2];
     attr.config3 = config[3];
-    attr.sample_period = counter.period;
-    attr.sample_type = if counter.period == 0 { 0 } else { SAMPLE_TYPE.into() };
+    Overflows::describe(&mut attr, counter);
     attr.read_format = u64::from(
         bindings::PERF_FORMAT_GROUP
             | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED
@@ -313,12 +284,7 @@ fn open_one(
         attr.set_enable_on_exec(mode.from_exec.into());
     }
     let cpu = site.cpu.map_or(-1, |cpu| c_int::try_from(cpu).unwrap_or(c_int::MAX));
-    let signal_overflows = |event: Descriptor| match counter.period {
-        0 => Ok(event),
-        _ => event.signal_overflows(thread::id(), signal::number()).map(|()| event),
-    };
     Descriptor::open(&mut attr, site.task.unwrap_or(-1), cpu, group.map(|group| &group.leader))
-        .and_then(signal_overflows)
         .map_err(|error| {
             refusal::explain(&error, site, counter, group.map_or(&[], Group::counters))
         })

@@ -43,8 +43,7 @@ fn checked(is_run: bool) -> Mode {
 /// As [`fits`] for a group that is open and off, by running the group itself where that tells.
 pub fn prove(group: &Group) -> Result<()> {
     let (site, mode) = (group.site(), group.mode());
-    if mode.pinned && !mode.from_exec && site == stand_in(site) && group.samplers().next().is_none()
-    {
+    if mode.pinned && !mode.from_exec && site == stand_in(site) && group.overflows().is_empty() {
         run_pinned(group)
     } else {
         fits(site, group.counters(), true)

@@ -9,4 +9,6 @@ pub mod lazy;
 pub mod mutex;
 pub mod per_thread;
 #[cfg(feature = "capi")]
+pub mod signal_claim;
+#[cfg(feature = "capi")]
 pub mod user_lock;

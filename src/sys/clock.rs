@@ -18,6 +18,14 @@ pub fn nanoseconds(clock: libc::clockid_t) -> u64 {
     (now.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(now.tv_nsec as u64)
 }
 
+/// The nanoseconds between two of the kernel's timer ticks.
+pub fn tick_length() -> u64 {
+    let mut length = libc::timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+    // SAFETY: the pointer is to a live local.
+    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &mut length) };
+    length.tv_nsec as u64
+}
+
 /// The CPU's constant-rate counter.
 #[cfg(target_arch = "x86_64")]
 #[inline]

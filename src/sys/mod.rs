@@ -4,8 +4,6 @@ pub mod clock;
 pub mod environment;
 pub mod files;
 pub mod fork;
-#[cfg(feature = "capi")]
-pub mod interrupts;
 #[cfg(feature = "cli")]
 pub mod kernels;
 pub mod lifetime;
@@ -14,8 +12,13 @@ pub mod perf_event;
 pub mod pfm;
 #[cfg(feature = "cli")]
 pub mod process;
+pub mod ring_buffer;
 pub mod signal;
+#[cfg(feature = "capi")]
+pub mod signal_handler;
 pub mod text_files;
 pub mod thread;
+#[cfg(feature = "capi")]
+pub mod timer;
 pub mod user_page;
 pub mod vector;

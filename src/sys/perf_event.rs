@@ -96,21 +96,6 @@ impl Descriptor {
         retry(|| unsafe { libc::ioctl(self.number(), bindings::PERIOD.into(), &raw const period) })
             .map(drop)
     }
-
-    /// Has each overflow send `signal` to `thread`, with this descriptor in `si_fd`.
-    pub fn signal_overflows(&self, thread: c_int, signal: c_int) -> io::Result<()> {
-        const F_SETSIG: c_int = 10;
-        const F_SETOWN_EX: c_int = 15;
-        const F_OWNER_TID: c_int = 0;
-        let owner = [F_OWNER_TID, thread];
-        // SAFETY: `owner` has the layout of `struct f_owner_ex`.
-        retry(|| unsafe { libc::fcntl(self.number(), F_SETOWN_EX, &raw const owner) })?;
-        for (command, value) in [(F_SETSIG, signal), (libc::F_SETFL, libc::O_ASYNC)] {
-            // SAFETY: both commands take an integer.
-            retry(|| unsafe { libc::fcntl(self.number(), command, value) })?;
-        }
-        Ok(())
-    }
 }
 
 /// The number of an open [`Descriptor`] that leads a group, to keep where it is quick to reach.

@@ -7,6 +7,7 @@ use std::{io, iter};
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
 use super::perf_event::Descriptor;
+use super::ring_buffer::page_size;
 use crate::sync::fork_guard;
 use crate::sync::identity::Identity;
 
@@ -17,8 +18,6 @@ const CAN_READ_DIRECTLY: u64 = 1 << 2;
 pub struct UserPage {
     page: NonNull<perf_event_mmap_page>,
     generation: u32,
-    /// This one, and those of the ring buffer after it.
-    pages: u32,
 }
 
 // SAFETY: the mapping is read-only, and belongs to the process rather than to a thread.
@@ -47,34 +46,16 @@ impl OnCountedThread {
 impl UserPage {
     /// `None` if the kernel refuses, as it does past the limit on locked memory.
     pub fn map(event: &Descriptor) -> Option<Self> {
-        Self::map_pages(event, 1)
-    }
-
-    /// As [`Self::map`], with the smallest ring buffer. The kernel writes over its oldest records.
-    pub fn map_with_ring(event: &Descriptor) -> Option<Self> {
-        // Older kernels map the page at its first use, which must not count as the caller's fault.
-        Self::map_pages(event, 2).inspect(|page| _ = page.bytes_logged())
-    }
-
-    fn map_pages(event: &Descriptor, pages: u32) -> Option<Self> {
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let map = || unsafe {
             let (read, shared) = (libc::PROT_READ, libc::MAP_SHARED);
-            libc::mmap(ptr::null_mut(), bytes(pages), read, shared, event.number(), 0)
+            libc::mmap(ptr::null_mut(), page_size(), read, shared, event.number(), 0)
         };
         let is_interrupted = || io::Error::last_os_error().kind() == io::ErrorKind::Interrupted;
         let page =
             iter::repeat_with(map).find(|&page| page != libc::MAP_FAILED || !is_interrupted())?;
         let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
-        Some(Self { page, generation: fork_guard::generation(), pages })
-    }
-
-    /// How many bytes the kernel has ever written to the ring buffer; 0 in a forked child.
-    #[inline]
-    pub fn bytes_logged(&self) -> u64 {
-        // SAFETY: the page stays mapped while `self` lives, in the process that mapped it.
-        let head = || unsafe { (&raw const (*self.page.as_ptr()).data_head).read_volatile() };
-        if self.generation == fork_guard::generation() { head() } else { 0 }
+        Some(Self { page, generation: fork_guard::generation() })
     }
 
     /// The total that `read()` would give, or `None` when the page says to use `read()`.
@@ -112,14 +93,9 @@ impl Drop for UserPage {
         // A forked child does not get the page, and may have something else at its address.
         if self.generation == fork_guard::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
-            unsafe { libc::munmap(self.page.as_ptr().cast(), bytes(self.pages)) };
+            unsafe { libc::munmap(self.page.as_ptr().cast(), page_size()) };
         }
     }
-}
-
-fn bytes(pages: u32) -> usize {
-    // SAFETY: getauxval takes no pointers.
-    pages as usize * unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }
 
 /// # Safety

@@ -197,7 +197,10 @@ static void beside_the_host(void) {
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGRTMIN + 2);
     CHECK(!sigprocmask(SIG_BLOCK, &blocked, NULL));
-    run(set, 100);
+    calls[0] = 0;
+    OK(PAPI_start(set));
+    work(100);
+    CHECK_EQ(PAPI_stop(set, NULL), PAPI_ECLOST);
     PAPI_shutdown();
     CHECK(!sigprocmask(SIG_UNBLOCK, &blocked, NULL));
     CHECK(hosts_calls == 1 && calls[0] == 0);

@@ -178,7 +178,7 @@ unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
             PAPI_DEF_ITIMER_NS => (*value).0.itimer.ns = defaults::TIMER_NS.get(),
             PAPI_DEF_ITIMER => {
                 (*value).0.itimer.itimer_num = libc::ITIMER_PROF;
-                (*value).0.itimer.itimer_sig = signal::number();
+                (*value).0.itimer.itimer_sig = signal::usual();
                 (*value).0.itimer.ns = defaults::TIMER_NS.get();
                 (*value).0.itimer.flags = 0;
             }

@@ -1,52 +1,37 @@
-//! From a signal to the set that it concerns, and on to the caller's handler.
+//! From a signal to the sets that it concerns, and on to the caller's handler.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_longlong, c_void};
 
-use crate::capi::consts::*;
-use crate::capi::handles;
-use crate::capi::status::{Failure, Outcome};
-use crate::sync::handle_table::Slots;
-use crate::sys::interrupts::{Interrupted, Receiver, Sender};
+use crate::EventSet;
+use crate::capi::{guard, handles};
+use crate::sampling::{Due, Sampler, find_on_this_thread};
+use crate::sys::signal_handler::{Interrupted, Sender};
 
-/// For each descriptor that has signalled overflows, the handle of the last set to have it.
-static ROUTES: Slots<c_int> = Slots::new();
+pub type Handler = unsafe extern "C" fn(c_int, *mut c_void, c_longlong, *mut c_void);
+pub type Sampling = Sampler<Handler>;
 
-pub fn route(descriptor: c_int, handle: c_int) -> Outcome {
-    ROUTES.fill(descriptor as usize, handle).map_err(|_| {
-        Failure::new(PAPI_ECOUNT, "too many descriptors are open to sample; close some")
-    })
-}
+type Look = fn(&Sampling, &EventSet, usize) -> Option<Due<Handler>>;
 
-/// # Safety
-/// As for [`Slots::forget_users`].
-pub unsafe fn forget_users() {
-    // SAFETY: the caller's promise.
-    unsafe { ROUTES.forget_users() };
-}
-
-pub struct Overflows;
-
-impl Receiver for Overflows {
-    fn receive(sender: Sender, Interrupted { address, context }: Interrupted) -> bool {
-        let handle = match sender {
-            Sender::Timer(handle) => handle,
-            Sender::Descriptor(number) => match ROUTES.share(number as u32 as usize) {
-                Ok(handle) => *handle,
-                Err(_) => return false,
-            },
-        };
-        // The set is let go before the handler runs, so that the handler can do anything with it.
-        let due = handles::share_unless_held(handle)
-            .filter(|set| set.events.is_running())
-            .and_then(|set| {
-                let sampling = set.sampling.as_ref()?;
-                let vector = sampling.take_sample(&set.events, sender, address.addr());
-                Some((sampling.handler.filter(|_| vector != 0)?, vector))
-            });
-        if let Some((handler, vector)) = due {
+/// Runs in the signal handler. A panic of ours ends at the guards, but the caller's handler runs
+/// outside them and with the set let go, so that it can do anything.
+pub fn receive(sender: Sender, Interrupted { address, context }: Interrupted) {
+    let due_to = |handle, look: Look| {
+        let set = handles::share_unless_held(handle)?;
+        Some((handle, look(set.sampling.as_ref()?, &set.events, address.addr())?))
+    };
+    let next = || match sender {
+        Sender::Timer(handle) => due_to(handle, Sampling::look_at_counts),
+        Sender::Counter => find_on_this_thread(|handle| due_to(handle, Sampling::take_overflows)),
+    };
+    while let Some(Some((handle, due))) = guard::quick_for(|| Ok(next())) {
+        let is_running =
+            || handles::share_unless_held(handle).is_some_and(|set| set.events.is_running());
+        for _ in (0..due.times).take_while(|&call| call == 0 || is_running()) {
             // SAFETY: the caller gave us this function for this purpose.
-            unsafe { handler(handle, address, vector, context) };
+            unsafe { (due.handler)(handle, address, due.vector, context) };
         }
-        true
+        if sender != Sender::Counter {
+            break;
+        }
     }
 }

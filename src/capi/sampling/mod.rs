@@ -1,22 +1,24 @@
-//! Sampling: a handler or a histogram for each time that an event passes a threshold.
+//! The calls that ask for a handler or a histogram for each time that an event passes a threshold.
 
-pub(super) mod delivery;
-mod histogram;
-mod watches;
+mod buffers;
+mod delivery;
 
 use std::ffi::{c_int, c_longlong, c_uint, c_void};
 
-pub use watches::Sampling;
+pub use delivery::Sampling;
 
 use super::consts::*;
+use super::options::defaults;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
 use super::{facts, guard, handles};
 use crate::events::{Event, Recipe};
-use crate::{ErrorKind, Target};
-use histogram::{Histogram, RANGE_LIMIT};
-use watches::Watch;
+use crate::sampling::Watch;
+use crate::{ErrorKind, StaticResult, Target};
+
+/// The most address ranges in one profile.
+const RANGE_LIMIT: usize = 65_536;
 
 /// The event with this code, if the set can be sampled and holds it.
 fn sampled_event(set: &Set, code: c_int, threshold: c_int) -> Outcome<Event> {
@@ -37,6 +39,25 @@ fn sampled_event(set: &Set, code: c_int, threshold: c_int) -> Outcome<Event> {
 }
 
 impl Set {
+    /// Its `PAPI_OVERFLOWING` and `PAPI_PROFILING` bits.
+    pub(super) fn sampling_state(&self) -> c_int {
+        match &self.sampling {
+            Some(sampling) if sampling.has_histogram() => PAPI_OVERFLOWING | PAPI_PROFILING,
+            Some(_) => PAPI_OVERFLOWING,
+            None => 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn start_sampling(&self) {
+        self.sampling.iter().for_each(|one| one.started(defaults::TIMER_NS.get().max(1) as u32));
+    }
+
+    #[inline]
+    pub(super) fn stop_sampling(&self) -> StaticResult {
+        self.sampling.as_ref().map_or(Ok(()), |sampling| sampling.stopped(&self.events))
+    }
+
     fn watch(&mut self, watch: Watch, threshold: c_int, by_timer: bool) -> Outcome<&mut Sampling> {
         if self.sampling.as_ref().is_some_and(|sampling| sampling.by_timer != by_timer) {
             let text =
@@ -61,7 +82,9 @@ impl Set {
                 }
             })?;
         }
-        let sampling = self.sampling.get_or_insert_with(|| Box::new(Sampling::new(by_timer)));
+        let sampling = self
+            .sampling
+            .get_or_insert_with(|| Box::new(Sampling::new(by_timer, delivery::receive)));
         sampling.watches.retain(|other| other.event != watch.event);
         sampling.watches.push(watch);
         Ok(sampling)
@@ -176,7 +199,7 @@ pub unsafe extern "C" fn PAPI_sprofil(
             Failure::invalid(format!("a profile has 1 to {RANGE_LIMIT} address ranges"))
         })?;
         // SAFETY: the caller's contract, for the array and for the buffers that it names.
-        let histogram = unsafe { Histogram::new(guard::array(ranges, count)?, flags) }?;
+        let histogram = unsafe { buffers::histogram(guard::array(ranges, count)?, flags) }?;
         let watch = Watch::new(event, threshold.into(), Some(histogram));
         set.watch(watch, threshold, flags & PAPI_PROFIL_FORCE_SW != 0).map(drop)
     })

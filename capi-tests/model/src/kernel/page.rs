@@ -87,17 +87,23 @@ impl Kernel {
     }
 
     /// Writes a sample record, for events that ask only for fields of one word. All but the address
-    /// are 0.
+    /// and the time are 0.
     pub(super) fn record_sample(&self, id: Id, address: u64) {
         const ONE_WORD: u32 = abi::PERF_SAMPLE_IDENTIFIER
             | abi::PERF_SAMPLE_IP
             | abi::PERF_SAMPLE_TID
+            | abi::PERF_SAMPLE_TIME
             | abi::PERF_SAMPLE_ID
             | abi::PERF_SAMPLE_STREAM_ID
             | abi::PERF_SAMPLE_CPU;
-        let (fields, mut body) = (self.events[id].spec.sample_type, [0; 6]);
+        let (fields, mut body) = (self.events[id].spec.sample_type, [0; 7]);
         if fields & u64::from(abi::PERF_SAMPLE_IP) != 0 {
             body[usize::from(fields & u64::from(abi::PERF_SAMPLE_IDENTIFIER) != 0)] = address;
+        }
+        if fields & u64::from(abi::PERF_SAMPLE_TIME) != 0 {
+            let before = abi::PERF_SAMPLE_IDENTIFIER | abi::PERF_SAMPLE_IP | abi::PERF_SAMPLE_TID;
+            body[(fields & u64::from(before)).count_ones() as usize] =
+                self.events[id].tally.enabled;
         }
         if fields & !u64::from(ONE_WORD) == 0 {
             self.record(id, abi::PERF_RECORD_SAMPLE, &body[..fields.count_ones() as usize]);
