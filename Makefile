@@ -32,7 +32,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: test-arm all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
+.PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
 .PHONY: test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
@@ -121,6 +121,14 @@ test-arm:
 	RUSTC=$(ARM)/rust/bin/rustc $(MAKE) -s install PROFILE=release CARGO_TARGET_DIR=$(ARM)/build \
 		TARGET=aarch64-unknown-linux-gnu CROSS=aarch64-linux-gnu- PREFIX=$(ARM)/stage LIBDIR=$(ARM)/stage/lib DESTDIR=
 	$(CARGO) test -p capi-tests --test arm -- --ignored --nocapture --test-threads 1 $(ONLY)
+
+# Real kernels on an emulated PMU. KERNEL picks among 6.1, 6.12 and newest, and ONLY picks tests by name.
+# See docs/x86-guest.md.
+KERNELS = $(or $(KERNEL),6.1 6.12 newest)
+test-x86: stage
+	capi-tests/x86/prepare $(or $(PAPIRUS_X86_CACHE),$(CARGO_TARGET_DIR)/x86) $(KERNELS)
+	status=0; for kernel in $(KERNELS); do echo "Linux $$kernel"; \
+		KERNEL=$$kernel $(CARGO) test -p capi-tests --test x86 -- --ignored --nocapture $(ONLY) || status=1; done; exit $$status
 
 # PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
 conformance: stage

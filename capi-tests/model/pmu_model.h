@@ -1,6 +1,7 @@
 /* What a test program tells the PMU model and asks of it. See docs/model.md.
  *
- * Run the program with LD_PRELOAD=libpapirus_model.so PMU_MODEL=sapphire-rapids. The functions are
+ * Run the program with LD_PRELOAD=libpapirus_model.so PMU_MODEL=sapphire-rapids, or in the x86 guest,
+ * which has all but the tallies, the faults and some options. The functions are
  * weak symbols, so a position-independent program needs no link flag. A name that the model does
  * not know aborts the program.
  *
@@ -70,6 +71,8 @@ PMU_MODEL_API uint64_t pmu_model_truth(uint32_t type, uint64_t config);
 
 /* Options, also read from PMU_MODEL_WATCHDOG and so on:
  *   "watchdog" 0 or 1 (0)    "held" general counters pinned by others (0)    "smt" 0 or 1
+ *   "monitor" events of an unpinned system-wide user, each a group on a general counter (0)
+ *   "filtered" events run and stay 0: with 1 all but cycles and instructions, with 2 all (0)
  *   "paranoid" -1 to 4 (-1)  "seccomp" 1: every open gives EPERM             "rdpmc" 0 or 1 (1)
  *   "miscount" percent of the truth that counters show (100)   "mux_ms" rotation interval (1)
  *   "overhead" user instructions that each read or ioctl adds (0)
@@ -96,8 +99,14 @@ PMU_MODEL_API void pmu_model_fail(const char *call, int64_t nth, int fault);
 PMU_MODEL_API int pmu_model_advance(const pmu_model_work *work, uint64_t *done_ns, uint64_t *mask,
                                     const void *address);
 
-/* Whether the model is loaded. */
-static inline int pmu_model_present(void) { return pmu_model_advance != 0; }
+/* For pmu_model_run in the guest: puts the work within the emulator's reach, and returns the thread. */
+PMU_MODEL_API int pmu_model_guest_thread(const pmu_model_work *work);
+
+/* Whether this is the x86 guest, with its real kernel. */
+static inline int pmu_model_in_guest(void) { return pmu_model_guest_thread != 0; }
+
+/* Whether there is a PMU that takes declared work: the model's or the guest's. */
+static inline int pmu_model_present(void) { return pmu_model_advance != 0 || pmu_model_in_guest(); }
 
 /* Does the work on the calling thread, in virtual time. Overflow signals arrive on the way, at an
  * address inside the calling function. */
@@ -106,6 +115,18 @@ static inline __attribute__((always_inline)) void pmu_model_run(const pmu_model_
     uint64_t done_ns = 0, mask = 0;
     const void *here;
     int more;
+    if (pmu_model_in_guest()) {
+        const uint64_t thread = (uint64_t)pmu_model_guest_thread(work);
+        while (done_ns != UINT64_MAX) {
+            uint64_t leaf = 0x504d5500, subleaf = thread;
+            __asm__ __volatile__("cpuid\n\tnop"
+                                 : "+a"(leaf), "+c"(subleaf), "+S"(done_ns)
+                                 : "D"(work)
+                                 : "rbx", "rdx", "memory");
+            if (!leaf) __builtin_trap();
+        }
+        return;
+    }
     __asm__("lea 0(%%rip), %0" : "=r"(here));
     do {
         long call = 14; /* rt_sigprocmask(SIG_SETMASK, &mask, NULL, 8) */

@@ -15,9 +15,11 @@
 mod build;
 pub mod conformance;
 pub mod examples;
+mod guest;
 mod run;
 
 pub use build::{Build, Program};
+pub use guest::guest_kernel;
 pub use run::{Output, Run};
 
 use std::env;
@@ -72,6 +74,11 @@ impl Papi {
 /// Compiles capi-tests/c/NAME.c against Papirus.
 pub fn c(name: &str) -> Program {
     Build::new(format!("c/{name}.c")).compile()
+}
+
+/// The command of capi-tests/c/work.c, which does declared work and knows nothing of Papirus.
+pub fn work() -> Program {
+    Build::new("c/work.c").unlinked().compile()
 }
 
 /// The staged `papirus` command, or one of the `papi_*` tools.

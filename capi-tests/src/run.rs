@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::guest::{self, Hardware, Job};
 use crate::{Papi, model_library, scratch};
 
 const NOBODY: u32 = 65534;
@@ -26,6 +27,8 @@ pub struct Run {
     preloads: Vec<PathBuf>,
     wrapper: Vec<OsString>,
     unprivileged: bool,
+    guest: Option<Hardware>,
+    carried: Vec<PathBuf>,
     timeout: Duration,
     dir: Option<PathBuf>,
     scratch: Arc<TempDir>,
@@ -44,6 +47,8 @@ impl Run {
             preloads: vec![],
             wrapper: vec![],
             unprivileged: false,
+            guest: None,
+            carried: vec![],
             timeout: Duration::from_secs(120),
             dir: None,
             scratch: Arc::new(scratch()),
@@ -100,11 +105,49 @@ impl Run {
         self.preload(model_library()).env("PMU_MODEL", name)
     }
 
-    /// Runs as the user nobody, if the tests run as root.
-    pub fn unprivileged(mut self) -> Self {
-        // SAFETY: geteuid takes no pointers.
-        self.unprivileged = unsafe { libc::geteuid() } == 0;
+    /// Runs in the x86 guest, on two CPUs of the machine `name`. The staged install, and the files
+    /// that the arguments and variables name, go with it; the working directory also comes back.
+    pub fn guest(mut self, name: &str) -> Self {
+        let kernel_options = String::new();
+        self.guest = Some(Hardware { machine: name.into(), cpus: 2, slowness: 0, kernel_options });
         self
+    }
+
+    fn with_guest(mut self, change: impl FnOnce(&mut Hardware)) -> Self {
+        change(self.guest.as_mut().expect("call guest first"));
+        self
+    }
+
+    /// Changes how many CPUs the guest has.
+    pub fn guest_cpus(self, cpus: u32) -> Self {
+        self.with_guest(|guest| guest.cpus = cpus)
+    }
+
+    /// Makes each instruction take 2^`power` ns of the guest's time, for a program that spins on a clock.
+    pub fn guest_slowness(self, power: u32) -> Self {
+        self.with_guest(|guest| guest.slowness = power)
+    }
+
+    /// Adds to the command line of the guest's kernel.
+    pub fn guest_kernel_options(self, options: &str) -> Self {
+        self.with_guest(|guest| guest.kernel_options = options.into())
+    }
+
+    /// Takes a file, a directory or a command of the `PATH` along to the guest.
+    pub fn carrying(mut self, path: impl Into<PathBuf>) -> Self {
+        self.carried.push(path.into());
+        self
+    }
+
+    /// Runs as the user nobody. Tests that are not root's run as an ordinary user already.
+    pub fn unprivileged(mut self) -> Self {
+        self.unprivileged = true;
+        self
+    }
+
+    fn becomes_nobody_here(&self) -> bool {
+        // SAFETY: geteuid takes no pointers.
+        self.unprivileged && self.guest.is_none() && unsafe { libc::geteuid() } == 0
     }
 
     /// Runs under valgrind, which fails the run on a memory error or a definite leak.
@@ -166,6 +209,38 @@ impl Run {
     #[track_caller]
     fn finish(mut self, kills_orphans: bool) -> (Output, bool) {
         let mut command = self.command();
+        let (raw, hung) = match &self.guest {
+            Some(hardware) => self.finish_in_guest(hardware),
+            None => self.finish_here(&mut command, kills_orphans),
+        };
+        let place = self.guest.map(|guest| format!(" in the guest {}", guest.machine));
+        let output = Output {
+            status: raw.status,
+            stdout: String::from_utf8_lossy(&raw.stdout).into(),
+            stderr: String::from_utf8_lossy(&raw.stderr).into(),
+            dir: command.get_current_dir().unwrap().into(),
+            command: format!("{command:?}{}", place.unwrap_or_default()),
+            _scratch: self.scratch,
+        };
+        (output, hung)
+    }
+
+    fn finish_in_guest(&self, hardware: &Hardware) -> (process::Output, bool) {
+        let job = Job {
+            words: &self.words(),
+            env: &self.env,
+            dir: self.dir.as_deref().unwrap_or(self.scratch.path()),
+            user: if self.unprivileged { NOBODY } else { 0 },
+            carried: &self.carried,
+            timeout: self.timeout,
+        };
+        let status = ExitStatus::from_raw(libc::SIGKILL);
+        let killed = process::Output { status, stdout: vec![], stderr: vec![] };
+        guest::run(hardware, &job).map_or((killed, true), |output| (output, false))
+    }
+
+    #[track_caller]
+    fn finish_here(&self, command: &mut Command, kills_orphans: bool) -> (process::Output, bool) {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.process_group(0).spawn().unwrap_or_else(|e| panic!("{command:?}: {e}"));
         let group = child.id() as libc::pid_t;
@@ -181,22 +256,14 @@ impl Run {
             unsafe { libc::killpg(group, libc::SIGKILL) };
             ended.recv().unwrap()
         });
-        let output = Output {
-            status: raw.status,
-            stdout: String::from_utf8_lossy(&raw.stdout).into(),
-            stderr: String::from_utf8_lossy(&raw.stderr).into(),
-            dir: command.get_current_dir().unwrap().into(),
-            command: format!("{command:?}"),
-            _scratch: self.scratch,
-        };
-        (output, hung)
+        (raw, hung)
     }
 
     /// The command, for a test that must talk to the running process. Keep `self` until it ends.
     #[track_caller]
     pub fn command(&mut self) -> Command {
         let mut lib = self.papi.map(Papi::lib);
-        if self.unprivileged {
+        if self.becomes_nobody_here() {
             self.copy_within_reach(&mut lib);
         }
         if let Some(dir) = &self.search_path {
@@ -208,15 +275,18 @@ impl Run {
         if let Some(lib) = lib {
             self.prove_loaded_from(&lib);
         }
-        let words = [&self.wrapper[..], &[self.program.clone().into()], &self.args].concat();
-        self.in_environment(&words)
+        self.in_environment(&self.words())
+    }
+
+    fn words(&self) -> Vec<OsString> {
+        [&self.wrapper[..], &[self.program.clone().into()], &self.args].concat()
     }
 
     fn in_environment(&self, words: &[OsString]) -> Command {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(&self.env);
         command.current_dir(self.dir.as_deref().unwrap_or(self.scratch.path()));
-        if self.unprivileged {
+        if self.becomes_nobody_here() {
             command.uid(NOBODY).gid(NOBODY);
         }
         command

@@ -1,4 +1,4 @@
-/* PAPI 7.2 counts ordinary events right on the model, and goes wrong with top-down on Sapphire
+/* PAPI 7.2 counts ordinary events right on the model and in the guest, and goes wrong with top-down on Sapphire
  * Rapids in the ways that its users have reported from real hardware. */
 #include "bare.h"
 
@@ -46,12 +46,12 @@ static void four_equal_shares(void) {
     measure(topdown, 10);
     double sum = (double)values[1] + values[2] + values[3] + values[4];
     for (int i = 1; i <= 4; i++) CHECK_NEAR(values[i] / sum, 0.25, 0.001);
-    CHECK(pmu_model_get("rdpmc") >= 10 && llabs(values[1]) > 100 * (long long)pmu_model_total("slots"));
+    CHECK(llabs(values[1]) > 100 * (long long)pmu_model_total("slots"));
 }
 
 static void sane_without_rdpmc(void) {
     measure(topdown, 10);
-    CHECK_EQ(values[0], pmu_model_total("slots"));
+    CHECK_NEAR(values[0], pmu_model_total("slots"), 2);
     CHECK_NEAR(values[1], 0.4 * values[0], values[0] / 255.0);
     CHECK_NEAR(values[4], 0.3 * values[0], values[0] / 255.0);
 }

@@ -64,16 +64,8 @@ unsafe extern "C" fn pmu_model_total(quantity: *const c_char) -> u64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn pmu_model_truth(perf_type: u32, config: u64) -> u64 {
-    let truth = visit(|kernel, task| {
-        let (pmu, _, weights) = kernel.resolve(perf_type, config).ok()?;
-        let is_uncore = kernel.system.machine().uncore(pmu).is_some();
-        let cores = kernel.tasks[task]
-            .totals
-            .iter()
-            .enumerate()
-            .filter(|&(core, _)| is_uncore || core == pmu);
-        Some(cores.map(|(_, totals)| weights.count(totals)).sum())
-    });
+    let truth =
+        visit(|kernel, task| kernel.system.truth(perf_type, config, &kernel.tasks[task].totals));
     truth.unwrap_or_else(|| {
         refuse(format_args!("no event has type {perf_type} and config {config:#x}"))
     })

@@ -38,13 +38,17 @@ fn signature((family, model, stepping): (u32, u32, u32)) -> u32 {
         | stepping
 }
 
-/// EAX, EBX, ECX and EDX on a CPU. Features are the host's, less those that the machine lacks.
+/// EAX, EBX, ECX and EDX on a CPU.
 pub fn answer(system: &System, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] {
+    adapt(system, cpu, leaf, subleaf, host(leaf, subleaf))
+}
+
+/// Features are the host's, less those that the machine lacks.
+pub fn adapt(system: &System, cpu: usize, leaf: u32, subleaf: u32, host: [u32; 4]) -> [u32; 4] {
     let machine = system.machine();
-    let is_intel = machine.vendor == "GenuineIntel";
-    let core = machine.cores.get(system.core_of(cpu));
+    let is_intel = machine.is_intel();
     let lacking = |has: bool, bits: u32| if has { 0 } else { bits };
-    let [eax, ebx, ecx, edx] = host(leaf, subleaf);
+    let [eax, ebx, ecx, edx] = host;
     let vendor = |start| letters(machine.vendor, start);
     match (leaf, subleaf) {
         (0, _) => [eax.max(0x1a), vendor(0), vendor(8), vendor(4)],
@@ -52,7 +56,7 @@ pub fn answer(system: &System, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] 
             let (fma_and_f16c, avx, hypervisor) = (1 << 12 | 1 << 29, 1 << 28, 1 << 31);
             let absent =
                 lacking(machine.has_fma, fma_and_f16c) | lacking(machine.vector_bits >= 256, avx);
-            let features = ecx & !absent & !hypervisor | lacking(core.is_some(), hypervisor);
+            let features = ecx & !absent & !hypervisor | lacking(!machine.is_virtual, hypervisor);
             [signature(machine.family_model_stepping), ebx, features, edx]
         }
         // The only descriptor says that leaf 4 has the caches.
@@ -71,13 +75,20 @@ pub fn answer(system: &System, cpu: usize, leaf: u32, subleaf: u32) -> [u32; 4] 
                 edx & !hybrid & !lacking(wide, avx512_fp16) | lacking(!machine.is_hybrid(), hybrid);
             [eax, ebx & !absent, ecx, more]
         }
-        (0xa, _) => core.filter(|_| is_intel).map_or([0; 4], |core| {
-            let version = if core.metrics == 0 { 3 } else { 5 };
+        (0xa, _) => machine.cores.last().filter(|_| is_intel).map_or([0; 4], |core| {
+            // Both kinds of core tell of what they have in common. A hypervisor offers version 2.
+            let version = match machine.cores[0].metrics {
+                _ if machine.is_virtual => 2,
+                0 => 3,
+                _ => 5,
+            };
+            let counters = core.general_counters(system.smt());
+            let (fixed_mask, no_any_thread) = ((1 << core.fixed) - 1, 1 << 15);
             [
-                version | core.general_counters(system.smt()) << 8 | 48 << 16 | 7 << 24,
+                version | counters << 8 | 48 << 16 | 7 << 24,
                 0,
-                0,
-                core.fixed | 48 << 5,
+                lacking(version < 5, fixed_mask),
+                core.fixed | 48 << 5 | lacking(version < 5, no_any_thread),
             ]
         }),
         (0x1a, _) => [

@@ -81,12 +81,12 @@ fn export(name: &str, value: &str, overwrite: bool) {
 fn set_up() -> Option<Model> {
     interpose::look_up_for_signal_handlers();
     let name = std::env::var("PMU_MODEL").ok()?;
-    let index = MACHINES.iter().position(|machine| machine.name == name).unwrap_or_else(|| {
+    let index = Machine::index_of(&name).unwrap_or_else(|| {
         let known: Vec<_> = MACHINES.iter().map(|machine| machine.name).collect();
         refuse(format_args!("PMU_MODEL={name} is none of {}", known.join(", ")))
     });
     let machine = &MACHINES[index];
-    let mut options = Options::of(machine);
+    let mut options = Options::of(index);
     for name in Options::NAMES {
         if let (Some(option), Some(value)) =
             (options.named(name), setting(name, |text| text.parse().ok()))

@@ -177,7 +177,7 @@ fn cpuinfo(system: &System) -> Option<String> {
             "physical id" => system.socket_of(cpu).to_string(),
             "flags" => {
                 value.replace(" hypervisor", "")
-                    + if machine.cores.is_empty() { " hypervisor" } else { "" }
+                    + if machine.is_virtual { " hypervisor" } else { "" }
             }
             "processor" => {
                 cpu = value.parse().ok()?;

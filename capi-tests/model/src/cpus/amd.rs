@@ -63,6 +63,7 @@ pub const ZEN4: Core = Core {
     metrics: 0,
     code_bits: 0xf_0000_ffff | FILTERS,
     constraints: &[Constraint { codes: (3, 3), bits: 0xf_0000_00ff, counters: 0x15, pair: true }],
+    extra_registers: &[],
     generic: [0x76, 0xc0, 0xff60, 0x0964, 0xc2, 0xc3, 0, 0xa9, 0, 0x1_0000_0120],
     caches: &[
         CacheEvent(L1D, 0x40, &[Loads, Stores]),

@@ -83,6 +83,7 @@ pub const NEHALEM: Core = Core {
         events_on(0x51, 0x51, 0x3),
         events_on(0x63, 0x63, 0x3),
     ],
+    extra_registers: &[0x01b7, 0x100b],
     generic: generic(0x0180_010e, 0x0180_3fb1),
     caches: CACHES,
     meanings: &[meanings::ARCHITECTURAL, meanings::FOUR_WIDE, meanings::NEHALEM],
@@ -107,6 +108,7 @@ pub const SANDY_BRIDGE: Core = Core {
         events_on(0xcd, 0xcd, 0x8),
         events_on(0xd0, 0xd3, 0xf),
     ],
+    extra_registers: &[0x01b7, 0x01bb, 0x01cd],
     generic: generic(0x0180_010e, 0x0180_01b1),
     meanings: &[
         meanings::ARCHITECTURAL,
@@ -162,6 +164,7 @@ pub const SKYLAKE: Core = Core {
         events_on(0xcd, 0xcd, 0xf),
         events_on(0xc6, 0xc6, 0xf),
     ],
+    extra_registers: &[0x01b7, 0x01bb, 0x01cd, 0x01c6],
     meanings: &[
         meanings::ARCHITECTURAL,
         meanings::FOUR_WIDE,
@@ -214,6 +217,7 @@ pub const ICE_LAKE: Core = Core {
         events_on(0xd0, 0xe6, 0xf),
         events_on(0xef, 0xf4, 0xf),
     ],
+    extra_registers: SKYLAKE.extra_registers,
     meanings: &[
         meanings::ARCHITECTURAL,
         meanings::SINCE_SANDY_BRIDGE,
@@ -253,6 +257,7 @@ pub const GOLDEN_COVE: Core = Core {
         events_on(0xce, 0xce, 0x1),
         events_on(0xd0, 0xdf, 0xf),
     ],
+    extra_registers: &[0x012a, 0x012b, 0x01cd, 0x01c6, 0x03c6, 0x40ad, 0x04c2],
     caches: &[
         CacheEvent(L1D, 0x81d0, &[Loads]),
         CacheEvent(L1D | MISS, 0xe124, &[L1Misses]),
@@ -281,6 +286,13 @@ pub const GOLDEN_COVE: Core = Core {
     named: &[MEMORY_EVENTS, LEVEL_1_EVENTS, LEVEL_2_EVENTS],
     ..ICE_LAKE
 };
+
+/// A hypervisor passes on neither the slots counter nor the metrics register.
+pub const VIRTUAL_GOLDEN_COVE: Core =
+    Core { fixed: 3, metrics: 0, named: &[MEMORY_EVENTS], ..GOLDEN_COVE };
+
+/// Kernels before the middle of 2024 list the top-down events all the same.
+pub const VIRTUAL_ICE_LAKE: Core = Core { fixed: 3, metrics: 0, ..ICE_LAKE };
 
 pub const ALDER_LAKE_P: Core = Core { name: "alderlake_hybrid", ..GOLDEN_COVE };
 

@@ -11,6 +11,7 @@ const SAPPHIRE_RAPIDS: Machine = Machine {
     vector_bits: 512,
     has_fma: true,
     smt: true,
+    is_virtual: false,
     cores: &[&intel::GOLDEN_COVE],
     uncores: uncore::XEON,
 };
@@ -23,6 +24,15 @@ const ZEN4: Machine = Machine {
     libpfm: Some("amd64_fam19h_zen4"),
     cores: &[&amd::ZEN4],
     uncores: uncore::PACKAGE_ENERGY,
+    ..SAPPHIRE_RAPIDS
+};
+
+const VM: Machine = Machine {
+    name: "vm",
+    smt: false,
+    is_virtual: true,
+    cores: &[&intel::VIRTUAL_GOLDEN_COVE],
+    uncores: &[],
     ..SAPPHIRE_RAPIDS
 };
 
@@ -105,5 +115,14 @@ pub static MACHINES: &[Machine] = &[
         cores: &[&intel::FUTURE],
         ..SAPPHIRE_RAPIDS
     },
-    Machine { name: "no-pmu", smt: false, cores: &[], uncores: &[], ..SAPPHIRE_RAPIDS },
+    VM,
+    Machine {
+        name: "ice-lake-vm",
+        family_model_stepping: (6, 0x6a, 6),
+        brand: "Intel(R) Xeon(R) Ice Lake (model)",
+        libpfm: Some("icx"),
+        cores: &[&intel::VIRTUAL_ICE_LAKE],
+        ..VM
+    },
+    Machine { name: "no-pmu", cores: &[], ..VM },
 ];

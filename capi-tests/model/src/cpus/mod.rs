@@ -35,6 +35,8 @@ pub struct Machine {
     pub vector_bits: u32,
     pub has_fma: bool,
     pub smt: bool,
+    /// It runs under a hypervisor, which keeps the registers of off-core events and their kin.
+    pub is_virtual: bool,
     /// One kind of core, or that of the first half of the CPUs and that of the second.
     pub cores: &'static [&'static Core],
     pub uncores: &'static [Uncore],
@@ -59,6 +61,8 @@ pub struct Core {
     /// The bits of a raw code that reach the hardware.
     pub code_bits: u64,
     pub constraints: &'static [Constraint],
+    /// The codes that take a filter in a register of their own (`extra_regs`).
+    pub extra_registers: &'static [u64],
     /// Codes of `PERF_TYPE_HARDWARE` events, 0 where there is none.
     pub generic: [u64; 10],
     pub caches: &'static [CacheEvent],
@@ -186,6 +190,10 @@ impl Core {
         self.constraints.iter().find(|c| (c.codes.0..=c.codes.1).contains(&(code & c.bits)))
     }
 
+    pub fn extra_register(&self, code: u64) -> bool {
+        self.extra_registers.contains(&(code & 0xffff))
+    }
+
     pub fn general_counters(&self, smt: bool) -> u32 {
         if smt { self.general.0 } else { self.general.1 }
     }
@@ -216,6 +224,15 @@ pub type Pmu = usize;
 pub const CORE_TYPES: [u32; 2] = [4, 10];
 
 impl Machine {
+    /// Its place in `MACHINES`.
+    pub fn index_of(name: &str) -> Option<usize> {
+        MACHINES.iter().position(|machine| machine.name == name)
+    }
+
+    pub fn is_intel(&self) -> bool {
+        self.vendor == "GenuineIntel"
+    }
+
     pub fn pmus(&self) -> std::ops::Range<Pmu> {
         0..self.cores.len() + self.uncores.len()
     }

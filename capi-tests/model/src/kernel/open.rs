@@ -4,9 +4,9 @@ use libc::{EACCES, EINVAL, ENOENT};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
 use super::event::Spec;
-use super::{Errno, Event, Id, Kernel, Place, State, members};
+use super::{Errno, Event, Id, Kernel, Place, State, System, members};
 use crate::cpus::{ANY_THREAD, Core, FILTERS, FIRST_METRIC, GENERAL, Pmu};
-use crate::quantity::Weights;
+use crate::quantity::{Amounts, Weights};
 use crate::{real, work};
 
 /// The arguments of the system call, with the leader looked up: 0 if there is none.
@@ -42,10 +42,18 @@ fn cache_event(core: &Core, config: u64) -> Result<(u64, Weights), Errno> {
     Ok((event.1, weights))
 }
 
-impl Kernel {
+impl System {
+    /// What a perfect counter would have made of work on each kind of core.
+    pub fn truth(&self, perf_type: u32, config: u64, totals: &[Amounts; 2]) -> Option<u64> {
+        let (pmu, _, weights) = self.resolve(perf_type, config).ok()?;
+        let is_uncore = self.machine().uncore(pmu).is_some();
+        let cores = totals.iter().enumerate().filter(|&(core, _)| is_uncore || core == pmu);
+        Some(cores.map(|(_, totals)| weights.count(totals)).sum())
+    }
+
     /// The PMU of an event, its raw code and what it counts.
-    pub fn resolve(&self, perf_type: u32, config: u64) -> Result<(Pmu, u64, Weights), Errno> {
-        let machine = self.system.machine();
+    fn resolve(&self, perf_type: u32, config: u64) -> Result<(Pmu, u64, Weights), Errno> {
+        let machine = self.machine();
         let generic = matches!(perf_type, abi::PERF_TYPE_HARDWARE | abi::PERF_TYPE_HW_CACHE);
         let extended_type = (config >> 32) as u32;
         let pmu = match extended_type {
@@ -73,7 +81,9 @@ impl Kernel {
         };
         Ok((pmu, code, core.weights(code)))
     }
+}
 
+impl Kernel {
     /// What stops any event, whoever counts it.
     pub fn permit(&self, request: &Request) -> Result<(), Errno> {
         require(self.system.options.seccomp == 0, libc::EPERM)?;
@@ -124,7 +134,7 @@ impl Kernel {
             } as i64,
         };
         if !is_software(attr.type_) {
-            let (pmu, code, weights) = self.resolve(attr.type_, attr.config)?;
+            let (pmu, code, weights) = self.system.resolve(attr.type_, attr.config)?;
             (spec.pmu, spec.weights, spec.counters) = (Some(pmu), weights, GENERAL);
             if pmu < self.system.machine().cores.len() {
                 self.check_core_event(request, pmu, code, &mut spec)?;
@@ -162,6 +172,11 @@ impl Kernel {
         if let Some(constraint) = core.constraint(code) {
             (spec.counters, spec.pair) = (constraint.counters, constraint.pair);
         }
+        if self.system.is_filtered(core, code) {
+            spec.weights = Weights::ZERO;
+        }
+        let has_register = !self.system.machine().is_virtual || !core.extra_register(code);
+        require(has_register, libc::ENXIO)?;
         let metric = core.metric(code);
         if metric.is_some() || core.metrics != 0 && code & 0xffff == 0x400 {
             let (pin_control, transactional) = (1 << 19, 3 << 32);

@@ -144,7 +144,7 @@ impl Kernel {
                 && register_of(event.counter) == register
         });
         Some(found.map_or(0, |event| {
-            let reading = || self.events[event.leader].topdown.read(core.metrics);
+            let reading = || self.events[event.leader].topdown.sums.read(core.metrics);
             match event.counter {
                 FIRST_METRIC.. => u64::from_le_bytes(reading().metrics),
                 SLOTS_COUNTER if event.is_topdown() => reading().slots & REGISTER,

@@ -174,7 +174,7 @@ impl Kernel {
                     self.end_pause(id);
                 }
             } else if event.sees(stint) && event.topdown.leads_metrics {
-                event.topdown.count(amounts);
+                event.topdown.sums.count(amounts);
             } else if event.sees(stint) && !event.is_topdown() {
                 let count = event.spec.weights.count(amounts);
                 self.events[id].left -= self.add_count(id, count) as i64;

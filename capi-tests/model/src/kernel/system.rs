@@ -1,12 +1,14 @@
 //! The machine that a kernel runs on, as it is set up just now.
 
-use crate::cpus::{MACHINES, Machine, Pmu};
+use crate::cpus::{Core, MACHINES, Machine, Pmu};
 
 /// What a test can change about the machine. The header explains each.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub watchdog: i64,
     pub held: i64,
+    pub monitor: i64,
+    pub filtered: i64,
     pub smt: i64,
     pub paranoid: i64,
     pub seccomp: i64,
@@ -19,9 +21,11 @@ pub struct Options {
 }
 
 impl Options {
-    pub const NAMES: [&str; 11] = [
+    pub const NAMES: [&str; 13] = [
         "watchdog",
         "held",
+        "monitor",
+        "filtered",
         "smt",
         "paranoid",
         "seccomp",
@@ -33,11 +37,13 @@ impl Options {
         "throttle_groups",
     ];
 
-    pub fn of(machine: &Machine) -> Self {
+    pub fn of(machine: usize) -> Self {
         Self {
             watchdog: 0,
             held: 0,
-            smt: machine.smt.into(),
+            monitor: 0,
+            filtered: 0,
+            smt: MACHINES[machine].smt.into(),
             paranoid: -1,
             seccomp: 0,
             rdpmc: 1,
@@ -53,6 +59,8 @@ impl Options {
         let fields = [
             &mut self.watchdog,
             &mut self.held,
+            &mut self.monitor,
+            &mut self.filtered,
             &mut self.smt,
             &mut self.paranoid,
             &mut self.seccomp,
@@ -71,7 +79,8 @@ impl Options {
 /// signal handler that has interrupted `malloc` and reads a counter.
 #[derive(Clone, Copy)]
 pub struct System {
-    pub(super) machine: usize,
+    /// Its place in `MACHINES`.
+    pub machine: usize,
     pub cpu_count: usize,
     pub options: Options,
 }
@@ -92,6 +101,12 @@ impl System {
 
     pub fn socket_of(&self, cpu: usize) -> usize {
         if self.machine().is_hybrid() { 0 } else { self.half_of(cpu) }
+    }
+
+    /// Whether the hypervisor lets an event run and keeps it at 0.
+    pub fn is_filtered(&self, core: &Core, code: u64) -> bool {
+        let is_cycles_or_instructions = core.generic[..2].contains(&code);
+        self.options.filtered > is_cycles_or_instructions.into()
     }
 
     pub fn smt(&self) -> bool {

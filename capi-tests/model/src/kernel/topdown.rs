@@ -1,23 +1,7 @@
 //! Fixed counter 3 and the metrics register (`intel_update_topdown_event`).
 
 use super::{Id, Kernel, State, members};
-use crate::cpus::METRICS;
-use crate::quantity::{Amounts, Quantity};
-
-/// The two registers as they are read.
-#[derive(Clone, Copy, Default)]
-pub struct Reading {
-    pub slots: u64,
-    pub metrics: [u8; 8],
-}
-
-impl Reading {
-    fn value(&self, metric: Option<usize>) -> u64 {
-        metric.map_or(self.slots, |byte| {
-            (u128::from(self.slots) * u128::from(self.metrics[byte]) / 255) as u64
-        })
-    }
-}
+use crate::metrics::{Reading, Sums};
 
 /// What a slots event holds for its group.
 #[derive(Clone, Copy, Default)]
@@ -28,40 +12,7 @@ pub struct Registers {
     pub ran_alone: bool,
     /// The reading when it last left the PMU, which the next update subtracts.
     saved: Reading,
-    slots: u64,
-    shares: [u64; 8],
-}
-
-impl Registers {
-    pub fn count(&mut self, amounts: &Amounts) {
-        self.slots += amounts[Quantity::Slots];
-        for (share, quantity) in self.shares.iter_mut().zip(METRICS) {
-            *share += amounts[quantity];
-        }
-    }
-
-    fn zero(&mut self) {
-        (self.slots, self.shares) = (0, [0; 8]);
-    }
-
-    /// The level-1 bytes add up to 255: those that lose most by rounding down are rounded up.
-    pub fn read(&self, bytes: u64) -> Reading {
-        let whole = self.shares[..4].iter().sum::<u64>();
-        let mut metrics = [0; 8];
-        if whole != 0 {
-            let exact = self.shares.map(|share| share as f64 * 255.0 / whole as f64);
-            for byte in 0..bytes as usize {
-                metrics[byte] = if byte < 4 { exact[byte] } else { exact[byte].round() } as u8;
-            }
-            while metrics[..4].iter().map(|&byte| u32::from(byte)).sum::<u32>() < 255 {
-                let lost = |byte: usize| exact[byte] - f64::from(metrics[byte]);
-                let most =
-                    (1..4).fold(0, |most, byte| if lost(byte) > lost(most) { byte } else { most });
-                metrics[most] += 1;
-            }
-        }
-        Reading { slots: self.slots, metrics }
-    }
+    pub sums: Sums,
 }
 
 impl Kernel {
@@ -69,7 +20,7 @@ impl Kernel {
         let is_slots = self.events[id].is_slots();
         let registers = &mut self.events[id].topdown;
         registers.ran_alone |= is_slots && !registers.leads_metrics;
-        registers.zero();
+        registers.sums = Sums::default();
         if !registers.ran_alone {
             registers.saved = Reading::default();
         }
@@ -90,14 +41,14 @@ impl Kernel {
         let leader = self.events[id].leader;
         let running = self.events[id].is_topdown() && self.events[id].state == State::Active;
         if running && self.topdown_update(leader).is_some() {
-            self.events[leader].topdown.zero();
+            self.events[leader].topdown.sums = Sums::default();
             self.events[leader].topdown.saved = Reading::default();
         }
     }
 
     fn topdown_update(&mut self, leader: Id) -> Option<Reading> {
         let registers = self.events[leader].topdown;
-        let now = Some(registers.read(8)).filter(|now| now.slots != 0)?;
+        let now = Some(registers.sums.read(8)).filter(|now| now.slots != 0)?;
         let mut group = members(leader);
         while let Some(id) = group.next(self) {
             let event = &self.events[id];

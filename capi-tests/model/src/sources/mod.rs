@@ -23,7 +23,7 @@ pub enum Source {
 }
 
 /// Some of everything, so that the tests of programs that declare nothing see counts.
-const DEFAULT_MIX: &str =
+pub const DEFAULT_MIX: &str =
     "fp_double_scalar=4e8,fp_single_scalar=1e8,fp_double_128=5e7,fp_single_128=2.5e7";
 
 impl Source {
