@@ -73,6 +73,7 @@ PMU_MODEL_API uint64_t pmu_model_truth(uint32_t type, uint64_t config);
  *   "watchdog" 0 or 1 (0)    "held" general counters pinned by others (0)    "smt" 0 or 1
  *   "monitor" events of an unpinned system-wide user, each a group on a general counter (0)
  *   "filtered" events run and stay 0: with 1 all but cycles and instructions, with 2 all (0)
+ *   "extended_types" 0: a generic event cannot name its PMU, as on Arm before Linux 6.6 (1)
  *   "paranoid" -1 to 4 (-1)  "seccomp" 1: every open gives EPERM             "rdpmc" 0 or 1 (1)
  *   "miscount" percent of the truth that counters show (100)   "mux_ms" rotation interval (1)
  *   "overhead" user instructions that each read or ioctl adds (0)

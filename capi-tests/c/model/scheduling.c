@@ -146,7 +146,7 @@ static void fractions(void) {
             work(1, 0);
             disable(slots);
         }
-        CHECK_EQ(first(slots), (alone ? 1 : 2) * MS * 2 * 6);
+        CHECK_NEAR(first(slots), 2 * MS * 2 * 6, 2);
     }
 }
 

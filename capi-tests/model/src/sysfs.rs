@@ -61,7 +61,9 @@ pub fn find(model: &Model, path: &str) -> Option<Node> {
     let within = path.strip_prefix(DEVICES).or(path.strip_prefix("/sys/devices").filter(is_pmu))?;
     let mut files = pmu_files(&system, within);
     if let Some(text) = files.remove(within) {
-        return Some(Node::File(text + "\n"));
+        // The kernel gives these the length of the strings for both kinds of core together.
+        let is_padded = within.starts_with("/cpu_atom/events/topdown-");
+        return Some(Node::File(text + &if is_padded { "\0".repeat(22) } else { "\n".into() }));
     }
     let below = files.keys().filter_map(|file| file.strip_prefix(within)?.strip_prefix('/'));
     let entries: BTreeMap<_, _> = below

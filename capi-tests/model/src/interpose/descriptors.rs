@@ -32,6 +32,11 @@ pub fn insert(kernel: &Kernel, fd: i32, id: Id) {
     HIGHEST.fetch_max(fd as usize, Relaxed);
 }
 
+/// Another descriptor of the same event.
+pub fn twin(fd: i32) -> Option<i32> {
+    (0..=highest()).rev().find(|&other| other != fd && entry(other) == entry(fd))
+}
+
 pub fn remove(fd: i32) {
     TABLE[fd as usize].store(0, Relaxed);
 }

@@ -120,7 +120,7 @@ fn open(model: &Model, kernel: &mut Kernel, arguments: [usize; 6]) -> Outcome {
         return Err(libc::EBADF);
     }
     let event = kernel.check(&request)?;
-    let (fd, real_id) = if kernel::is_software(attr.type_) {
+    let (fd, real_id) = if event.spec.is_real() {
         let (fd, mut id) = (real::call(libc::SYS_perf_event_open, arguments)?, 0u64);
         let _ = real::call(libc::SYS_ioctl, [fd, kernel::ID as usize, &raw mut id as usize]);
         (fd, Some(id))
@@ -162,8 +162,7 @@ fn control_event(fd: c_int, request: u32, argument: usize) -> Option<Outcome> {
         let forward = |request: u32, argument| {
             real::call(libc::SYS_ioctl, [real_fd as usize, request as usize, argument])
         };
-        let is_software = kernel.events[id].spec.pmu.is_none();
-        if is_software {
+        if kernel.events[id].spec.is_real() {
             let outcome = forward(request, argument)?;
             // The model follows only whether it is enabled.
             let (request, argument) =
@@ -193,14 +192,14 @@ fn control_event(fd: c_int, request: u32, argument: usize) -> Option<Outcome> {
 }
 
 fn map_event(arguments: [usize; 6]) -> Option<Outcome> {
-    let [_, bytes, _, flags, fd, _] = arguments;
+    let [_, bytes, protection, flags, fd, _] = arguments;
     if flags as c_int & libc::MAP_ANONYMOUS != 0 {
         return None;
     }
-    on_event(Call::Mmap, fd as c_int, |kernel, id, _| match kernel.events[id].spec.pmu {
-        None => real::call(libc::SYS_mmap, arguments),
-        Some(_) => kernel
-            .map(id, bytes, flags as c_int)
+    on_event(Call::Mmap, fd as c_int, |kernel, id, _| match kernel.events[id].spec.is_real() {
+        true => real::call(libc::SYS_mmap, arguments),
+        false => kernel
+            .map(id, bytes, protection as c_int, flags as c_int)
             .inspect(|_| _ = MAPPED_PAGES.fetch_add(1, Relaxed)),
     })
 }
@@ -231,14 +230,31 @@ fn before_close(fd: c_int) {
         return;
     };
     thread::visit(model, |kernel, _| {
-        faults::strike(Call::Close);
-        if let Some(id) =
-            descriptors::event(kernel, fd).filter(|&id| kernel.events[id].owner == real::pid())
-        {
-            kernel.events[id].fd = None;
+        let event = descriptors::event(kernel, fd);
+        if event.is_none_or(|id| kernel.events[id].fd_copies == 0) {
+            faults::strike(Call::Close);
+        }
+        if let Some(id) = event.filter(|&id| kernel.events[id].owner == real::pid()) {
+            let event = &mut kernel.events[id];
+            event.fd = (event.fd_copies != 0).then(|| descriptors::twin(fd)).flatten();
+            event.fd_copies = event.fd_copies.saturating_sub(1);
             kernel.release(id);
         }
         descriptors::remove(fd);
+    });
+}
+
+fn after_duplicate(fd: c_int, copy: c_int) {
+    let Some(model) =
+        (descriptors::is_event(fd) && !threads::borrows_memory()).then(model).flatten()
+    else {
+        return;
+    };
+    thread::visit(model, |kernel, _| {
+        if let Some(id) = descriptors::event(kernel, fd) {
+            descriptors::insert(kernel, copy, id);
+            kernel.events[id].fd_copies += u32::from(kernel.events[id].owner == real::pid());
+        }
     });
 }
 
@@ -249,7 +265,7 @@ fn after_fcntl(fd: c_int, command: c_int, argument: usize) {
         let Some(id) = descriptors::event(kernel, fd) else { return };
         let notice = &mut kernel.events[id].notice;
         match command {
-            libc::F_SETFL => notice.asynchronous = argument as c_int & libc::O_ASYNC != 0,
+            libc::F_SETFL => notice.fd = (argument as c_int & libc::O_ASYNC != 0).then_some(fd),
             libc::F_SETOWN => (notice.target, notice.to_thread) = (argument as c_int, false),
             F_SETSIG => notice.signal = argument as c_int,
             F_SETOWN_EX => {
@@ -285,8 +301,15 @@ fn system_call(number: c_long, arguments: [usize; 6]) -> isize {
         _ => None,
     };
     let outcome = answer.unwrap_or_else(|| real::call(number, arguments));
-    if number == libc::SYS_fcntl && outcome.is_ok() {
-        after_fcntl(fd, second as c_int, third);
+    let duplicates = matches!(second as c_int, libc::F_DUPFD | libc::F_DUPFD_CLOEXEC);
+    match (number, outcome) {
+        (libc::SYS_fcntl, Ok(_)) if !duplicates => after_fcntl(fd, second as c_int, third),
+        (libc::SYS_fcntl | libc::SYS_dup | libc::SYS_dup2 | libc::SYS_dup3, Ok(copy))
+            if copy as c_int != fd =>
+        {
+            after_duplicate(fd, copy as c_int)
+        }
+        _ => {}
     }
     real::for_c(outcome)
 }
@@ -314,7 +337,7 @@ macro_rules! plain_calls {
 }
 
 plain_calls!(ioctl: SYS_ioctl, fcntl: SYS_fcntl, fcntl64: SYS_fcntl, mmap: SYS_mmap, mmap64: SYS_mmap);
-plain_calls!(munmap: SYS_munmap, dup2: SYS_dup2, dup3: SYS_dup3, close_range: SYS_close_range);
+plain_calls!(munmap: SYS_munmap, dup: SYS_dup, dup2: SYS_dup2, dup3: SYS_dup3, close_range: SYS_close_range);
 
 // The next three are cancellation points, so other descriptors go to the C library.
 

@@ -2,7 +2,7 @@
 
 use perf_event_open_sys::bindings as abi;
 
-use super::event::Tally;
+use super::event::{Gate, Tally};
 use super::{Errno, Event, Id, Kernel, State, Walk, family, members};
 use crate::real;
 
@@ -95,6 +95,7 @@ impl Kernel {
     fn reset(&mut self, id: Id) {
         self.topdown_read(id);
         self.events[id].tally.count = 0;
+        self.events[id].gate = self.events[id].gate.map(|_| Gate::default());
         self.events[id].previous_is_raw = true;
         self.publish(id);
     }
@@ -105,10 +106,21 @@ impl Kernel {
             self.topdown_read(event);
             total.add(self.events[event].tally);
         }
-        if self.events[id].spec.pmu.is_none() {
-            total.count = self.software_count(id).unwrap_or(0);
+        let Event { spec, gate, state, .. } = self.events[id];
+        if spec.is_real() {
+            let stopped = gate.filter(|_| state != State::Active).map(|gate| gate.closed_at);
+            let count = stopped.or_else(|| self.software_count(id)).unwrap_or(0);
+            total.count = count.saturating_sub(gate.map_or(0, |gate| gate.missed));
         }
         total
+    }
+
+    /// Follows a real software event onto the PMU with its group, or off it.
+    pub(super) fn move_gate(&mut self, id: Id, opens: bool) {
+        let Some(mut gate) = self.events[id].gate else { return };
+        let Some(count) = self.software_count(id) else { return };
+        gate.missed += if opens { count.saturating_sub(gate.closed_at) } else { 0 };
+        self.events[id].gate = Some(Gate { closed_at: count, ..gate });
     }
 
     /// Asks the real kernel, whose group holds the leader and the software siblings.
@@ -120,7 +132,7 @@ impl Kernel {
         real::call(libc::SYS_read, buffer).ok()?;
         let format = Format(event.spec.read_format);
         let group = members(event.leader).iter(self).enumerate();
-        let mut real_group = group.filter(|(at, member)| *at == 0 || member.spec.pmu.is_none());
+        let mut real_group = group.filter(|(at, member)| *at == 0 || member.spec.is_real());
         let position = real_group.position(|(_, member)| member.serial == event.serial)?;
         words.get(if format.is_group() { format.words_before(position) } else { 0 }).copied()
     }
@@ -156,7 +168,7 @@ impl Kernel {
                 put(self.events[member].id);
             }
             if format.has(abi::PERF_FORMAT_LOST) {
-                put(0);
+                put(self.events[member].losses);
             }
         }
         Ok(())

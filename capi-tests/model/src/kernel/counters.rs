@@ -38,6 +38,16 @@ impl Plan {
         event.spec.pmu.is_none() || self.claim(id, event.spec.counters, event.spec.pair)
     }
 
+    /// Lets another user have this many general counters, as far as they are to be had.
+    pub fn give_away(&mut self, count: i64) {
+        for _ in 0..count {
+            let mut fuller = *self;
+            if fuller.claim(0, GENERAL, false) && fuller.assign() {
+                *self = fuller;
+            }
+        }
+    }
+
     /// Serves the most constrained events first, each with a fixed counter if it can have one and
     /// otherwise with the lowest free one. As in the kernel, a choice is never taken back.
     pub fn assign(&mut self) -> bool {
@@ -86,12 +96,7 @@ impl Kernel {
                     false,
                 );
             }
-            for _ in 0..self.system.options.held {
-                let mut fuller = plan;
-                if fuller.claim(0, GENERAL, false) && fuller.assign() {
-                    plan = fuller;
-                }
-            }
+            plan.give_away(self.system.options.held);
         }
         plan
     }

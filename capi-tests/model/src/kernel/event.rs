@@ -24,7 +24,8 @@ pub enum State {
 /// Whom to tell of an overflow, as `fcntl` set it.
 #[derive(Clone, Copy, Default)]
 pub struct Notice {
-    pub asynchronous: bool,
+    /// The descriptor through which `O_ASYNC` was set, which the signal names.
+    pub fd: Option<i32>,
     pub signal: i32,
     pub target: i32,
     pub to_thread: bool,
@@ -49,9 +50,12 @@ impl Tally {
 /// What was asked for at open. Inherited copies share it.
 #[derive(Clone, Copy)]
 pub struct Spec {
-    /// None for a software event, which the real kernel counts.
+    /// None for a software event.
     pub pmu: Option<Pmu>,
+    /// A software clock that has joined hardware events, and so keeps their virtual time.
+    pub is_clock: bool,
     pub weights: Weights,
+    pub is_filtered: bool,
     pub counters: u64,
     pub pair: bool,
     pub cpu: Option<usize>,
@@ -64,8 +68,25 @@ pub struct Spec {
     pub exclude_kernel: bool,
     pub read_format: u64,
     pub sample_type: u64,
+    pub sample_id_all: bool,
     /// 0 if it does not sample.
     pub period: i64,
+}
+
+impl Spec {
+    /// Whether the real kernel counts it.
+    pub fn is_real(&self) -> bool {
+        self.pmu.is_none() && !self.is_clock
+    }
+}
+
+/// A real software event counts on while its modelled group waits for counters, so that part is
+/// taken off. This is done for a thread's own events that are not inherited.
+#[derive(Clone, Copy, Default)]
+pub struct Gate {
+    /// The real count when the group last left the PMU.
+    pub closed_at: u64,
+    pub missed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -86,8 +107,14 @@ pub struct Event {
     /// The process that opened it, and what holds it open there.
     pub owner: i32,
     pub fd: Option<i32>,
+    /// How many more descriptors `dup` and its kin have made.
+    pub fd_copies: u32,
     pub page: usize,
     pub page_bytes: usize,
+    pub page_is_writable: bool,
+    /// Records that its ring had no room for, and those of them that no record has told of.
+    pub losses: u64,
+    pub unreported_losses: u64,
     pub notice: Notice,
 
     pub leader: Id,
@@ -108,6 +135,9 @@ pub struct Event {
     /// Whether the kernel's `prev_count` is the register as read, not sign-extended as written.
     pub previous_is_raw: bool,
     pub topdown: Registers,
+    pub gate: Option<Gate>,
+    /// No code has run since it got its counter.
+    pub is_new: bool,
 }
 
 impl Event {
@@ -123,8 +153,12 @@ impl Event {
             residue: 0,
             owner: 0,
             fd: None,
+            fd_copies: 0,
             page: 0,
             page_bytes: 0,
+            page_is_writable: false,
+            losses: 0,
+            unreported_losses: 0,
             notice: Notice::default(),
             leader: 0,
             next_sibling: 0,
@@ -139,6 +173,8 @@ impl Event {
             throttle: Throttle::default(),
             previous_is_raw: false,
             topdown: Registers::default(),
+            gate: None,
+            is_new: false,
         }
     }
 

@@ -8,6 +8,7 @@ mod counters;
 mod event;
 mod open;
 mod page;
+mod ring;
 mod run;
 mod schedule;
 pub mod shared;
@@ -16,11 +17,12 @@ mod tasks;
 mod throttle;
 mod topdown;
 
+use crate::metrics::Sums;
 use crate::quantity::Amounts;
 
 pub use calls::{DISABLE, ENABLE, ID, PERIOD, REFRESH, RESET};
 pub use event::{Event, Notice, State};
-pub use open::{Request, is_software};
+pub use open::Request;
 pub use run::{Overflow, Stint};
 pub use system::{Options, System};
 
@@ -56,6 +58,8 @@ pub struct Context {
     last_task: Id,
     /// The real time up to which the background load has run.
     loaded_until: u64,
+    /// For a CPU, its top-down registers while no group is using them.
+    leftovers: Sums,
 }
 
 pub struct Task {
@@ -125,6 +129,14 @@ impl Kernel {
             Place::Task(task) => Some(&mut self.tasks[task].context),
             Place::Cpu(cpu) => Some(&mut self.cpus[cpu]),
             Place::Socket(socket) => Some(&mut self.sockets[socket]),
+        }
+    }
+
+    fn cpu_of(&self, place: Place) -> usize {
+        match place {
+            Place::Task(task) => self.tasks[task].cpu,
+            Place::Cpu(cpu) => cpu,
+            Place::Socket(_) | Place::Nowhere => 0,
         }
     }
 

@@ -3,10 +3,10 @@
 use libc::{EACCES, EINVAL, ENOENT};
 use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
-use super::event::Spec;
+use super::event::{Gate, Spec};
 use super::{Errno, Event, Id, Kernel, Place, State, System, members};
 use crate::cpus::{ANY_THREAD, Core, FILTERS, FIRST_METRIC, GENERAL, Pmu};
-use crate::quantity::{Amounts, Weights};
+use crate::quantity::{Amounts, Quantity, Weights};
 use crate::{real, work};
 
 /// The arguments of the system call, with the leader looked up: 0 if there is none.
@@ -18,7 +18,7 @@ pub struct Request<'a> {
 }
 
 /// Whether events of this type are left to the real kernel.
-pub fn is_software(perf_type: u32) -> bool {
+fn is_software(perf_type: u32) -> bool {
     matches!(
         perf_type,
         abi::PERF_TYPE_SOFTWARE | abi::PERF_TYPE_TRACEPOINT | abi::PERF_TYPE_BREAKPOINT
@@ -59,6 +59,7 @@ impl System {
         let pmu = match extended_type {
             _ if !generic => machine.pmu_of_type(perf_type),
             0 => machine.pmu_of_type(abi::PERF_TYPE_RAW),
+            _ if self.options.extended_types == 0 => None,
             _ => machine.pmu_of_type(extended_type).filter(|&pmu| pmu < machine.cores.len()),
         };
         let pmu = pmu.ok_or(ENOENT)?;
@@ -113,6 +114,8 @@ impl Kernel {
         require(request.cpu >= -1 && cpu.is_none_or(|cpu| cpu < self.system.cpu_count), EINVAL)?;
         let mut spec = Spec {
             pmu: None,
+            is_clock: false,
+            is_filtered: false,
             weights: Weights::ZERO,
             counters: 0,
             pair: false,
@@ -126,6 +129,7 @@ impl Kernel {
             exclude_kernel: attr.exclude_kernel() != 0,
             read_format: attr.read_format,
             sample_type: attr.sample_type,
+            sample_id_all: attr.sample_id_all() != 0,
             period: match attr.sample_period {
                 frequency @ 1.. if attr.freq() != 0 => {
                     (work::SECOND * work::CYCLES_PER_NS).div_ceil(frequency)
@@ -149,11 +153,23 @@ impl Kernel {
                 spec.cpu = None;
             }
         }
-        let event = Event::new(
+        let clocks = [abi::PERF_COUNT_SW_CPU_CLOCK, abi::PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
+        let joins_hardware = request.leader != 0 && self.is_modelled(request.leader);
+        if attr.type_ == abi::PERF_TYPE_SOFTWARE && clocks.contains(&attr.config) && joins_hardware
+        {
+            spec.is_clock = true;
+            spec.weights.add(&[Quantity::Ns], 1);
+            if attr.freq() != 0 && attr.sample_period != 0 {
+                spec.period = (work::SECOND / attr.sample_period).max(1) as i64;
+            }
+        }
+        let mut event = Event::new(
             spec,
             place,
             if attr.disabled() != 0 { State::Off } else { State::Inactive },
         );
+        let is_own = request.pid == 0 || request.pid == real::tid();
+        event.gate = (spec.is_real() && is_own && !spec.inherit).then(Gate::default);
         self.check_group(&event, request.leader)?;
         require(request.pid != -1 || self.system.options.paranoid <= 0, EACCES)?;
         Ok(event)
@@ -173,7 +189,7 @@ impl Kernel {
             (spec.counters, spec.pair) = (constraint.counters, constraint.pair);
         }
         if self.system.is_filtered(core, code) {
-            spec.weights = Weights::ZERO;
+            (spec.weights, spec.is_filtered) = (Weights::ZERO, true);
         }
         let has_register = !self.system.machine().is_virtual || !core.extra_register(code);
         require(has_register, libc::ENXIO)?;

@@ -1,13 +1,13 @@
-//! The mapped page of an event (`perf_event_update_userpage`), its samples, and `rdpmc`.
+//! The mapped page of an event (`perf_event_update_userpage`) and `rdpmc`.
 
-use perf_event_open_sys::bindings::{self as abi, perf_event_mmap_page};
+use perf_event_open_sys::bindings::perf_event_mmap_page;
 
 use super::event::MAX_PERIOD;
 use super::{Errno, Id, Kernel, Place, State, members};
 use crate::cpus::{FIRST_FIXED, FIRST_METRIC, SLOTS_COUNTER};
 use crate::real;
 
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 const WIDTH: u16 = 48;
 const REGISTER: u64 = (1 << WIDTH) - 1;
 const METRICS_REGISTER: u32 = 1 << 29;
@@ -23,14 +23,20 @@ fn register_of(counter: u32) -> u32 {
 
 impl Kernel {
     /// The page, if this is the process that has it mapped.
-    fn page(&self, id: Id) -> Option<&'static mut perf_event_mmap_page> {
+    pub(super) fn page(&self, id: Id) -> Option<&'static mut perf_event_mmap_page> {
         let event = &self.events[id];
         // SAFETY: `map` made the page, and `munmap` clears the address before it goes.
         (event.page != 0 && event.owner == real::pid())
             .then(|| unsafe { &mut *(event.page as *mut _) })
     }
 
-    pub fn map(&mut self, id: Id, bytes: usize, flags: i32) -> Result<usize, Errno> {
+    pub fn map(
+        &mut self,
+        id: Id,
+        bytes: usize,
+        protection: i32,
+        flags: i32,
+    ) -> Result<usize, Errno> {
         let event = &self.events[id];
         let data_pages = bytes.div_ceil(PAGE).checked_sub(1).ok_or(libc::EINVAL)?;
         let inherited = event.spec.inherit && event.spec.cpu.is_none();
@@ -45,6 +51,7 @@ impl Kernel {
         let address = real::map(bytes, None)?;
         real::call(libc::SYS_madvise, [address, bytes, libc::MADV_DONTFORK as usize])?;
         (self.events[id].page, self.events[id].page_bytes) = (address, bytes);
+        self.events[id].page_is_writable = protection & libc::PROT_WRITE != 0;
         if let Some(page) = self.page(id) {
             (page.data_offset, page.data_size) = (PAGE as u64, (bytes - PAGE) as u64);
             page.size = std::mem::offset_of!(perf_event_mmap_page, __reserved) as u32;
@@ -83,41 +90,6 @@ impl Kernel {
     pub(super) fn publish_time(&self, id: Id) {
         if let Some(page) = self.page(id) {
             page.time_offset = self.events[id].tally.enabled - page.time_enabled;
-        }
-    }
-
-    /// Writes a sample record, for events that ask only for fields of one word. All but the address
-    /// and the time are 0.
-    pub(super) fn record_sample(&self, id: Id, address: u64) {
-        const ONE_WORD: u32 = abi::PERF_SAMPLE_IDENTIFIER
-            | abi::PERF_SAMPLE_IP
-            | abi::PERF_SAMPLE_TID
-            | abi::PERF_SAMPLE_TIME
-            | abi::PERF_SAMPLE_ID
-            | abi::PERF_SAMPLE_STREAM_ID
-            | abi::PERF_SAMPLE_CPU;
-        let (fields, mut body) = (self.events[id].spec.sample_type, [0; 7]);
-        if fields & u64::from(abi::PERF_SAMPLE_IP) != 0 {
-            body[usize::from(fields & u64::from(abi::PERF_SAMPLE_IDENTIFIER) != 0)] = address;
-        }
-        if fields & u64::from(abi::PERF_SAMPLE_TIME) != 0 {
-            let before = abi::PERF_SAMPLE_IDENTIFIER | abi::PERF_SAMPLE_IP | abi::PERF_SAMPLE_TID;
-            body[(fields & u64::from(before)).count_ones() as usize] =
-                self.events[id].tally.enabled;
-        }
-        if fields & !u64::from(ONE_WORD) == 0 {
-            self.record(id, abi::PERF_RECORD_SAMPLE, &body[..fields.count_ones() as usize]);
-        }
-    }
-
-    pub(super) fn record(&self, id: Id, kind: u32, body: &[u64]) {
-        let Some(page) = self.page(id).filter(|page| page.data_size != 0) else { return };
-        let header = u64::from(kind) | 2 << 32 | (8 + 8 * body.len() as u64) << 48;
-        for &word in [header].iter().chain(body) {
-            let at = self.events[id].page + PAGE + (page.data_head % page.data_size) as usize;
-            // SAFETY: the address is aligned and within the data pages of the mapping.
-            unsafe { *(at as *mut u64) = word };
-            page.data_head += 8;
         }
     }
 

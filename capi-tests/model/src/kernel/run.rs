@@ -28,6 +28,11 @@ impl Event {
     fn sees(&self, stint: &Stint) -> bool {
         !if stint.kernel_mode { self.spec.exclude_kernel } else { self.spec.exclude_user }
     }
+
+    /// A clock runs in every mode, and only its samples are held back.
+    fn counts_in(&self, stint: &Stint) -> bool {
+        self.spec.is_clock || self.sees(stint)
+    }
 }
 
 impl Kernel {
@@ -53,9 +58,31 @@ impl Kernel {
         while !stint.time.is_empty() {
             self.run_task(task, &mut stint, signal);
         }
+        self.count_undeclared_code(task, &stint);
         let cpu = self.tasks[task].cpu;
         if about != Place::Cpu(cpu) && about != Place::Socket(self.system.socket_of(cpu)) {
             self.run_without_task(about, &work::pause(NS), 0..NS);
+        }
+    }
+
+    /// The code that leads up to a call counts next to nothing, as in the x86 guest: under a
+    /// hypervisor, 1 for each event that has just got its counter and is not filtered.
+    fn count_undeclared_code(&mut self, task: Id, stint: &Stint) {
+        let is_virtual = self.system.machine().is_virtual;
+        for place in [Place::Task(task), Place::Cpu(self.tasks[task].cpu)] {
+            let mut queue = self.queue(place);
+            while let Some(leader) = queue.next(self) {
+                let mut group = members(leader);
+                while let Some(id) = group.next(self) {
+                    let event = &mut self.events[id];
+                    if event.state == State::Active && event.sees(stint) {
+                        event.topdown.saw_code = true;
+                        let is_new = std::mem::take(&mut event.is_new);
+                        event.tally.count +=
+                            u64::from(is_new && is_virtual && !event.spec.is_filtered);
+                    }
+                }
+            }
         }
     }
 
@@ -95,20 +122,20 @@ impl Kernel {
             let amounts = stint.rate.between(stint.time.start, stint.time.start + step);
             stint.time.start += step;
             for &place in places {
+                self.context(place).into_iter().for_each(|context| context.clock += step);
                 self.credit(place, &amounts, stint, &mut |overflow| {
                     signalled = true;
                     signal(overflow);
                 });
             }
-            self.rotate_where_due(places, step, interval);
+            self.rotate_where_due(places, interval);
         }
     }
 
-    fn rotate_where_due(&mut self, places: &[Place], step: u64, interval: u64) {
+    fn rotate_where_due(&mut self, places: &[Place], interval: u64) {
         let mut core_rotated = false;
         for &place in places {
             let Some(context) = self.context(place) else { continue };
-            context.clock += step;
             if context.waiting != 0 && context.clock % interval == 0 {
                 self.rotate(place);
                 match place {
@@ -126,7 +153,7 @@ impl Kernel {
         let events =
             self.queue(place).iter(self).flat_map(|leader| members(leader.leader).iter(self));
         let times = events.filter(|event| event.state == State::Active).filter_map(|event| {
-            if event.spec.period == 0 || !event.sees(stint) || event.throttle.is_paused {
+            if event.spec.period == 0 || !event.counts_in(stint) || event.throttle.is_paused {
                 return event.pause_left();
             }
             let rate = u128::from(event.spec.weights.count(stint.rate))
@@ -154,7 +181,7 @@ impl Kernel {
             let mut group = members(leader);
             while let Some(id) = group.next(self) {
                 if self.events[id].left <= 0 {
-                    self.overflow(id, stint.address, signal);
+                    self.overflow(id, stint, signal);
                 }
             }
         }
@@ -175,7 +202,7 @@ impl Kernel {
                 }
             } else if event.sees(stint) && event.topdown.leads_metrics {
                 event.topdown.sums.count(amounts);
-            } else if event.sees(stint) && !event.is_topdown() {
+            } else if event.counts_in(stint) && !event.is_topdown() {
                 let count = event.spec.weights.count(amounts);
                 self.events[id].left -= self.add_count(id, count) as i64;
             }
@@ -194,23 +221,25 @@ impl Kernel {
         shown
     }
 
-    fn overflow(&mut self, id: Id, address: u64, signal: &mut dyn FnMut(Overflow)) {
+    fn overflow(&mut self, id: Id, stint: &Stint, signal: &mut dyn FnMut(Overflow)) {
         let event = &mut self.events[id];
         let period = if event.spec.period == 0 { MAX_PERIOD } else { event.spec.period };
         event.left = period - -event.left % period;
         event.previous_is_raw = false;
-        let (sampling, last) = (event.spec.period != 0, event.overflow_budget == 1);
-        event.overflow_budget = (event.overflow_budget - 1).max(0);
-        let told = if event.parent == 0 { id } else { event.parent };
-        self.publish(id);
+        let (sampling, last) =
+            (event.spec.period != 0 && event.sees(stint), event.overflow_budget == 1);
+        event.overflow_budget = (event.overflow_budget - i64::from(sampling)).max(0);
+        if !event.spec.is_clock {
+            self.publish(id);
+        }
         if sampling {
             self.account_interrupt(id);
-            self.record_sample(id, address);
+            self.record_sample(id, stint);
             if last {
                 self.switch_off(id, State::Off);
             }
-            let Event { notice, fd, .. } = self.events[told];
-            if let Some(fd) = fd.filter(|_| notice.asynchronous && notice.target != 0) {
+            let notice = self.events[self.original(id)].notice;
+            if let Some(fd) = notice.fd.filter(|_| notice.target != 0) {
                 signal(Overflow { notice, fd, last });
             }
         }

@@ -73,7 +73,10 @@ impl Kernel {
             self.topdown_out(id);
             self.events[id].state = State::Inactive;
             self.events[id].previous_is_raw = true;
-            self.publish(id);
+            self.move_gate(id, false);
+            if !self.events[id].spec.is_clock {
+                self.publish(id);
+            }
         }
     }
 
@@ -144,6 +147,9 @@ impl Kernel {
         for (pinned, &place) in
             [true, false].into_iter().flat_map(|p| places.iter().map(move |q| (p, q)))
         {
+            if !pinned && matches!(place, Place::Cpu(_)) && !taken_exclusively {
+                plan.give_away(self.system.options.monitor);
+            }
             let (mut queue, mut can_add) = (self.queue(place), true);
             while let Some(leader) = queue.next(self) {
                 let Event { spec, group_pmu, .. } = &self.events[leader];
@@ -166,6 +172,7 @@ impl Kernel {
         for claim in plan.claims().iter().filter(|claim| claim.event != 0) {
             self.events[claim.event].counter = claim.counter;
             self.events[claim.event].previous_is_raw = false;
+            self.events[claim.event].is_new = true;
             self.topdown_in(claim.event);
             self.publish(claim.event);
         }
@@ -187,6 +194,10 @@ impl Kernel {
         while let Some(id) = group.next(self) {
             if self.events[id].is_enabled() {
                 self.events[id].state = State::Active;
+                self.move_gate(id, true);
+                if self.events[id].spec.is_clock {
+                    self.publish(id);
+                }
             }
         }
         true
@@ -211,6 +222,7 @@ impl Kernel {
 
     /// A context switch, after which the task is on `cpu`.
     pub fn migrate(&mut self, task: Id, cpu: usize) {
+        self.context_out(Place::Task(task));
         self.tasks[task].cpu = cpu;
         self.reschedule_cpu(cpu, task);
     }

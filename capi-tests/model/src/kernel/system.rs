@@ -9,6 +9,7 @@ pub struct Options {
     pub held: i64,
     pub monitor: i64,
     pub filtered: i64,
+    pub extended_types: i64,
     pub smt: i64,
     pub paranoid: i64,
     pub seccomp: i64,
@@ -21,11 +22,12 @@ pub struct Options {
 }
 
 impl Options {
-    pub const NAMES: [&str; 13] = [
+    pub const NAMES: [&str; 14] = [
         "watchdog",
         "held",
         "monitor",
         "filtered",
+        "extended_types",
         "smt",
         "paranoid",
         "seccomp",
@@ -43,6 +45,7 @@ impl Options {
             held: 0,
             monitor: 0,
             filtered: 0,
+            extended_types: 1,
             smt: MACHINES[machine].smt.into(),
             paranoid: -1,
             seccomp: 0,
@@ -61,6 +64,7 @@ impl Options {
             &mut self.held,
             &mut self.monitor,
             &mut self.filtered,
+            &mut self.extended_types,
             &mut self.smt,
             &mut self.paranoid,
             &mut self.seccomp,

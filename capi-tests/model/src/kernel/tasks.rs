@@ -63,7 +63,12 @@ impl Kernel {
             let parent = if source.parent == 0 { id } else { source.parent };
             let state = if source.is_enabled() { State::Inactive } else { State::Off };
             let Event { spec, next_child, .. } = self.events[parent];
-            let copy = Event { parent, next_child, ..Event::new(spec, Place::Task(task), state) };
+            let copy = Event {
+                parent,
+                next_child,
+                id: self.events[parent].id,
+                ..Event::new(spec, Place::Task(task), state)
+            };
             self.events[parent].next_child = self.install(copy, new_leader)?;
             if new_leader == 0 {
                 new_leader = self.events[parent].next_child;

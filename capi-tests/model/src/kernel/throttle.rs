@@ -42,13 +42,13 @@ impl Kernel {
                 (throttle.is_paused, throttle.logs) = (true, member == logger);
             }
         }
-        self.record(logger, PERF_RECORD_THROTTLE, &[self.events[logger].tally.enabled, 0, 0]);
+        self.record_throttling(logger, PERF_RECORD_THROTTLE);
     }
 
     pub(super) fn end_pause(&mut self, id: Id) {
         self.events[id].throttle.is_paused = false;
         if self.events[id].throttle.logs {
-            self.record(id, PERF_RECORD_UNTHROTTLE, &[self.events[id].tally.enabled, 0, 0]);
+            self.record_throttling(id, PERF_RECORD_UNTHROTTLE);
         }
     }
 }
