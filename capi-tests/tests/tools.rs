@@ -96,7 +96,7 @@ fn failures_name_their_cause() {
         ("papi_command_line", "<EVENT>"),
         ("papi_event_chooser PRESET NO_SUCH", "NO_SUCH"),
         ("papi_event_chooser OTHER", "NATIVE"),
-        ("papi_xml_event_info -c 9", "from 0 to 4"),
+        ("papi_xml_event_info -c 9", "from 0 to 5"),
         ("papi_xml_event_info NO_SUCH", "NO_SUCH"),
         ("papi_cost -t 0", "1..="),
         ("papi_multiplex_cost -m 5 -x 2", "raise -x"),

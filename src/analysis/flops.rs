@@ -163,7 +163,7 @@ impl Analysis for Flops {
                 });
                 sum.operations = sum.operations.zip(reading.count()).map(|(a, b)| a + b);
                 sum.coverage = sum.coverage.min(reading.coverage);
-                sum.accuracy = sum.accuracy.max(class.event.accuracy()?);
+                sum.accuracy = sum.accuracy.max(class.event.accuracy()?.at(reading.coverage));
                 let note = class.event.note();
                 if !note.is_empty() && !flops.notes.contains(&note) {
                     flops.notes.push(note);

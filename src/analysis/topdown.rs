@@ -117,7 +117,10 @@ impl Analysis for TopDown {
                 slots: reading_of(readings, core.slots_event()?).and_then(Reading::count),
                 shares,
                 smt_contention: level_one.filter(|_| has_fifth).map(|sum| (100.0 - sum).max(0.0)),
-                accuracy: method.accuracy,
+                accuracy: shares
+                    .coverage
+                    .iter()
+                    .fold(method.accuracy, |worst, &part| worst.at(part)),
                 note: method.note,
             })
         };

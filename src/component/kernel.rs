@@ -2,8 +2,9 @@
 
 use super::{About, Provider, Scope};
 use crate::Result;
-use crate::events::sources::{rapl, shared, topdown};
-use crate::events::{Family, listing};
+use crate::events::sources::{metrics, rapl, shared, topdown};
+use crate::events::{Family, Resolved, listing};
+use crate::metrics::Metric;
 
 pub struct Cpu;
 
@@ -74,6 +75,23 @@ pub struct Sysdetect;
 impl Provider for Sysdetect {
     fn about(&self) -> About {
         About::plain("sysdetect", "Facts about the CPUs; it has no events", Scope::Package)
+    }
+}
+
+pub struct Metrics;
+
+impl Provider for Metrics {
+    fn about(&self) -> About {
+        About::plain("metric", "IPC, bandwidth and other values computed from counts", Scope::Task)
+    }
+
+    fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
+        metrics::resolve(name).map(Some)
+    }
+
+    fn families(&self) -> Result<Vec<Family>> {
+        let names = Metric::all()?.iter().map(|metric| format!("metric:::{}", metric.name));
+        Ok(without_masks(names.collect()))
     }
 }
 

@@ -10,8 +10,14 @@ use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
 
 /// Our own components, by index.
-const BUILT_IN: &[&dyn Provider] =
-    &[&kernel::Cpu, &kernel::Uncore, &kernel::Topdown, &kernel::Rapl, &kernel::Sysdetect];
+const BUILT_IN: &[&dyn Provider] = &[
+    &kernel::Cpu,
+    &kernel::Uncore,
+    &kernel::Topdown,
+    &kernel::Rapl,
+    &kernel::Sysdetect,
+    &kernel::Metrics,
+];
 
 /// Those that were registered while the process ran. They take the indexes that follow.
 static ADDED: [OnceLock<&(dyn Provider + Send)>; Component::LIMIT - BUILT_IN.len()] =
@@ -32,6 +38,8 @@ impl Component {
     pub const Rapl: Self = Self(3);
     /// No events. Programs look for it before they ask PAPI about devices.
     pub const Sysdetect: Self = Self(4);
+    /// The [catalogue's](crate::metrics) metrics.
+    pub const Metric: Self = Self(5);
 }
 
 impl Component {

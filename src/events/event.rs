@@ -213,7 +213,7 @@ impl Event {
 
     /// Its accuracy and its note in one line; empty for a native event or one that this CPU lacks.
     pub fn remarks(self) -> String {
-        let is_rated = self.derived().is_some() || self.component() == Component::Topdown;
+        let is_rated = self.derived().is_some() || matches!(self.recipe(), Ok(Recipe::Metric(_)));
         match (self.accuracy().ok().filter(|_| is_rated), self.note()) {
             (None, _) => String::new(),
             (Some(accuracy), "") => accuracy.name().into(),

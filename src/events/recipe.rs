@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::ValueType;
 use crate::counting::{Kind, Probe};
 use crate::formula::Formula;
-use crate::metrics::{Input, Missing, Outcome, Value};
+use crate::metrics::{Combine, Input, Missing, Outcome, Value};
 use crate::perf::{Encoding, Unit};
 
 /// A visit to a kind of core that gave no value is overlooked up to this part of the whole.
@@ -64,6 +64,10 @@ pub struct MetricRecipe {
     pub variants: Vec<Variant>,
     /// Whether it is a percentage of top-down analysis.
     pub is_share: bool,
+    /// Whether it should be counted all the time if it can be, while other events take turns.
+    pub is_whole: bool,
+    /// How its values combine.
+    pub combine: Combine,
 }
 
 /// A metric's formulas for one kind of core, or for all.

@@ -6,6 +6,7 @@ use super::sources::user;
 use super::{Component, CoreType, Event, Recipe};
 use crate::Result;
 use crate::counting::Kind;
+use crate::metrics::Combine;
 use crate::perf::Unit;
 use crate::tables::Share;
 
@@ -21,18 +22,24 @@ impl Event {
         self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
     }
 
-    /// Whether its values can be added up over intervals and threads. Those of a share cannot, nor
-    /// those of a user's ratio or rate.
-    pub fn adds_up(self) -> bool {
-        match self.recipe() {
-            Ok(Recipe::Metric(_) | Recipe::Ratio { .. }) => false,
+    /// How its values combine over intervals and threads.
+    pub fn combine(self) -> Combine {
+        let adds_up = match self.recipe() {
+            Ok(Recipe::Metric(metric)) => return metric.combine,
+            Ok(Recipe::Ratio { .. }) => false,
             Ok(Recipe::Device(probe)) => matches!(probe.kind, Kind::Count | Kind::RealCount),
             // A table's formula stands for a count, whatever its shape.
             Ok(Recipe::Computed { formula, .. }) => {
                 formula.adds_up() || user::defines(self.name()) == Ok(false)
             }
             _ => true,
-        }
+        };
+        if adds_up { Combine::Sum } else { Combine::Never }
+    }
+
+    /// Whether its values can be added up. Those of a share cannot, nor those of a ratio or a rate.
+    pub fn adds_up(self) -> bool {
+        self.combine() == Combine::Sum
     }
 
     /// Whether `cpu` is of a kind that counts it.

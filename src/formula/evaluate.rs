@@ -54,11 +54,6 @@ impl Formula {
         self.weights().is_some_and(|mut terms| terms.all(|(index, _)| index.is_some()))
     }
 
-    /// Whether it divides by anything but a number.
-    pub fn is_ratio(&self) -> bool {
-        self.run(|_| Some(Shape::Amount)) == Some(Shape::Ratio)
-    }
-
     /// The terms of a linear formula that are not 0. The constant one has no input.
     fn weights(&self) -> Option<impl Iterator<Item = (Option<usize>, Ratio)>> {
         let form = self.run(|index| Some(Linear([(Some(index), Ratio::ONE)].into())))?;
@@ -118,29 +113,6 @@ impl Value for Ratio {
 
     fn choose(self, test: Comparison, right: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
         if test.holds(self.cmp(&right)) { yes } else { no }
-    }
-}
-
-/// What a formula is made of. A whole has the last shape that any of its parts has.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Shape {
-    Number,
-    Amount,
-    Ratio,
-}
-
-impl Value for Shape {
-    fn number(_: Decimal) -> Option<Self> {
-        Some(Self::Number)
-    }
-
-    fn apply(self, operator: Operator, right: Self) -> Option<Self> {
-        let is_ratio = operator == Operator::Divide && right != Self::Number;
-        Some(if is_ratio { Self::Ratio } else { self.max(right) })
-    }
-
-    fn choose(self, _: Comparison, _: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
-        Some(yes?.max(no?).max(Self::Amount))
     }
 }
 

@@ -5,6 +5,7 @@
 mod evaluate;
 mod parse;
 mod print;
+mod rewrite;
 #[cfg(test)]
 mod tests;
 

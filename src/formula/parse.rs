@@ -4,9 +4,9 @@ use std::fmt;
 
 use winnow::Parser;
 use winnow::ascii::digit1;
-use winnow::combinator::{alt, repeat};
+use winnow::combinator::{alt, delimited, repeat};
 use winnow::error::EmptyError;
-use winnow::token::take_while;
+use winnow::token::{take_till, take_while};
 
 use super::{Comparison, Decimal, Formula, MAX_DEPTH, MAX_STEPS, MAX_TEXT, Operator, Step};
 
@@ -43,6 +43,7 @@ impl Formula {
     /// `x if a < b else y` (also `<=`, `>`, `>=`, `==`, `!=`).
     ///
     /// A name is made of letters, digits and `_ . : #`, and may hold settings such as `:c=4`.
+    /// Any other name goes between braces, as `{page-faults}` does.
     /// `bind` says what it stands for, or why it stands for nothing.
     pub fn parse(
         text: &str,
@@ -85,6 +86,12 @@ fn decimal(text: &str) -> Option<Decimal> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let places = u8::try_from(fraction.len()).ok().filter(|places| *places <= 18)?;
     Some(Decimal { digits: [whole, fraction].concat().parse().ok()?, places })
+}
+
+/// A number such as `1e9`.
+fn scaled(digits: &str, power: &str) -> Option<Decimal> {
+    let Decimal { digits, places } = decimal(digits)?;
+    Some(Decimal { digits: digits.checked_mul(10u64.checked_pow(power.parse().ok()?)?)?, places })
 }
 
 struct Reader<'a> {
@@ -231,12 +238,22 @@ impl<'a> Reader<'a> {
     }
 
     fn number_or_name(&mut self) -> Parsed {
+        if let Some(name) = self.token(delimited('{', take_till(1.., '}'), '}')) {
+            return self.name(name.trim());
+        }
         let word = self.token(word).ok_or_else(|| self.expected("a number or a name"))?;
         if word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
             let cause = || format!("{word} is not a number of at most 18 digits");
             let number = decimal(word).ok_or_else(|| self.error(self.last, cause()))?;
             return self.push(Step::Number(number));
         }
+        match word.split_once(['e', 'E']).and_then(|(digits, power)| scaled(digits, power)) {
+            Some(number) => self.push(Step::Number(number)),
+            None => self.name(word),
+        }
+    }
+
+    fn name(&mut self, word: &str) -> Parsed {
         match (self.bind)(word) {
             Ok(Binding::Input(index)) => self.push(Step::Input(index)),
             Ok(Binding::Formula(inner)) => inner.steps.iter().try_for_each(|step| self.push(*step)),

@@ -1,5 +1,6 @@
 //! What goes into a formula, and what comes out of it.
 
+use crate::tables::Accuracy;
 use crate::{Error, ErrorKind};
 
 /// What one sum of counters came to in an interval.
@@ -22,6 +23,14 @@ impl Input {
     /// The part of the interval, from 0 to 1, in which it was counted. 0 means that it had no turn.
     pub fn coverage(self) -> f64 {
         if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }
+    }
+}
+
+impl Accuracy {
+    /// The accuracy of a value with this coverage. One that was scaled up is approximate at best.
+    #[must_use]
+    pub fn at(self, coverage: f64) -> Self {
+        if coverage > 0.0 && coverage < 1.0 { self.max(Self::Approximate) } else { self }
     }
 }
 

@@ -155,6 +155,19 @@ mod on_the_model {
         let many = run("PAPI_DP_OPS PAPI_LD_INS PAPI_SR_INS PAPI_BR_INS PAPI_L3_TCM");
         assert_near(&many[0]["value"], 2.4e8, 2.4e5);
         assert_near(&many[0]["coverage"], 0.5, 0.05);
+        assert_eq!(named(&many, "PAPI_LD_INS")["accuracy"], "approximate");
+    }
+
+    #[test]
+    fn a_users_ratio_keeps_its_fraction_and_is_missing_where_it_is_undefined() {
+        let (program, file) = (workload(), tempfile::NamedTempFile::new().unwrap());
+        let lines = "EVENT,PART,DERIVED_INFIX,N0/N1,PAPI_DP_OPS,PAPI_TOT_INS
+                     EVENT,UNDEFINED,DERIVED_INFIX,N0/N1,PAPI_TOT_INS,PAPI_SP_OPS
+                     EVENT,HUGE,DERIVED_INFIX,N0*N0*N0,PAPI_TOT_INS";
+        std::fs::write(&file, lines).unwrap();
+        let run = papirus("stat -o - -e PART,UNDEFINED,HUGE").arg(program.path()).arg("declared");
+        let text = run.model("ice-lake").env("PAPI_USER_EVENTS_FILE", file.path()).ok().stdout;
+        assert_says(&text, &["PART 0.20", "UNDEFINED n/a", "HUGE n/a"]);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use papirus::analysis::{self, Analysis, CoreShares};
+use papirus::metrics::Metric;
 use papirus::tables::{Accuracy, Share};
 
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
@@ -65,44 +66,7 @@ fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
 
 /// What it means that `share` is the bottleneck, and what to try.
 pub fn advice(share: Share) -> &'static str {
-    match share {
-        Share::Retiring | Share::LightOperations => {
-            "The pipeline is well used. To go faster, do less work, or vectorise it: `papirus \
-             flops` shows how much is."
-        }
-        Share::HeavyOperations => {
-            "Most work is in instructions of many operations. Look for denormal numbers, gathers \
-             and string instructions."
-        }
-        Share::BadSpeculation | Share::BranchMispredicts => {
-            "Work is thrown away after wrong guesses. Make branches predictable, or replace them \
-             with arithmetic."
-        }
-        Share::MachineClears => {
-            "The pipeline is flushed, though not for branches. Look for data that threads share, \
-             and for code that modifies itself."
-        }
-        Share::FrontendBound | Share::FetchLatency => {
-            "The core waits for instructions. Make the hot code smaller and closer together, as \
-             profile-guided optimisation does."
-        }
-        Share::FetchBandwidth => {
-            "Instructions are decoded too slowly. Try less unrolling, and aligned loops with fewer \
-             taken branches."
-        }
-        Share::BackendBound => {
-            "Operations wait for data or for execution units. Cache misses (`papirus stat -e \
-             cache-misses`) help to tell which."
-        }
-        Share::MemoryBound => {
-            "The core waits for data. Use less of it, use it in order, or use it again while it \
-             is in the cache."
-        }
-        Share::CoreBound => {
-            "Operations wait for each other or for a busy unit. Look for divisions and long chains \
-             of dependent results."
-        }
-    }
+    Metric::named(share.name()).ok().flatten().map_or("", |metric| metric.advice)
 }
 
 impl TopDownCore {

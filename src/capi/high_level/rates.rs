@@ -8,6 +8,7 @@ use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::{compat, guard};
 use crate::events::{Event, ValueType};
+use crate::metrics;
 use crate::sys::loader;
 
 /// What the times and the count span. The rate is always that since the last call.
@@ -59,6 +60,8 @@ fn start(purpose: Purpose) -> Outcome<Active> {
     };
     if matches!(purpose, Purpose::Ipc | Purpose::Epc(_)) {
         include(PAPI_TOT_CYC)?;
+        // The first use reads the catalogue, which must not be counted as the caller's work.
+        metrics::ipc(0.0, 0.0);
     }
     if matches!(purpose, Purpose::Epc(_)) && event(PAPI_REF_CYC)?.check().is_ok() {
         include(PAPI_REF_CYC)?;
@@ -75,9 +78,9 @@ fn measure(active: &mut Active, span: Span) -> Outcome<Sample> {
     let value_of = |code: c_int| {
         active.set.events().position(|one| one.code() == code as u32).map_or(0, |at| values[at])
     };
-    let divisor = match active.purpose {
-        Purpose::PerSecond(_) => (now.cpu - last.cpu) as f64 / 1e3,
-        _ => value_of(PAPI_TOT_CYC) as f64,
+    let rate = match active.purpose {
+        Purpose::PerSecond(_) => Some(values[0] as f64 * 1e3 / (now.cpu - last.cpu) as f64),
+        _ => metrics::ipc(values[0] as f64, value_of(PAPI_TOT_CYC) as f64),
     };
     let (since, count) = match span {
         Span::SinceLast => (last, values[0]),
@@ -87,7 +90,7 @@ fn measure(active: &mut Active, span: Span) -> Outcome<Sample> {
         real_seconds: ((now.real - since.real) as f64 / 1e9) as f32,
         cpu_seconds: ((now.cpu - since.cpu) as f64 / 1e9) as f32,
         count,
-        rate: if divisor > 0.0 { (values[0] as f64 / divisor) as f32 } else { 0.0 },
+        rate: rate.filter(|rate| rate.is_finite()).unwrap_or(0.0) as f32,
         core_cycles: value_of(PAPI_TOT_CYC),
         reference_cycles: value_of(PAPI_REF_CYC),
     })

@@ -122,7 +122,7 @@ impl<'a> Name<'a> {
             }
         };
         match self.component {
-            Some(component @ (Component::Topdown | Component::Rapl)) => {
+            Some(component @ (Component::Topdown | Component::Rapl | Component::Metric)) => {
                 format!("{}:::{body}", component.name())
             }
             _ => body,

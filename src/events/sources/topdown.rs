@@ -1,45 +1,44 @@
 //! The `topdown` component: twelve shares of a core's issue slots, by its table's best method.
 
+use super::metrics;
 use crate::Result;
-use crate::events::cores::on_each;
 use crate::events::cores::roles::METRICS;
 use crate::events::cores::{CoreType, core_types, generic_table};
-use crate::events::meaning::{Meaning, Resolved};
-use crate::events::names::modifiers::Modifiers;
+use crate::events::meaning::Resolved;
 use crate::events::names::syntax::Name;
-use crate::events::{Component, Event, MetricRecipe, Part, Recipe, Variant};
-use crate::formula::Formula;
+use crate::events::{Component, Event};
 use crate::machine::cpu_list;
-use crate::perf::{self, Encoding, Role};
+use crate::metrics::Metric;
+use crate::perf::{self, Role};
 use crate::sync::lazy::unless_transient;
 use crate::sys::text_files;
 use crate::tables::{Counter, Method, Share};
 
-/// PAPI's word for each share, and what it means, in the order of [`Share::ALL`].
-const SHARES: [(&str, &str); 12] = [
-    ("RETIRING", "did useful work"),
-    ("BAD_SPEC", "went to work that was thrown away, or to recovering from it"),
-    ("FE_BOUND", "the front end left empty"),
-    ("BE_BOUND", "the back end could not take"),
-    ("HEAVY_OPS", "retired instructions of several operations, or microcode"),
-    ("BR_MISPREDICT", "were lost to mispredicted branches"),
-    ("FETCH_LAT", "were lost while the front end delivered nothing"),
-    ("MEM_BOUND", "were lost waiting for loads and stores"),
-    ("LIGHT_OPS", "retired instructions of one operation"),
-    ("MACHINE_CLEARS", "were lost to flushes other than for branches"),
-    ("FETCH_BAND", "were lost while the front end delivered too little"),
-    ("CORE_BOUND", "were lost waiting for execution units or results"),
+/// PAPI's word for each share, in the order of [`Share::ALL`].
+const WORDS: [&str; 12] = [
+    "RETIRING",
+    "BAD_SPEC",
+    "FE_BOUND",
+    "BE_BOUND",
+    "HEAVY_OPS",
+    "BR_MISPREDICT",
+    "FETCH_LAT",
+    "MEM_BOUND",
+    "LIGHT_OPS",
+    "MACHINE_CLEARS",
+    "FETCH_BAND",
+    "CORE_BOUND",
 ];
 
 /// The name of the event that gives `share`.
 pub fn share_name(share: Share) -> String {
-    format!("topdown:::TOPDOWN_{}_PERC", SHARES[share as usize].0)
+    format!("topdown:::TOPDOWN_{}_PERC", WORDS[share as usize])
 }
 
 pub fn share_named(event: &str) -> Option<Share> {
     let event = event.to_ascii_uppercase();
     let word = event.strip_prefix("TOPDOWN_")?.strip_suffix("_PERC")?;
-    Share::ALL.into_iter().find(|&share| SHARES[share as usize].0 == word)
+    Share::ALL.into_iter().find(|&share| WORDS[share as usize] == word)
 }
 
 impl Event {
@@ -53,13 +52,13 @@ impl Event {
 impl CoreType {
     /// How top-down analysis is done on it here and now, or why it cannot be.
     pub fn topdown_method(&self) -> Result<&Method> {
-        Ok(self.choose_method()?.0)
+        self.method.get(|| self.choose_method().cloned())
     }
 
-    fn choose_method(&self) -> Result<(&Method, Vec<Encoding>)> {
+    fn choose_method(&self) -> Result<&Method> {
         for method in self.table()?.topdown.iter().chain(&generic_table().topdown) {
-            if let Some(counters) = self.counters_for(method)? {
-                return Ok((method, counters));
+            if self.suits(method)? {
+                return Ok(method);
             }
         }
         let title = self.title()?;
@@ -69,31 +68,31 @@ impl CoreType {
         )))
     }
 
-    /// The method's counters, if what it needs is there.
-    fn counters_for(&self, method: &Method) -> Result<Option<Vec<Encoding>>> {
+    /// Whether what the method needs is there.
+    fn suits(&self, method: &Method) -> Result<bool> {
         let needs = method.needs;
         let metrics = if needs.metrics == 0 { 0 } else { 1 + 4 * usize::from(needs.metrics) };
         for &metric in METRICS.iter().take(metrics) {
             if !self.has_metric(metric)? {
-                return Ok(None);
+                return Ok(false);
             }
         }
         if needs.smt.is_some() && needs.smt != Some(smt_is_on()?) {
-            return Ok(None);
+            return Ok(false);
         }
-        let encode = |counter: &Counter| {
+        let open = |counter: &Counter| {
             let encoding = self.counter(counter)?;
             // Some hypervisors let the kernel list slots, and then refuse them.
             if needs.any_thread || encoding.role == Role::Slots {
                 perf::probe(self.unit, &encoding)?;
             }
-            Ok(encoding)
+            Ok(())
         };
-        Ok(unless_transient(method.counters.iter().map(encode).collect())?.ok())
+        Ok(unless_transient(method.counters.iter().try_for_each(open))?.is_ok())
     }
 }
 
-fn smt_is_on() -> Result<bool> {
+pub fn smt_is_on() -> Result<bool> {
     let read = |file| text_files::text(format!("/sys/devices/system/cpu/{file}").as_ref());
     if let Some(active) = read("smt/active")? {
         return Ok(active.trim() != "0");
@@ -103,45 +102,14 @@ fn smt_is_on() -> Result<bool> {
 }
 
 pub fn resolve(name: &Name<'_>, share: Share, cores: &[&CoreType]) -> Result<Resolved> {
-    let modifiers = Modifiers::parse(&name.qualifiers)?;
-    modifiers.expect_no_fields()?;
+    let metric = Metric::named(share.name())?.expect("the catalogue has every share");
     let mut name = name.clone();
     name.component = Some(Component::Topdown);
-    let methods = on_each(cores, &name, CoreType::choose_method)?;
-    let mut recipe = MetricRecipe { is_share: true, ..MetricRecipe::default() };
-    for (core, (method, counters)) in cores.iter().zip(&methods) {
-        let fraction = method.share(share);
-        let own = fraction.map(Formula::inputs).unwrap_or_default();
-        let is_used = |index: &usize| *index < method.level_one || own.contains(index);
-        let used: Vec<_> = (0..counters.len()).filter(is_used).collect();
-        let start = recipe.inputs.len();
-        for &at in &used {
-            let terms = vec![(1, modifiers.place(counters[at])?)];
-            recipe.inputs.push(vec![Part { unit: core.unit, terms }]);
-        }
-        let (middle, end) = (start + method.level_one, recipe.inputs.len());
-        recipe
-            .clusters
-            .extend([start..middle, middle..end].into_iter().filter(|run| !run.is_empty()));
-        let place = |input| used.partition_point(|&at| at < input);
-        recipe.variants.push(Variant {
-            inputs: start..end,
-            value: fraction.map(|fraction| fraction.renumbered(place).times(100)),
-            weight: Some(method.slots.clone()),
-        });
-    }
-    let mut meaning = Meaning { units: "%".into(), ..Meaning::new(Recipe::Metric(recipe)) };
-    for (method, _) in &methods {
-        meaning.qualify(method.accuracy, method.note);
-        if method.share(share).is_none() {
-            meaning.qualify(method.accuracy, "A core here cannot tell this share; it reads NaN.");
-        }
-    }
     Ok(Resolved {
         name: name.in_capitals(),
         component: Component::Topdown,
-        description: format!("The share of issue slots that {}", SHARES[share as usize].1).into(),
-        meaning,
+        description: metric.about.into(),
+        meaning: metrics::meaning(metric, &name, cores)?,
     })
 }
 

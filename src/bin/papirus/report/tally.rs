@@ -198,6 +198,7 @@ impl Tally {
             let (sums, nature) = (all.events.get(&place).unwrap_or(&none), definition.nature());
             let total = sums.total.filter(|_| nature == Nature::Count && sums.seconds > 0.0);
             let shared = region.shares(definition);
+            let coverage = (all.seconds > 0.0).then(|| sums.covered_seconds / all.seconds);
             EventSummary {
                 name: name.clone(),
                 nature,
@@ -207,15 +208,15 @@ impl Tally {
                 per_second: total.map(|total| total.as_f64() / sums.seconds),
                 per_thread: sums.threads.spread(),
                 measured_calls: sums.calls,
-                coverage: (all.seconds > 0.0).then(|| sums.covered_seconds / all.seconds),
-                accuracy: definition.accuracy,
+                coverage,
+                accuracy: definition.accuracy.map(|one| one.at(coverage.unwrap_or(1.0))),
             }
         });
         let events: Vec<_> = events.collect();
         let value = |name| {
             Some(events.iter().find(|event| is_spelling(&event.name, name))?.value?.as_f64())
         };
-        let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC").filter(|&cycles| cycles > 0.0));
+        let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC"));
         Region {
             name,
             calls: all.calls,
@@ -223,7 +224,7 @@ impl Tally {
             threads: region.threads,
             seconds: all.seconds,
             seconds_per_thread: region.thread_seconds.spread().unwrap_or_default(),
-            ipc: ipc.map(|(instructions, cycles)| instructions / cycles),
+            ipc: ipc.and_then(|(instructions, cycles)| papirus::metrics::ipc(instructions, cycles)),
             events,
         }
     }

@@ -198,7 +198,8 @@ impl Render for Timeline {
             for (cpu, figures) in [total].into_iter().chain(cpus) {
                 let names = [&series.column.name, &series.column.unit, &cpu].map(Cell::text);
                 let cells = names.into_iter().chain(figures.map(|value| Cell::number(value, 2)));
-                table.row(cells.chain([series.column.accuracy.name().into()]));
+                let accuracy = series.column.accuracy.at(series.coverage.unwrap_or(1.0));
+                table.row(cells.chain([accuracy.name().into()]));
             }
         }
         table

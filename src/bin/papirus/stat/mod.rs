@@ -174,6 +174,7 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
     } else {
         ""
     };
+    let coverage = readings.clone().map(|one| one.coverage).sum::<f64>() / runs.len() as f64;
     Ok(Count {
         name,
         figure: Figure::of(
@@ -181,8 +182,8 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
         ),
         unit: unit.into(),
         is_ratio: !event.adds_up(),
-        coverage: readings.map(|one| one.coverage).sum::<f64>() / runs.len() as f64,
-        accuracy: event.accuracy()?,
+        coverage,
+        accuracy: event.accuracy()?.at(coverage),
         note: format!("{} {scope}", event.note()).trim().into(),
     })
 }

@@ -1,16 +1,26 @@
 //! How the result of `stat` is printed.
 
+use papirus::metrics;
+
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{Count, Stat};
 use crate::values;
 
-/// A count, the count that it is best seen against, and the factor and unit of their ratio.
-const RATIOS: [(&[&str], &[&str], f64, &str); 3] = [
-    (&["instructions", "PAPI_TOT_INS"], CYCLES, 1.0, " per cycle"),
-    (CYCLES, &["task-clock"], 1.0, " GHz"),
-    (&["branch-misses", "PAPI_BR_MSP"], &["branches", "PAPI_BR_INS"], 100.0, "% of branches"),
+/// An event, the metric that it is best seen as, and what follows that metric's value.
+const COMMENTS: [(&str, &str, &str); 3] = [
+    ("instructions", "ipc", " per cycle"),
+    ("cycles", "clock", " GHz"),
+    ("branch-misses", "branch_miss_ratio", "% of branches"),
 ];
-const CYCLES: &[&str] = &["cycles", "cpu-cycles", "PAPI_TOT_CYC"];
+
+/// Other names of the events that those metrics are made from.
+const SYNONYMS: [(&str, &str); 5] = [
+    ("instructions", "PAPI_TOT_INS"),
+    ("cycles", "PAPI_TOT_CYC"),
+    ("cycles", "cpu-cycles"),
+    ("branch-misses", "PAPI_BR_MSP"),
+    ("branches", "PAPI_BR_INS"),
+];
 
 impl Render for Stat {
     fn text(&self, page: &mut Page) {
@@ -67,10 +77,8 @@ impl Stat {
         let mut table = Table::new(["event", "value", "", spread, "coverage", "accuracy", ""]);
         for count in &self.events {
             let (value, unit) = match (count.figure.value, count.unit.as_str()) {
-                (value, "") => (Cell::number(value, 0), ""),
                 (value, "ns") => (Cell::number(value.map(|ns| ns / 1e6), 2), "ms"),
-                (value, unit @ "%") => (Cell::number(value, 1), unit),
-                (value, unit) => (Cell::number(value, 2), unit),
+                (value, unit) => (Cell::number(value, count.decimals()), unit),
             };
             table.row([
                 Cell::text(&count.name),
@@ -87,19 +95,14 @@ impl Stat {
 
     /// What a count comes to against another, or else per second.
     fn comment(&self, count: &Count) -> Option<String> {
-        let is = |count: &Count, names: &[&str]| {
-            let name = count.name.strip_prefix("perf::").unwrap_or(&count.name);
-            names.iter().any(|known| known.eq_ignore_ascii_case(name))
-        };
         let value = count.figure.value.filter(|_| !count.is_ratio)?;
-        let ratio = RATIOS.iter().filter(|ratio| is(count, ratio.0)).find_map(
-            |(_, against, factor, unit)| {
-                let whole = self.events.iter().find(|other| is(other, against))?.figure.value?;
-                // The clock runs in the kernel too, so only all cycles make a frequency.
-                let is_fair = *unit != " GHz" || self.run.domain.contains('+');
-                (whole > 0.0 && is_fair).then(|| format!("{:.2}{unit}", factor * value / whole))
-            },
-        );
+        let count_of = |event: &str| self.events.iter().find(|other| other.is(event))?.figure.value;
+        // Time passes in the kernel too, so only all cycles make a clock rate.
+        let is_fair = |metric| metric != "clock" || self.run.domain.contains('+');
+        let comment = COMMENTS.iter().find(|comment| count.is(comment.0) && is_fair(comment.1));
+        let ratio = comment.and_then(|(_, metric, unit)| {
+            Some(format!("{:.2}{unit}", metrics::from_counts(metric, count_of)?))
+        });
         let rate = value / self.run.elapsed_seconds.value.filter(|&seconds| seconds > 0.0)?;
         ratio.or(match count.unit.as_str() {
             "ns" => Some(format!("{:.2} CPUs busy", rate / 1e9)),
@@ -109,6 +112,26 @@ impl Stat {
             "" => Some(format!("{}/s", with_prefix(rate))),
             unit => Some(format!("{rate:.2} {unit}/s")),
         })
+    }
+}
+
+impl Count {
+    fn is(&self, event: &str) -> bool {
+        let name = self.name.strip_prefix("perf::").unwrap_or(&self.name);
+        let synonyms = SYNONYMS.iter().filter(|pair| pair.0 == event).map(|pair| pair.1);
+        synonyms.chain([event]).any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// How many decimals its value needs.
+    fn decimals(&self) -> usize {
+        let value = self.figure.value.unwrap_or(0.0).abs();
+        match self.unit.as_str() {
+            "" if !self.is_ratio || value >= 1e6 => 0,
+            "%" => 1,
+            // Two digits of a small value always show.
+            _ if value > 0.0 && value < 0.1 => (1.0 - value.log10().floor()).min(12.0) as usize,
+            _ => 2,
+        }
     }
 }
 

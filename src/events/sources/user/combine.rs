@@ -3,18 +3,13 @@
 use super::file::Body;
 use crate::events::meaning::{Derivation, Derived, Meaning};
 use crate::events::{Recipe, Sum};
-use crate::formula::{Binding, Formula};
+use crate::formula::Formula;
 use crate::machine::clock;
 use crate::{Error, ErrorKind, Result};
 
 /// `formula` with each input replaced.
 fn substitute(formula: &Formula, input: impl Fn(usize) -> Formula) -> Result<Formula> {
-    let bind = |word: &str| match word.trim_start_matches('N').parse() {
-        Ok(index) => Ok(Binding::Formula(input(index))),
-        Err(error) => Err(format!("{error}")),
-    };
-    Formula::parse_postfix(&formula.postfix(), bind)
-        .map_err(|error| Error::new(ErrorKind::BadFile, error.cause))
+    formula.substituted(input).ok_or(Error::new(ErrorKind::BadFile, "its formula is too long"))
 }
 
 pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {

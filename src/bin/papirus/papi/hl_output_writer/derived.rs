@@ -13,17 +13,20 @@ const RATES: [(&str, &str); 6] = [
     ("PAPI_SP_OPS", "Single precision MFLOPS/s"),
     ("PAPI_DP_OPS", "Double precision MFLOPS/s"),
 ];
-const NANOSECONDS: f64 = 1e9;
-/// From a count for each nanosecond to millions a second.
-const MILLIONS_A_SECOND: f64 = 1e3;
+
+/// A value that is made from two others.
+pub type Derivation = fn(f64, f64) -> Option<f64>;
+
+pub const SECONDS: Derivation = |nanoseconds, _| Some(nanoseconds / 1e9);
+const MILLIONS_A_SECOND: Derivation = |count, nanoseconds| Some(count * 1e3 / nanoseconds);
 
 /// An event's values in one call or over many.
 pub trait Values {
-    /// `scale` times these over `divisor`, or over 1.
-    fn quotient(&self, divisor: Option<&Self>, scale: f64) -> Json;
+    /// What `formula` makes of these and `other`, or of these and 1.
+    fn derive(&self, other: Option<&Self>, formula: Derivation) -> Json;
     /// As the time that a region took.
-    fn elapsed(&self, scale: f64) -> Json {
-        self.quotient(None, scale)
+    fn elapsed(&self) -> Json {
+        self.derive(None, SECONDS)
     }
     /// For an event that nothing is derived from.
     fn unchanged(&self) -> Json;
@@ -42,20 +45,20 @@ pub fn derive(mut events: IndexMap<String, impl Values>, object: &mut Object) {
     events.shift_remove(CYCLES);
     let time = events.shift_remove(TIME);
     if let Some(time) = &time {
-        put("Real time in s", time.elapsed(1.0 / NANOSECONDS));
+        put("Real time in s", time.elapsed());
     }
     if let Some(busy) = events.shift_remove(CPU_TIME) {
-        put("CPU time in s", busy.quotient(None, 1.0 / NANOSECONDS));
+        put("CPU time in s", busy.derive(None, SECONDS));
     }
     if let (Some(instructions), Some(cycles)) =
         (events.get("PAPI_TOT_INS"), events.get("PAPI_TOT_CYC"))
     {
-        put("IPC", instructions.quotient(Some(cycles), 1.0));
+        put("IPC", instructions.derive(Some(cycles), papirus::metrics::ipc));
         events.retain(|name, _| name != "PAPI_TOT_INS" && name != "PAPI_TOT_CYC");
     }
     for (event, label) in RATES {
         if let Some(operations) = events.shift_remove(event) {
-            put(label, operations.quotient(time.as_ref(), MILLIONS_A_SECOND));
+            put(label, operations.derive(time.as_ref(), MILLIONS_A_SECOND));
         }
     }
     for (name, values) in &events {

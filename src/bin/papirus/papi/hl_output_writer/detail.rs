@@ -100,12 +100,12 @@ fn raw(entry: &Entry) -> Json {
 }
 
 impl Values for Entry {
-    fn quotient(&self, divisor: Option<&Self>, scale: f64) -> Json {
+    fn derive(&self, divisor: Option<&Self>, formula: derived::Derivation) -> Json {
         let Self::Reads(reads) = self else {
             let divisor = divisor.map_or(Some(Amount::Whole(1)), Self::amount);
             let pair = self.amount().zip(divisor);
             return derived::rounded(
-                pair.map(|(one, other)| one.as_f64() * scale / other.as_f64()),
+                pair.and_then(|(one, other)| formula(one.as_f64(), other.as_f64())),
             );
         };
         let each = reads.iter().enumerate().map(|(place, (key, read))| {
@@ -114,12 +114,12 @@ impl Values for Entry {
                 _ => None,
             });
             let divisor = divisor.map(|found| found.map_or(&Self::Missing, |other| &other.1));
-            (key.clone(), read.quotient(divisor, scale))
+            (key.clone(), read.derive(divisor, formula))
         });
         Json::Object(each.collect())
     }
 
     fn unchanged(&self) -> Json {
-        self.quotient(None, 1.0)
+        self.derive(None, |value, _| Some(value))
     }
 }

@@ -147,13 +147,13 @@ impl Recorded {
 }
 
 impl Values for Recorded {
-    fn quotient(&self, divisor: Option<&Self>, scale: f64) -> Json {
+    fn derive(&self, divisor: Option<&Self>, formula: derived::Derivation) -> Json {
         let pair = self.sum().zip(divisor.map_or(Some(1.0), Self::sum));
-        derived::rounded(pair.map(|(one, other)| one * scale / other))
+        derived::rounded(pair.and_then(|(one, other)| formula(one, other)))
     }
 
-    fn elapsed(&self, scale: f64) -> Json {
-        derived::rounded(self.most.map(|longest| longest.as_f64() * scale))
+    fn elapsed(&self) -> Json {
+        derived::rounded(self.most.and_then(|longest| derived::SECONDS(longest.as_f64(), 1.0)))
     }
 
     fn unchanged(&self) -> Json {

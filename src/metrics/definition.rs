@@ -1,0 +1,270 @@
+//! What a metric is on one CPU: a formula over events.
+
+use std::ops::Range;
+
+use super::Combine;
+use super::catalogue::{Catalogue, Metric};
+use super::file::{Entry, Way};
+use crate::formula::{Binding, Formula};
+use crate::sync::lazy::unless_transient;
+use crate::tables::{Accuracy, Counter, Method, Share};
+use crate::{Error, ErrorKind, Result};
+
+/// The event that counts the nanoseconds of real time.
+const WALL_CLOCK: &str = "duration_time";
+/// The name of the cluster that level 1 of top-down analysis is counted in.
+const LEVEL_ONE: &str = "level 1";
+/// How deep names may be built on each other, and how many one metric may come to use.
+const MAX_NESTING: usize = 32;
+const MAX_USES: usize = 10_000;
+
+/// What a definition has to ask about a CPU.
+pub trait Host {
+    /// Whether it is the CPU of this name.
+    fn is(&self, cpu: &str) -> bool;
+    /// Whether its cores run two threads.
+    fn has_smt(&self) -> Result<bool>;
+    /// How it does top-down analysis.
+    fn method(&self) -> Result<&Method>;
+    /// How far the event of this name can be trusted, or why it cannot be counted.
+    fn event(&self, name: &str) -> Result<Rating>;
+    /// The error for a name that has no formula for it.
+    fn lacks(&self) -> Error;
+}
+
+/// How far a value can be trusted, and what a user should know of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rating {
+    /// The worst of all that it is made from.
+    pub accuracy: Accuracy,
+    /// Whole sentences; often empty.
+    pub note: String,
+}
+
+/// An input of a metric's formula.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Term {
+    /// An event by its name.
+    Event(String),
+    /// A counter of the CPU's top-down method.
+    Counter(Counter),
+}
+
+/// A metric on one CPU.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    /// The inputs of its formulas.
+    pub terms: Vec<Term>,
+    /// The runs of terms that should be counted at the same moments.
+    pub clusters: Vec<Range<usize>>,
+    /// Its value, in its unit.
+    pub formula: Formula,
+    /// The value's weight, if it combines as a mean or a rate.
+    pub weight: Option<Formula>,
+    /// How its values combine.
+    pub combine: Combine,
+    /// How far they can be trusted.
+    pub rating: Rating,
+}
+
+impl Rating {
+    /// Takes in the rating of one more part.
+    pub fn include(&mut self, accuracy: Accuracy, note: &str) {
+        self.accuracy = self.accuracy.max(accuracy);
+        if !self.note.contains(note) {
+            self.note = format!("{} {note}", self.note).trim_start().into();
+        }
+    }
+}
+
+impl Term {
+    /// The name of its event.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Event(name) => name,
+            Self::Counter(counter) => counter.name,
+        }
+    }
+}
+
+impl Metric {
+    /// Its definition on `host`, or why it has none there.
+    pub fn on(&self, host: &dyn Host) -> Result<Definition> {
+        Expansion::new(host).define(self, Catalogue::built_in())
+    }
+}
+
+/// Replaces names by their formulas, until only events are left.
+pub(super) struct Expansion<'a> {
+    host: &'a dyn Host,
+    /// The formulas' inputs so far, each with the name of its cluster.
+    terms: Vec<(&'a str, Term)>,
+    rating: Rating,
+    /// The entries that are being expanded, the innermost last.
+    open: Vec<&'a Entry<'static>>,
+    uses: usize,
+}
+
+fn bad(cause: impl Into<String>) -> Error {
+    Error::new(ErrorKind::BadFile, cause.into())
+}
+
+impl<'a> Expansion<'a> {
+    pub fn new(host: &'a dyn Host) -> Self {
+        Self { host, terms: Vec::new(), rating: Rating::default(), open: Vec::new(), uses: 0 }
+    }
+
+    pub fn define(mut self, metric: &Metric, catalogue: &'a Catalogue) -> Result<Definition> {
+        let mut formula = self.name(metric.name, metric.name, catalogue)?;
+        let whole = metric.unit.strip_prefix("% of ").filter(|_| metric.level > 0);
+        let weight = match metric.weight.or(whole) {
+            Some(text) => Some(self.parse(text, metric.name, catalogue)?),
+            None => formula.denominator(),
+        };
+        let is_time = |at: &usize| self.terms[*at].1.name().eq_ignore_ascii_case(WALL_CLOCK);
+        let combine = match &weight {
+            Some(weight) if weight.inputs().iter().all(is_time) => Combine::Rate,
+            Some(_) => Combine::Mean,
+            None if formula.adds_up() => Combine::Sum,
+            None => Combine::Never,
+        };
+        if metric.level > 2 {
+            // Counters that are read at different times can give a share out of range.
+            let bound =
+                Formula::parse("max(0, min(x, 1))", |_| Ok(Binding::Formula(formula.clone())));
+            formula = bound.map_err(|error| bad(error.cause))?;
+        }
+        if metric.unit.starts_with('%') {
+            formula = formula.times(100);
+        }
+
+        let mut used = formula.inputs();
+        used.extend(weight.iter().flat_map(Formula::inputs));
+        if used.is_empty() {
+            return Err(bad("its formula counts no event"));
+        }
+        // Level 1 stays whole, so that all nodes share one group for it.
+        let is_kept = |at: &usize| used.contains(at) || self.terms[*at].0 == LEVEL_ONE;
+        let mut order: Vec<_> = (0..self.terms.len()).filter(is_kept).collect();
+        order.sort_by_key(|&at| (self.terms[at].0 != LEVEL_ONE, self.terms[at].0));
+        let runs = order.chunk_by(|&a, &b| self.terms[a].0 == self.terms[b].0);
+        let clusters =
+            runs.scan(0, |end, run| Some(std::mem::replace(end, *end + run.len())..*end));
+        let place = |input| order.iter().position(|&at| at == input).unwrap_or_default();
+        Ok(Definition {
+            terms: order.iter().map(|&at| self.terms[at].1.clone()).collect(),
+            clusters: clusters.collect(),
+            formula: formula.renumbered(place),
+            weight: weight.map(|weight| weight.renumbered(place)),
+            combine,
+            rating: self.rating,
+        })
+    }
+
+    fn parse(&mut self, text: &str, cluster: &'a str, scope: &'a Catalogue) -> Result<Formula> {
+        let mut refusal = None;
+        let parsed = Formula::parse(text, |name| {
+            let formula = self.name(name, cluster, scope);
+            formula.map(Binding::Formula).map_err(|error| {
+                refusal = Some(error);
+                String::new()
+            })
+        });
+        let formula = parsed.map_err(|error| refusal.unwrap_or_else(|| bad(error.to_string())))?;
+        formula.substituted(Formula::input).ok_or_else(|| bad("its formula is too long"))
+    }
+
+    fn name(&mut self, name: &str, cluster: &'a str, scope: &'a Catalogue) -> Result<Formula> {
+        self.uses += 1;
+        if self.uses > MAX_USES || self.open.len() > MAX_NESTING {
+            return Err(bad(format!(
+                "names can be built on each other at most {MAX_NESTING} deep"
+            )));
+        }
+        let key = name.to_ascii_lowercase();
+        let Some(entries) = scope.entries.get(key.as_str()) else {
+            return match key.as_str() {
+                "smt" => Ok(Formula::constant(self.host.has_smt()?.into())),
+                "slots" => self.of_method(|method| Some(&method.slots), LEVEL_ONE),
+                _ => {
+                    let Rating { accuracy, note } = self.host.event(name)?;
+                    self.rating.include(accuracy, &note);
+                    Ok(Formula::input(self.place(cluster, Term::Event(name.into()))))
+                }
+            };
+        };
+        for described in entries.iter().filter(|entry| !entry.has_formula()) {
+            self.rating.include(described.ways[0].accuracy, described.ways[0].note);
+        }
+        let is_here = |cpus: &str| cpus.is_empty() || cpus.split(',').any(|cpu| self.host.is(cpu));
+        let Some(entry) = entries.iter().rfind(|entry| entry.has_formula() && is_here(entry.cpus))
+        else {
+            let share = Share::ALL.into_iter().find(|share| share.name() == key);
+            let share = share.ok_or_else(|| self.host.lacks())?;
+            return self.of_method(|method| method.share(share), share.name());
+        };
+        if self.open.iter().any(|open| std::ptr::eq(*open, *entry)) {
+            return Err(bad(format!("{key} is defined by itself")));
+        }
+        self.open.push(entry);
+        // Another metric keeps its own cluster, so that a set that has both counts it once.
+        let cluster = if entry.is_helper { cluster } else { &entry.name };
+        let formula = self.first_way(&entry.ways, cluster, scope);
+        self.open.pop();
+        formula
+    }
+
+    /// The first formula that can be counted. If none can, the error gives each one's reason.
+    fn first_way(
+        &mut self,
+        ways: &[Way],
+        cluster: &'a str,
+        scope: &'a Catalogue,
+    ) -> Result<Formula> {
+        let (terms, rating) = (self.terms.len(), self.rating.clone());
+        let mut refusals: Vec<Error> = Vec::new();
+        let lack = (ways.len() > 1).then(|| self.host.lacks());
+        for way in ways {
+            self.rating.include(way.accuracy, way.note);
+            match unless_transient(self.parse(way.formula, cluster, scope))? {
+                Ok(formula) => return Ok(formula),
+                Err(error) if error.kind() == ErrorKind::BadFile => return Err(error),
+                Err(error) if Some(&error) == lack.as_ref() || refusals.contains(&error) => {}
+                Err(error) => refusals.push(error),
+            }
+            self.terms.truncate(terms);
+            self.rating = rating.clone();
+        }
+        let both = |first: Error, next: Error| {
+            Error::new(first.kind(), format!("{}; nor {next}", first.text().trim_end_matches('.')))
+        };
+        Err(refusals.into_iter().reduce(both).unwrap_or_else(|| self.host.lacks()))
+    }
+
+    /// One of the top-down method's formulas. Its counters beyond level 1 go to `cluster`.
+    fn of_method(
+        &mut self,
+        choose: impl Fn(&Method) -> Option<&Formula>,
+        cluster: &'a str,
+    ) -> Result<Formula> {
+        let method = self.host.method()?;
+        let formula = choose(method).ok_or_else(|| self.host.lacks())?;
+        self.rating.include(method.accuracy, method.note);
+        let place = |(at, &counter)| {
+            self.place(
+                if at < method.level_one { LEVEL_ONE } else { cluster },
+                Term::Counter(counter),
+            )
+        };
+        let places: Vec<_> = method.counters.iter().enumerate().map(place).collect();
+        Ok(formula.renumbered(|input| places[input]))
+    }
+
+    fn place(&mut self, cluster: &'a str, term: Term) -> usize {
+        let term = (cluster, term);
+        self.terms.iter().position(|known| *known == term).unwrap_or_else(|| {
+            self.terms.push(term);
+            self.terms.len() - 1
+        })
+    }
+}
