@@ -1050,7 +1050,8 @@ int PAPI_num_hwctrs(void);
 
 /**
  * Describes a component, or returns NULL if there is none with this index. The first call for a
- * component tries its events on the kernel: that decides `disabled` and the numbers of events.
+ * component tries it on the kernel, which decides `disabled`. The CPU's numbers of events are those
+ * known for this CPU; enumeration leaves out any that the kernel refuses.
  */
 const struct PAPI_component_info_t *PAPI_get_component_info(int cidx);
 

@@ -56,6 +56,10 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     text: Text,
+    /// The length of the subject that the text begins with; 0 if it has none.
+    subject_bytes: u32,
+    /// The length of what [`Self::with_cure`] put at its end.
+    cure_bytes: u32,
 }
 
 #[derive(Clone)]
@@ -72,7 +76,7 @@ struct Deferred<Writer: ?Sized> {
 impl Error {
     /// An error of `kind`. A `&'static str` text allocates nothing.
     pub fn new(kind: ErrorKind, text: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, text: Text::Written(text.into()) }
+        Self { kind, text: Text::Written(text.into()), subject_bytes: 0, cure_bytes: 0 }
     }
 
     /// An error whose text is slow to write. Programs that probe for events never look at it.
@@ -80,12 +84,13 @@ impl Error {
         kind: ErrorKind,
         write: impl Fn() -> String + Send + Sync + UnwindSafe + RefUnwindSafe + 'static,
     ) -> Self {
-        Self { kind, text: Text::Deferred(Arc::new(Deferred { text: OnceLock::new(), write })) }
+        let text = Text::Deferred(Arc::new(Deferred { text: OnceLock::new(), write }));
+        Self { kind, text, subject_bytes: 0, cure_bytes: 0 }
     }
 
     /// An error for a `static`, which the counting calls can return without allocating.
     pub(crate) const fn fixed(kind: ErrorKind, text: &'static str) -> Self {
-        Self { kind, text: Text::Written(Cow::Borrowed(text)) }
+        Self { kind, text: Text::Written(Cow::Borrowed(text)), subject_bytes: 0, cure_bytes: 0 }
     }
 
     /// What went wrong.
@@ -101,16 +106,41 @@ impl Error {
         }
     }
 
+    /// What the error was last said to be [`about`](Self::about), such as an event's name.
+    pub fn subject(&self) -> Option<&str> {
+        self.text().get(..self.subject_bytes as usize).filter(|subject| !subject.is_empty())
+    }
+
+    /// Its text without the [`subject`](Self::subject).
+    pub fn cause(&self) -> &str {
+        &self.text()[self.subject().map_or(0, |subject| subject.len() + SEPARATOR.len())..]
+    }
+
+    /// Its [`cause`](Self::cause) without the cure, where that was given apart.
+    pub fn bare_cause(&self) -> &str {
+        let cause = self.cause();
+        &cause[..cause.len() - self.cure_bytes as usize]
+    }
+
+    /// The same error, with what to do about it at the end of its text.
+    #[must_use]
+    pub(crate) fn with_cure(self, cure: impl fmt::Display) -> Self {
+        let cure = format!("; {cure}");
+        let text = Text::Written((self.text().to_owned() + &cure).into());
+        Self { text, cure_bytes: cure.len().try_into().unwrap_or(0), ..self }
+    }
+
     /// The same error, with what it concerns put in front of its text.
     #[must_use]
     pub fn about(self, subject: impl fmt::Display) -> Self {
-        if let Text::Written(text) = &self.text {
-            return Self::new(self.kind, format!("{subject}: {text}"));
-        }
-        let subject = subject.to_string();
-        Self::deferred(self.kind, move || format!("{subject}: {self}"))
+        let (kind, cure_bytes, subject) = (self.kind, self.cure_bytes, subject.to_string());
+        let subject_bytes = subject.len().try_into().unwrap_or(0);
+        let write = move || [&subject, SEPARATOR, self.text()].concat();
+        Self { subject_bytes, cure_bytes, ..Self::deferred(kind, write) }
     }
 }
+
+const SEPARATOR: &str = ": ";
 
 impl PartialEq for Error {
     fn eq(&self, other: &Self) -> bool {

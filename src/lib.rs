@@ -34,7 +34,4 @@ pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Options, Reading, Target};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use sys::kernels;
-#[cfg(feature = "cli")]
 pub use sys::process;

@@ -394,3 +394,8 @@ fn an_unknown_tracepoint_is_told_of_tracefs() {
         refuses(on(cpu), ENOEVNT, &[("nowhere:never_passed", "/sys/kernel/tracing")]);
     }
 }
+
+#[test]
+fn asking_about_the_cpu_component_opens_next_to_no_events() {
+    c("events/profilers_start").run().model("sapphire-rapids").ok();
+}

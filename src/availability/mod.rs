@@ -36,6 +36,16 @@ impl Component {
         own.filter_map(|event| countable(event).transpose()).collect()
     }
 
+    /// How many native events it has, and its presets. The CPU's are too many to try as a profiler
+    /// starts, so they include any that the kernel would refuse.
+    #[cfg(feature = "capi")]
+    pub(crate) fn known_events(self) -> Result<(usize, Vec<Event>)> {
+        if self != Self::PerfEvent || crate::events::cores::missing_pmu()?.is_some() {
+            return Ok((self.native_count()?, self.presets()?));
+        }
+        Ok((self.families()?.len(), presets().filter(|one| one.recipe().is_ok()).collect()))
+    }
+
     /// As [`Self::check`], but a component that has passed once is not tried again.
     pub fn query(self) -> Result<()> {
         static PASSED: [AtomicBool; Component::LIMIT] = [const { AtomicBool::new(false) }; _];

@@ -1,8 +1,7 @@
 //! Asks the kernel about each kind of event once, so that listing hundreds of them stays quick.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::mem::{Discriminant, discriminant};
-use std::sync::atomic::Ordering::Relaxed;
 
 use perf_event_open_sys::bindings::PERF_COUNT_SW_EMULATION_FAULTS;
 use rustc_hash::FxBuildHasher;
@@ -62,37 +61,30 @@ impl Request {
         }
         Ok(request)
     }
-
-    /// Runs `check`, unless an equal request has `passed` before.
-    fn unless_among(self, passed: &Trie<Self>, check: impl FnOnce() -> Result<()>) -> Result<()> {
-        let hash = FxBuildHasher.hash_one(&self);
-        if passed.find(hash, |known| *known == self).is_none() {
-            let _no_fork = fork_guard::enter();
-            check()?;
-            passed.insert(hash, self);
-        }
-        Ok(())
-    }
 }
 
 impl Event {
-    /// As [`Self::check`], but counters that have passed once are not tried again.
-    #[inline]
+    /// As [`Self::check`], but an event that has passed once is not tried again.
     pub fn query(self) -> Result<()> {
-        #[cold]
-        fn ask(event: Event) -> Result<()> {
-            static PASSED: Trie<Request> = Trie::new();
-            let request = event.recipe().map(Request::of);
-            request.map_or_else(
-                |_| event.check(),
-                |one| one.unless_among(&PASSED, || event.check()),
-            )?;
-            event.has_passed().store(true, Relaxed);
-            Ok(())
-        }
-        let is_known = self.has_passed().load(Relaxed) && self.component().is_enabled();
-        if is_known { Ok(()) } else { ask(self) }
+        static PASSED: Trie<Event> = Trie::new();
+        self.component().enabled()?;
+        unless_among(&PASSED, self, || self.check())
     }
+}
+
+/// Runs `check`, unless an equal `key` has `passed` before.
+fn unless_among<Key: Hash + Eq>(
+    passed: &Trie<Key>,
+    key: Key,
+    check: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let hash = FxBuildHasher.hash_one(&key);
+    if passed.find(hash, |known| *known == key).is_none() {
+        let _no_fork = fork_guard::enter();
+        check()?;
+        passed.insert(hash, key);
+    }
+    Ok(())
 }
 
 /// The native event of this name, if it could be added to a set when one of its kind was first tried.
@@ -102,6 +94,6 @@ pub fn countable(name: &str) -> Result<Option<Event>> {
     else {
         return Ok(None);
     };
-    let verdict = Request::like(event)?.unless_among(&PASSED, || event.query());
+    let verdict = unless_among(&PASSED, Request::like(event)?, || event.query());
     Ok(unless_transient(verdict)?.ok().map(|()| event))
 }

@@ -10,8 +10,9 @@ use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{guard, init, sets};
 use crate::component::Scope;
+use crate::events::cores::missing_pmu;
 use crate::events::{Component, unless_transient};
-use crate::{EVENT_LIMIT, ErrorKind, Result, missing_pmu, sys};
+use crate::{EVENT_LIMIT, ErrorKind, Result, sys};
 
 /// The number of components, whether or not they work here.
 #[unsafe(no_mangle)]
@@ -71,7 +72,8 @@ pub extern "C" fn PAPI_num_hwctrs() -> c_int {
 }
 
 /// Describes a component, or returns NULL if there is none with this index. The first call for a
-/// component tries its events on the kernel: that decides `disabled` and the numbers of events.
+/// component tries it on the kernel, which decides `disabled`. The CPU's numbers of events are those
+/// known for this CPU; enumeration leaves out any that the kernel refuses.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_component_info(cidx: c_int) -> *const PAPI_component_info_t {
     let record = guard::quick_for(|| Ok(record(sets::component(cidx)?)));
@@ -144,7 +146,8 @@ fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
     info.initialized = 1;
     // Software events work even where a setting such as PAPIRUS_CPU is wrong.
     let partly = match unless_transient(count(component, info))? {
-        Ok(()) => missing_pmu().filter(|_| component == Component::PerfEvent),
+        Ok(()) if component == Component::PerfEvent => missing_pmu()?,
+        Ok(()) => None,
         Err(error) => Some(error),
     };
     if let Some(error) = partly {
@@ -155,8 +158,9 @@ fn fill(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
 
 fn count(component: Component, info: &mut PAPI_component_info_t) -> Result<()> {
     info.num_cntrs = component.counters()? as c_int;
-    info.num_native_events = component.native_count()? as c_int;
-    let codes = component.presets()?.into_iter().map(|preset| preset.code().cast_signed());
+    let (natives, presets) = component.known_events()?;
+    info.num_native_events = natives as c_int;
+    let codes = presets.into_iter().map(|preset| preset.code().cast_signed());
     info.num_preset_events = codes.filter(|&code| code <= compat::last_preset()).count() as c_int;
     let names = component.pmu_names()?.into_iter().flat_map(CString::new);
     // The list ends with a null.

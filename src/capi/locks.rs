@@ -17,16 +17,7 @@ fn numbered(lock: c_int) -> Outcome<&'static UserLock> {
 /// parent's other threads open.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_lock(lock: c_int) -> c_int {
-    if UserLock::numbered(lock as usize).is_some_and(UserLock::acquire_at_once) {
-        return PAPI_OK;
-    }
-    wait_for(lock)
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn wait_for(lock: c_int) -> c_int {
-    // Not in a section, since waiting there would hold up other threads' forks.
+    // Not under a fork guard, since waiting there would hold up other threads' forks.
     guard::quick(|| match numbered(lock)?.acquire() {
         true => Ok(()),
         false => Err(fixed_failure!(PAPI_EINVAL, "this thread holds the lock already")),

@@ -42,7 +42,6 @@ impl Failure {
         Self::new(PAPI_EINVAL, text)
     }
 
-    #[inline(always)]
     pub const fn fixed(code: c_int, cause: &'static Error) -> Self {
         Self { code, cause: Cause::Fixed(cause) }
     }
@@ -71,11 +70,16 @@ impl Failure {
     /// Makes this the thread's last failure, and returns its code.
     #[cold]
     pub fn remember(self) -> c_int {
-        LAST_CODE.set(ptr::without_provenance(self.code.unsigned_abs() as usize));
-        match self.cause {
-            Cause::Fixed(error) => LAST_FIXED.set(ptr::from_ref(error).cast()),
-            Cause::Told(error) => LAST_TOLD.set(error) && LAST_FIXED.set(ptr::null()),
+        let fixed = match self.cause {
+            Cause::Fixed(error) => Some(error),
+            Cause::Told(error) => {
+                prepare_thread();
+                if LAST_TOLD.set(error) { None } else { Some(&UNRECORDED) }
+            }
         };
+        if LAST.can_be_set_without_allocating() {
+            LastFailure { code: self.code, fixed }.store();
+        }
         self.code
     }
 }
@@ -129,9 +133,57 @@ pub fn obey_verbose_variable() {
     }
 }
 
-static LAST_CODE: Key = Key::new();
-/// The last cause, if it is static. Otherwise it is in `LAST_TOLD`.
-static LAST_FIXED: Key = Key::new();
+/// A thread's last failure, which is kept in one word so that a signal handler can replace it.
+#[derive(Default)]
+struct LastFailure {
+    code: c_int,
+    /// Its cause, unless that is in `LAST_TOLD`.
+    fixed: Option<&'static Error>,
+}
+
+impl LastFailure {
+    /// No address of a program reaches the top byte. It holds one less than the code, and so is never 0.
+    const CODE_SHIFT: u32 = usize::BITS - 8;
+
+    fn store(self) {
+        let code = (self.code as usize).wrapping_sub(1) << Self::CODE_SHIFT;
+        let fixed = self.fixed.map_or(ptr::null(), ptr::from_ref);
+        LAST.set(fixed.map_addr(|address| address | code).cast());
+    }
+
+    fn load() -> Self {
+        let word = LAST.get().cast::<Error>();
+        if word.is_null() {
+            return Self::default();
+        }
+        let code = (word.addr() as isize >> Self::CODE_SHIFT) as c_int + 1;
+        // SAFETY: `store` puts only null or a `&'static Error` below the code.
+        let fixed = unsafe { word.map_addr(|word| word & ((1 << Self::CODE_SHIFT) - 1)).as_ref() };
+        Self { code, fixed }
+    }
+}
+
+/// Makes room for the calling thread's failures, which a counting call could not allocate.
+pub fn prepare_thread() {
+    if LAST.get().is_null() {
+        LastFailure::default().store();
+    }
+}
+
+// Taking the key before the host takes its own nearly always gives one that needs no preparing.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        prepare_thread();
+    }
+    on_load
+};
+
+static UNRECORDED: Error =
+    Error::fixed(ErrorKind::OutOfMemory, "the process has no pthread key left to keep the cause");
+
+static LAST: Key = Key::new();
 static LAST_TOLD: PerThread<Error> = PerThread::new();
 
 impl EndsWithThread for Error {}
@@ -156,8 +208,7 @@ fn print<const N: usize>(parts: &[&[u8]; N]) {
 /// is good until the thread's next call fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_last_error() -> *const c_char {
-    // SAFETY: `record` stores only null or a `&'static Error`.
-    if let Some(fixed) = unsafe { LAST_FIXED.get().cast::<Error>().as_ref() } {
+    if let Some(fixed) = LastFailure::load().fixed {
         keep_text(fixed.text());
     } else if let Some(told) = LAST_TOLD.get() {
         guard::quick(|| {
@@ -184,7 +235,7 @@ pub unsafe extern "C" fn PAPI_perror(prefix: *const c_char) {
         false => unsafe { CStr::from_ptr(text) }.to_bytes(),
     };
     let colon = |text: &[u8]| if text.is_empty() { &b""[..] } else { b": " };
-    let code = -(LAST_CODE.get().addr() as c_int);
+    let code = LastFailure::load().code;
     let (prefix, summary, cause) =
         (bytes(prefix), bytes(PAPI_strerror(code)), bytes(papirus_last_error()));
     print(&[prefix, colon(prefix), summary, colon(cause), cause, b"\n"]);

@@ -8,7 +8,6 @@ use super::status::{Outcome, fixed_failure};
 use super::types::PAPI_all_thr_spec_t;
 use super::{guard, init, threads};
 
-#[inline]
 fn slot(tag: c_int) -> Outcome<usize> {
     init::require()?;
     match tag {
@@ -43,7 +42,6 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
 
 /// # Safety
 /// Each of the arrays in `all` is null, or has room for `all.num`.
-#[inline(never)]
 unsafe fn gather(slot: usize, all: &mut PAPI_all_thr_spec_t) -> Outcome {
     let mut threads = threads::all();
     if !all.id.is_null() || !all.data.is_null() {

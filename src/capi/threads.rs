@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::consts::*;
-use super::status::Failure;
+use super::status::{self, Failure};
 use super::{guard, handles, init};
 use crate::sync::per_thread::{EndsWithThread, PerThread};
 use crate::sync::{fork_guard, mutex};
@@ -50,19 +50,15 @@ fn current() -> Option<Arc<Thread>> {
 }
 
 /// Runs `access` on the calling thread, which is registered if it was not.
-#[inline]
 pub fn with_own<R>(access: impl FnOnce(&Thread) -> R) -> R {
-    // SAFETY: only `register` sets `CURRENT`, and not while the thread is registered.
-    match unsafe { CURRENT.peek() }.filter(|one| one.is_registered()) {
-        Some(thread) => access(thread),
-        None => access(&register()),
-    }
+    access(&current().unwrap_or_else(register))
 }
 
 #[cold]
 fn register() -> Arc<Thread> {
     static SERIALS: AtomicU64 = AtomicU64::new(0);
     let _no_fork = fork_guard::enter();
+    status::prepare_thread();
     let thread = Arc::new(Thread {
         serial: SERIALS.fetch_add(1, Relaxed),
         id: callers_id().unwrap_or_else(|| std::process::id().into()).into(),

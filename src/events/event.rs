@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicBool;
 
 use super::cores::core_types;
 use super::meaning::{Derived, Meaning, Resolved};
@@ -51,7 +50,6 @@ pub(super) struct Definition {
     label: &'static str,
     description: Cow<'static, str>,
     meaning: Lazy<Meaning>,
-    has_passed: AtomicBool,
 }
 
 impl Event {
@@ -69,7 +67,6 @@ impl Event {
             label: "",
             description,
             meaning,
-            has_passed: AtomicBool::new(false),
         })
     }
 
@@ -87,7 +84,6 @@ impl Event {
             label,
             description: if long.is_empty() { label } else { long }.into(),
             meaning: Lazy::new(),
-            has_passed: AtomicBool::new(false),
         })
     }
 
@@ -104,11 +100,6 @@ impl Event {
             });
             meaning.map_err(|error| error.about(self))
         })
-    }
-
-    /// Whether the kernel has been seen to accept it.
-    pub(crate) fn has_passed(self) -> &'static AtomicBool {
-        &self.0.has_passed
     }
 
     /// The event with this name, in any of the spellings of PAPI, libpfm4 and perf.

@@ -11,9 +11,11 @@ mod system;
 mod tlbs;
 mod topology;
 
+pub use crate::sys::vector::sve_bits;
 pub use caches::{Cache, Holds, caches};
 pub use files::cpu_list;
 pub use process::{LoadedFile, Memory, executable, memory, shared_libraries};
+pub(crate) use processor::is_virtual;
 pub use processor::{Processor, processor};
 pub(crate) use sharing::share_an_instance;
 pub use system::{boot_id, host_name, kernel_release};

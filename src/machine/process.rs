@@ -3,7 +3,8 @@
 use super::files::{kibibytes, unreadable};
 use crate::sync::fork_guard;
 pub use crate::sys::loader::LoadedFile;
-use crate::sys::loader::{loaded_files, page_size};
+use crate::sys::loader::loaded_files;
+use crate::sys::page_size;
 use crate::{Error, ErrorKind, Result};
 
 /// The running program.
@@ -80,6 +81,6 @@ pub fn memory() -> Result<Memory> {
         stack: get("VmStk")?,
         locked: get("VmLck")?,
         page_tables: get("VmPTE")?,
-        page_size: page_size(),
+        page_size: page_size() as u64,
     })
 }

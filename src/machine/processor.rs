@@ -55,6 +55,19 @@ pub fn processor() -> Result<&'static Processor> {
     })
 }
 
+/// Whether an x86 CPU says that it runs under a hypervisor. Bare metal answers without reading a file.
+pub fn is_virtual() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        const HYPERVISOR: u32 = 1 << 31;
+        static SAYS_SO: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+        *crate::sync::lazy::remembered(&SAYS_SO, || raw_cpuid::cpuid!(1).ecx & HYPERVISOR != 0)
+            && processor().map_or(true, |cpu| cpu.hypervisor.is_some())
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 impl Processor {
     fn from_cpuinfo(text: &str) -> Self {
         let number = |key| match field(text, key)?.split_once("0x") {

@@ -11,5 +11,5 @@ mod trial;
 pub use encoding::{Domain, Encoding, Role, Spelling, Unit};
 pub use group::{Counter, Group, Mode, Site};
 pub use overflows::{Log, Overflows};
-pub use refusal::{missing_pmu, paranoid_level, probe, watchdog_is_on};
+pub use refusal::{missing_pmu, paranoid_level, probe, stays_at_zero, watchdog_is_on};
 pub use trial::{fits, most_copies, prove, run_together};

@@ -8,7 +8,7 @@ use perf_event_open_sys::bindings;
 use super::group::attributes;
 use super::{Counter, Domain, Encoding, Group, Mode, Role, Site, Unit};
 use crate::sync::fork_guard;
-use crate::sys::perf_event::Descriptor;
+use crate::sys::perf_event::{Buffer, Descriptor};
 use crate::{Error, ErrorKind, Result};
 
 /// `kernel.perf_event_paranoid`, if the kernel has perf_event and `/proc` is mounted.
@@ -35,6 +35,21 @@ fn open_alone(site: Site, counter: Counter) -> Result<()> {
     let _no_fork = fork_guard::enter();
     let counters: Vec<_> = counter.required_leader().into_iter().chain([counter]).collect();
     Group::open(site, Mode::default(), &counters).map(drop)
+}
+
+/// Whether this event runs over some loads and branches on the calling thread, and counts nothing.
+pub fn stays_at_zero(unit: Unit, encoding: Encoding) -> Result<bool> {
+    let counter = Counter::new(unit, encoding, Domain::USER);
+    let group =
+        Group::open(Site::here(unit), Mode { pinned: true, ..Mode::default() }, &[counter])?;
+    let did_not_run = || Error::new(ErrorKind::System, "the trial had no turn on the counters");
+    group.start().map_err(|_| did_not_run())?;
+    (0..100).for_each(|round| _ = std::hint::black_box(round));
+    group.stop().map_err(|_| did_not_run())?;
+    match group.read(&mut Buffer::new()) {
+        Ok(&mut [_, 1..=u64::MAX, count]) => Ok(count == 0),
+        _ => Err(did_not_run()),
+    }
 }
 
 /// The error to give for hardware events, if the kernel has no core PMU at all.
@@ -124,6 +139,13 @@ pub fn explain(error: &io::Error, site: Site, counter: &Counter, beside: &[Count
             format!("no running process or thread has the id {}", site.task.unwrap_or(0)),
         ),
         libc::EBUSY => return counters_taken(),
+        libc::ENXIO => (
+            ErrorKind::Unavailable,
+            format!(
+                "this event ({event}) needs a register that the kernel cannot reach, as is usual in \
+                 a virtual machine for off-core, load-latency and frontend events; run on bare metal"
+            ),
+        ),
         // The kernel says the same for a malformed event and for a full group.
         libc::EINVAL | libc::ENOSPC if !beside.is_empty() && beside != counter.required_leader().as_slice() => {
             return open_alone(site, *counter).err().unwrap_or_else(counters_full);
@@ -143,13 +165,9 @@ pub fn explain(error: &io::Error, site: Site, counter: &Counter, beside: &[Count
             if let Some(no_pmu) = site.unit.is_core().then(missing_pmu).flatten() {
                 return no_pmu;
             }
-            (
-                ErrorKind::Unavailable,
-                format!(
-                    "the kernel cannot count this event ({event}) on this CPU; papi_avail -a and \
-                     papi_native_avail list those that it can"
-                ),
-            )
+            let text = format!("the kernel cannot count this event ({event}) on this CPU");
+            return Error::new(ErrorKind::Unavailable, text)
+                .with_cure("papi_avail -a and papi_native_avail list those that it can");
         }
         _ => (ErrorKind::System, format!("perf_event_open failed for {event}: {error}")),
     };

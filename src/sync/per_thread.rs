@@ -1,4 +1,4 @@
-//! Values for each thread, on pthread keys. Unlike `thread_local!`, a key never allocates in a signal
+//! Values for each thread, on pthread keys. Unlike `thread_local!`, a key can be read in a signal
 //! handler, and the main thread's value is still there for `atexit` handlers.
 
 use std::ffi::c_void;
@@ -44,13 +44,15 @@ impl Key {
         self.existing().map_or(std::ptr::null(), |key| unsafe { libc::pthread_getspecific(key) })
     }
 
-    /// False if the process has run out of keys or memory.
-    #[inline]
-    pub fn set(&self, value: *const c_void) -> bool {
-        self.get() == value || self.replace(value)
+    /// glibc has room for the first 32 keys in each thread, and allocates it for any other when that
+    /// is first set.
+    #[cfg(feature = "capi")]
+    pub fn can_be_set_without_allocating(&self) -> bool {
+        self.existing().is_some_and(|key| key < 32 || !self.get().is_null())
     }
 
-    fn replace(&self, value: *const c_void) -> bool {
+    /// False if the process has run out of keys or memory.
+    pub fn set(&self, value: *const c_void) -> bool {
         let key = self.existing().or_else(|| self.create());
         // SAFETY: the key is never deleted.
         key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, value) } == 0)
@@ -83,17 +85,6 @@ impl<T: EndsWithThread> PerThread<T> {
             Arc::increment_strong_count(stored);
             Arc::from_raw(stored)
         })
-    }
-
-    /// As `get`, without the cost of counting a reference.
-    ///
-    /// # Safety
-    /// The result must be dropped before this thread calls `set`, or ends.
-    #[cfg(feature = "capi")]
-    #[inline]
-    pub unsafe fn peek(&self) -> Option<&T> {
-        // SAFETY: the key holds null or a pointer from `Arc::into_raw`, whose count it keeps till then.
-        unsafe { self.0.get().cast::<T>().as_ref() }
     }
 
     /// False if the process has run out of keys or memory.

@@ -20,16 +20,8 @@ static WATCHING_FORKS: AtomicBool = AtomicBool::new(false);
 
 impl UserLock {
     /// The lock with this number, if there is one.
-    #[inline]
     pub fn numbered(number: usize) -> Option<&'static Self> {
         LOCKS.get(number)
-    }
-
-    /// Takes the lock if that needs no waiting and no preparation.
-    #[inline]
-    pub fn acquire_at_once(&self) -> bool {
-        WATCHING_FORKS.load(Acquire)
-            && self.holder.compare_exchange(NOBODY, thread::handle(), Acquire, Relaxed).is_ok()
     }
 
     /// Waits for the lock and takes it. Returns false at once if this thread holds it already.
@@ -40,7 +32,7 @@ impl UserLock {
             unsafe { libc::pthread_atfork(None, None, Some(open_in_child)) };
             WATCHING_FORKS.store(true, Release);
         }
-        while !self.acquire_at_once() {
+        while self.holder.compare_exchange(NOBODY, thread::handle(), Acquire, Relaxed).is_err() {
             if self.holder.load(Relaxed) == thread::handle() {
                 return false;
             }
@@ -57,7 +49,6 @@ impl UserLock {
     }
 
     /// Releases the lock if this thread holds it. Returns false if another thread does.
-    #[inline]
     pub fn release(&self) -> bool {
         let holder = self.holder.load(Relaxed);
         if holder != thread::handle() {

@@ -115,9 +115,3 @@ unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, visitor: *mu
     visitor(name, &segments.collect::<Vec<_>>());
     0
 }
-
-/// The size of a page, in bytes.
-pub fn page_size() -> u64 {
-    // SAFETY: getauxval takes no pointers.
-    unsafe { libc::getauxval(libc::AT_PAGESZ) }
-}

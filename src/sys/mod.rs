@@ -4,8 +4,6 @@ pub mod clock;
 pub mod environment;
 pub mod files;
 pub mod fork;
-#[cfg(feature = "cli")]
-pub mod kernels;
 pub mod lifetime;
 pub mod loader;
 pub mod perf_event;
@@ -22,3 +20,9 @@ pub mod thread;
 pub mod timer;
 pub mod user_page;
 pub mod vector;
+
+/// The size of a page, in bytes.
+pub fn page_size() -> usize {
+    // SAFETY: getauxval takes no pointers.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}

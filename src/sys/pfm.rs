@@ -3,11 +3,11 @@
 //! A newer libpfm4 has enum values that the bindings lack, so the records are declared here with
 //! integers in their place.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
+use libloading::Library;
 use perf_event_open_sys::bindings::perf_event_attr;
 use pfm_sys::{PFM_ERR_INVAL, PFM_PLM0, PFM_PLM3, PFM_SUCCESS};
 use pfm_sys::{pfm_attr_ctrl_t, pfm_attr_t, pfm_os_t, pfm_pmu_type_t};
@@ -98,16 +98,10 @@ macro_rules! functions {
             }
 
             /// # Safety
-            /// `library` is a handle from dlopen, of a libpfm4 if it has these symbols.
-            unsafe fn of(library: *mut c_void) -> Option<Self> {
-                Some(Self {
-                    // SAFETY: the name ends with a NUL, and libpfm4 keeps its prototypes.
-                    $($name: unsafe {
-                        let name = concat!(stringify!($name), "\0").as_ptr().cast();
-                        type Function = unsafe extern "C" fn($($argument),*) -> $result;
-                        std::mem::transmute::<*mut c_void, Option<Function>>(libc::dlsym(library, name))?
-                    },)*
-                })
+            /// `library` is a libpfm4 if it has these symbols.
+            unsafe fn of(library: &'static Library) -> Option<Self> {
+                // SAFETY: libpfm4 keeps its prototypes.
+                Some(Self { $($name: *unsafe { library.get(stringify!($name).as_bytes()) }.ok()?,)* })
             }
         }
     };
@@ -187,7 +181,8 @@ pub fn encodes_any_cpu() -> bool {
 /// libpfm4 reads its own variables with plain `getenv`, and cannot be told to ignore them.
 fn check_variables() -> Result<()> {
     let mut untrusted = environment::is_untrusted().then(std::env::vars_os).into_iter().flatten();
-    let Some((name, _)) = untrusted.find(|(name, _)| name.as_bytes().starts_with(b"LIBPFM_"))
+    let Some((name, _)) =
+        untrusted.find(|(name, _)| name.as_encoded_bytes().starts_with(b"LIBPFM_"))
     else {
         return Ok(());
     };
@@ -217,15 +212,13 @@ fn load() -> Result<Functions> {
 }
 
 fn open(path: &Path) -> Result<Functions> {
-    let refuse = |cause: &str| Error::new(ErrorKind::BadFile, format!("{VARIABLE}: {cause}"));
-    let name = CString::new(path.as_os_str().as_bytes()).map_err(|_| refuse("it holds a NUL"))?;
-    // SAFETY: the name ends with a NUL. The library is the user's own choice, and stays loaded.
+    let refuse = |cause: String| Error::new(ErrorKind::BadFile, cause).about(VARIABLE);
+    // SAFETY: the library is the user's own choice, and stays loaded.
     unsafe {
-        let library = libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL);
-        if library.is_null() {
-            return Err(refuse(text(libc::dlerror())));
-        }
-        Functions::of(library).ok_or_else(|| refuse(&format!("{} is no libpfm4", path.display())))
+        let library = libloading::os::unix::Library::open(Some(path), libc::RTLD_NOW);
+        let library = library.map_err(|error| refuse(error.to_string()))?;
+        Functions::of(Box::leak(Box::new(library.into())))
+            .ok_or_else(|| refuse(format!("{} is no libpfm4", path.display())))
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
-use super::fork;
+use super::{fork, page_size};
 
 /// A control page and the data pages after it. Positions count bytes and never wrap.
 ///
@@ -94,9 +94,4 @@ impl Drop for RingBuffer {
             unsafe { libc::munmap(self.start.as_ptr().cast(), page_size() + self.size) };
         }
     }
-}
-
-pub fn page_size() -> usize {
-    // SAFETY: getauxval takes no pointers.
-    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 /// A number other than 0 that no other living thread has: the thread pointer, which unlike
 /// `pthread_self` costs no call.
-#[inline(always)]
+#[inline]
 pub fn handle() -> usize {
     let pointer;
     // SAFETY: each ABI keeps the thread pointer there, and pthread_self has no preconditions.

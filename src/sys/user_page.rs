@@ -6,8 +6,8 @@ use std::{io, iter};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
+use super::page_size;
 use super::perf_event::Descriptor;
-use super::ring_buffer::page_size;
 use crate::sync::fork_guard;
 use crate::sync::identity::Identity;
 

@@ -1,7 +1,5 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
-#![forbid(unsafe_code)]
-
 mod doctor;
 mod event;
 mod exec;

@@ -147,10 +147,7 @@ pub fn omit(omitted: &mut Vec<Omission>, name: &str, reason: impl ToString) {
 
 /// An error's text without the name of the event that it begins with.
 pub fn cause(error: &papirus::Error) -> &str {
-    match error.text().split_once(": ") {
-        Some((name, cause)) if !name.contains(' ') => cause,
-        _ => error.text(),
-    }
+    error.cause()
 }
 
 impl std::fmt::Display for Omission {

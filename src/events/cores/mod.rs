@@ -1,5 +1,6 @@
 //! The kinds of core in a machine: one, or several on a hybrid.
 
+mod filter;
 pub mod identity;
 pub mod roles;
 pub mod sysfs;

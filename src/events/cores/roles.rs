@@ -128,6 +128,7 @@ impl CoreType {
                 (encoding.kind, encoding.config[0]) = (PERF_TYPE_HARDWARE, event.into());
             }
         }
+        self.expect_unfiltered(&encoding)?;
         if let (Unit::CoreType { pmu, .. }, PERF_TYPE_HARDWARE | PERF_TYPE_HW_CACHE) =
             (self.unit, encoding.kind)
         {

@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use perf_event_open_sys::bindings::*;
 
 use super::generic;
-use crate::Result;
 use crate::events::cores::on_each;
 use crate::events::cores::{CoreType, generic_table};
 use crate::events::meaning::{Derivation, Derived, Meaning, Resolved};
@@ -17,6 +16,7 @@ use crate::sys::{environment, vector};
 use crate::tables::{
     self, Accuracy, Code, Count, Counter, Definition, FlopClass, Precision, PresetInfo, Width,
 };
+use crate::{ErrorKind, Result};
 
 /// Every preset, by its index.
 pub fn infos() -> &'static [PresetInfo] {
@@ -80,31 +80,36 @@ impl CoreType {
 
     /// How it counts a preset or a FLOP class, or why it does not.
     pub fn count(&self, name: &str, allow_estimates: bool) -> Result<&Count> {
-        let refuse = |reason: &str, cure: String| match self.title() {
-            Ok(title) => self.lacks(format!("not on {title}: {reason}{cure}")),
-            Err(error) => error,
+        let refuse = |reason: &str, cure: Option<String>| {
+            let error = self.title().map(|title| self.lacks(format!("not on {title}: {reason}")));
+            match (error, cure) {
+                (Ok(error), Some(cure)) if error.kind() == ErrorKind::Unavailable => {
+                    error.with_cure(cure)
+                }
+                (Ok(error) | Err(error), _) => error,
+            }
         };
         let definition = self.table()?.preset(name).or_else(|| generic_table().preset(name));
         let count = match (definition, self.flop_class(name)?) {
             (Some(Definition::Counted(count)), _) => count,
             (Some(Definition::Refused { reason, alternative }), _) => {
-                let cure = alternative.map(|name| format!("; the nearest is {}", self.aim(name)));
-                return Err(refuse(reason, cure.unwrap_or_default()));
+                let cure = alternative.map(|name| format!("the nearest is {}", self.aim(name)));
+                return Err(refuse(reason, cure));
             }
             (None, Some(class)) => &class.operations,
             (None, None) => {
-                let cure = "; papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
+                let cure = "papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
                             define more";
-                return Err(refuse("no event is known to count it", cure.into()));
+                return Err(refuse("no event is known to count it", Some(cure.into())));
             }
         };
         if count.accuracy == Accuracy::Estimate
             && !allow_estimates
             && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
         {
-            let cure = "; set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
+            let cure = "set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
             let reason = format!("it is only an estimate. {}", count.note.trim_end_matches('.'));
-            return Err(refuse(&reason, cure.into()));
+            return Err(refuse(&reason, Some(cure.into())));
         }
         Ok(count)
     }

@@ -132,9 +132,10 @@ fn list(args: &Args, out: &mut Out) -> Result<()> {
             if args.detail {
                 print_detail(preset, note, out)?;
             } else {
-                // A refusal's cure follows its last semicolon, and is left to -e.
-                let cause = note.rsplit_once("; ").filter(|_| !preset.is_available());
-                preset.print_row(!args.only_available(), cause.map_or(note, |cut| cut.0), out)?;
+                // A refusal's cure is left to -e.
+                let refusal = preset.refusal.as_ref().filter(|_| !note.is_empty());
+                let note = refusal.map_or(note, papirus::Error::bare_cause);
+                preset.print_row(!args.only_available(), note, out)?;
             }
         }
         Ok(())

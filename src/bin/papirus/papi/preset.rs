@@ -47,9 +47,7 @@ impl Preset {
 
     /// Why it is refused, or else its accuracy and what a user should know.
     pub fn note(&self) -> String {
-        let Some(refusal) = &self.refusal else { return self.event.remarks() };
-        let text = refusal.text();
-        text.strip_prefix(&format!("{}: ", self.event)).unwrap_or(text).into()
+        self.refusal.as_ref().map_or_else(|| self.event.remarks(), |refusal| refusal.cause().into())
     }
 
     /// One row under [`print_heading`].

@@ -4,9 +4,9 @@ use std::num::NonZeroU64;
 
 use anyhow::{Context, Result, ensure};
 use papirus::events::CoreType;
-use papirus::kernels::{self, Arithmetic, FreshPages, Matrices};
 use papirus::tables::{Precision, Width};
 
+use super::known_work::{self, Arithmetic, FreshPages, Matrices};
 use crate::flops::class_name;
 use crate::saved::{Group, Size};
 
@@ -75,22 +75,23 @@ pub fn all(core: &CoreType, size: Size) -> Vec<Case> {
     let faults = "perf::PAGE-FAULTS".into();
     let mut cases = vec![case(Group::Faults, "fresh pages", Work::Pages, pages, faults, pages)];
 
-    let (work, expected) = (Work::Loop(kernels::instructions), kernels::INSTRUCTIONS_PER_ROUND);
+    let (work, expected) =
+        (Work::Loop(known_work::instructions), known_work::INSTRUCTIONS_PER_ROUND);
     let event = core.aim("PAPI_TOT_INS");
     cases.push(case(Group::Instructions, "integer loop", work, rounds, event, rounds * expected));
 
-    let (taken, not_taken) = (kernels::TAKEN_PER_ROUND, kernels::NOT_TAKEN_PER_ROUND);
+    let (taken, not_taken) = (known_work::TAKEN_PER_ROUND, known_work::NOT_TAKEN_PER_ROUND);
     for (event, expected) in [
         ("PAPI_BR_INS", taken + not_taken),
         ("PAPI_BR_CN", taken + not_taken),
         ("PAPI_BR_TKN", taken),
         ("PAPI_BR_NTK", not_taken),
     ] {
-        let (work, event) = (Work::Loop(kernels::branches), core.aim(event));
+        let (work, event) = (Work::Loop(known_work::branches), core.aim(event));
         cases.push(case(Group::Branches, "branch loop", work, rounds, event, rounds * expected));
     }
 
-    for kernel in kernels::ARITHMETIC {
+    for kernel in known_work::ARITHMETIC {
         let (name, work) = (describe(kernel), Work::Arithmetic(kernel));
         let operations = arithmetic_rounds * kernel.operations_per_round();
         for (event, counts_it) in events_for(kernel, core) {

@@ -1,6 +1,7 @@
 //! `papirus validate`: counts work whose counts are known.
 
 mod cases;
+mod known_work;
 mod view;
 
 use std::process::ExitCode;
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use papirus::events::{self, CoreType};
 use papirus::tables::Accuracy;
-use papirus::{Event, EventSet, kernels, machine};
+use papirus::{Event, EventSet, machine};
 
 use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
@@ -73,7 +74,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn validate(core: &CoreType, args: &Args) -> Result<ValidatedCore> {
     let mut cases = cases::all(core, args.size);
     cases.retain(|case| args.groups.is_empty() || args.groups.contains(&case.group));
-    let placed = core.cpus().map_or(Ok(()), kernels::stay_on);
+    let placed = core.cpus().map_or(Ok(()), known_work::stay_on);
     let mut result = ValidatedCore {
         core_type: core.name().into(),
         cpu_id: core.id()?.map(|id| id.to_string()),

@@ -1,6 +1,8 @@
 //! Work whose counts are known, for `papirus validate`. It is written in assembly, so that no
 //! compiler changes the counts.
 
+#![allow(unsafe_code)]
+
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
@@ -12,7 +14,7 @@ use std::{io, ptr};
 
 pub use arch::{ARITHMETIC, branches, instructions};
 
-use crate::tables::{Precision, Width};
+use papirus::tables::{Precision, Width};
 
 /// The instructions in one round of [`instructions`].
 pub const INSTRUCTIONS_PER_ROUND: u64 = 10;
@@ -57,7 +59,7 @@ impl Arithmetic {
             Width::Bits128 => 128,
             Width::Bits256 => 256,
             Width::Bits512 => 512,
-            Width::Scalable => super::vector::sve_bits(),
+            Width::Scalable => papirus::machine::sve_bits(),
             _ => self.lane_bits(),
         };
         ACCUMULATORS as u64 * u64::from(bits / self.lane_bits()) * (1 + u64::from(self.fused))

@@ -4,7 +4,7 @@ use std::arch::{asm, is_x86_feature_detected};
 use std::num::NonZeroU64;
 
 use super::{Arithmetic, Sums, Vector};
-use crate::tables::{Precision, Width};
+use papirus::tables::{Precision, Width};
 
 /// Rounds of integer instructions.
 pub fn instructions(rounds: NonZeroU64) {
