@@ -67,6 +67,7 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         counters: file.counters.ok_or("it needs counters")?,
         presets,
         flops,
+        stand_ins: each(&file.stand_ins, |name, entry| stand_in(name, &entry.0, &scope, &events))?,
         integer_work: keep(file.integer_work.as_ref().ok_or("it needs integer_work")?),
         sampled_only: file.sampled_only.clone().unwrap_or_default(),
         topdown: each(methods, |_, entry| method(entry, &scope, vendor))?,
@@ -115,6 +116,21 @@ fn flop_class<'a>(class: &str, entry: &'a FormulaEntry, scope: &Scope<'a>) -> Ch
     let words = toml::Value::from(class.split(' ').collect::<Vec<_>>());
     let (precision, width) = words.try_into().map_err(|error| error.to_string())?;
     Ok(FlopClass { precision, width, operations: scope.count(entry)? })
+}
+
+fn stand_in<'a>(
+    name: &str,
+    entry: &'a FormulaEntry,
+    scope: &Scope<'a>,
+    events: &[Event],
+) -> Checked<(u64, Vec<(i64, u64)>)> {
+    let raw = |code| match code {
+        super::schema::Code::Raw { config, config1: 0 } => Ok(config),
+        _ => Err("only plain raw codes can stand in, or be stood in for".to_owned()),
+    };
+    let terms = scope.count(entry)?.terms.into_iter();
+    let terms = terms.map(|term| Ok((term.weight, raw(term.counter.code)?)));
+    Ok((raw(events::find(events, name)?.code)?, terms.collect::<Checked<_>>()?))
 }
 
 fn method<'a>(entry: &'a MethodEntry, scope: &Scope<'a>, vendor: Vendor) -> Checked<Method> {

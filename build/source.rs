@@ -40,6 +40,7 @@ pub struct CpuFile {
     pub formulas: Map<Short<String, FormulaEntry>>,
     pub presets: Map<Short<String, FormulaEntry>>,
     pub flops: Map<Short<String, FormulaEntry>>,
+    pub stand_ins: Map<Short<String, FormulaEntry>>,
     pub errata: Map<ErratumEntry>,
 }
 
@@ -244,6 +245,7 @@ impl CpuFile {
             formulas: joined(base.formulas, self.formulas),
             presets: joined(base.presets, self.presets),
             flops: joined(base.flops, self.flops),
+            stand_ins: joined(base.stand_ins, self.stand_ins),
             errata: joined(base.errata, self.errata),
             ..self
         }

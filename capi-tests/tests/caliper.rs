@@ -38,7 +38,10 @@ fn long_regions_and_ones_entered_a_thousand_times_get_their_shares() {
         [(SPR, "percentages"), (SPR, "slots"), ("haswell", "haswell"), ("haswell", "haswell-all")]
     {
         let run = program.run().model(cpu).env("PMU_MODEL_WATCHDOG", "1");
-        assert_eq!(run.arg(pattern).ok().stderr, "");
+        // Haswell's events take turns, and most of the short regions fall between two.
+        let stderr = run.arg(pattern).ok().stderr;
+        assert!(stderr.lines().all(|line| cpu != SPR && line.contains("too short")), "{stderr}");
+        assert!(stderr.lines().count() <= 1, "{stderr}");
     }
     for cpu in ["ice-lake", "zen4"] {
         program.run().model(cpu).env("TAKES_TURNS", "1").arg("percentages").ok();

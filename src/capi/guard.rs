@@ -17,14 +17,12 @@ pub trait Success {
 }
 
 impl Success for () {
-    #[inline(always)]
     fn code(self) -> c_int {
         PAPI_OK
     }
 }
 
 impl Success for c_int {
-    #[inline(always)]
     fn code(self) -> c_int {
         self
     }
@@ -37,7 +35,6 @@ pub fn call<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
 }
 
 /// As [`quick`], for an entry point that returns no code. A failure gives `None`.
-#[inline(always)]
 pub fn quick_for<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
     let mut value = None;
     quick(|| body().map(|given| value = Some(given)));
@@ -46,7 +43,6 @@ pub fn quick_for<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
 
 /// Runs a body that does neither, or that enters a section where it does. This part is safe in a
 /// signal handler.
-#[inline(always)]
 pub fn quick<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
     catch_unwind(AssertUnwindSafe(|| body().map_or_else(Failure::record, T::code)))
         .unwrap_or_else(|_| panicked())
@@ -58,7 +54,6 @@ fn panicked() -> c_int {
         .record()
 }
 
-#[inline(always)]
 pub fn null_pointer() -> Failure {
     fixed_failure!(PAPI_EINVAL, "a pointer argument is NULL; pass the address of a variable")
 }
@@ -67,7 +62,6 @@ pub fn null_pointer() -> Failure {
 ///
 /// # Safety
 /// It must be null, or point to a `T` that nothing else uses during the call.
-#[inline(always)]
 pub unsafe fn variable<'a, T>(pointer: *mut T) -> Outcome<&'a mut T> {
     // SAFETY: the caller's promise.
     unsafe { pointer.as_mut() }.ok_or_else(null_pointer)
@@ -77,7 +71,6 @@ pub unsafe fn variable<'a, T>(pointer: *mut T) -> Outcome<&'a mut T> {
 ///
 /// # Safety
 /// `pointer` must be null, or point to `length` elements that nothing else uses during the call.
-#[inline(always)]
 pub unsafe fn array<'a, T>(pointer: *mut T, length: usize) -> Outcome<&'a mut [T]> {
     if pointer.is_null() {
         return Err(null_pointer());
@@ -90,7 +83,6 @@ pub unsafe fn array<'a, T>(pointer: *mut T, length: usize) -> Outcome<&'a mut [T
 ///
 /// # Safety
 /// `pointer` must be null, or point to a string that lasts through the call.
-#[inline(always)]
 pub unsafe fn text<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
     if pointer.is_null() {
         return Err(null_pointer());

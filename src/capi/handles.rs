@@ -9,11 +9,10 @@ use std::sync::{Mutex, MutexGuard};
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
-use crate::eventset::Echo;
-use crate::sync::handle_table::{Held, Refused, SLOT_LIMIT, Shared, Slots};
+use crate::sync::handle_table::{HANDLE_LIMIT, HandleTable, Held, Refused, Shared};
 use crate::sync::{fork_guard, mutex};
 
-static SETS: Slots<Set> = Slots::new();
+static SETS: HandleTable<Set> = HandleTable::new();
 
 struct Handles {
     /// Those in use, each after the serial number of the thread that created its set.
@@ -45,15 +44,8 @@ fn explain(refused: Refused) -> Failure {
 }
 
 /// The set, for a call that counts or looks. Safe in a signal handler.
-#[inline(always)]
 pub fn share(handle: c_int) -> Outcome<Shared<'static, Set>> {
     SETS.share(handle as u32 as usize).map_err(explain)
-}
-
-/// As [`share`] in the fewest instructions. `None` means only that it takes `share` to tell.
-#[inline(always)]
-pub fn share_at_once(handle: c_int) -> Option<Shared<'static, Set>> {
-    SETS.share_at_once(handle as u32 as usize)
 }
 
 /// The set, unless it is being changed, which it is only when stopped or about to be destroyed. A signal
@@ -62,28 +54,9 @@ pub fn share_unless_held(handle: c_int) -> Option<Shared<'static, Set>> {
     SETS.share_unless_held(handle as u32 as usize)
 }
 
-/// What has been noted about the set since it was last held.
-#[inline(always)]
-pub fn note(handle: c_int, place: usize) -> Option<c_int> {
-    SETS.note(handle as u32 as usize, place)
-}
-
-#[inline(always)]
-fn echo(handle: c_int) -> Option<Echo> {
-    SETS.sign(handle as u32 as usize).map(Echo)
-}
-
-/// Whether the set is counting, without sharing it.
-#[inline(always)]
-pub fn is_running(handle: c_int) -> bool {
-    echo(handle).is_some_and(Echo::is_running)
-}
-
 /// The set, for a call that changes it.
 pub fn hold(handle: c_int) -> Outcome<Held<'static, Set>> {
-    let mut set = SETS.hold(handle as u32 as usize).map_err(explain)?;
-    set.events.echo = echo(handle);
-    Ok(set)
+    SETS.hold(handle as u32 as usize).map_err(explain)
 }
 
 /// The set, for a change that is allowed only while it is stopped. A running set is never held, so
@@ -101,8 +74,8 @@ pub fn create(set: Set) -> Outcome<c_int> {
     let number = {
         let mut handles = handles();
         let number = handles.returned.pop().map_or(handles.taken.len(), |lowest| lowest.0);
-        if number == SLOT_LIMIT {
-            let text = format!("{SLOT_LIMIT} event sets exist already; destroy those not needed");
+        if number == HANDLE_LIMIT {
+            let text = format!("{HANDLE_LIMIT} event sets exist already; destroy those not needed");
             return Err(Failure::new(PAPI_ENOMEM, text));
         }
         handles.taken.insert((set.creator, number));
@@ -138,8 +111,5 @@ pub fn destroy_those_of(creators: RangeInclusive<u64>) {
 /// A child must not keep its parent's counters alive, nor close their numbers after reusing them.
 fn leave_all_to_parent() {
     // SAFETY: a new child has one thread, and it is in `fork`.
-    unsafe { SETS.forget_users() };
-    for mut set in SETS.numbers().filter_map(|number| SETS.hold(number).ok()) {
-        set.leave_to_parent();
-    }
+    unsafe { SETS.take_over() }.for_each(|mut set| set.leave_to_parent());
 }

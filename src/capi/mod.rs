@@ -6,7 +6,6 @@ pub(crate) mod components;
 pub(crate) mod consts;
 pub(crate) mod counting;
 pub(crate) mod events;
-pub(crate) mod facts;
 pub(crate) mod guard;
 pub(crate) mod handles;
 pub(crate) mod high_level;

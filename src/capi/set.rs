@@ -1,6 +1,7 @@
 //! An event set as PAPI sees it: an [`EventSet`] bound to one component, with PAPI's own options.
 
 use std::ffi::c_int;
+use std::sync::atomic::AtomicU64;
 
 use super::consts::*;
 use super::options::defaults;
@@ -94,6 +95,8 @@ pub struct Set {
     pub creator: u64,
     /// Caliper made it, for top-down shares.
     pub is_averaged: bool,
+    /// What `PAPI_thread_id` gave on the thread that last started it.
+    pub starter_id: AtomicU64,
 }
 
 impl Set {
@@ -104,12 +107,12 @@ impl Set {
             binding: None,
             leftover_state: 0,
             is_averaged: false,
+            starter_id: AtomicU64::new(0),
             creator,
         }
     }
 
     /// `PAPI_ENOCMP` until the set has a component.
-    #[inline(always)]
     pub fn binding(&self) -> Outcome<&Binding> {
         self.binding.as_ref().ok_or_else(|| {
             fixed_failure!(
@@ -127,9 +130,12 @@ impl Set {
         Ok(())
     }
 
-    /// Its state bits, apart from running or stopped.
-    pub fn modes(&self) -> c_int {
-        self.sampling_state() | self.binding.map_or(self.leftover_state, |binding| binding.state())
+    /// Its state bits.
+    pub fn state(&self) -> c_int {
+        let motion = if self.events.is_running() { PAPI_RUNNING } else { PAPI_STOPPED };
+        motion
+            | self.sampling_state()
+            | self.binding.map_or(self.leftover_state, |binding| binding.state())
     }
 
     /// Binds the set. Whether its defaults are allowed shows when an event is added.

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome};
-use super::{caliper, facts, guard, handles, init, threads};
+use super::{caliper, guard, handles, init, threads};
 use crate::EVENT_LIMIT;
 use crate::events::{Component, Event};
 
@@ -86,7 +86,7 @@ pub extern "C" fn PAPI_assign_eventset_component(set: c_int, component_index: c_
 /// The index of a set's component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_eventset_component(set: c_int) -> c_int {
-    guard::quick(|| facts::component(set))
+    guard::quick(|| Ok(handles::share(set)?.binding()?.component.index() as c_int))
 }
 
 fn check_code(set: c_int, code: c_int) -> Outcome {
@@ -216,7 +216,13 @@ pub unsafe extern "C" fn PAPI_remove_events(set: c_int, codes: *mut c_int, numbe
 /// How many events a set has.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_events(set: c_int) -> c_int {
-    guard::quick(|| facts::events_measured(set))
+    guard::quick(|| {
+        let set = handles::share(set)?;
+        if set.is_averaged {
+            caliper::require_measured(&set.events)?;
+        }
+        Ok(set.events.len() as c_int)
+    })
 }
 
 /// Writes at most `*number` of a set's codes, and sets `*number` to how many it wrote. With `*number`
@@ -255,7 +261,7 @@ pub unsafe extern "C" fn PAPI_state(set: c_int, status: *mut c_int) -> c_int {
     guard::quick(|| {
         // SAFETY: the caller's contract.
         let status = unsafe { guard::variable(status) }?;
-        *status = facts::state(set)?;
+        *status = handles::share(set)?.state();
         Ok(())
     })
 }

@@ -3,13 +3,19 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::Options;
+use super::{Options, errors};
 use crate::{Result, StaticResult};
 
 /// Something that can be asked for values by their codes.
 pub trait Device: Any + Sync + Debug {
     /// Prepares to read the values with these codes. It may be slow: `fork` does not wait for it.
     fn open(&self, codes: &[u64], options: &Options) -> Result<Box<dyn DeviceCounters>>;
+
+    /// Whether its counters zero their own counts at a start and a reset. The set then keeps no
+    /// baselines for them, and reads them only when its caller does, also after a stop.
+    fn zeroes_itself(&self) -> bool {
+        false
+    }
 }
 
 /// The values that one set reads from one [`Device`].
@@ -26,6 +32,16 @@ pub trait DeviceCounters: Send + Sync + Debug {
 
     /// Writes each value as it is now, in the order of the codes. A count may begin anywhere.
     fn read(&self, values: &mut [u64]) -> StaticResult;
+
+    /// Called at each reset, if the device [zeroes itself](Device::zeroes_itself).
+    fn reset(&self) -> StaticResult {
+        Ok(())
+    }
+
+    /// Sets each value, in the order of the codes.
+    fn write(&self, _values: &[u64]) -> StaticResult {
+        Err(&errors::UNWRITABLE)
+    }
 }
 
 /// How a value behaves over time, and how its 64 bits are read.
@@ -74,7 +90,6 @@ pub struct Probe {
 
 impl Probe {
     /// Whether both are read from one device. Devices of no size may share an address.
-    #[allow(dead_code)]
     pub(super) fn shares_device_with(&self, other: &Self) -> bool {
         let type_of = |device: &dyn Any| device.type_id();
         std::ptr::addr_eq(self.device, other.device)

@@ -1,8 +1,9 @@
 //! What a set counts, and how.
 
+use std::path::Path;
 use std::sync::OnceLock;
 
-use crate::perf::Domain;
+use crate::perf::{Domain, Site};
 use crate::sync::lazy::remembered;
 use crate::sys::environment;
 
@@ -20,6 +21,8 @@ pub enum Target {
     ThisProcess,
     /// Whatever runs on the CPU that [`Options::cpu`] names.
     Everything,
+    /// The tasks of the control group with this folder, on the CPU that [`Options::cpu`] names.
+    Cgroup(&'static Path),
 }
 
 /// How a set counts. Change the fields you need and take the rest from `Options::default()`.
@@ -67,6 +70,19 @@ impl Options {
     /// Whether the set counts the starting thread and no other.
     pub(crate) fn is_one_own_thread(&self) -> bool {
         self.target == Target::ThisThread && !self.inherit && !self.from_exec
+    }
+
+    /// Whether the set's groups at `site` are hardware counters that follow some other task.
+    pub(crate) fn counts_other_tasks_at(&self, site: Site) -> bool {
+        site.unit.is_core() && site.task.is_some() && !self.is_one_own_thread()
+    }
+
+    pub(crate) fn follows_tasks(&self) -> bool {
+        !matches!(self.target, Target::Everything | Target::Cgroup(_))
+    }
+
+    pub(crate) fn cgroup(&self) -> Option<&'static Path> {
+        if let Target::Cgroup(folder) = self.target { Some(folder) } else { None }
     }
 }
 

@@ -28,6 +28,7 @@ pub use crate::component::Component;
 pub use crate::sync::lazy::unless_transient;
 pub use catalogue::Entry;
 pub use cores::identity::{Identity, IdentitySource, identity};
+pub(crate) use cores::stand_ins::general_stand_in;
 pub use cores::sysfs::Scale;
 pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};

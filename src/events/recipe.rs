@@ -9,24 +9,12 @@ use std::ops::Range;
 
 use super::ValueType;
 use crate::counting::{Kind, Probe};
+pub use crate::counting::{Part, Sum};
 use crate::formula::Formula;
 use crate::metrics::{Combine, Input, Missing, Outcome, Value};
-use crate::perf::{Encoding, Unit};
 
 /// A visit to a kind of core that gave no value is overlooked up to this part of the whole.
 const NEGLIGIBLE: f64 = 0.005;
-
-/// Weighted counters of one unit. They are kept in one group wherever they fit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Part {
-    /// What counts them.
-    pub unit: Unit,
-    /// Each counter with its weight, which may be negative.
-    pub terms: Vec<(i64, Encoding)>,
-}
-
-/// Parts to add up: one for each core type of a hybrid machine, or each instance of a shared PMU.
-pub type Sum = Vec<Part>;
 
 /// How to compute an event.
 #[derive(Clone, Debug)]

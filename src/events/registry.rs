@@ -1,8 +1,12 @@
 //! Gives each name one code for the life of the process.
 
 use std::hash::BuildHasher;
-use std::sync::{Mutex, PoisonError};
+#[cfg(not(loom))]
+use std::sync::Mutex;
+use std::sync::PoisonError;
 
+#[cfg(loom)]
+use loom::sync::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use super::event::{Definition, Event, NATIVE};
@@ -13,12 +17,26 @@ use crate::{Error, ErrorKind, Result};
 /// The most names that a process may look up. The largest CPUs have some 20,000 with their masks.
 pub const MAX_NAMES: u32 = 200_000;
 
-static BY_SPELLING: Trie<(Box<str>, Event)> = Trie::new();
-static BY_CODE: Trie<Event> = Trie::new();
+#[cfg(not(loom))]
+static NAMES: Names = Names {
+    by_spelling: Trie::new(),
+    by_code: Trie::new(),
+    tally: Mutex::new(Tally { natives: 0, spellings: 0 }),
+};
+#[cfg(loom)]
+loom::lazy_static! {
+    static ref NAMES: Names =
+        Names { by_spelling: Trie::new(), by_code: Trie::new(), tally: Mutex::default() };
+}
 
-/// Held by whoever adds to either trie.
-static TALLY: Mutex<Tally> = Mutex::new(Tally { natives: 0, spellings: 0 });
+struct Names {
+    by_spelling: Trie<(Box<str>, Event)>,
+    by_code: Trie<Event>,
+    /// Held by whoever adds to either trie.
+    tally: Mutex<Tally>,
+}
 
+#[cfg_attr(loom, derive(Default))]
 struct Tally {
     natives: u32,
     spellings: u32,
@@ -26,20 +44,20 @@ struct Tally {
 
 /// The event that was looked up under exactly this text before.
 pub fn by_spelling(text: &str) -> Option<Event> {
-    let found = BY_SPELLING.find(FxBuildHasher.hash_one(text), |(known, _)| **known == *text);
+    let found = NAMES.by_spelling.find(FxBuildHasher.hash_one(text), |(known, _)| **known == *text);
     found.map(|(_, event)| *event)
 }
 
 /// The event that was given this code.
 pub fn by_code(code: u32) -> Option<Event> {
-    BY_CODE.find(code.into(), |_| true).copied()
+    NAMES.by_code.find(code.into(), |_| true).copied()
 }
 
 /// The event of this definition's name; it is created unless another thread or spelling came first.
 /// A definition whose code is [`NATIVE`] gets the next free one.
 pub fn intern(mut definition: Definition) -> Result<Event> {
     let _no_fork = fork_guard::enter();
-    let mut tally = TALLY.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(event) = by_spelling(&definition.name) {
         return Ok(event);
     }
@@ -53,7 +71,7 @@ pub fn intern(mut definition: Definition) -> Result<Event> {
         definition.code |= tally.natives;
     }
     let event = Event::new(Box::leak(Box::new(definition)));
-    BY_CODE.insert(event.code().into(), event);
+    NAMES.by_code.insert(event.code().into(), event);
     file_under(event.name(), event);
     Ok(event)
 }
@@ -61,7 +79,7 @@ pub fn intern(mut definition: Definition) -> Result<Event> {
 /// Makes the next look-up of `text` quick. Past the limit it is merely slow.
 pub fn remember(text: &str, event: Event) {
     let _no_fork = fork_guard::enter();
-    let mut tally = TALLY.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
     if tally.spellings < MAX_NAMES && by_spelling(text).is_none() {
         tally.spellings += 1;
         file_under(text, event);
@@ -69,5 +87,5 @@ pub fn remember(text: &str, event: Event) {
 }
 
 fn file_under(text: &str, event: Event) {
-    BY_SPELLING.insert(FxBuildHasher.hash_one(text), (text.into(), event));
+    NAMES.by_spelling.insert(FxBuildHasher.hash_one(text), (text.into(), event));
 }

@@ -1,6 +1,10 @@
 //! A map that only grows, and is read without a lock or an allocation.
 
+#[cfg(not(loom))]
 use std::sync::OnceLock;
+
+#[cfg(loom)]
+use crate::stand_ins::OnceLock;
 
 /// A hash trie: each node spends two more bits of the hash on choosing a child.
 pub struct Trie<T>(OnceLock<Box<Node<T>>>);
@@ -17,7 +21,6 @@ impl<T> Trie<T> {
     }
 
     /// The first value stored under `hash` that `is_wanted`.
-    #[inline]
     pub fn find(&self, hash: u64, is_wanted: impl Fn(&T) -> bool) -> Option<&T> {
         let (mut node, mut path) = (self.0.get()?, hash);
         while node.hash != hash || !is_wanted(&node.value) {
@@ -39,7 +42,7 @@ impl<T> Trie<T> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
 

@@ -1,39 +1,24 @@
-//! Sets of events that are counted together.
+//! Sets of events: the counters of their inputs, and the recipes that make values of those.
 //!
-//! A change to a set goes through `demand` (which counters?), `plan` and `packing` (which groups?),
-//! `opening` and `wiring`. The calls that count are in `counting` and `switching`.
+//! Changes to a set are here. The calls that count are in `values`.
 
-mod arranging;
-mod counting;
-mod demand;
-mod faults;
-mod ledger;
-mod opening;
-
-mod packing;
-mod phase;
-mod plain;
-mod plan;
+mod inputs;
 mod reading;
-mod scaling;
-mod source;
-mod switching;
-mod wiring;
+mod values;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-pub use crate::counting::{Options, Target};
-pub(crate) use phase::Echo;
 pub use reading::{Evaluator, Reading};
 
-use crate::error::StaticResult;
-use crate::events::Event;
-use crate::perf::{Counter, Group, Overflows, Site};
+use crate::counting::{self, CounterSet, Options, errors};
+use crate::events::{Event, Recipe};
+use crate::perf::{Counter, Encoding, Group, Overflows, Site};
 use crate::sync::fork_guard;
+use crate::sync::identity::Identity;
+use crate::sys::code_pages;
 use crate::{Error, ErrorKind, Result};
-use counting::Counting;
-use demand::Member;
-use ledger::Entry;
+use inputs::{Member, TopDownOn, Turns};
+use values::Values;
 
 /// The most events in one set.
 pub const EVENT_LIMIT: usize = 512;
@@ -56,13 +41,11 @@ pub const EVENT_LIMIT: usize = 512;
 /// ```
 #[derive(Debug, Default)]
 pub struct EventSet {
+    counters: CounterSet,
     /// `None` while there are no events.
-    counting: Option<Box<Counting>>,
+    values: Option<Values>,
     members: Vec<Member>,
     options: Options,
-    planning: Option<arranging::Planning>,
-    /// Takes effect at the next change.
-    pub(crate) echo: Option<Echo>,
 }
 
 impl EventSet {
@@ -100,7 +83,6 @@ impl EventSet {
     }
 
     /// How many events the set has.
-    #[inline(always)]
     pub fn len(&self) -> usize {
         self.members.len()
     }
@@ -117,32 +99,49 @@ impl EventSet {
 
     /// Adds events and changes the options, in one step.
     pub(crate) fn add_under(&mut self, events: &[Event], options: Options) -> Result<()> {
-        self.extend(events, options).map_err(|error| match events {
-            [event] if !error.text().contains(event.name()) => error.about(event.name()),
-            _ => error,
-        })
+        self.extend(events, Turns::Own, options)
     }
 
     /// Adds all of `events`, or none.
     pub fn add_all(&mut self, events: &[Event]) -> Result<()> {
-        self.extend(events, self.options)
+        self.add_under(events, self.options)
     }
 
-    fn extend(&mut self, events: &[Event], options: Options) -> Result<()> {
+    /// As [`Self::add_all`]. If the set's events take turns, these take theirs together, as long as
+    /// they fit the counters together: see [`Self::fit_together`].
+    pub fn add_together(&mut self, events: &[Event]) -> Result<()> {
+        let turns = events.first().map_or(Turns::Own, |&first| Turns::With(first));
+        self.extend(events, turns, self.options)
+    }
+
+    /// As [`Self::add_all`]. These are counted all the time, even if the set's other events take turns.
+    pub fn add_whole(&mut self, events: &[Event]) -> Result<()> {
+        self.extend(events, Turns::Never, self.options)
+    }
+
+    /// Whether `events` can be on the counters all at once under `options`, or else why not.
+    pub fn fit_together(events: &[Event], options: Options) -> Result<()> {
+        Self::new().extend(events, Turns::Never, options)
+    }
+
+    fn extend(&mut self, events: &[Event], turns: Turns, options: Options) -> Result<()> {
         if self.len() + events.len() > EVENT_LIMIT {
             let text = format!("a set holds at most {EVENT_LIMIT} events; use several sets");
             return Err(Error::new(ErrorKind::Conflict, text));
         }
-        let mut members = self.members.clone();
+        let mut members = Vec::with_capacity(self.len() + events.len());
+        members.extend(&self.members);
         for &event in events {
-            event.component().enabled()?;
-            if members.iter().any(|member| member.event == event) {
-                let text = format!("{} is in the set already; add it only once", event.name());
+            if members.iter().any(|member: &Member| member.event == event) {
+                let text = format!("{event} is in the set already; add it only once");
                 return Err(Error::new(ErrorKind::Conflict, text));
             }
-            members.push(Member { event, period: 0 });
+            members.push(Member { event, recipe: event.recipe()?, turns, period: 0 });
         }
-        self.arrange(members, options)
+        self.arrange(members, options).map_err(|error| match events {
+            [event] => error.about(event.name()),
+            _ => error,
+        })
     }
 
     /// Removes an event. Those after it move up by one.
@@ -154,165 +153,93 @@ impl EventSet {
 
     /// Where `event`'s value is among the set's.
     pub fn position(&self, event: Event) -> Result<usize> {
-        self.events().position(|other| other == event).ok_or_else(|| {
-            Error::new(ErrorKind::Invalid, format!("{} is not in the set", event.name()))
-        })
+        let absent = || Error::new(ErrorKind::Invalid, format!("{event} is not in the set"));
+        self.events().position(|other| other == event).ok_or_else(absent)
     }
 
-    /// Whether the set is counting. In a forked child, the parent's sets are not.
-    #[inline(always)]
-    pub fn is_running(&self) -> bool {
-        self.counting.as_ref().is_some_and(|counting| counting.phase.is_running())
-    }
-
-    /// Zeroes the counts and starts counting.
-    #[inline]
-    pub fn start(&mut self) -> Result<()> {
-        if !self.is_ready()? {
-            self.make_ready()?;
-        }
-        self.begin_start()?;
-        Ok(self.finish_start()?)
-    }
-
-    /// False if counters must be opened before a start: for another thread, after a fork, or to see
-    /// whether they fit beside another set's.
-    #[inline(always)]
-    pub(crate) fn is_ready(&self) -> StaticResult<bool> {
-        let counting = self.counting()?;
-        let is_ready = counting.suits_caller() && !counting.has_rival();
-        if counting.phase.is_running() { Err(&faults::RUNNING) } else { Ok(is_ready) }
-    }
-
-    /// Most of the start of a set that [is ready](Self::is_ready), or has just been made so.
-    #[inline(always)]
-    pub(crate) fn begin_start(&self) -> StaticResult {
-        self.counting()?.begin_start()
-    }
-
-    /// The rest, after which the caller should return in as few instructions as it can.
-    #[inline(always)]
-    pub(crate) fn finish_start(&self) -> StaticResult {
-        self.counting()?.release_brake()
-    }
-
-    /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
-    /// [`ErrorKind::Lost`] means that some event could not be counted.
-    #[inline(always)]
-    pub fn stop(&self) -> StaticResult {
+    /// Makes the set hold `members` under `options`.
+    fn arrange(&mut self, members: Vec<Member>, options: Options) -> Result<()> {
         if self.is_running() {
-            self.begin_stop();
+            return Err(errors::RUNNING.clone());
         }
-        self.finish_stop()
-    }
-
-    /// The first step of a stop, which the caller should reach in as few instructions as it can. After a
-    /// fork, [`Self::close_inherited`] must come first.
-    #[inline(always)]
-    pub(crate) fn begin_stop(&self) {
-        self.counting.iter().for_each(|counting| counting.apply_brake());
-    }
-
-    #[inline(always)]
-    pub(crate) fn finish_stop(&self) -> StaticResult {
-        self.counting.as_ref().ok_or(&faults::NOT_RUNNING)?.finish_stop()
-    }
-
-    /// Zeroes the counts.
-    #[inline(always)]
-    pub fn reset(&self) -> StaticResult {
-        self.counting.as_deref().map_or(Ok(()), Counting::reset)
-    }
-
-    /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
-    /// of an `f64`, and an event that had no turn is 0. [`Self::readings`] has types.
-    #[inline(always)]
-    pub fn read(&self, values: &mut [i64]) -> StaticResult {
-        let values = self.room(values)?;
-        self.counting.as_ref().map_or(Ok(()), |counting| counting.read(values))
-    }
-
-    /// As [`Self::read`] in the fewest instructions, where the set is simple enough. `values` is given
-    /// the number of events. After a fork, [`Self::close_inherited`] must come first.
-    #[cfg(feature = "capi")]
-    #[inline(always)]
-    pub(crate) fn read_express<'a>(
-        &self,
-        values: impl FnOnce(usize) -> &'a mut [i64],
-    ) -> Option<StaticResult> {
-        self.counting.as_ref()?.read_express(values)
-    }
-
-    /// As [`Self::read_express`], with no system call.
-    #[cfg(feature = "capi")]
-    #[inline(always)]
-    pub(crate) fn read_directly<'a>(
-        &self,
-        values: impl FnOnce(usize) -> &'a mut [i64],
-    ) -> Option<()> {
-        self.counting.as_ref()?.read_directly(values)
-    }
-
-    /// As [`Self::read_express`], for a set of several groups, turns or formulas.
-    #[cfg(feature = "capi")]
-    #[inline(always)]
-    pub(crate) fn read_ledger<'a>(
-        &self,
-        values: impl FnOnce(usize) -> &'a mut [i64],
-    ) -> Option<StaticResult> {
-        self.counting.as_ref()?.read_ledger(values)
-    }
-
-    /// Adds each event's value to `values` and resets, with no gap between the two.
-    #[inline(always)]
-    pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
-        let values = self.room(values)?;
-        self.counting.as_ref().map_or(Ok(()), |counting| counting.accumulate(values))
-    }
-
-    /// Writes the coverage of the values that were last read: see [`Reading::coverage`].
-    pub fn coverage(&self, coverage: &mut [f64]) -> StaticResult {
-        let coverage = self.room(coverage)?;
-        self.counting.iter().for_each(|counting| counting.coverage(coverage));
+        let _no_fork = fork_guard::enter();
+        self.counters.stop_strays();
+        if members.is_empty() {
+            let reach = |o: &Options| (o.target, o.cpu, o.domain, o.inherit);
+            if reach(&options) != reach(&self.options) {
+                counting::check_target(&options)?;
+            }
+            (self.counters, self.values) = (CounterSet::default(), None);
+        } else {
+            self.arrange_counters(&members, options)?;
+            let counters = self.counters.counters()?;
+            let evaluator = Evaluator::new(&members, counters.layout.clone());
+            self.values = Some(Values::new(evaluator, counters));
+        }
+        (self.members, self.options) = (members, options);
+        if self.members.iter().flat_map(Member::encodings).any(Encoding::counts_page_faults) {
+            self.map_own_pages();
+        }
         Ok(())
     }
 
-    /// Each event's result since the start or the last reset.
-    pub fn readings(&self) -> Result<Vec<Reading>> {
-        self.measure(Entry::Read)
+    /// Tries the ways to count `members`, the most exact first, until one fits.
+    ///
+    /// A metric's counters take turns if they must, whatever the options say. Top-down shares of a task
+    /// take none if they need not, so that they outrank a monitor that would leave them no counter.
+    fn arrange_counters(&mut self, members: &[Member], options: Options) -> Result<()> {
+        let recipes = || members.iter().map(|member| member.recipe);
+        let has_shares = recipes().any(|one| matches!(one, Recipe::Metric(it) if it.is_share));
+        let may_be_whole = !options.multiplex || (has_shares && options.follows_tasks());
+        let may_rotate = options.multiplex || recipes().any(Recipe::may_take_turns);
+        let settings = [(may_be_whole, false), (may_rotate, true)]
+            .map(|(is_tried, multiplex)| is_tried.then_some(Options { multiplex, ..options }));
+        let mut first_conflict = None;
+        for &top_down in TopDownOn::choices(members) {
+            for options in settings.into_iter().flatten() {
+                let inputs = inputs::of(members, &options, top_down);
+                match inputs.and_then(|inputs| self.counters.arrange(&inputs, options)) {
+                    Err(error) if error.kind() == ErrorKind::Conflict => {
+                        // Turns are the cure for a conflict without them, so theirs is the one to tell.
+                        if first_conflict.is_none() || top_down == TopDownOn::Register {
+                            first_conflict = Some(error);
+                        }
+                    }
+                    Err(error) if error.kind() == ErrorKind::Unsupported => {
+                        return Err(first_conflict.unwrap_or(error));
+                    }
+                    outcome => return outcome,
+                }
+            }
+        }
+        first_conflict.map_or(Ok(()), Err)
     }
 
-    /// As [`Self::readings`], and resets, with no gap between the two.
-    pub fn take_readings(&self) -> Result<Vec<Reading>> {
-        self.measure(Entry::ReadAndReset)
+    /// Does what must be done before the calling thread can start the set.
+    pub(crate) fn make_ready(&mut self) -> Result<()> {
+        if self.counters.counters()?.is_running() {
+            return Err(errors::RUNNING.clone());
+        }
+        let _no_fork = fork_guard::enter();
+        let needs_new = self.counters.needs_new_counters()?;
+        if needs_new {
+            self.arrange(self.members.clone(), self.options)?;
+        }
+        self.counters.check_room(needs_new)
     }
 
-    fn measure(&self, entry: Entry) -> Result<Vec<Reading>> {
-        let Some(counting) = &self.counting else { return Ok(vec![]) };
-        let outcomes = counting.wiring.demands().zip(counting.measure(entry)?);
-        Ok(outcomes.map(|(one, value)| Reading::new(one.member.event, value)).collect())
-    }
-
-    /// Writes the kernel's raw totals, [`Evaluator::words`] of them, which no reset affects. This is
-    /// the way to measure intervals that nest or overlap.
-    #[inline(always)]
-    pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
-        self.counting()?.snapshot(words)
-    }
-
-    /// What makes sense of the snapshots taken until the set is next changed or started.
-    pub fn evaluator(&self) -> StaticResult<Evaluator> {
-        Ok(Evaluator(Arc::clone(&self.counting()?.wiring)))
-    }
-
-    #[inline(always)]
-    fn counting(&self) -> StaticResult<&Counting> {
-        self.counting.as_deref().ok_or(&faults::EMPTY)
-    }
-
-    #[inline(always)]
-    fn room<'a, T>(&self, values: &'a mut [T]) -> StaticResult<&'a mut [T]> {
-        values.get_mut(..self.len()).ok_or(&faults::TOO_FEW_VALUES)
+    /// The first use of each page of our code and its constants would otherwise add a page fault to
+    /// the caller's counts.
+    fn map_own_pages(&self) {
+        static MAPPED_IN: AtomicU32 = AtomicU32::new(u32::MAX);
+        if MAPPED_IN.load(Relaxed) != fork_guard::generation() {
+            code_pages::map_all();
+            MAPPED_IN.store(fork_guard::generation(), Relaxed);
+        }
+        // A device is read only when the caller asks.
+        if self.members.iter().all(|member| member.recipe.probe().is_none()) {
+            self.rehearse_evaluation();
+        }
     }
 }
 
@@ -328,29 +255,26 @@ impl EventSet {
 
     /// The sampling side of each group.
     pub(crate) fn overflows(&self) -> impl Iterator<Item = &Overflows> {
-        self.counting.iter().flat_map(|counting| counting.sources.groups()).map(Group::overflows)
+        self.counters.groups().map(Group::overflows)
     }
 
     /// Whether this counter is one that overflows for the event at `position`.
     pub(crate) fn overflows_by(&self, position: usize, site: Site, counter: Counter) -> bool {
-        let demand = self.counting.as_ref().and_then(|one| one.wiring.demands().nth(position));
-        demand.is_some_and(|demand| demand.samplers().any(|one| one == (site, counter)))
+        self.members.get(position).is_some_and(|member| {
+            let opened = |&encoding| Counter::new(site.unit, encoding, self.options.domain);
+            let mut samplers = member.encodings().map(opened);
+            member.period == counter.period && samplers.any(|one| one.encoding == counter.encoding)
+        })
+    }
+
+    /// The thread that the set counts, if it counts the one that started it.
+    pub(crate) fn counted_thread(&self) -> Option<&Identity> {
+        let counters = self.counters.counters().ok()?;
+        (self.options.target == counting::Target::ThisThread).then_some(&counters.owner)
     }
 
     /// In a forked child, closes the descriptors of the parent's counters.
     pub(crate) fn close_inherited(&mut self) {
-        let inherited =
-            self.counting.iter_mut().filter(|one| !one.sources.owner.is_in_this_process());
-        inherited.for_each(|counting| counting.close_inherited());
-    }
-}
-
-impl Drop for EventSet {
-    fn drop(&mut self) {
-        // Closing a descriptor is a cancellation point.
-        if let Some(counting) = self.counting.take() {
-            let _no_fork = fork_guard::enter();
-            drop(counting);
-        }
+        self.counters.close_inherited();
     }
 }

@@ -2,33 +2,31 @@
 
 use std::sync::Arc;
 
-use super::faults;
-use super::scaling::{Stretch, was_interrupted};
-use super::wiring::{TIMES, Wiring};
-use crate::error::StaticResult;
-use crate::events::{Event, ValueType};
-use crate::metrics::{Outcome, Value};
+use super::inputs::Member;
+use crate::StaticResult;
+use crate::counting::{Kind, Layout, Totals};
+use crate::events::{Event, Recipe, ValueType};
+use crate::metrics::{Missing, Outcome, Value};
 
 /// One event's result over an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
     /// What was counted.
     pub event: Event,
-    /// `None` if it had no turn on the counters, is a share that this CPU lacks, or has a formula
-    /// that divides by zero or overflows.
+    /// `None` if it is [missing](Self::missing).
     pub value: Option<Value>,
     /// The part of the interval, from 0 to 1, in which it was counted. The rest is extrapolated.
     pub coverage: f64,
+    /// Why it has no value, if it has none.
+    pub missing: Option<Missing>,
+    /// A metric's weight in a mean over intervals or threads: see [`Recipe::weight`].
+    pub weight: Option<f64>,
 }
 
 impl Reading {
-    pub(super) fn new(event: Event, outcome: Outcome) -> Self {
-        // A count that is extrapolated never falls, which its bits have seen to.
-        let value = outcome.value.ok().map(|value| match value {
-            Value::Count(_) => Value::Count(outcome.bits),
-            other => other,
-        });
-        Self { event, value, coverage: outcome.coverage }
+    /// The reading of an event that was not counted at all.
+    pub fn unmeasured(event: Event) -> Self {
+        Self { event, value: None, coverage: 0.0, missing: Some(Missing::NoTurn), weight: None }
     }
 
     /// The value, if it is a count and was measured. A user's ratio is rounded toward zero.
@@ -43,59 +41,82 @@ impl Reading {
     }
 }
 
+/// An event, and where its inputs are among those of its set.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Output {
+    event: Event,
+    pub recipe: &'static Recipe,
+    first_input: usize,
+}
+
+impl Output {
+    pub fn outcome(&self, totals: &Totals) -> Outcome {
+        self.recipe.evaluate(|input| totals.input(self.first_input + input))
+    }
+
+    pub fn reading(&self, totals: &Totals) -> Reading {
+        let Outcome { value, coverage, .. } = self.outcome(totals);
+        let weight = self.recipe.weight(|input| totals.input(self.first_input + input));
+        Reading { event: self.event, value: value.ok(), coverage, missing: value.err(), weight }
+    }
+}
+
 /// Turns differences of a set's [snapshots](super::EventSet::snapshot) into readings. It holds no
 /// counters, and can outlive its set.
 #[derive(Clone, Debug)]
-pub struct Evaluator(pub(super) Arc<Wiring>);
+pub struct Evaluator {
+    layout: Arc<Layout>,
+    pub(super) outputs: Arc<[Output]>,
+}
 
 impl Evaluator {
-    /// How many words a snapshot has.
-    pub fn words(&self) -> usize {
-        self.0.words()
+    pub(super) fn new(members: &[Member], layout: Arc<Layout>) -> Self {
+        let mut inputs = 0;
+        let output = |member: &Member| {
+            let first_input = inputs;
+            inputs += member.inputs();
+            Output { event: member.event, recipe: member.recipe, first_input }
+        };
+        Self { layout, outputs: members.iter().map(output).collect() }
     }
 
-    /// The readings of an interval: one snapshot less an earlier one, word by word, or a sum of such
-    /// differences. Summing first is the best way to measure many short intervals in turns.
+    /// How many words a snapshot has.
+    pub fn words(&self) -> usize {
+        self.layout.words()
+    }
+
+    /// Turns the snapshot `now` into the interval since `earlier`. For counts this is a subtraction,
+    /// word by word; a gauge keeps its later value.
+    pub fn subtract(&self, now: &mut [u64], earlier: &[u64]) {
+        self.layout.combine(now, earlier, Kind::difference);
+    }
+
+    /// Adds a `later` interval to `sum`. Summing first is the best way to measure many short
+    /// intervals in turns.
+    pub fn add(&self, sum: &mut [u64], later: &[u64]) {
+        self.layout.combine(sum, later, Kind::sum);
+    }
+
+    /// The readings of an interval, from [`Self::subtract`] or [`Self::add`].
     pub fn readings(&self, interval: &[u64]) -> StaticResult<Vec<Reading>> {
-        let totals = self.scaled(interval)?;
-        let values = self.0.outputs().iter().map(|output| output.value(&|word| totals[word]));
-        let values = self.0.demands().zip(values);
-        Ok(values.map(|(one, value)| Reading::new(one.member.event, value)).collect())
+        let readings =
+            |totals: Totals| self.outputs.iter().map(|one| one.reading(&totals)).collect();
+        self.layout.totals_of(interval, readings)
     }
 
     /// For each event that is a top-down share, the slots of the interval that it is a part of. They
     /// are its weight in a mean over threads.
     pub fn slots(&self, interval: &[u64]) -> StaticResult<Vec<Option<u64>>> {
-        let totals = self.scaled(interval)?;
-        let slots = self.0.outputs().iter().map(|output| output.slots(&|word| totals[word]));
-        Ok(slots.map(|slots| Some(slots?.round() as u64)).collect())
-    }
-
-    /// The words of an interval, with the counts of groups that took turns scaled up.
-    fn scaled(&self, interval: &[u64]) -> StaticResult<Vec<u64>> {
-        let mut totals = interval.get(..self.words()).ok_or(&faults::TOO_FEW_VALUES)?.to_vec();
-        for span in &self.0.spans {
-            let Some(([enabled, running], counts)) =
-                totals[span.words.clone()].split_first_chunk_mut::<TIMES>()
-            else {
-                continue;
-            };
-            if !span.rotates {
-                if was_interrupted(*enabled, *running) {
-                    return Err(&faults::LOST);
-                }
-                *enabled = *running;
-            }
-            let estimate = Stretch::alone(*enabled, *running).estimator(true);
-            counts.iter_mut().for_each(|count| *count = estimate(*count, 0));
-        }
-        Ok(totals)
+        let slots = |reading: Reading| Some(reading.weight?.round() as u64);
+        Ok(self.readings(interval)?.into_iter().map(slots).collect())
     }
 }
 
-/// Equal evaluators come from one arrangement of one set, so their intervals can be added up.
+/// The intervals of equal evaluators can be added up, even if they are from different sets.
 impl PartialEq for Evaluator {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        let events = |of: &Self| of.outputs.iter().map(|output| output.event).collect::<Vec<_>>();
+        Arc::ptr_eq(&self.layout, &other.layout)
+            || self.layout == other.layout && events(self) == events(other)
     }
 }

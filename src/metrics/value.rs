@@ -1,30 +1,8 @@
 //! What goes into a formula, and what comes out of it.
 
+pub use crate::counting::Counted as Input;
 use crate::tables::Accuracy;
 use crate::{Error, ErrorKind};
-
-/// What one sum of counters came to in an interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Input {
-    /// The count, already scaled up to the whole interval.
-    pub count: i64,
-    /// The nanoseconds in which it could have been counted; 0 if it was counted all the time.
-    pub enabled: u64,
-    /// The nanoseconds in which it was counted; 0 also if it was counted all the time.
-    pub running: u64,
-}
-
-impl Input {
-    /// A count that never had to take turns.
-    pub const fn whole(count: i64) -> Self {
-        Self { count, enabled: 0, running: 0 }
-    }
-
-    /// The part of the interval, from 0 to 1, in which it was counted. 0 means that it had no turn.
-    pub fn coverage(self) -> f64 {
-        if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }
-    }
-}
 
 impl Accuracy {
     /// The accuracy of a value with this coverage. One that was scaled up is approximate at best.

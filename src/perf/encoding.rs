@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
-use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
+use perf_event_open_sys::bindings::*;
 
 bitflags::bitflags! {
     /// The privilege levels at which events are counted.
@@ -62,8 +62,16 @@ impl Unit {
 
     /// One of the kernel's generic hardware events, aimed at this unit.
     pub fn generic(self, event: u32) -> Encoding {
+        /// Before Linux 6.6, only its raw code aims an event at one kind of Arm core.
+        const ON_ARM: [(u32, u64); 2] =
+            [(PERF_COUNT_HW_CPU_CYCLES, 0x11), (PERF_COUNT_HW_INSTRUCTIONS, 0x08)];
         let pmu = if let Self::CoreType { pmu, .. } = self { pmu } else { 0 };
-        Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event))
+        match ON_ARM.iter().find(|row| row.0 == event) {
+            Some(&(_, code)) if pmu != 0 && cfg!(target_arch = "aarch64") => {
+                Encoding::new(pmu, code)
+            }
+            _ => Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event)),
+        }
     }
 }
 
@@ -81,6 +89,8 @@ pub enum Role {
     InKernel,
     /// As `InKernel`, but `getrusage` can count it where the kernel may not be included.
     ContextSwitches,
+    /// No kernel event: the nanoseconds that pass while a set runs.
+    WallClock,
 }
 
 /// A type and a raw code to open an event by. It plays no part in comparisons, so a code is opened as
@@ -137,6 +147,19 @@ impl Encoding {
     /// The type and the first word of the configuration that the kernel is given.
     pub fn as_opened(&self) -> (u32, u64) {
         self.spelling.0.map_or((self.kind, self.config[0]), |(kind, code)| (kind, code.into()))
+    }
+
+    /// What tells the kernel's PMUs for software events apart: the type, and each clock has its own.
+    pub(super) fn software_pmu(&self) -> (u32, Option<u64>) {
+        let clocks = [PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
+        let is_clock = self.kind == PERF_TYPE_SOFTWARE && clocks.contains(&self.config[0]);
+        (self.kind, is_clock.then_some(self.config[0]))
+    }
+
+    /// Whether it is one of the kernel's counts of page faults.
+    pub fn counts_page_faults(&self) -> bool {
+        let faults = [PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MIN];
+        self.kind == PERF_TYPE_SOFTWARE && faults.map(u64::from).contains(&self.config[0])
     }
 
     /// An ordinary event with no modifiers.

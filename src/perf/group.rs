@@ -1,15 +1,19 @@
 //! A kernel group: counters that are started, stopped and read as one.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
+use super::metrics_register::MetricsRegister;
 use super::overflows::Overflows;
 use super::{Domain, Encoding, Role, Unit, refusal};
-use crate::sys::perf_event::{Buffer, Descriptor, Leader, Unread, Unswitched};
-use crate::sys::user_page::{OnCountedThread, UserPage};
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::sync::identity::Identity;
+use crate::sys::perf_event::{Descriptor, Times, Unread};
+use crate::sys::user_page::UserPage;
 
 /// An event as it is opened: with its privilege levels settled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,11 +35,9 @@ impl Counter {
         Self { encoding: Encoding { domain: Some(domain), cpu: None, ..encoding }, period: 0 }
     }
 
-    /// The slots counter that must lead this one, if it is a metrics event.
-    pub fn required_leader(&self) -> Option<Self> {
-        const SLOTS: [u64; 4] = [0x400, 0, 0, 0];
-        let encoding = Encoding { role: Role::Slots, config: SLOTS, ..self.encoding };
-        (self.encoding.role == Role::Metric).then_some(Self { encoding, period: 0 })
+    /// Instructions on `unit`, in user mode.
+    pub fn instructions(unit: Unit) -> Self {
+        Self::new(unit, unit.generic(bindings::PERF_COUNT_HW_INSTRUCTIONS), Domain::USER)
     }
 
     pub fn counts_in(&self, level: Domain) -> bool {
@@ -62,6 +64,11 @@ impl Site {
         }
     }
 
+    /// Whether this is the calling thread's hardware counters, wherever the thread runs.
+    pub fn is_own_core(self) -> bool {
+        self.unit.is_core() && self == Self::here(self.unit)
+    }
+
     /// Whether the task can run where the group cannot. The kernel's times then look like
     /// multiplexing, though nothing was missed.
     pub fn is_partial(self) -> bool {
@@ -78,7 +85,12 @@ pub struct Mode {
     pub from_exec: bool,
     /// Mapped, to be read without a system call.
     pub direct: bool,
+    /// The folder of the control group whose tasks alone are counted.
+    pub cgroup: Option<&'static Path>,
 }
+
+/// How often a read is tried, over about two seconds, while the kernel asks for that.
+const PATIENT: u32 = 2000;
 
 /// Open counters, the leader first. A new group is off.
 #[derive(Debug)]
@@ -86,10 +98,10 @@ pub struct Group {
     site: Site,
     mode: Mode,
     counters: Vec<Counter>,
-    is_on: AtomicBool,
     /// One for each counter, or none at all.
     pages: Vec<UserPage>,
     overflows: Overflows,
+    register: Option<Box<MetricsRegister>>,
     // Dropped before the leader: orphans would be scheduled as groups of their own.
     siblings: Vec<Descriptor>,
     leader: Descriptor,
@@ -103,9 +115,9 @@ impl Group {
             site,
             mode,
             counters: vec![first],
-            is_on: AtomicBool::new(false),
             pages: vec![],
             overflows: Overflows::default(),
+            register: None,
             siblings: vec![],
             leader,
         };
@@ -113,13 +125,8 @@ impl Group {
         Ok(group)
     }
 
-    /// Adds counters, and leaves the group off. On failure, some may have been added.
+    /// Adds counters to a group that is off. On failure, some may have been added.
     pub fn extend(&mut self, counters: &[Counter]) -> Result<()> {
-        // A sibling that joins a group that is on may not count until the next context switch.
-        if self.is_on() {
-            self.stop()
-                .map_err(|_| Error::new(ErrorKind::System, "the kernel would not stop a group"))?;
-        }
         for counter in counters {
             self.siblings.push(open_one(self.site, self.mode, counter, Some(self))?);
             self.counters.push(*counter);
@@ -136,30 +143,34 @@ impl Group {
         Ok(())
     }
 
-    /// Closes the siblings that are not `wanted`.
-    pub fn retain(&mut self, wanted: &[Counter]) {
-        if wanted.len() == self.counters.len() {
-            return;
+    /// Adds what the group's metrics events need to be right, if it has any. It cannot grow after this.
+    pub fn tend_metrics_register(&mut self) -> Result<()> {
+        if self.counters.iter().all(|counter| counter.encoding.role != Role::Metric) {
+            return Ok(());
         }
-        self.overflows.retain(wanted);
-        for index in (1..self.counters.len()).rev() {
-            if !wanted.contains(&self.counters[index]) {
-                if index < self.pages.len() {
-                    self.pages.remove(index);
-                }
-                self.counters.remove(index);
-                self.siblings.remove(index - 1);
-            }
-        }
+        let open_timer = |clock: u32, period, sample_type: u32| {
+            let encoding = Encoding::new(bindings::PERF_TYPE_SOFTWARE, clock.into());
+            let domain = self.counters[0].encoding.domain;
+            let timer = Counter { encoding: Encoding { domain, ..encoding }, period: 0 };
+            let mut attr = describe(self.mode, &timer, false);
+            (attr.sample_period, attr.sample_type) = (period, sample_type.into());
+            open_described(&mut attr, self.site, self.mode, Some(self))
+                .map_err(|error| refusal::explain(&error, self.site, &timer, &[]))
+        };
+        self.register =
+            Some(Box::new(MetricsRegister::new(self.site, &self.counters, open_timer)?));
+        Ok(())
     }
 
     /// Undoes [`Self::extend`], and the error state that a failed trial run leaves.
     pub fn shrink_back(&mut self, size: usize) {
         if self.counters.len() > size {
-            let kept = self.counters[..size].to_vec();
-            self.retain(&kept);
+            self.counters.truncate(size);
+            self.overflows.retain(&self.counters);
+            self.pages.truncate(size);
+            self.siblings.truncate(size - 1);
             // Should this fail, the next start finds the group unreadable and says so.
-            if self.mode.pinned && self.read(&mut Buffer::new()) == Err(Unread::Evicted) {
+            if self.times() == Err(Unread::Evicted) {
                 let _ = self.start().and_then(|()| self.stop());
             }
         }
@@ -173,23 +184,14 @@ impl Group {
         self.mode
     }
 
-    #[inline(always)]
     pub fn counters(&self) -> &[Counter] {
         &self.counters
     }
 
-    #[inline(always)]
-    pub fn leader(&self) -> Leader {
-        self.leader.as_leader()
+    pub fn has_metrics_register(&self) -> bool {
+        self.register.is_some()
     }
 
-    /// One for each counter if the group can be read directly, and otherwise none.
-    #[inline(always)]
-    pub fn pages(&self) -> &[UserPage] {
-        &self.pages
-    }
-
-    #[inline(always)]
     pub fn overflows(&self) -> &Overflows {
         &self.overflows
     }
@@ -198,45 +200,60 @@ impl Group {
         std::iter::once(&self.leader).chain(&self.siblings)
     }
 
-    /// Turns the group on, with a fresh period for each counter that overflows. Only the leader is
-    /// ever switched.
-    #[inline(always)]
-    pub fn start(&self) -> Result<(), Unswitched> {
+    /// Turns the group on, with a fresh period for each counter that overflows.
+    pub fn start(&self) -> io::Result<()> {
         if !self.overflows.is_empty() {
-            let members = self.counters.iter().zip(self.descriptors());
-            self.overflows.restart(members).map_err(|_| Unswitched)?;
+            self.overflows.restart(self.counters.iter().zip(self.descriptors()))?;
         }
-        self.is_on.store(true, Relaxed);
-        self.leader().switch(true).inspect_err(|_| self.is_on.store(false, Relaxed))
+        // `prctl` may have switched the siblings off too. The kernel puts one back to work at once only
+        // if it is of its leader's PMU, or is on before its leader is.
+        if let (Unit::Software, [leader, others @ ..]) = (self.site.unit, &self.counters[..]) {
+            let is_foreign =
+                |one: &Counter| one.encoding.software_pmu() != leader.encoding.software_pmu();
+            let mut foreign =
+                others.iter().zip(&self.siblings).filter(|(counter, _)| is_foreign(counter));
+            foreign.try_for_each(|(_, sibling)| sibling.enable(false))?;
+        }
+        self.leader.enable(true)
     }
 
-    #[inline(always)]
-    pub fn stop(&self) -> Result<(), Unswitched> {
-        self.leader().switch(false).inspect(|()| self.is_on.store(false, Relaxed))
+    pub fn stop(&self) -> io::Result<()> {
+        self.leader.disable()
     }
 
-    #[inline(always)]
-    pub fn is_on(&self) -> bool {
-        self.is_on.load(Relaxed)
+    /// Writes each counter's total. A mapped group is read with no system call if `owner`, which
+    /// opened it, is the caller, and its times are then given as 0.
+    pub fn read(&self, owner: &Identity, counts: &mut [u64]) -> Result<Times, Unread> {
+        if !self.pages.is_empty() && self.read_directly(owner, counts).is_some() {
+            return Ok(Times::default());
+        }
+        let read = |counts: &mut [u64]| self.leader.read(self.size(), counts, PATIENT);
+        match &self.register {
+            Some(register) => register.read(counts, read),
+            None => read(counts),
+        }
     }
 
-    /// Time enabled, time running, then each counter's total, in one system call.
-    #[inline(always)]
-    pub fn read<'a>(&self, buffer: &'a mut Buffer) -> Result<&'a mut [u64], Unread> {
-        self.leader().read(self.counters.len(), buffer)
+    fn read_directly(&self, owner: &Identity, counts: &mut [u64]) -> Option<()> {
+        let thread = owner.prove_current()?;
+        for (count, page) in counts.iter_mut().zip(&self.pages) {
+            *count = page.count(thread)?;
+        }
+        Some(())
     }
 
-    /// As [`Self::read`] with both times 0, and with no system call; `None` if a page says no.
-    #[inline(always)]
-    pub fn read_directly<'a>(
-        &self,
-        thread: OnCountedThread,
-        buffer: &'a mut Buffer,
-    ) -> Option<&'a mut [u64]> {
-        buffer.fill(2 + self.counters.len(), |word| match word.checked_sub(2) {
-            Some(index) => self.pages.get(index)?.count(thread),
-            None => Some(0),
-        })
+    pub fn times(&self) -> Result<Times, Unread> {
+        self.leader.read(self.size(), &mut [], PATIENT)
+    }
+
+    /// Whether some child's copy of the group lacks a counter, which makes the group unreadable.
+    pub fn is_unlike_its_children(&self) -> bool {
+        self.leader.read(self.size(), &mut [], 2) == Err(Unread::Failed)
+    }
+
+    /// How many events the kernel has in it.
+    fn size(&self) -> usize {
+        self.counters.len() + usize::from(self.has_metrics_register())
     }
 }
 
@@ -251,12 +268,7 @@ pub(super) fn attributes(kind: u32, config: u64) -> perf_event_attr {
     }
 }
 
-fn open_one(
-    site: Site,
-    mode: Mode,
-    counter: &Counter,
-    group: Option<&Group>,
-) -> Result<Descriptor> {
+fn describe(mode: Mode, counter: &Counter, is_leader: bool) -> perf_event_attr {
     let Encoding { config, exclude_host, exclude_guest, .. } = counter.encoding;
     let (kind, code) = counter.encoding.as_opened();
     // On Arm, this bit of config1 asks for access from user space.
@@ -278,14 +290,41 @@ fn open_one(
     attr.set_exclude_guest(exclude_guest.into());
     attr.set_inherit(mode.inherit.into());
     // Siblings are opened enabled: the kernel leaves disabled ones out of its check that all fit.
-    if group.is_none() {
+    if is_leader {
         attr.set_disabled(1);
         attr.set_pinned(mode.pinned.into());
         attr.set_enable_on_exec(mode.from_exec.into());
     }
+    attr
+}
+
+fn open_described(
+    attr: &mut perf_event_attr,
+    site: Site,
+    mode: Mode,
+    group: Option<&Group>,
+) -> io::Result<Descriptor> {
     let cpu = site.cpu.map_or(-1, |cpu| c_int::try_from(cpu).unwrap_or(c_int::MAX));
-    Descriptor::open(&mut attr, site.task.unwrap_or(-1), cpu, group.map(|group| &group.leader))
-        .map_err(|error| {
-            refusal::explain(&error, site, counter, group.map_or(&[], Group::counters))
-        })
+    let leader = group.map(|group| &group.leader);
+    match mode.cgroup.map(std::fs::File::open).transpose()? {
+        Some(folder) => Descriptor::open_with(
+            attr,
+            folder.as_raw_fd(),
+            cpu,
+            leader,
+            bindings::PERF_FLAG_PID_CGROUP,
+        ),
+        None => Descriptor::open(attr, site.task.unwrap_or(-1), cpu, leader),
+    }
+}
+
+fn open_one(
+    site: Site,
+    mode: Mode,
+    counter: &Counter,
+    group: Option<&Group>,
+) -> Result<Descriptor> {
+    open_described(&mut describe(mode, counter, group.is_none()), site, mode, group).map_err(
+        |error| refusal::explain(&error, site, counter, group.map_or(&[], Group::counters)),
+    )
 }

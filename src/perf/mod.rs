@@ -2,14 +2,19 @@
 
 mod encoding;
 mod group;
+mod metrics_register;
 mod overflows;
 mod pauses;
 mod refusal;
 mod ring;
 mod trial;
 
+pub use crate::sys::perf_event::{GROUP_LIMIT, Times, Unread};
 pub use encoding::{Domain, Encoding, Role, Spelling, Unit};
 pub use group::{Counter, Group, Mode, Site};
+pub use metrics_register::{
+    complete_group, has_foreign_slots, timers_run_unthrottled, witness_among,
+};
 pub use overflows::{Log, Overflows};
 pub use refusal::{missing_pmu, paranoid_level, probe, stays_at_zero, watchdog_is_on};
-pub use trial::{fits, most_copies, prove, run_together};
+pub use trial::{Trial, fits, most_copies, prove, run_together};

@@ -8,7 +8,7 @@ use perf_event_open_sys::bindings;
 use super::group::attributes;
 use super::{Counter, Domain, Encoding, Group, Mode, Role, Site, Unit};
 use crate::sync::fork_guard;
-use crate::sys::perf_event::{Buffer, Descriptor};
+use crate::sys::perf_event::Descriptor;
 use crate::{Error, ErrorKind, Result};
 
 /// `kernel.perf_event_paranoid`, if the kernel has perf_event and `/proc` is mounted.
@@ -21,7 +21,7 @@ pub fn watchdog_is_on() -> bool {
     kernel_setting("nmi_watchdog").is_some_and(|value| value != 0)
 }
 
-fn kernel_setting(name: &str) -> Option<i32> {
+pub(super) fn kernel_setting(name: &str) -> Option<i32> {
     let _no_fork = fork_guard::enter();
     std::fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
 }
@@ -32,6 +32,9 @@ pub fn probe(unit: Unit, encoding: &Encoding) -> Result<()> {
 }
 
 fn open_alone(site: Site, counter: Counter) -> Result<()> {
+    if counter.encoding.role == Role::WallClock {
+        return Ok(());
+    }
     let _no_fork = fork_guard::enter();
     let counters: Vec<_> = counter.required_leader().into_iter().chain([counter]).collect();
     Group::open(site, Mode::default(), &counters).map(drop)
@@ -46,8 +49,9 @@ pub fn stays_at_zero(unit: Unit, encoding: Encoding) -> Result<bool> {
     group.start().map_err(|_| did_not_run())?;
     (0..100).for_each(|round| _ = std::hint::black_box(round));
     group.stop().map_err(|_| did_not_run())?;
-    match group.read(&mut Buffer::new()) {
-        Ok(&mut [_, 1..=u64::MAX, count]) => Ok(count == 0),
+    let mut count = [0];
+    match group.read(&crate::sync::identity::Identity::current(), &mut count) {
+        Ok(times) if times.running > 0 => Ok(count == [0]),
         _ => Err(did_not_run()),
     }
 }

@@ -6,7 +6,7 @@ use perf_event_open_sys::bindings::PERF_COUNT_HW_CPU_CYCLES;
 use super::refusal::{counters_taken, watchdog_is_on};
 use super::{Counter, Domain, Group, Mode, Site};
 use crate::sync::lazy::unless_transient;
-use crate::sys::perf_event::{Buffer, Unread};
+use crate::sys::perf_event::{Times, Unread};
 use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
@@ -18,17 +18,49 @@ enum Outcome {
     Evicted,
 }
 
-/// Whether `counters` can run as one group at `site`, tried on copies. The error is a
-/// [`ErrorKind::Conflict`] if they cannot. Without `run`, only the kernel's own check is made.
-pub fn fits(site: Site, counters: &[Counter], run: bool) -> Result<()> {
-    let copy = open_copy(site, counters, checked(run))?;
-    if run { run_pinned(&copy) } else { Ok(()) }
+/// How hard a group is tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trial {
+    /// Only by the kernel's check at opening.
+    OpenOnly,
+    /// By running it beside all other users of the PMU.
+    Unpinned,
+    /// By running it beside those that are pinned.
+    Pinned,
+}
+
+impl Trial {
+    /// The trial for a group that will take turns. One of several counters must find them all free
+    /// now, or it is better split. A single counter can wait for the gaps that unpinned users leave.
+    pub fn for_rotating(site: Site, group: &[Counter]) -> Self {
+        let can_be_split = group.len() > 1 && !group.iter().any(Counter::is_top_down);
+        match site.task {
+            _ if can_be_split => Self::Unpinned,
+            Some(_) => Self::Pinned,
+            // Pinned to a CPU, even for a moment, it would evict the groups of the task that runs there.
+            None => Self::OpenOnly,
+        }
+    }
+}
+
+/// Whether `counters` can run as one group at `site`, tried on copies.
+pub fn fits(site: Site, counters: &[Counter], trial: Trial) -> Result<bool> {
+    match try_copy(site, counters, trial) {
+        Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+fn try_copy(site: Site, counters: &[Counter], trial: Trial) -> Result<()> {
+    let copy = open_copy(site, counters, mode_for(trial))?;
+    if trial == Trial::OpenOnly { Ok(()) } else { require_run(&copy) }
 }
 
 /// How many copies of `counter` pass the kernel's own check as one group.
 pub fn most_copies(site: Site, counter: Counter) -> Result<usize> {
     const MORE_THAN_ANY: usize = 32;
-    let Ok(mut group) = unless_transient(open_copy(site, &[counter], checked(false)))? else {
+    let Ok(mut group) = unless_transient(open_copy(site, &[counter], mode_for(Trial::OpenOnly)))?
+    else {
         return Ok(0);
     };
     _ = unless_transient(group.extend(&[counter; MORE_THAN_ANY - 2]))?;
@@ -36,17 +68,18 @@ pub fn most_copies(site: Site, counter: Counter) -> Result<usize> {
 }
 
 /// Arm's check leaves out a leader that is off, unless it waits for an exec.
-fn checked(is_run: bool) -> Mode {
-    Mode { pinned: true, from_exec: !is_run, ..Mode::default() }
+fn mode_for(trial: Trial) -> Mode {
+    Mode { pinned: trial == Trial::Pinned, from_exec: trial == Trial::OpenOnly, ..Mode::default() }
 }
 
-/// As [`fits`] for a group that is open and off, by running the group itself where that tells.
+/// Fails unless a pinned group that is open and off can run. The group itself is run where that tells.
 pub fn prove(group: &Group) -> Result<()> {
     let (site, mode) = (group.site(), group.mode());
-    if mode.pinned && !mode.from_exec && site == stand_in(site) && group.overflows().is_empty() {
-        run_pinned(group)
+    let is_plain = !mode.from_exec && !mode.inherit && mode.cgroup.is_none();
+    if is_plain && site == stand_in(site) && group.overflows().is_empty() {
+        require_run(group)
     } else {
-        fits(site, group.counters(), true)
+        try_copy(site, group.counters(), Trial::Pinned)
     }
 }
 
@@ -78,20 +111,20 @@ fn open_copy(site: Site, counters: &[Counter], mode: Mode) -> Result<Group> {
     Group::open(stand_in(site), mode, &silent)
 }
 
-fn run_pinned(group: &Group) -> Result<()> {
+fn require_run(group: &Group) -> Result<()> {
     let site = group.site();
+    let is_elsewhere = || thread::cpu().is_some_and(|cpu| !site.unit.is_on(cpu));
     match run(&[group])?[..] {
         [Outcome::Ran] => Ok(()),
         // We were on the other core type. All that can be checked is room for the watchdog.
-        [Outcome::Waited] if site.is_partial() => {
+        [Outcome::Waited] if site.is_partial() && (group.mode().pinned || is_elsewhere()) => {
             if !watchdog_is_on() {
                 return Ok(());
             }
             let cycles = site.unit.generic(PERF_COUNT_HW_CPU_CYCLES);
             let watchdog = Counter::new(site.unit, cycles, Domain::USER);
-            fits(site, &[group.counters(), &[watchdog]].concat(), false).map_err(|error| {
-                if error.kind() == ErrorKind::Conflict { counters_taken() } else { error }
-            })
+            let with_watchdog = [group.counters(), &[watchdog]].concat();
+            fits(site, &with_watchdog, Trial::OpenOnly)?.then_some(()).ok_or_else(counters_taken)
         }
         _ => Err(counters_taken()),
     }
@@ -100,18 +133,19 @@ fn run_pinned(group: &Group) -> Result<()> {
 /// Turns all on, then all off.
 fn run(groups: &[&Group]) -> Result<Vec<Outcome>> {
     let failed = || Error::new(ErrorKind::System, "the kernel failed a trial run of the counters");
-    let times = |group: &Group| group.read(&mut Buffer::new()).map(|words| (words[0], words[1]));
-    let before: Vec<_> = groups.iter().map(|group| times(group).unwrap_or_default()).collect();
+    let before: Vec<_> = groups.iter().map(|group| group.times().unwrap_or_default()).collect();
     let started = groups.iter().try_for_each(|group| group.start());
     let left_on = groups.iter().rev().filter(|group| group.stop().is_err()).count();
     if started.is_err() || left_on > 0 {
         return Err(failed());
     }
-    let outcome = |(group, (enabled, running)): (&&Group, (u64, u64))| match times(group) {
-        Ok(after) if after.0 > enabled && after.1 == running => Ok(Outcome::Waited),
+    let outcome = |(group, before): (&&Group, Times)| match group.times() {
+        Ok(now) if now.enabled > before.enabled && now.running == before.running => {
+            Ok(Outcome::Waited)
+        }
         Ok(_) => Ok(Outcome::Ran),
         Err(Unread::Evicted) => Ok(Outcome::Evicted),
-        Err(Unread::Failed) => Err(failed()),
+        Err(_) => Err(failed()),
     };
     groups.iter().zip(before).map(outcome).collect()
 }

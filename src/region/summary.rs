@@ -225,5 +225,5 @@ fn mix(mut deltas: Vec<Reading>, instants: &[Reading], columns: &[Column]) -> Ve
 }
 
 fn missing(columns: &[Column]) -> Vec<Reading> {
-    columns.iter().map(|one| Reading { event: one.event, value: None, coverage: 0.0 }).collect()
+    columns.iter().map(|one| Reading::unmeasured(one.event)).collect()
 }

@@ -20,6 +20,10 @@ pub struct Identity {
     pub hardware_sets: AtomicU32,
 }
 
+/// See [`Identity::prove_current`].
+#[derive(Clone, Copy)]
+pub struct IsCurrent(());
+
 impl EndsWithThread for Identity {
     fn thread_ended(&self) {
         self.handle.store(0, Ordering::Relaxed);
@@ -49,19 +53,21 @@ impl Identity {
     }
 
     /// Whether this is the calling thread. Safe in a signal handler.
-    #[inline(always)]
     pub fn is_current(&self) -> bool {
-        self.has_this_handle() && self.is_in_this_process()
+        self.handle.load(Ordering::Relaxed) == thread::handle() && self.is_in_this_process()
     }
 
-    /// Also true in a child that this thread forked.
-    #[inline(always)]
-    pub fn has_this_handle(&self) -> bool {
-        self.handle.load(Ordering::Relaxed) == thread::handle()
+    /// Proof that this is the calling thread, if it is.
+    pub fn prove_current(&self) -> Option<IsCurrent> {
+        self.is_current().then_some(IsCurrent(()))
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn has_ended(&self) -> bool {
+        self.handle.load(Ordering::Relaxed) == 0
     }
 
     /// False for an identity that a forked child took over from its parent.
-    #[inline(always)]
     pub fn is_in_this_process(&self) -> bool {
         self.generation == fork_guard::generation()
     }

@@ -7,6 +7,7 @@ pub mod handle_table;
 pub mod identity;
 pub mod lazy;
 pub mod mutex;
+pub mod pages;
 pub mod per_thread;
 #[cfg(feature = "capi")]
 pub mod signal_claim;

@@ -32,3 +32,9 @@ pub fn warn(message: impl std::fmt::Display) {
     // A closed stderr is the host's business.
     let _ = std::io::stderr().write_all(format!("papirus: {message}\n").as_bytes());
 }
+
+/// As [`warn`] for a whole line, with no allocation and no cancellation point.
+pub fn warn_in_signal_handler(line: &str) {
+    // SAFETY: the pointer and the length describe `line`.
+    unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, line.as_ptr(), line.len()) };
+}

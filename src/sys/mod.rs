@@ -1,6 +1,8 @@
 //! The edge to libc and the kernel. Everything here is safe to call.
 
 pub mod clock;
+pub mod code_pages;
+pub mod descriptors;
 pub mod environment;
 pub mod files;
 pub mod fork;

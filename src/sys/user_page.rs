@@ -9,7 +9,7 @@ use perf_event_open_sys::bindings::perf_event_mmap_page;
 use super::page_size;
 use super::perf_event::Descriptor;
 use crate::sync::fork_guard;
-use crate::sync::identity::Identity;
+use crate::sync::identity::IsCurrent;
 
 const CAN_READ_DIRECTLY: u64 = 1 << 2;
 
@@ -18,6 +18,7 @@ const CAN_READ_DIRECTLY: u64 = 1 << 2;
 pub struct UserPage {
     page: NonNull<perf_event_mmap_page>,
     generation: u32,
+    bytes: usize,
 }
 
 // SAFETY: the mapping is read-only, and belongs to the process rather than to a thread.
@@ -25,42 +26,41 @@ unsafe impl Send for UserPage {}
 // SAFETY: as above.
 unsafe impl Sync for UserPage {}
 
-/// Proof that the caller is the thread being counted, in the process that mapped the pages.
-#[derive(Clone, Copy)]
-pub struct OnCountedThread(());
-
-impl OnCountedThread {
-    #[inline(always)]
-    pub fn check(owner: &Identity) -> Option<Self> {
-        owner.is_current().then_some(Self(()))
-    }
-
-    /// As [`Self::check`] at the same cost, and only while the counters run. `started_in` is the fork
-    /// generation that opened and started them, and is no generation while they are stopped.
-    #[inline(always)]
-    pub fn check_started(owner: &Identity, started_in: u32) -> Option<Self> {
-        (owner.has_this_handle() && started_in == fork_guard::generation()).then_some(Self(()))
-    }
-}
-
 impl UserPage {
     /// `None` if the kernel refuses, as it does past the limit on locked memory.
     pub fn map(event: &Descriptor) -> Option<Self> {
+        Self::map_bytes(event, page_size())
+    }
+
+    /// As [`Self::map`], with the smallest ring buffer. The kernel writes over its oldest records.
+    pub fn map_with_ring(event: &Descriptor) -> Option<Self> {
+        // Older kernels map the page at its first use, which must not count as the caller's fault.
+        Self::map_bytes(event, 2 * page_size()).inspect(|page| _ = page.updates())
+    }
+
+    fn map_bytes(event: &Descriptor, bytes: usize) -> Option<Self> {
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let map = || unsafe {
             let (read, shared) = (libc::PROT_READ, libc::MAP_SHARED);
-            libc::mmap(ptr::null_mut(), page_size(), read, shared, event.number(), 0)
+            libc::mmap(ptr::null_mut(), bytes, read, shared, event.number(), 0)
         };
         let is_interrupted = || io::Error::last_os_error().kind() == io::ErrorKind::Interrupted;
         let page =
             iter::repeat_with(map).find(|&page| page != libc::MAP_FAILED || !is_interrupted())?;
         let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
-        Some(Self { page, generation: fork_guard::generation() })
+        Some(Self { page, generation: fork_guard::generation(), bytes })
     }
 
-    /// The total that `read()` would give, or `None` when the page says to use `read()`.
-    #[inline(always)]
-    pub fn count(&self, _: OnCountedThread) -> Option<u64> {
+    /// A number that changes each time that the kernel writes the page; 0 in a forked child.
+    pub fn updates(&self) -> u32 {
+        // SAFETY: the page stays mapped while `self` lives, in the process that mapped it.
+        let lock = || unsafe { (&raw const (*self.page.as_ptr()).lock).read_volatile() };
+        if self.generation == fork_guard::generation() { lock() } else { 0 }
+    }
+
+    /// The total that `read()` would give, or `None` when the page says to use `read()`. Only the
+    /// thread that is counted may ask.
+    pub fn count(&self, _: IsCurrent) -> Option<u64> {
         let page = self.page.as_ptr();
         // SAFETY: the page stays mapped while `self` lives. The kernel changes it only between this
         // thread's instructions, and lets the thread read the register that the page names.
@@ -93,7 +93,7 @@ impl Drop for UserPage {
         // A forked child does not get the page, and may have something else at its address.
         if self.generation == fork_guard::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
-            unsafe { libc::munmap(self.page.as_ptr().cast(), page_size()) };
+            unsafe { libc::munmap(self.page.as_ptr().cast(), self.bytes) };
         }
     }
 }
@@ -101,7 +101,6 @@ impl Drop for UserPage {
 /// # Safety
 /// The kernel must have given this thread access to counter `number`.
 #[cfg(target_arch = "x86_64")]
-#[inline(always)]
 unsafe fn read_register(number: u32) -> Option<u64> {
     let (low, high): (u64, u64);
     // SAFETY: the caller's promise; the instruction touches no memory.
@@ -115,7 +114,6 @@ unsafe fn read_register(number: u32) -> Option<u64> {
 /// # Safety
 /// The kernel must have given this thread access to counter `number`.
 #[cfg(target_arch = "aarch64")]
-#[inline(always)]
 unsafe fn read_register(number: u32) -> Option<u64> {
     macro_rules! read {
         ($register:expr) => {{

@@ -30,6 +30,9 @@ pub struct Table {
     pub presets: Vec<Preset>,
     /// Floating-point operations in classes that do not overlap; empty if it cannot count them.
     pub flops: Vec<FlopClass>,
+    /// For the code of each level-2 byte of the metrics register, the weighted codes that count the
+    /// same slots on general counters.
+    pub stand_ins: Vec<(u64, Vec<(i64, u64)>)>,
     /// What it can and cannot tell about integer work.
     pub integer_work: &'static str,
     /// The mask and event bytes of the codes that count only while they are sampled with PEBS.

@@ -41,7 +41,8 @@ static void one_call(struct shadow *s) {
     case 12: checked_reset(s); break;
     case 13: checked_accum(s); break;
     case 14: case 15: checked_read(s); break;
-    case 16: pmu_model_move(on); break;
+    /* A real thread runs some code between a read and a move. */
+    case 16: work(40, 0), pmu_model_move(on); break;
     case 17: touch_pages(100); break;
     default: work(40 + rand() % 40, rand() % 100 / 100.0);
     }

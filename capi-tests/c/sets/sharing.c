@@ -43,7 +43,7 @@ static void what_does_not_fit_is_refused(const char *holder, int held, const cha
 
     MUST(papirus_set_multiplex(set, 1));
     for (int i = COUNTERS - held; i < 12; i++) MUST(PAPI_add_named_event(set, raw(FIRST + i)));
-    CHECK_EQ(pmu_model_get("groups"), (11 + COUNTERS - held) / (COUNTERS - held));
+    CHECK_EQ(pmu_model_get("groups"), 12);
     check_counts(set, .02);
     REFUSED(papirus_set_multiplex(set, 0), PAPI_ECNFLCT, "full");
     CHECK_EQ(PAPI_get_multiplex(set), 1);
@@ -100,14 +100,17 @@ static void lost_counters_are_an_error(void) {
     check_counts(set, 0);
     discard(set);
 
+    /* One free counter is enough for a multiplexed set, but none is an error. */
     set = raw_set(0, 8, 1);
-    pmu_model_set("held", 1);
+    pmu_model_set("held", COUNTERS - 1);
+    check_counts(set, .02);
+    pmu_model_set("held", COUNTERS);
     MUST(PAPI_start(set));
     run_for(200000000);
     REFUSED(PAPI_stop(set, values), PAPI_ECLOST, "never had a turn");
     MUST(papirus_get_coverage(set, coverage));
-    CHECK(values[0] == 0 && coverage[0] == 0 && values[7] > 0 && coverage[7] > 0);
-    /* The next start packs for the counters that are left. */
+    CHECK(values[0] == 0 && coverage[0] == 0 && values[7] == 0 && coverage[7] == 0);
+    pmu_model_set("held", 1);
     check_counts(set, .02);
     discard(set);
     pmu_model_set("held", 0);

@@ -100,7 +100,8 @@ static void slots_is_added_unseen_and_names_share_counters(void) {
     long long values[4] = {0, 0, 0, -1}, reads;
     int set = set_of(names, 3, 0);
     CHECK_EQ(PAPI_num_events(set), 3);
-    CHECK_EQ(pmu_model_get("events"), 2);
+    /* The metric, slots, their witness and the timer that has the kernel read them. */
+    CHECK_EQ(pmu_model_get("events"), 4);
     REFUSED(PAPI_add_named_event(set, names[0]), PAPI_ECNFLCT, "already");
     MUST(PAPI_start(set));
     pmu_model_run(&MEMORY_BOUND);

@@ -1,105 +1,48 @@
-//! The ledger's pages, over one counter that goes up by one with each read.
+//! The pages that hold a set's baselines, over one counter that goes up by one with each read.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use loom::sync::atomic::AtomicU64;
 use loom::thread::spawn;
 
 use crate::explore;
-use ledger::{Entry, Ledger};
 
-real!(ledger);
-real!(scaling);
+#[path = "../../../src/sync/pages.rs"]
+mod pages;
 
-mod faults {
-    pub static BUSY: &str = "busy";
-    pub static LOST: &str = "lost";
-    pub static UNREADABLE: &str = "unreadable";
-}
-
-mod plan {
-    #[derive(PartialEq)]
-    pub enum Duty {
-        Rotates,
-    }
-}
-
-mod source {
-    use super::*;
-    use crate::error::StaticResult;
-
-    pub struct Source {
-        pub words: std::ops::Range<usize>,
-        pub duty: plan::Duty,
-    }
-
+struct Set {
+    /// Each page has the baseline twice, to show a page that is half written.
+    baselines: pages::Pages<[AtomicU64; 2]>,
     /// Not loom's atomic, since the kernel orders reads of a counter but not the caller's memory.
-    pub struct Sources(pub AtomicU64);
-
-    impl Sources {
-        pub fn visit(
-            &self,
-            _: impl Fn(&Source) -> bool,
-            mut visit: impl FnMut(&Source, &[u64]) -> StaticResult,
-        ) -> StaticResult {
-            let now = self.0.fetch_add(1, SeqCst) + 1;
-            visit(&Source { words: 0..3, duty: plan::Duty::Rotates }, &[0, 0, now])
-        }
-    }
+    counter: std::sync::atomic::AtomicU64,
 }
-
-mod wiring {
-    pub const TIMES: usize = 2;
-
-    pub struct Wiring;
-    pub struct Output;
-    pub struct Measured {
-        pub bits: i64,
-        pub coverage: f64,
-    }
-
-    impl Wiring {
-        pub fn words(&self) -> usize {
-            TIMES + 1
-        }
-
-        pub fn lines(&self) -> &[usize] {
-            &[TIMES]
-        }
-
-        pub fn computed(&self) -> &[usize] {
-            &[]
-        }
-
-        pub fn outputs(&self) -> &[Output] {
-            &[Output]
-        }
-    }
-
-    impl Output {
-        pub fn is_count(&self) -> bool {
-            true
-        }
-
-        pub fn value(&self, word: &impl Fn(usize) -> u64) -> Measured {
-            Measured { bits: word(TIMES) as i64, coverage: 1.0 }
-        }
-    }
-}
-
-struct Set(Ledger, source::Sources);
 
 impl Set {
     fn new() -> Arc<Self> {
-        Arc::new(Self(Ledger::new(&wiring::Wiring), source::Sources(AtomicU64::new(0))))
+        let baselines = pages::Pages::new(|| [0, 0].map(AtomicU64::new), 1);
+        Arc::new(Self { baselines, counter: 0.into() })
     }
 
-    fn call(&self, entry: Entry) -> i64 {
-        self.0
-            .enter(entry, &wiring::Wiring, &self.1, || Ok(true))
-            .unwrap()
-            .measured(&wiring::Wiring)[0]
-            .bits
+    fn count(&self) -> u64 {
+        self.counter.fetch_add(1, SeqCst) + 1
+    }
+
+    fn read(&self) -> u64 {
+        let look = |page: &[AtomicU64; 2]| page.each_ref().map(|word| word.load(Relaxed));
+        let ([first, second], count) = self.baselines.inspect(|page| (look(page), self.count()));
+        assert_eq!(first, second);
+        count - first
+    }
+
+    fn read_and_reset(&self) -> u64 {
+        let mut spare = self.baselines.spare().unwrap();
+        let taken = self.baselines.replace(&mut spare, |old, next, words| {
+            words[0] = self.count();
+            next.iter().for_each(|word| word.store(words[0], Relaxed));
+            Ok::<_, ()>(words[0].wrapping_sub(old[0].load(Relaxed)))
+        });
+        taken.unwrap()
     }
 }
 
@@ -109,9 +52,21 @@ fn racing_calls_lose_no_count_and_take_none_twice() {
     explore(2, || {
         let set = Set::new();
         let theirs = Arc::clone(&set);
-        let other = spawn(move || theirs.call(Entry::ReadAndReset));
-        let own = set.call(Entry::ReadAndReset) + set.call(Entry::ReadAndReset);
-        let taken = own + other.join().unwrap() + set.call(Entry::Read);
-        assert_eq!(taken as u64, set.1.0.load(SeqCst));
+        let other = spawn(move || theirs.read_and_reset());
+        let own = set.read_and_reset() + set.read_and_reset();
+        let taken = own + other.join().unwrap() + set.read();
+        assert_eq!(taken, set.counter.load(SeqCst));
+    });
+}
+
+#[test]
+fn a_read_never_gives_half_of_a_page() {
+    explore(2, || {
+        let set = Set::new();
+        let theirs = Arc::clone(&set);
+        let other = spawn(move || theirs.read());
+        // The fourth change comes round to the first page again.
+        (0..4).for_each(|_| _ = set.read_and_reset());
+        other.join().unwrap();
     });
 }

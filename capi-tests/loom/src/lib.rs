@@ -1,21 +1,13 @@
-//! `make test-loom`. Each module holds a file of the library, as build.rs copies it, beside
+//! `make test-loom`. Each module holds a file of the library, beside
 //! stand-ins for what that file uses.
 
 #![cfg(test)]
 
-macro_rules! real {
-    ($name:ident) => {
-        #[allow(dead_code)]
-        mod $name {
-            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
-        }
-    };
-}
-
 mod forks;
+mod handles;
 mod ledger_pages;
 mod names;
-mod table_slots;
+mod stand_ins;
 
 struct Error;
 type Result<T> = std::result::Result<T, Error>;
@@ -28,10 +20,6 @@ impl Error {
     fn new(_: ErrorKind, _: String) -> Self {
         Self
     }
-}
-
-mod error {
-    pub type StaticResult<T = ()> = Result<T, &'static &'static str>;
 }
 
 mod sync {

@@ -1,40 +1,15 @@
 //! The registry of event names.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
-
-use loom::sync::atomic::AtomicPtr;
 use loom::thread::spawn;
 
 use crate::explore;
 use event::{Definition, Event, NATIVE};
 
-real!(registry);
-real!(trie);
-
-/// Loom has none. This one promises no more order than the standard one.
-struct OnceLock<T>(AtomicPtr<T>);
-
-impl<T> OnceLock<T> {
-    fn new() -> Self {
-        Self(AtomicPtr::default())
-    }
-
-    fn get(&self) -> Option<&T> {
-        // SAFETY: the pointer is null or from `set`, and is never freed.
-        unsafe { self.0.load(Acquire).as_ref() }
-    }
-
-    fn wait(&self) -> &T {
-        self.get().expect("only called after a refused set")
-    }
-
-    fn set(&self, value: T) -> Result<(), T> {
-        let new = Box::into_raw(Box::new(value));
-        let exchanged = self.0.compare_exchange(std::ptr::null_mut(), new, AcqRel, Acquire);
-        // SAFETY: nobody else has seen a value that was refused.
-        exchanged.map(drop).map_err(|_| *unsafe { Box::from_raw(new) })
-    }
-}
+#[allow(dead_code)]
+#[path = "../../../src/events/registry.rs"]
+mod registry;
+#[path = "../../../src/events/trie.rs"]
+mod trie;
 
 mod event {
     pub const NATIVE: u32 = 1 << 30;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::capi::options::defaults;
 use crate::capi::status::Outcome;
-use crate::capi::{counting, init, set};
+use crate::capi::{init, set};
 use crate::events::{Component, Event};
 use crate::machine::clock;
 use crate::sync::per_thread::{EndsWithThread, PerThread};
@@ -49,7 +49,6 @@ pub struct Active {
 impl Active {
     /// Starts `set`. As in PAPI, a rate call may take the counters from the thread's regions.
     pub fn start(purpose: Purpose, mut set: EventSet) -> Outcome<Self> {
-        counting::map_own_code();
         let now = Times::now();
         let mut started = set.start();
         let is_crowded = started.as_ref().is_err_and(|why| why.kind() == ErrorKind::Running);

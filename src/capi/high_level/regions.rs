@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_int, c_ulong};
 use super::implicit_set;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome};
-use crate::capi::{counting, guard, init, threads};
+use crate::capi::{guard, init, threads};
 use crate::region::{self, Host, Moment};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
@@ -26,7 +26,6 @@ fn prepare() -> Domain {
     init::ensure();
     // SAFETY: either function may be called at any time.
     unsafe { threads::PAPI_thread_init(Some(if is_multiple { thread_id } else { process_id })) };
-    counting::map_own_code();
     implicit_set::default_domain()
 }
 

@@ -10,7 +10,7 @@ use crate::capi::machine::{hardware, process};
 use crate::capi::set::Binding;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
 use crate::capi::types::{PAPI_debug_handler_t, PAPI_option_t, PAPI_preload_info_t, c_text};
-use crate::capi::{compat, components, facts, guard, handles, init, sets};
+use crate::capi::{compat, components, guard, handles, init, sets};
 use crate::sys::signal;
 
 /// Kept only to be given back: as in PAPI's release builds, it is never called.
@@ -147,20 +147,18 @@ unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
             PAPI_ATTACH | PAPI_DETACH => {
                 let set = (*value).0.attach.eventset;
                 (*value).0.attach.tid = option_of(set, |bound| bound.task)?.unwrap_or(0).into();
-                return Ok(
-                    facts::has_mode(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH)
-                );
+                return Ok(has_state(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH));
             }
             PAPI_CPU_ATTACH => {
                 let set = (*value).0.cpu.eventset;
                 (*value).0.cpu.cpu_num = option_of(set, |bound| bound.cpu)?.unwrap_or(0);
-                return facts::has_mode(set, PAPI_CPU_ATTACHED);
+                return has_state(set, PAPI_CPU_ATTACHED);
             }
             PAPI_MULTIPLEX => {
                 let set = (*value).0.multiplex.eventset;
                 let asked = option_of(set, |bound| bound.multiplex)?.unwrap_or_default();
                 ((*value).0.multiplex.ns, (*value).0.multiplex.flags) = asked;
-                return facts::has_mode(set, PAPI_MULTIPLEXING);
+                return has_state(set, PAPI_MULTIPLEXING);
             }
             PAPI_INHERIT => {
                 (*value).0.inherit.inherit =
@@ -234,4 +232,9 @@ pub unsafe extern "C" fn PAPI_get_cmp_opt(
         }
         Ok(PAPI_OK)
     })
+}
+
+/// 1 if the set has this bit of state, otherwise 0.
+fn has_state(set: c_int, bit: c_int) -> Outcome<c_int> {
+    Ok(c_int::from(handles::share(set)?.state() & bit != 0))
 }

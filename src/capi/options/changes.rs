@@ -9,7 +9,7 @@ use crate::capi::consts::*;
 use crate::capi::set::Binding;
 use crate::capi::sets::component;
 use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
-use crate::capi::{facts, guard, handles, init};
+use crate::capi::{guard, handles, init};
 use crate::sync::fork_guard;
 use crate::sys::environment;
 
@@ -180,7 +180,8 @@ pub extern "C" fn PAPI_set_multiplex(set: c_int) -> c_int {
 /// 1 if the set is multiplexed; otherwise 0, as also for a bad handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_multiplex(set: c_int) -> c_int {
-    guard::quick(|| Ok(facts::has_mode(set, PAPI_MULTIPLEXING).unwrap_or(0)))
+    let is_on = || handles::share(set).is_ok_and(|set| set.state() & PAPI_MULTIPLEXING != 0);
+    guard::quick(|| Ok(c_int::from(is_on())))
 }
 
 /// Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.

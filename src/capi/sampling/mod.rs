@@ -12,7 +12,7 @@ use super::options::defaults;
 use super::set::Set;
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
-use super::{facts, guard, handles};
+use super::{guard, handles};
 use crate::events::{Event, Recipe};
 use crate::sampling::Watch;
 use crate::{ErrorKind, StaticResult, Target};
@@ -163,7 +163,7 @@ pub unsafe extern "C" fn PAPI_get_overflow_event_index(
                 "give the handler's vector, and an array with room"
             ));
         }
-        let events = facts::events(set)?.min(c_longlong::BITS as c_int);
+        let events = handles::share(set)?.events.len().min(c_longlong::BITS as usize) as c_int;
         if events == 0 {
             return Err(fixed_failure!(PAPI_EINVAL, "the event set has no events"));
         }

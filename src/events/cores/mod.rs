@@ -3,6 +3,7 @@
 mod filter;
 pub mod identity;
 pub mod roles;
+pub mod stand_ins;
 pub mod sysfs;
 
 use std::borrow::Cow;

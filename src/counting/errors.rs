@@ -27,10 +27,22 @@ pub static NO_COUNTS: Error = Error::fixed(
     "the event set's last start or stop failed, so it has no counts; start it again",
 );
 
-pub static NEVER_RAN: Error = Error::fixed(
+pub static STARVED: Error = Error::fixed(
     ErrorKind::Lost,
-    "some multiplexed events never had a turn on the hardware counters, and read 0: another user \
-     of the PMU holds the counters that they need. Their coverage shows which; stop the other user",
+    "some multiplexed events never had a turn on the hardware counters, or far too few, and read \
+     0: another user of the PMU holds the counters that they need. Their coverage shows which; \
+     stop the other user, or stop the set and start it again",
+);
+
+pub static FOREIGN_SLOTS: Error = Error::fixed(
+    ErrorKind::Lost,
+    "the kernel credited this thread with top-down slots of another that shares its CPU, so the \
+     shares would be wrong. Measure again, or give each thread a CPU of its own",
+);
+
+pub static UNWRITABLE: Error = Error::fixed(
+    ErrorKind::Unsupported,
+    "counters cannot be written; reset the set and add an offset",
 );
 
 pub static UNREADABLE: Error = Error::fixed(

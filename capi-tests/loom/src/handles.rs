@@ -6,8 +6,11 @@ use loom::cell::Cell;
 use loom::thread::spawn;
 
 use crate::explore;
+use handle_table::HandleTable;
 
-real!(handle_table);
+#[allow(dead_code)]
+#[path = "../../../src/sync/handle_table.rs"]
+mod handle_table;
 
 /// Loom fails if a use of it is not ordered with a change, or with its drop.
 struct Value(Cell<u32>);
@@ -18,17 +21,14 @@ impl Drop for Value {
     }
 }
 
-fn table() -> Arc<handle_table::Slots<Value>> {
-    Arc::new(handle_table::Slots::new())
+fn table() -> Arc<HandleTable<Value>> {
+    Arc::new(HandleTable::new())
 }
 
 // SAFETY: that the table orders its uses is what the tests show.
 unsafe impl Sync for Value {}
 
-fn race(
-    other: fn(&handle_table::Slots<Value>),
-    own: fn(&handle_table::Slots<Value>),
-) -> Option<u32> {
+fn race(other: fn(&HandleTable<Value>), own: fn(&HandleTable<Value>)) -> Option<u32> {
     let table = table();
     table.fill(0, Value(Cell::new(1))).unwrap();
     let theirs = Arc::clone(&table);
@@ -38,12 +38,12 @@ fn race(
     table.share(0).ok().map(|value| value.0.get())
 }
 
-fn add_one(table: &handle_table::Slots<Value>) {
+fn add_one(table: &HandleTable<Value>) {
     let held = table.hold(0).unwrap();
     held.0.set(held.0.get() + 1);
 }
 
-fn look(table: &handle_table::Slots<Value>) {
+fn look(table: &HandleTable<Value>) {
     match table.share(0) {
         Ok(value) => assert!(value.0.get() > 0),
         Err(refused) => assert_eq!(refused, handle_table::Refused::Vacant),
@@ -54,23 +54,6 @@ fn look(table: &handle_table::Slots<Value>) {
 fn a_value_is_never_changed_or_dropped_while_it_is_shared() {
     explore(3, || assert_eq!(race(look, add_one), Some(2)));
     explore(3, || assert_eq!(race(look, |table| table.hold(0).unwrap().vacate()), None));
-}
-
-#[test]
-fn no_note_outlasts_a_change() {
-    fn recall(table: &handle_table::Slots<Value>) -> i32 {
-        table.note(0, 0).unwrap_or_else(|| {
-            let value = table.share(0).unwrap();
-            let seen = value.0.get() as i32;
-            value.leave_note(0, seen);
-            seen
-        })
-    }
-    fn change_and_recall(table: &handle_table::Slots<Value>) {
-        add_one(table);
-        assert_eq!(recall(table), 2);
-    }
-    explore(3, || _ = race(|table| _ = recall(table), change_and_recall));
 }
 
 #[test]
@@ -86,8 +69,7 @@ fn two_first_fills_of_a_chunk_both_stay() {
         let other = spawn(move || theirs.fill(3, Value(Cell::new(2))).unwrap());
         table.fill(2, Value(Cell::new(1))).unwrap();
         other.join().unwrap();
-        let values: Vec<_> =
-            table.numbers().skip(2).map(|at| table.share(at).unwrap().0.get()).collect();
+        let values: Vec<_> = (2..4).map(|at| table.share(at).unwrap().0.get()).collect();
         assert_eq!(values, [1, 2]);
     });
 }

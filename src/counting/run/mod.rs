@@ -1,0 +1,202 @@
+//! The calls that count. None allocates, locks or uses a thread-local, and each may be interrupted by a
+//! signal handler that makes another.
+
+#![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
+
+mod ledger;
+mod sources;
+mod state;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use ledger::Call;
+pub use sources::{OpenDevice, Reader, Sources};
+pub use state::State;
+
+use super::{Layout, Totals, errors};
+use crate::StaticResult;
+use crate::sync::fork_guard;
+use crate::sync::identity::Identity;
+use crate::sync::pages::Pages;
+use ledger::Ledger;
+use state::AtomicState;
+
+/// A set's open groups and devices, with their baselines.
+#[derive(Debug)]
+pub struct Counters {
+    pub(super) state: AtomicState,
+    pub(super) sources: Sources,
+    /// The thread that opened them.
+    pub owner: Arc<Identity>,
+    pub layout: Arc<Layout>,
+    ledger: Pages<Ledger>,
+    /// The words at the last stop. A stopped set is read like a running one, from these.
+    frozen: Box<[AtomicU64]>,
+    /// Whether they take hardware counters from the other sets of the owner.
+    pub(super) compete: bool,
+}
+
+impl Counters {
+    pub(super) fn new(sources: Sources, layout: Layout) -> Self {
+        Self {
+            state: AtomicState::new(State::Stopped),
+            compete: sources.groups.iter().any(|group| group.site().is_own_core()),
+            sources,
+            owner: Identity::current(),
+            ledger: Pages::new(|| Ledger::new(&layout), layout.room()),
+            frozen: (0..layout.words()).map(|_| AtomicU64::new(0)).collect(),
+            layout: Arc::new(layout),
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state.get() == State::Running && self.owner.is_in_this_process()
+    }
+
+    /// Takes the baselines, and switches the groups on.
+    ///
+    /// The words of the last stop would not do as baselines: the program may have switched the groups
+    /// on since, with `prctl`.
+    pub fn start(&self) -> StaticResult {
+        if !self.state.step(State::Stopped, State::Starting) {
+            return Err(&errors::RUNNING);
+        }
+        let outcome = self.sources.start_before_baseline().and_then(|()| self.take_baselines());
+        self.owner.hardware_sets.fetch_add(self.compete.into(), Relaxed);
+        // The set is running before the groups are, so that their first overflow finds it so.
+        self.state.set(if outcome.is_ok() { State::Running } else { State::Stopping });
+        if let Err(error) = outcome.and_then(|()| self.sources.start_after_baseline()) {
+            if outcome.is_err() || self.state.step(State::Running, State::Stopping) {
+                let _ = self.switch_off();
+            }
+            self.state.set(State::Failed);
+            return Err(error);
+        }
+        // A signal handler that has stopped the set meanwhile came too soon to switch these off.
+        if self.is_running() { Ok(()) } else { self.sources.stop_groups() }
+    }
+
+    fn take_baselines(&self) -> StaticResult {
+        let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
+        let enter = |old: &Ledger, next: &Ledger, words: &mut [u64]| {
+            self.sources.read(&self.owner, words)?;
+            old.enter(Call::Reset, &self.layout, words, Some(next)).map(drop)
+        };
+        self.ledger.replace(&mut spare, enter)
+    }
+
+    /// Switches the groups off, and keeps their counts. The set is stopped even if this fails.
+    pub fn stop(&self) -> StaticResult {
+        if !self.owner.is_in_this_process() || !self.state.step(State::Running, State::Stopping) {
+            return Err(&errors::NOT_RUNNING);
+        }
+        let outcome = self.switch_off();
+        // An exec switches a group on only once.
+        let is_spent = self.sources.groups.iter().any(|group| group.mode().from_exec);
+        self.state.set(match outcome {
+            Err(_) => State::Failed,
+            Ok(()) if is_spent => State::Stale,
+            Ok(()) => State::Stopped,
+        });
+        outcome
+    }
+
+    fn switch_off(&self) -> StaticResult {
+        let stopped = self.sources.stop_groups();
+        self.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
+        let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
+            self.sources.read(&self.owner, &mut spare.words)?;
+            self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
+            Ok(())
+        });
+        stopped.and(frozen).and(self.sources.stop_devices())
+    }
+
+    /// Writes the raw words, which no reset affects: the kernel's, or those at the last stop.
+    pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
+        self.raw_words(Call::Read, words)
+    }
+
+    fn raw_words(&self, call: Call, words: &mut [u64]) -> StaticResult {
+        match self.state.get() {
+            _ if !self.owner.is_in_this_process() => return Err(&errors::NOT_RUNNING),
+            State::Running | State::Stopping => self.sources.read(&self.owner, words)?,
+            State::Stopped | State::Stale => {
+                let words = words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?;
+                words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
+            }
+            State::Starting => return Err(&errors::BUSY),
+            State::Failed => return Err(&errors::NO_COUNTS),
+        }
+        if call == Call::Reset { Ok(()) } else { self.sources.read_devices(true, words) }
+    }
+
+    /// The one way by which counts come from the kernel to a caller.
+    fn count(
+        &self,
+        call: Call,
+        ledger: &Ledger,
+        next: Option<&Ledger>,
+        words: &mut [u64],
+    ) -> StaticResult<bool> {
+        self.raw_words(call, words)?;
+        ledger.enter(call, &self.layout, words, next)
+    }
+
+    /// Writes the words since the last reset, for a layout that has no history.
+    pub fn read_words(&self, words: &mut [u64]) -> StaticResult {
+        self.ledger.inspect(|ledger| self.count(Call::Read, ledger, None, words)).map(drop)
+    }
+
+    /// Makes `call`, and gives the totals that it found to `take`.
+    pub fn totals<R>(&self, call: Call, take: impl FnOnce(Totals) -> R) -> StaticResult<R> {
+        let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
+        let is_starved = if call == Call::Read && !self.layout.has_history() {
+            self.read_words(&mut spare.words).map(|()| false)?
+        } else {
+            self.ledger
+                .replace(&mut spare, |old, next, words| self.count(call, old, Some(next), words))?
+        };
+        if call != Call::Read {
+            self.sources.reset_devices()?;
+        }
+        Ok(take(Totals { layout: &self.layout, words: &spare.words, is_starved }))
+    }
+
+    /// Zeroes the counts. A forked child's copy has none.
+    pub fn reset(&self) -> StaticResult {
+        self.state.step(State::Failed, State::Stale);
+        if !self.owner.is_in_this_process() || self.state.get() == State::Starting {
+            return Ok(());
+        }
+        self.totals(Call::Reset, |_| ())
+    }
+
+    /// Sets the values of a set whose inputs are those of one device, in order.
+    pub fn write(&self, values: &[u64]) -> StaticResult {
+        match &self.sources.devices[..] {
+            [only] if self.sources.groups.is_empty() && self.layout.is_one_to_one() => {
+                only.counters.write(values)
+            }
+            _ => Err(&errors::UNWRITABLE),
+        }
+    }
+}
+
+impl Drop for Counters {
+    fn drop(&mut self) {
+        // Closing a descriptor is a cancellation point.
+        let _no_fork = fork_guard::enter();
+        // Closing is not enough: a forked child may keep the descriptors, and so the counters, alive.
+        let _ = self.stop();
+        self.sources.groups.clear();
+        let devices = std::mem::take(&mut self.sources.devices);
+        if !self.owner.is_in_this_process() {
+            // They are the parent's, and their libraries may not work in a child at all.
+            std::mem::forget(devices);
+        } else if !devices.is_empty() {
+            fork_guard::outside(|| drop(devices));
+        }
+    }
+}

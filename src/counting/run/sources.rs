@@ -1,0 +1,167 @@
+//! The open groups and devices of a set, read and switched as one.
+
+use std::ops::Range;
+
+use crate::counting::layout::TIMES;
+use crate::counting::plan::{Duty, PlannedGroup};
+use crate::counting::{DeviceCounters, Options, errors};
+use crate::perf::{Group, Times, Unread};
+use crate::sync::identity::Identity;
+use crate::{Error, StaticResult};
+
+/// What is done with a group's times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Timing {
+    /// Nothing. The group needs no counter, or the kernel fails its reads once it has lost them.
+    Unneeded,
+    /// They must keep up with the clock's. The kernel stops both if it evicts the group from another
+    /// task, but tells nobody if that task is a child or has exited.
+    Checked,
+    /// They are its first two words, and its time enabled is the clock.
+    Kept,
+    /// As `Kept`, with the clock for its time enabled.
+    KeptWithinClock,
+    /// Its time enabled is the clock.
+    EnabledIsClock,
+    /// Its time running is the clock.
+    RunningIsClock,
+}
+
+/// How one group is read.
+#[derive(Debug)]
+pub struct Reader {
+    timing: Timing,
+    pub duty: Duty,
+    words: Range<usize>,
+}
+
+impl Reader {
+    pub fn new(group: &PlannedGroup, words: Range<usize>, options: &Options) -> Self {
+        let PlannedGroup { site, duty, .. } = *group;
+        let timing = match (duty, site.is_partial() && site.unit.is_core()) {
+            (Duty::Rotates, false) => Timing::Kept,
+            (Duty::Rotates, true) => Timing::KeptWithinClock,
+            (Duty::Clock, false) => Timing::EnabledIsClock,
+            (Duty::Clock, true) => Timing::RunningIsClock,
+            (Duty::Counts, false) if options.counts_other_tasks_at(site) => Timing::Checked,
+            (Duty::Counts | Duty::Signals, _) => Timing::Unneeded,
+        };
+        Self { timing, duty, words }
+    }
+
+    /// Writes the group's words. `clock` is what the site's groups that were read before it left.
+    fn read(
+        &self,
+        group: &Group,
+        owner: &Identity,
+        words: &mut [u64],
+        clock: &mut u64,
+    ) -> StaticResult {
+        /// The times of a child that is exiting are not all added up at the same moment.
+        const SKEW_NS: u64 = 100_000;
+        let words = words.get_mut(self.words.clone()).ok_or(&errors::TOO_FEW_VALUES)?;
+        let kept = if self.duty == Duty::Rotates { TIMES } else { 0 };
+        let (times, counts) = words.split_at_mut_checked(kept).ok_or(&errors::TOO_FEW_VALUES)?;
+        let Times { enabled, running } = group.read(owner, counts).map_err(explain)?;
+        if !group.overflows().is_empty() {
+            group.overflows().check(running)?;
+        }
+        match self.timing {
+            Timing::Unneeded => {}
+            Timing::Checked if enabled + SKEW_NS < *clock || (running == 0 && *clock > 0) => {
+                return Err(&errors::LOST);
+            }
+            Timing::Checked => {}
+            Timing::Kept | Timing::EnabledIsClock => *clock = enabled,
+            Timing::KeptWithinClock => {}
+            Timing::RunningIsClock => *clock = running,
+        }
+        if let [first, second] = times {
+            (*first, *second) = (*clock, running);
+        }
+        Ok(())
+    }
+}
+
+fn explain(unread: Unread) -> &'static Error {
+    match unread {
+        Unread::Evicted => &errors::LOST,
+        Unread::Failed => &errors::UNREADABLE,
+    }
+}
+
+/// One device's counters.
+#[derive(Debug)]
+pub struct OpenDevice {
+    pub counters: Box<dyn DeviceCounters>,
+    pub zeroes_itself: bool,
+    pub words: Range<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Sources {
+    /// In the order of the plan, each with its reader.
+    pub groups: Vec<Group>,
+    pub readers: Vec<Reader>,
+    pub devices: Vec<OpenDevice>,
+}
+
+impl Sources {
+    /// Writes the words that we keep baselines for. Groups are read in the reverse of the order in
+    /// which they were started, so that none can have run for less time than its clock.
+    pub fn read(&self, owner: &Identity, words: &mut [u64]) -> StaticResult {
+        let mut clock = 0;
+        for (group, reader) in self.groups.iter().zip(&self.readers).rev() {
+            if reader.duty != Duty::Signals {
+                reader.read(group, owner, words, &mut clock)?;
+            }
+        }
+        self.read_devices(false, words)
+    }
+
+    /// Writes the words of the devices that zero themselves, or of those that do not.
+    pub fn read_devices(&self, zeroing_themselves: bool, words: &mut [u64]) -> StaticResult {
+        for device in self.devices.iter().filter(|one| one.zeroes_itself == zeroing_themselves) {
+            device
+                .counters
+                .read(words.get_mut(device.words.clone()).ok_or(&errors::TOO_FEW_VALUES)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn reset_devices(&self) -> StaticResult {
+        let mut zeroing = self.devices.iter().filter(|device| device.zeroes_itself);
+        zeroing.try_for_each(|device| device.counters.reset())
+    }
+
+    /// Starts what must be running when its baseline is read: the devices, and the metrics register,
+    /// which keeps the shares of earlier work until it is read while on the PMU.
+    pub fn start_before_baseline(&self) -> StaticResult {
+        self.devices.iter().try_for_each(|device| device.counters.start())?;
+        self.start_groups(true)
+    }
+
+    pub fn start_after_baseline(&self) -> StaticResult {
+        self.start_groups(false)
+    }
+
+    fn start_groups(&self, with_register: bool) -> StaticResult {
+        for group in &self.groups {
+            if group.has_metrics_register() == with_register && !group.mode().from_exec {
+                group.start().map_err(|_| &errors::UNSWITCHABLE)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops every group, even if one fails.
+    pub fn stop_groups(&self) -> StaticResult {
+        let failures = self.groups.iter().rev().filter(|group| group.stop().is_err());
+        if failures.count() == 0 { Ok(()) } else { Err(&errors::UNSWITCHABLE) }
+    }
+
+    /// Stops every device, even if one fails.
+    pub fn stop_devices(&self) -> StaticResult {
+        self.devices.iter().rev().map(|device| device.counters.stop()).fold(Ok(()), Result::and)
+    }
+}

@@ -1,0 +1,201 @@
+//! The arithmetic of groups that take turns on the counters.
+//!
+//! Counts are scaled up stretch by stretch, from one read to a later one, so that a caller who
+//! subtracts two reads gets the rate of that stretch and not the average since the start.
+
+#![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::perf::Times;
+
+/// The longest that the kernel leaves one group on the counters by default.
+const LONGEST_TURN_NS: u64 = 10_000_000;
+/// A turn this short may have passed in our own system calls.
+const SLIVER_NS: u64 = 20_000;
+/// A stretch goes on past a read until its group has run this long.
+const SETTLED_NS: u64 = 1_000_000;
+/// A group that had less than this part of its share of the time has been kept off the counters.
+const LEAST_PART_OF_SHARE: u64 = 4;
+
+/// How a group fared in an interval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turns {
+    /// It was on the counters all the time.
+    Always,
+    /// It had enough turns to fill the gaps from.
+    Enough,
+    /// It had none or a sliver, in an interval that was too short for every group to have one.
+    TooBrief,
+    /// It had far less than its share, though there was time.
+    Starved,
+}
+
+impl Turns {
+    /// The verdict on one of so many `groups` that rotate.
+    pub fn judge(Times { enabled, running }: Times, groups: u64) -> Self {
+        // Older kernels take the two times at slightly different moments.
+        let skew = SLIVER_NS.min(enabled / 1000);
+        let least = (enabled / LEAST_PART_OF_SHARE / groups.max(1)).max(SLIVER_NS.min(enabled / 2));
+        if running >= enabled - skew {
+            Self::Always
+        } else if running >= least.max(1) {
+            Self::Enough
+        } else if enabled > (groups + 1) * LONGEST_TURN_NS {
+            Self::Starved
+        } else {
+            Self::TooBrief
+        }
+    }
+}
+
+/// What is remembered of one word from read to read. All is 0 after a reset.
+#[derive(Debug, Default)]
+pub struct History {
+    /// The word when the open stretch began.
+    stretch_start: AtomicU64,
+    /// The sum of the stretches before it, scaled up.
+    settled: AtomicU64,
+    /// The last of those, as it was measured.
+    last_stretch: AtomicU64,
+    /// What was last reported.
+    reported: AtomicU64,
+}
+
+impl History {
+    fn set(&self, stretch_start: u64, settled: u64, last_stretch: u64) {
+        self.stretch_start.store(stretch_start, Relaxed);
+        self.settled.store(settled, Relaxed);
+        self.last_stretch.store(last_stretch, Relaxed);
+    }
+
+    pub fn clear(&self) {
+        self.set(0, 0, 0);
+        self.reported.store(0, Relaxed);
+    }
+
+    /// Reports `value`, or what `old` reported if that is more. An estimate can be revised downward,
+    /// but a count that falls breaks callers who subtract.
+    pub fn report(&self, old: &Self, value: u64) -> u64 {
+        let value = value.max(old.reported.load(Relaxed));
+        self.reported.store(value, Relaxed);
+        value
+    }
+
+    fn open_stretch(&self, word: u64) -> u64 {
+        word.saturating_sub(self.stretch_start.load(Relaxed))
+    }
+
+    /// Becomes `old`, with the open stretch closed at `word` if `settles`.
+    fn follow(&self, old: &Self, word: u64, total: u64, settles: bool) {
+        if settles {
+            self.set(word, total, old.open_stretch(word));
+        } else {
+            let kept = [&old.stretch_start, &old.settled, &old.last_stretch];
+            let [stretch_start, settled, last_stretch] = kept.map(|field| field.load(Relaxed));
+            self.set(stretch_start, settled, last_stretch);
+        }
+    }
+}
+
+/// Scales up the words of one of so many `groups`, which are its two times and its counts since the
+/// reset. The times become 0 if it always ran, and the second becomes 0 if its counts are not known.
+///
+/// `old` may be written over meanwhile. The result is then thrown away, but the arithmetic must
+/// survive any value.
+pub fn scale(words: &mut [u64], groups: u64, old: &[History], new: &[History]) -> Turns {
+    let (
+        [enabled, running, counts @ ..],
+        [old_enabled, old_running, old @ ..],
+        [new_enabled, new_running, new @ ..],
+    ) = (words, old, new)
+    else {
+        return Turns::Always;
+    };
+    let stretch = Times {
+        enabled: old_enabled.open_stretch(*enabled),
+        running: old_running.open_stretch(*running),
+    };
+    let turns = Turns::judge(stretch, groups);
+    let is_measured = matches!(turns, Turns::Always | Turns::Enough);
+    let settles = is_measured && stretch.running >= SETTLED_NS;
+    // A stretch with little time on the counters borrows the last one's to set its rate.
+    let borrows = u64::from(!settles && turns != Turns::Starved);
+    let ran_before = borrows * old_running.last_stretch.load(Relaxed);
+    // A count that has been given once cannot go back to 0 as its only turn becomes a sliver.
+    let was_known =
+        new_running.report(old_running, (is_measured && stretch.running > 0).into()) > 0;
+    let is_known = is_measured || (was_known && turns != Turns::Starved);
+    let ran = stretch.running.saturating_add(ran_before);
+    let gaps = if turns == Turns::Always { 0 } else { stretch.enabled - stretch.running };
+
+    for ((count, old), new) in counts.iter_mut().zip(old).zip(new) {
+        let seen = old.open_stretch(*count);
+        let basis = seen.saturating_add(borrows * old.last_stretch.load(Relaxed));
+        let estimate = if is_known { seen.saturating_add(pro_rata(basis, ran, gaps)) } else { 0 };
+        let total = old.settled.load(Relaxed).saturating_add(estimate);
+        new.follow(old, *count, total, settles);
+        *count = new.report(old, total);
+    }
+    new_enabled.follow(old_enabled, *enabled, 0, settles);
+    new_running.follow(old_running, *running, 0, settles);
+    if !is_known {
+        *running = 0;
+    } else if Turns::judge(Times { enabled: *enabled, running: *running }, 1) == Turns::Always {
+        (*enabled, *running) = (0, 0);
+    }
+    turns
+}
+
+/// `count`, which was seen in `ran` nanoseconds, at the same rate for `time`; to the nearest.
+fn pro_rata(count: u64, ran: u64, time: u64) -> u64 {
+    let product = u128::from(count) * u128::from(time) + u128::from(ran / 2);
+    product.checked_div(ran.into()).unwrap_or(0).try_into().unwrap_or(u64::MAX)
+}
+
+#[cfg(test)]
+#[allow(clippy::indexing_slicing)]
+mod tests {
+    use super::*;
+
+    const MS: u64 = 1_000_000;
+
+    /// The count after each of these reads of one of two groups.
+    fn counts(reads: &[[u64; 3]]) -> Vec<u64> {
+        let pages: [[History; 3]; 2] = Default::default();
+        let read = |(at, &(mut words)): (usize, &[u64; 3])| {
+            scale(&mut words, 2, &pages[at % 2], &pages[1 - at % 2]);
+            words[2]
+        };
+        reads.iter().enumerate().map(read).collect()
+    }
+
+    #[test]
+    fn scaling_is_exact_where_doubles_and_hundredths_are_not() {
+        let count = (1 << 60) + 1;
+        assert_eq!(counts(&[[3000 * MS, 1000 * MS, count]]), [3 * count]);
+        assert_eq!(counts(&[[1_009_000, MS, 1_000_000]]), [1_009_000]);
+    }
+
+    #[test]
+    fn a_stretch_with_no_turn_takes_the_last_rate_or_else_nothing() {
+        assert_eq!(counts(&[[MS, 0, 0]]), [0]);
+        assert_eq!(counts(&[[2 * MS, 2 * MS, 80], [3 * MS, 2 * MS, 80]]), [80, 120]);
+    }
+
+    #[test]
+    fn a_settled_stretch_owes_nothing_to_the_last() {
+        assert_eq!(counts(&[[2 * MS, 2 * MS, 1000], [6 * MS, 4 * MS, 1010]]), [1000, 1020]);
+    }
+
+    #[test]
+    fn a_sliver_is_no_turn_and_a_long_wait_is_starvation() {
+        let judge = |enabled, running| Turns::judge(Times { enabled, running }, 2);
+        assert_eq!(judge(0, 0), Turns::Always);
+        assert_eq!(judge(MS + 300, MS), Turns::Always);
+        assert_eq!(judge(3_600_000 * MS, 3_597_000 * MS), Turns::Enough);
+        assert_eq!(judge(300, 0), Turns::TooBrief);
+        assert_eq!(judge(2 * MS, 400), Turns::TooBrief);
+        assert_eq!(judge(10_000 * MS, 5 * MS), Turns::Starved);
+    }
+}

@@ -1,0 +1,211 @@
+//! The calls that count, and that turn counts into the values of events. Those that take `&self` and
+//! return a [`StaticResult`] allocate nothing, and are safe in a signal handler.
+
+#![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::reading::Output;
+use super::{Evaluator, EventSet, Reading};
+use crate::counting::{Call, Counters, Totals, errors};
+use crate::events::{Recipe, ValueType};
+use crate::metrics::Missing;
+use crate::sys::environment;
+use crate::{Result, StaticResult};
+
+/// How the values of a set that has events come from its counters.
+#[derive(Debug)]
+pub(super) struct Values {
+    evaluator: Evaluator,
+    /// Each event is just the word at its own position, and needs no evaluating.
+    are_words: bool,
+    /// The bits of each event's coverage at the last read.
+    coverage: Box<[AtomicU64]>,
+}
+
+impl Values {
+    pub fn new(evaluator: Evaluator, counters: &Counters) -> Self {
+        let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
+        Self {
+            are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
+            coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
+            evaluator,
+        }
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = (&Output, &AtomicU64)> {
+        self.evaluator.outputs.iter().zip(&self.coverage)
+    }
+}
+
+impl EventSet {
+    fn counting(&self) -> Option<(&Counters, &Values)> {
+        self.counters.counters().ok().zip(self.values.as_ref())
+    }
+
+    /// Whether the set is counting. In a forked child, the parent's sets are not.
+    pub fn is_running(&self) -> bool {
+        self.counters.counters().is_ok_and(Counters::is_running)
+    }
+
+    /// Zeroes the counts and starts counting.
+    pub fn start(&mut self) -> Result<()> {
+        if !self.is_ready() {
+            self.make_ready()?;
+        }
+        Ok(self.start_as_it_is()?)
+    }
+
+    /// Whether a start needs no [`Self::make_ready`].
+    pub(crate) fn is_ready(&self) -> bool {
+        self.counters.is_ready()
+    }
+
+    /// Starts a set that [is ready](Self::is_ready), or has just been made so.
+    pub(crate) fn start_as_it_is(&self) -> StaticResult {
+        self.counters.counters()?.start()
+    }
+
+    /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
+    /// [`ErrorKind::Lost`](crate::ErrorKind::Lost) means that some event could not be counted.
+    pub fn stop(&self) -> StaticResult {
+        let counters = self.counters.counters().map_err(|_| &errors::NOT_RUNNING)?;
+        counters.stop()?;
+        if counters.layout.rotates() {
+            counters.totals(Call::Read, |totals| self.require_turns(&totals))??;
+        }
+        Ok(())
+    }
+
+    fn require_turns(&self, totals: &Totals) -> StaticResult {
+        if totals.is_starved {
+            self.counters.doubt_teams();
+            return Err(&errors::STARVED);
+        }
+        Ok(())
+    }
+
+    /// Zeroes the counts.
+    pub fn reset(&self) -> StaticResult {
+        self.counters.counters().map_or(Ok(()), Counters::reset)
+    }
+
+    /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
+    /// of an `f64`, and an event that had no turn is 0. [`Self::readings`] has types.
+    pub fn read(&self, values: &mut [i64]) -> StaticResult {
+        let values = self.room(values)?;
+        match self.counting() {
+            Some((counters, own)) if own.are_words => {
+                counters.read_words(bytemuck::cast_slice_mut(values))
+            }
+            _ => self.deliver(Call::Read, values, |_, _, value| value),
+        }
+    }
+
+    /// Adds each event's value to `values` and resets, with no gap between the two.
+    pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
+        let real = |bits: i64| f64::from_bits(bits.cast_unsigned());
+        let add = |recipe: &Recipe, sum: i64, value: i64| match recipe.value_type() {
+            ValueType::Double => (real(sum) + real(value)).to_bits().cast_signed(),
+            ValueType::Integer => sum.wrapping_add(value),
+        };
+        self.deliver(Call::ReadAndReset, self.room(values)?, add)
+    }
+
+    /// Makes `call`, and replaces each of `values` by what `merge` makes of it and its event's value.
+    /// All are written even if some event has none, which is then the error.
+    fn deliver(
+        &self,
+        call: Call,
+        values: &mut [i64],
+        merge: impl Fn(&Recipe, i64, i64) -> i64,
+    ) -> StaticResult {
+        let Some((counters, own)) = self.counting() else { return Ok(()) };
+        counters.totals(call, |totals| {
+            let (mut failure, mut had_no_turn) = (None, false);
+            for (value, (output, coverage)) in values.iter_mut().zip(own.outputs()) {
+                let outcome = output.outcome(&totals);
+                *value = merge(output.recipe, *value, outcome.bits);
+                coverage.store(outcome.coverage.to_bits(), Relaxed);
+                failure = failure.or(outcome.failure);
+                had_no_turn |= outcome.value == Err(Missing::NoTurn);
+            }
+            self.require_turns(&totals)?;
+            if had_no_turn && counters.layout.rotates() {
+                warn_of_zeros();
+            }
+            failure.map_or(Ok(()), Err)
+        })?
+    }
+
+    /// Evaluates each event for nothing, so that the constants that this needs are mapped.
+    pub(super) fn rehearse_evaluation(&self) {
+        let Some((counters, own)) = self.counting() else { return };
+        let _ = counters.totals(Call::Read, |totals| {
+            own.outputs().for_each(|(output, _)| _ = std::hint::black_box(output.outcome(&totals)));
+        });
+    }
+
+    /// Writes the coverage of the values that were last read: see [`Reading::coverage`].
+    pub fn coverage(&self, coverage: &mut [f64]) -> StaticResult {
+        let last = self.values.iter().flat_map(|values| &values.coverage);
+        let pairs = self.room(coverage)?.iter_mut().zip(last);
+        pairs.for_each(|(to, from)| *to = f64::from_bits(from.load(Relaxed)));
+        Ok(())
+    }
+
+    /// Each event's result since the start or the last reset. One that was starved of turns is missing.
+    pub fn readings(&self) -> Result<Vec<Reading>> {
+        self.measure(Call::Read)
+    }
+
+    /// As [`Self::readings`], and resets, with no gap between the two.
+    pub fn take_readings(&self) -> Result<Vec<Reading>> {
+        self.measure(Call::ReadAndReset)
+    }
+
+    fn measure(&self, call: Call) -> Result<Vec<Reading>> {
+        let Some((counters, own)) = self.counting() else { return Ok(vec![]) };
+        let mut readings = Vec::with_capacity(self.len());
+        counters.totals(call, |totals| {
+            for (output, coverage) in own.outputs() {
+                let reading = output.reading(&totals);
+                coverage.store(reading.coverage.to_bits(), Relaxed);
+                readings.push(reading);
+            }
+        })?;
+        Ok(readings)
+    }
+
+    /// Writes the kernel's raw totals, [`Evaluator::words`] of them, which no reset affects. This is
+    /// the way to measure intervals that nest or overlap.
+    pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
+        self.counters.counters()?.snapshot(words)
+    }
+
+    /// What makes sense of the snapshots taken until the set is next changed or started.
+    pub fn evaluator(&self) -> StaticResult<Evaluator> {
+        self.values.as_ref().map(|values| values.evaluator.clone()).ok_or(&errors::EMPTY)
+    }
+
+    /// Sets the values of a running set, if they are all of one device that allows it.
+    pub fn write(&self, values: &[i64]) -> StaticResult {
+        let values = values.get(..self.len()).ok_or(&errors::TOO_FEW_VALUES)?;
+        self.counters.counters()?.write(bytemuck::cast_slice(values))
+    }
+
+    fn room<'a, T>(&self, values: &'a mut [T]) -> StaticResult<&'a mut [T]> {
+        values.get_mut(..self.len()).ok_or(&errors::TOO_FEW_VALUES)
+    }
+}
+
+/// A caller who takes no coverage would otherwise never know.
+fn warn_of_zeros() {
+    static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+    if !HAS_WARNED.swap(true, Relaxed) {
+        environment::warn_in_signal_handler(
+            "papirus: an interval was too short for every multiplexed event to have a turn, and \
+             those that had none read 0; papirus_get_coverage tells which\n",
+        );
+    }
+}
