@@ -33,7 +33,7 @@ TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
 .PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
-.PHONY: test-loom test-valgrind test-mutants fuzz
+.PHONY: names check-names test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
 all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
@@ -100,6 +100,15 @@ cpu-docs:
 # VENDOR_DATA lists directories that hold the vendors' repositories; see docs/adding-a-cpu.md.
 check-tables:
 	$(CARGO) run -q -p papirus-tables check $(VENDOR_DATA)
+
+# Rewrites data/names from the same directories.
+names:
+	$(CARGO) run -q -p papirus-tables names $(VENDOR_DATA)
+
+# Compares every name of the libpfm4 under LIBPFM_PREFIX with ours. ONLY picks models by name.
+LIBPFM_PREFIX ?= $(or $(PAPI72_PREFIX),$(CARGO_TARGET_DIR)/papi72)
+check-names:
+	$(CARGO) run -q -p papirus-tables compare $(LIBPFM_PREFIX) $(ONLY)
 
 # What the tests use: an install under target/stage, and the PMU model beside it.
 stage:

@@ -3,10 +3,12 @@
 use super::cpu_id::{CpuId, CpuPattern};
 use super::formulas::Scope;
 use super::schema::{
-    Definition, Erratum, Event, FlopClass, Method, Preset, PresetInfo, Table, Vendor,
+    Definition, Erratum, Event, FlopClass, Method, Model, Preset, PresetInfo, Table, Vendor,
 };
 use super::share::Share;
-use super::source::{CpuFile, ErratumEntry, FormulaEntry, MethodEntry, PresetEntry, Sources};
+use super::source::{
+    CpuFile, ErratumEntry, FormulaEntry, MethodEntry, ModelEntry, PresetEntry, Sources,
+};
 use super::{Checked, events, keep};
 
 pub fn preset_info(entry: &PresetEntry) -> PresetInfo {
@@ -64,7 +66,9 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         hybrid_pmu: file.hybrid_pmu.as_deref().map(keep),
         pfm_pmus: keep_all(&file.pfm_pmus),
         cpus: file.cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
+        models: models(name, &file)?,
         counters: file.counters.ok_or("it needs counters")?,
+        bit_masks: file.bit_masks.iter().map(|event| keep(event)).collect(),
         presets,
         flops,
         stand_ins: each(&file.stand_ins, |name, entry| stand_in(name, &entry.0, &scope, &events))?,
@@ -76,6 +80,35 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         tested: keep(&file.tested),
         events,
     })
+}
+
+/// The model that has the table's name and its remaining CPUs, and then those that it lists.
+fn models(name: &str, file: &CpuFile) -> Checked<Vec<Model>> {
+    let model = |name: &str, entry: &ModelEntry| {
+        if entry.cpus.is_empty() || entry.cpus.iter().any(|cpu| !file.cpus.contains(cpu)) {
+            return Err(format!("the model {name} needs some of the table's cpus"));
+        }
+        Ok(Model {
+            name: keep(name),
+            aliases: keep_all(&entry.aliases),
+            cpus: entry.cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
+            pfm_pmu: entry.pfm_pmu.as_deref().map(keep),
+            pfm_shared: entry.pfm_shared.as_deref().map(keep),
+            sections: 0,
+        })
+    };
+    if file.cpus.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_left = |cpu: &&String| file.models.values().all(|entry| !entry.cpus.contains(cpu));
+    let first = ModelEntry {
+        aliases: Vec::new(),
+        cpus: file.cpus.iter().filter(is_left).cloned().collect(),
+        pfm_pmu: file.pfm_pmus.first().cloned(),
+        pfm_shared: file.pfm_shared.clone(),
+    };
+    let others = file.models.iter().map(|(name, entry)| model(name, entry));
+    [model(name, &first)].into_iter().chain(others).collect()
 }
 
 /// `ID` or `FIRST..LAST`. An x86 id with no stepping stands for all its steppings.

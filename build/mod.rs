@@ -3,21 +3,25 @@
 mod compile;
 mod events;
 mod formulas;
+mod lists;
 mod source;
 
 #[allow(dead_code)]
 #[path = "../src/tables/cpu_id.rs"]
 mod cpu_id;
 #[allow(dead_code)]
+#[path = "../src/tables/row.rs"]
+mod row;
+#[allow(dead_code)]
 #[path = "../src/tables/schema.rs"]
 mod schema;
 #[path = "../src/tables/share.rs"]
 mod share;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use schema::{IndexEntry, PresetInfo, Table, event_key, name_key};
+use lists::Lists;
+use schema::{IndexEntry, Model, PresetInfo, Table, name_key};
 use source::Sources;
 
 /// A value, or what is wrong with the data.
@@ -29,7 +33,7 @@ fn keep(text: &str) -> &'static str {
 }
 
 /// The name and content of each file that the library includes, or every table's first fault.
-pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 4]> {
+pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 6]> {
     let sources = Sources::read(data)?;
     let presets: Vec<PresetInfo> = sources.presets.iter().map(compile::preset_info).collect();
     let (mut tables, mut faults) = (Vec::new(), Vec::new());
@@ -56,7 +60,12 @@ pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 4]> {
     }
 
     let (mut index, mut encoded) = (Vec::new(), Vec::new());
-    for table in &tables {
+    let (mut lists, mut owners) = (Lists::default(), Vec::new());
+    for table in &mut tables {
+        for model in &mut table.models {
+            model.sections = lists.add(&data.join(format!("names/{}.txt", model.name)))?;
+            owners.push((table.title, model.sections));
+        }
         index.push(IndexEntry {
             cpus: table.cpus.clone(),
             names: keep(&names(table).join(" ")),
@@ -69,18 +78,10 @@ pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 4]> {
         ("index.postcard", bytes(&index)?),
         ("tables.postcard", encoded),
         ("presets.postcard", bytes(&presets)?),
-        ("owners.postcard", bytes(&owners(&tables))?),
+        ("owners.postcard", bytes(&owners)?),
+        ("sections.postcard", lists.sections),
+        ("names.txt", lists.text.into()),
     ])
-}
-
-/// Each event's name with no mask, in capitals and in order, and the title of a table that has it.
-fn owners(tables: &[Table]) -> Vec<(String, &'static str)> {
-    let mut owners = BTreeMap::new();
-    for table in tables.iter().filter(|table| !table.cpus.is_empty()) {
-        let names = table.events.iter().flat_map(|one| one.aliases.iter().chain([&one.name]));
-        owners.extend(names.map(|name| (event_key(name), table.title)));
-    }
-    owners.into_iter().collect()
 }
 
 fn bytes(value: &impl serde::Serialize) -> Checked<Vec<u8>> {
@@ -89,7 +90,8 @@ fn bytes(value: &impl serde::Serialize) -> Checked<Vec<u8>> {
 
 fn names(table: &Table) -> Vec<String> {
     let given = [table.name, table.title].into_iter().chain(table.aliases.iter().copied());
-    given.chain(table.pfm_pmus.iter().copied()).map(name_key).collect()
+    let of_models = table.models.iter().skip(1).flat_map(Model::names);
+    given.chain(table.pfm_pmus.iter().copied()).chain(of_models).map(name_key).collect()
 }
 
 /// What two tables both claim. Only a hybrid's core types may share CPUs and names.

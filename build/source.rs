@@ -23,6 +23,8 @@ pub struct CpuFile {
     pub cpus: Vec<String>,
     pub hybrid_pmu: Option<String>,
     pub pfm_pmus: Vec<String>,
+    pub pfm_shared: Option<String>,
+    pub models: Map<ModelEntry>,
     pub sources: Vec<String>,
     pub tested: String,
     extends: Vec<String>,
@@ -42,6 +44,16 @@ pub struct CpuFile {
     pub flops: Map<Short<String, FormulaEntry>>,
     pub stand_ins: Map<Short<String, FormulaEntry>>,
     pub errata: Map<ErratumEntry>,
+}
+
+/// CPUs of a table whose native names differ from those of its others.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelEntry {
+    pub aliases: Vec<String>,
+    pub cpus: Vec<String>,
+    pub pfm_pmu: Option<String>,
+    pub pfm_shared: Option<String>,
 }
 
 /// An entry that may be written as just its main value.

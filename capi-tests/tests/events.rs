@@ -89,7 +89,7 @@ fn software_events_count_under_every_spelling() {
 }
 
 #[test]
-fn a_software_event_needs_no_file_and_a_preset_no_libpfm4() {
+fn a_software_event_needs_no_file_and_a_known_name_no_libpfm4() {
     let opened = |name| {
         let output =
             c("events/event_values").run().arg(name).under(["strace", "-e", "trace=%file"]).ok();
@@ -98,7 +98,8 @@ fn a_software_event_needs_no_file_and_a_preset_no_libpfm4() {
     assert_eq!(opened("perf::PAGE-FAULTS"), 0);
     let broken = |run: Run| run.model("sapphire-rapids").env("PAPIRUS_LIBPFM", "/no/libpfm.so");
     counts(broken, &[("PAPI_TOT_INS", 10_000_000), ("FP_ARITH:SCALAR_DOUBLE", 2000)]);
-    refuses(broken, -1, &[("MISC2_RETIRED:LFENCE", "PAPIRUS_LIBPFM: /no/libpfm.so")]);
+    values(broken, &["MISC2_RETIRED:LFENCE", "spr_unc_imc0::UNC_M_CAS_COUNT:RD"]).numbers();
+    refuses(broken, -1, &[("NOT_AN_EVENT", "PAPIRUS_LIBPFM: /no/libpfm.so")]);
 }
 
 #[test]
@@ -267,26 +268,46 @@ fn a_directory_of_json_adds_names() {
 
 #[test]
 fn libpfm4s_name_for_a_shared_event_counts_on_every_instance_and_is_listed() {
-    if !fs::read_to_string("/proc/cpuinfo").unwrap().contains("cpuid_fault") {
-        return eprintln!("skipped: libpfm4 sees the modelled CPU only where cpuid can fault");
-    }
-    let by_cpuid = |run: Run| run.model("skylake-sp").env("PAPIRUS_CPU", " ");
+    let skx = on("skylake-sp");
     let names = ["@dram_reads", "skx_unc_imc1::UNC_M_CAS_COUNT:RD", "UNC_M_CAS_COUNT:RD"];
-    let [truth, one, both] = values(by_cpuid, &names).numbers()[..] else { unreachable!() };
+    let [truth, one, both] = values(&skx, &names).numbers()[..] else { unreachable!() };
     assert!(truth > 0.0 && one == truth && both == 2.0 * truth, "{truth} {one} {both}");
-    refuses(by_cpuid, ENOEVNT, &[("skx_unc_imc2::UNC_M_CAS_COUNT:RD", "has no PMU named")]);
-    let listing = by_cpuid(c("events/event_listing").run()).ok().stdout;
+    refuses(&skx, ENOEVNT, &[("skx_unc_imc2::UNC_M_CAS_COUNT:RD", "has no PMU named")]);
+    let names = [
+        "@dram_reads",
+        "spr_unc_imc0::UNC_M_CAS_COUNT:RD:e=0:i=0:t=0",
+        "unc_m_cas_count.rd",
+        "uncore_imc/unc_m_cas_count.rd/",
+    ];
+    count_the_same(on("sapphire-rapids"), &names);
+    let wrong =
+        [("UNC_M_CAS_COUNT:READ", "only ALL, PCH0"), ("UNC_CHA_CLOCKTICKS", "named uncore_cha")];
+    refuses(on("sapphire-rapids"), ENOEVNT, &wrong);
+    let listing = skx(c("events/event_listing").run()).ok().stdout;
     assert_has(&listing, &["native UNC_M_CAS_COUNT", "qualified UNC_M_CAS_COUNT:WR\n"]);
 }
 
 #[test]
-fn a_newer_libpfm4_adds_names() {
-    let name = "RETIRED_TAKEN_BRANCH_INSTRUCTIONS_MISPREDICTED";
-    refuses(on("zen5"), ENOEVNT, &[("RETIRED_CPUID_INSTRUCTIONS", "PAPIRUS_LIBPFM")]);
-    let newer =
-        |run: Run| run.model("zen5").env("PAPIRUS_LIBPFM", Papi::Conda72.lib().join("libpfm.so.4"));
-    values(newer, &[name, "RETIRED_CPUID_INSTRUCTIONS"]).numbers();
-    count_the_same(newer, &["@instructions", "amd64_fam1ah_zen5::RETIRED_INSTRUCTIONS:0x0"]);
+fn a_newer_libpfm4_is_asked_for_what_the_lists_lack() {
+    // No mask of this event has the number, and its masks differ by more than that byte.
+    let name = "gnr::OCR:0x10001";
+    let gnr = |run: Run| run.model("sapphire-rapids").env("PAPIRUS_CPU", "gnr");
+    refuses(gnr, ENOEVNT, &[(name, "OCR has no mask")]);
+    let library = Papi::Conda72.lib().join("libpfm.so.4");
+    let newer = |run| gnr(run).env("PAPIRUS_LIBPFM", &library).env("LIBPFM_ENCODE_INACTIVE", "1");
+    values(newer, &[name]).numbers();
+}
+
+#[test]
+fn a_cpu_that_the_linked_libpfm4_lacks_has_its_names() {
+    let names = ["@instructions", "amd64_fam1ah_zen5::RETIRED_INSTRUCTIONS:0x0", "ex_ret_instr"];
+    count_the_same(on("zen5"), &names);
+    counts(on("zen5"), &[("RETIRED_SSE_AVX_FLOPS:ANY:FLOP_TYPE_SCALAR_DOUBLE", 2000)]);
+    let listing = c("events/event_listing").run().model("zen5").ok().stdout;
+    assert_has(
+        &listing,
+        &["native RETIRED_CPUID_INSTRUCTIONS", "native LS_MAB_ALLOC:ALL_ALLOCATIONS"],
+    );
 }
 
 #[test]

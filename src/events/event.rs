@@ -9,7 +9,7 @@ use super::meaning::{Derived, Meaning, Resolved};
 use super::names::syntax::Name;
 use super::resolve;
 use super::sources::{presets, user};
-use super::{Component, Recipe, Scale, registry};
+use super::{Component, Recipe, Scale, catalogue, registry};
 use crate::sync::lazy::Lazy;
 use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
@@ -49,6 +49,8 @@ pub(super) struct Definition {
     component: Component,
     label: &'static str,
     description: Cow<'static, str>,
+    /// For an event that came with no description. Finding one may start libpfm4.
+    late_description: Lazy<String>,
     meaning: Lazy<Meaning>,
 }
 
@@ -66,6 +68,7 @@ impl Event {
             component,
             label: "",
             description,
+            late_description: Lazy::new(),
             meaning,
         })
     }
@@ -83,6 +86,7 @@ impl Event {
             component: Component::PerfEvent,
             label,
             description: if long.is_empty() { label } else { long }.into(),
+            late_description: Lazy::new(),
             meaning: Lazy::new(),
         })
     }
@@ -189,7 +193,14 @@ impl Event {
 
     /// What it counts.
     pub fn description(self) -> &'static str {
-        &self.0.description
+        match &*self.0.description {
+            "" if self.is_native() => self
+                .0
+                .late_description
+                .get(|| catalogue::description(self.name()))
+                .map_or("", |text| text),
+            own => own,
+        }
     }
 
     /// How far its values can be trusted. A native event counts exactly what it was asked to.

@@ -2,7 +2,7 @@
 
 use super::Event;
 use super::cores::{core_types, missing_pmu};
-use super::sources::families::Family;
+use super::sources::families::{self, Family};
 use super::sources::{generic, shared, user};
 use crate::Result;
 
@@ -22,7 +22,7 @@ pub fn user_events() -> Result<Vec<Event>> {
 pub fn cpu_pmu_names() -> Result<Vec<&'static str>> {
     let mut names = vec!["perf", "perf_raw"];
     for core in core_types()?.iter().filter(|core| core.pmu.is_some()) {
-        names.extend(core.table()?.pfm_pmus.first());
+        names.extend(core.model()?.and_then(|model| model.pfm_pmu));
         names.push(core.name());
     }
     names.extend(shared::pmu_names(false)?);
@@ -44,7 +44,7 @@ pub fn cpu_families() -> Result<Vec<Family>> {
         families
             .extend(core.table()?.flops.iter().map(super::sources::presets::class_name).map(plain));
         let aim = |family: &Family| family.renamed(core.aim(&family.name));
-        families.extend(core.families()?.iter().map(aim));
+        families.extend(families::of_core(core)?.iter().map(aim));
     }
     Ok(families)
 }

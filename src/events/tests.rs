@@ -117,6 +117,56 @@ fn every_spelling_gives_the_vendors_code() {
     assert_eq!(code(&core("neoverse-n1"), "ase_spec"), 0x74);
 }
 
+/// The codes are from Intel's perfmon, AMD's manuals by way of Linux, and Arm's data.
+#[test]
+fn every_model_has_its_own_names_for_core_and_uncore() {
+    for (cpu, name, config) in [
+        ("GenuineIntel-6-6A", "OCR:DEMAND_DATA_RD_DRAM", [0x1b7, 0x7_3c00_0001]),
+        ("icx", "ocr.demand_data_rd.dram", [0x1b7, 0x7_3c00_0001]),
+        ("icl", "OCR:DEMAND_DATA_RD_DRAM", [0x1b7, 0x1_8400_0001]),
+        ("gnr", "gnr::UOPS_RETIRED:MS", [0x4c2, 8]),
+        ("gnr", "FRONTEND_RETIRED:LATENCY_GE_4:fe_thres=9", [0x3c6, 0x60_0906]),
+        ("skx", "OFFCORE_RESPONSE_0:DMND_DATA_RD", [0x1b7, 0x1_0001]),
+        ("skx", "LLC_MISSES", [0x412e, 0]),
+        ("zen5", "RETIRED_SSE_AVX_FLOPS:MAC_FLOPS:FLOP_TYPE_PACKED_DOUBLE", [0xa803, 0]),
+        ("zen5", "amd64_fam1ah_zen5_l3::UNC_L3_REQUESTS:L3_MISS", [0x104, 0]),
+        ("zen4", "umc_cas_cmd.wr", [0x20a, 0]),
+        ("zen4", "local_processor_read_data_beats_cs0", [0x0700_fe1f, 0]),
+        ("spr", "uncore_imc::cas_count_read", [0xcf05, 0]),
+        ("spr", "spr_unc_cha7::UNC_CHA_TOR_INSERTS:IA_MISS_DRD", [0x00c8_17fe_0000_0135, 0]),
+        ("icx", "icx_unc_imc0::UNC_M_CAS_COUNT:RD:t=2", [0x0200_0f04, 0]),
+        ("gnr", "unc_m_cas_count_sch1.wr", [0xf006, 0]),
+        ("skx", "unc_cha_tor_inserts.ia_miss_drd", [0x2135, 0x4_0433 << 32]),
+        ("v2", "l2d_cache_lmiss_rd", [0x4009, 0]),
+    ] {
+        let entry = core(cpu).entry(name).unwrap_or_else(|error| panic!("{cpu} {name}: {error}"));
+        assert_eq!(entry.config, Some([config[0], config[1], 0, 0]), "{cpu} {name}");
+    }
+    let entry = core("spr").entry("spr_unc_imc3::unc_m_cas_count:rd").unwrap();
+    assert_eq!(entry.perf, "uncore_imc_3/event=0x5,umask=0xcf/");
+    assert_eq!(entry.libpfm.as_deref(), Some("spr_unc_imc3::UNC_M_CAS_COUNT:RD"));
+    let entry = core("spr").entry("OCR:DEMAND_DATA_RD_DRAM").unwrap();
+    assert_eq!((&*entry.perf, entry.counters), ("ocr.demand_data_rd.dram", "0-3"));
+}
+
+#[test]
+fn each_list_has_its_tables_events_with_their_codes() {
+    for table in tables::all() {
+        for model in &table.models {
+            let section = model.sections()[0];
+            for event in &table.events {
+                let Code::Raw { config, config1 } = event.code else { continue };
+                let mut parts = event.name.splitn(2, '.');
+                let listed = section.event(parts.next().unwrap());
+                let row = listed
+                    .and_then(|own| parts.next().map_or(Some(own.alone()), |mask| own.mask(mask)));
+                let (found, name) = (row.and_then(|row| row.config), (model.name, event.name));
+                assert_eq!(found, Some([config, config1, 0, 0]), "{name:?}: run `make names`");
+            }
+        }
+    }
+}
+
 #[test]
 fn a_wrong_mask_is_answered_with_the_right_ones() {
     let says = |cpu, name, words| {
@@ -130,6 +180,9 @@ fn a_wrong_mask_is_answered_with_the_right_ones() {
     says("spr", "INT_MSIC:UOP_DROPPING", "did you mean INT_MISC:UOP_DROPPING");
     // These masks are selectors: joined, they would count the packed operations alone.
     says("zen5", "FP_RET_SSE_AVX_OPS:SCALAR_SINGLE_FLOPS:PACKED_SINGLE_FLOPS", "separate events");
+    // These are numbers: 1 and 2 would make 3, which is multiplication.
+    says("zen4", "FP_OPS_RETIRED_BY_TYPE:SCALAR_ADD:SCALAR_SUB", "separate events");
+    says("gnr", "OCR:SNC_CACHE_HIT_M", "counts nothing");
 }
 
 #[test]

@@ -4,30 +4,32 @@
 //! tables that it returns, and takes no lock; keep the result rather than asking again.
 
 mod cpu_id;
+mod lists;
+mod row;
 mod schema;
 mod share;
 #[cfg(test)]
 mod tests;
 
-use std::sync::OnceLock;
-
 use serde::Deserialize;
 
 pub use cpu_id::{CpuId, CpuPattern, X86Vendor};
+pub use lists::Block;
+pub use row::{Config, Join, Row, Tool, joined, spell};
 pub use schema::{
     Accuracy, Category, Code, Count, Counter, Counters, Definition, Erratum, Event, FlopClass,
-    Method, Needs, Precision, Preset, PresetInfo, Table, Term, Vendor, Width,
+    Method, Model, Needs, Precision, Preset, PresetInfo, Section, Table, Term, Vendor, Width,
 };
-use schema::{IndexEntry, event_key, name_key};
+use schema::{IndexEntry, name_key};
 pub use share::Share;
 
 use crate::formula::Formula;
-use crate::sync::lazy::remembered;
 
 // Bytes rather than Rust statics, whose every string the loader would have to relocate.
 static INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/index.postcard"));
 static TABLES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tables.postcard"));
 static PRESETS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/presets.postcard"));
+/// For each model, the title of its table and where its sections are.
 static OWNERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/owners.postcard"));
 
 fn decode<T: Deserialize<'static>>(bytes: &'static [u8]) -> T {
@@ -80,9 +82,10 @@ pub fn all() -> Vec<Table> {
 
 /// The title of a table that has an event of this name, with whichever mask.
 pub(crate) fn owner_of(event: &str) -> Option<&'static str> {
-    static DECODED: OnceLock<Vec<(&str, &str)>> = OnceLock::new();
-    let (owners, key) = (remembered(&DECODED, || decode(OWNERS)), event_key(event));
-    Some(owners[owners.binary_search_by_key(&&*key, |owner| owner.0).ok()?].1)
+    let event = event.split(['.', ':']).next().unwrap_or_default();
+    let has_it =
+        |(_, offset): &(&str, usize)| lists::sections_at(*offset)[0].event(event).is_some();
+    decode::<Vec<(&str, usize)>>(OWNERS).into_iter().rfind(has_it).map(|(title, _)| title)
 }
 
 /// All of PAPI's presets in code order: the one at `index` has the code `0x80000000 | index`.
@@ -91,6 +94,19 @@ pub fn presets() -> Vec<PresetInfo> {
 }
 
 impl Table {
+    /// The model that `cpu` is of, or else its first.
+    pub fn model(&self, cpu: Option<CpuId>) -> Option<&Model> {
+        let has_it =
+            |model: &&Model| model.cpus.iter().any(|cpus| cpu.is_some_and(|id| cpus.matches(id)));
+        self.models.iter().find(has_it).or(self.models.first())
+    }
+
+    /// The first id of the model that goes by `name`, or else of its first model.
+    pub(crate) fn id_for(&self, name: &str) -> Option<CpuId> {
+        let is_named = |model: &&Model| model.names().any(|own| name_key(own) == name_key(name));
+        Some(self.models.iter().find(is_named).or(self.models.first())?.cpus[0].first)
+    }
+
     /// The event with this name or alias, in any letter case and with a dot or a colon.
     pub fn event(&self, name: &str) -> Option<&Event> {
         let fold = |byte: u8| if byte == b':' { b'.' } else { byte.to_ascii_uppercase() };

@@ -22,10 +22,14 @@ pub struct Table {
     pub pfm_pmus: Vec<&'static str>,
     /// The CPUs that have it.
     pub cpus: Vec<CpuPattern>,
+    /// Those CPUs, divided by the native names that they have. The generic table has none.
+    pub models: Vec<Model>,
     /// How many events it counts at once.
     pub counters: Counters,
-    /// Its named events, sorted by name.
+    /// The events that its formulas use or that it describes, by name. Its `models` have the rest.
     pub events: Vec<Event>,
+    /// Events whose masks are flags, so that masks which share no bit can share a counter.
+    pub bit_masks: Vec<&'static str>,
     /// The presets that it counts or gives a reason for, in code order.
     pub presets: Vec<Preset>,
     /// Floating-point operations in classes that do not overlap; empty if it cannot count them.
@@ -45,6 +49,41 @@ pub struct Table {
     pub sources: Vec<&'static str>,
     /// What has been counted with it, and where; empty if nothing has.
     pub tested: &'static str,
+}
+
+/// CPUs with one list of native names, such as the servers among a table's CPUs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    /// The name of its list, such as `ice-lake-sp`.
+    pub name: &'static str,
+    /// Other names for it.
+    pub aliases: Vec<&'static str>,
+    /// Its CPUs; there is at least one.
+    pub cpus: Vec<CpuPattern>,
+    /// What libpfm4 calls its core's PMU.
+    pub pfm_pmu: Option<&'static str>,
+    /// How libpfm4's names for its shared PMUs begin.
+    pub pfm_shared: Option<&'static str>,
+    /// Where its [`Section`]s are encoded.
+    pub(crate) sections: usize,
+}
+
+impl Model {
+    /// All that people may call it.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        [self.name].into_iter().chain(self.aliases.iter().copied()).chain(self.pfm_pmu)
+    }
+}
+
+/// A model's names for one kind of PMU.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Section {
+    /// `cpu`, or the kernel's name for a shared PMU without its number, such as `uncore_imc`.
+    pub pmu: &'static str,
+    /// libpfm4's name for a shared PMU without its number, such as `spr_unc_imc`; may be empty.
+    pub libpfm: &'static str,
+    /// Where each event's lines begin, in the order of their names, as four bytes.
+    pub(crate) starts: &'static [u8],
 }
 
 /// Whose layout of event codes a table follows.
@@ -368,9 +407,4 @@ pub(crate) struct IndexEntry {
 /// A CPU's name without what people vary: letter case, spaces and punctuation.
 pub(crate) fn name_key(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-/// An event's name with no mask, in capitals.
-pub(crate) fn event_key(name: &str) -> String {
-    name.split(['.', ':']).next().unwrap_or_default().to_ascii_uppercase()
 }

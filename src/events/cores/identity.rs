@@ -65,7 +65,7 @@ impl Identity {
     /// From an id in perf's spelling, or a name that a table goes by.
     pub(crate) fn named(name: &str) -> Result<Self> {
         let tables = tables::by_name(name);
-        let id = name.parse().ok().or_else(|| tables.first().and_then(first_id));
+        let id = name.parse().ok().or_else(|| tables.first()?.id_for(name));
         if id.is_none() && tables.is_empty() {
             let known: Vec<_> = tables::all().iter().map(|table| table.name).collect();
             let text = format!(
@@ -89,10 +89,6 @@ impl Identity {
     }
 }
 
-fn first_id(table: &Table) -> Option<CpuId> {
-    table.cpus.first().map(|pattern| pattern.first)
-}
-
 /// A PMU that no table of ours has still reaches libpfm4, which reads the variable too.
 fn forced(pmu: &str, own: Identity) -> Identity {
     let table = tables::by_pfm_pmu(pmu);
@@ -113,7 +109,7 @@ fn forced(pmu: &str, own: Identity) -> Identity {
     }
     let Some(table) = table else { return own };
     let id = own.id.filter(|&id| table.cpus.iter().any(|cpus| cpus.matches(id)));
-    let mut kin = Identity::of(id.or(first_id(&table)));
+    let mut kin = Identity::of(id.or(table.id_for(pmu)));
     kin.tables.sort_by_key(|other| other.name != table.name);
     Identity { source: IdentitySource::LibpfmForcePmu, ..kin }
 }

@@ -2,6 +2,7 @@
 
 mod filter;
 pub mod identity;
+pub mod per_core;
 pub mod roles;
 pub mod stand_ins;
 pub mod sysfs;
@@ -15,13 +16,11 @@ use super::cores::identity::{Identity, IdentitySource, hardware_id, identity};
 use super::cores::sysfs::Pmu;
 use super::names::format::Format;
 use super::names::syntax::Name;
-use super::sources::families::Family;
-use super::sources::{libpfm, site};
 use crate::perf::{self, Unit};
 use crate::sync::lazy::Lazy;
 use crate::sync::lazy::remembered;
 use crate::sync::lazy::unless_transient;
-use crate::tables::{self, CpuId, Table, Vendor};
+use crate::tables::{self, CpuId, Model, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 
 /// One kind of core: of this machine, or of any CPU that a table knows.
@@ -34,15 +33,12 @@ pub struct CoreType {
     /// Whether the machine has other kinds too.
     pub(super) is_hybrid: bool,
     pub(super) is_here: bool,
-    model: Lazy<Model>,
+    known: Lazy<Known>,
     pub(super) method: Lazy<tables::Method>,
-    pub(super) site_events: Lazy<site::Index>,
-    pub(super) libpfm: Lazy<Vec<&'static libpfm::Source>>,
-    pub(super) families: Lazy<Vec<Family>>,
 }
 
 #[derive(Debug)]
-struct Model {
+struct Known {
     id: Option<CpuId>,
     vendor: Vendor,
     table: Option<Cow<'static, Table>>,
@@ -103,11 +99,8 @@ impl CoreType {
             name: pmu.map_or("cpu", |pmu| &pmu.name),
             is_hybrid: false,
             is_here: true,
-            model: Lazy::new(),
+            known: Lazy::new(),
             method: Lazy::new(),
-            site_events: Lazy::new(),
-            libpfm: Lazy::new(),
-            families: Lazy::new(),
         }
     }
 
@@ -120,7 +113,7 @@ impl CoreType {
             name: table.as_ref().and_then(|table| table.hybrid_pmu).unwrap_or("cpu"),
             is_hybrid,
             is_here: false,
-            model: Lazy::ready(Ok(Model { id, vendor, table: table.map(Cow::Owned) })),
+            known: Lazy::ready(Ok(Known { id, vendor, table: table.map(Cow::Owned) })),
             ..Self::new(Unit::Core, None)
         };
         Ok(match identity.tables.is_empty() {
@@ -149,38 +142,43 @@ impl CoreType {
         }
     }
 
-    fn model(&self) -> Result<&Model> {
-        self.model.get(|| {
+    fn known(&self) -> Result<&Known> {
+        self.known.get(|| {
             let machine = identity()?;
             let is_own = machine.source == IdentitySource::Hardware;
             // Each kind of Arm core has an id of its own.
             if let (Some([cpu, ..]), Vendor::Arm, true) = (self.cpus(), machine.vendor(), is_own) {
                 let Identity { id, tables, .. } = Identity::of(hardware_id(*cpu)?);
                 let table = tables.into_iter().next().map(Cow::Owned);
-                return Ok(Model { id, vendor: Vendor::Arm, table });
+                return Ok(Known { id, vendor: Vendor::Arm, table });
             }
             let mut tables = machine.tables.iter();
             let table = match self.name.starts_with("cpu_") {
                 true => tables.find(|table| table.hybrid_pmu == Some(self.name)),
                 false => tables.next(),
             };
-            Ok(Model { id: machine.id, vendor: machine.vendor(), table: table.map(Cow::Borrowed) })
+            Ok(Known { id: machine.id, vendor: machine.vendor(), table: table.map(Cow::Borrowed) })
         })
     }
 
     /// Its id, if it has one that we can read.
     pub fn id(&self) -> Result<Option<CpuId>> {
-        Ok(self.model()?.id)
+        Ok(self.known()?.id)
     }
 
     /// Its table; the generic one if it has none of its own.
     pub fn table(&self) -> Result<&Table> {
-        Ok(self.model()?.table.as_deref().unwrap_or_else(|| generic_table()))
+        Ok(self.known()?.table.as_deref().unwrap_or_else(|| generic_table()))
+    }
+
+    /// Which of its table's models it is; `None` if it has no table of its own.
+    pub fn model(&self) -> Result<Option<&Model>> {
+        Ok(self.table()?.model(self.id()?))
     }
 
     /// Whose layout its raw codes follow.
     pub fn vendor(&self) -> Result<Vendor> {
-        Ok(self.model()?.vendor)
+        Ok(self.known()?.vendor)
     }
 
     /// The fields of its raw codes.
@@ -208,8 +206,8 @@ impl CoreType {
 
     /// What to call it in a message.
     pub fn title(&self) -> Result<String> {
-        let model = self.model()?;
-        let title = match (&model.table, model.id) {
+        let known = self.known()?;
+        let title = match (&known.table, known.id) {
             (Some(table), _) => table.title.into(),
             (None, Some(id)) => format!("this CPU ({id}, which has no table)"),
             (None, None) => "this CPU".into(),

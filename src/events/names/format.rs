@@ -43,6 +43,24 @@ const AMD: &[(&str, &str)] = &[
 ];
 const ARM: &[(&str, &str)] = &[("event", "config:0-15")];
 
+/// The fields that the PMUs which cores share have between them, from the kernel's `arch/x86/events`.
+const INTEL_SHARED: &[(&str, &str)] = &[
+    ("event", "config:0-7,21"),
+    ("umask", "config:8-15,32-63"),
+    ("edge", "config:18"),
+    ("inv", "config:23"),
+    ("thresh", "config:24-31"),
+];
+const AMD_SHARED: &[(&str, &str)] = &[
+    ("event", "config:0-7,32-37"),
+    ("umask", "config:8-15,24-27"),
+    ("rdwrmask", "config:8-9"),
+    ("enallslices", "config:46"),
+    ("enallcores", "config:47"),
+    ("sliceid", "config:48-50"),
+    ("threadmask", "config:56-57"),
+];
+
 impl Field {
     /// From text such as `config:0-7,32-35`.
     fn parse(text: &str) -> Option<Self> {
@@ -80,6 +98,17 @@ impl Format {
             Vendor::Generic => &[],
         };
         remembered(&FORMATS[vendor as usize], || Self::new(fields.iter().copied()))
+    }
+
+    /// As [`of`](Self::of), for the PMUs that cores share.
+    pub fn of_shared(vendor: Vendor) -> &'static Self {
+        static FORMATS: [OnceLock<Format>; 2] = [const { OnceLock::new() }; 2];
+        let (place, fields) = match vendor {
+            Vendor::Intel => (0, INTEL_SHARED),
+            Vendor::Amd => (1, AMD_SHARED),
+            other => return Self::of(other),
+        };
+        remembered(&FORMATS[place], || Self::new(fields.iter().copied()))
     }
 
     fn field(&self, term: &str) -> Option<Field> {

@@ -145,6 +145,11 @@ impl Modifiers {
         Some(self.values.remove(at).1)
     }
 
+    /// Gives a modifier the name that a PMU has for it.
+    pub fn rename(&mut self, key: &str, to: &str) -> Result<()> {
+        self.remove(key).map_or(Ok(()), |value| self.insert(to, value))
+    }
+
     fn switch(&self, key: &str) -> Result<Option<bool>> {
         match self.get(key) {
             Some(2..) => Err(refuse(format!("{key} can be 0 or 1"))),
@@ -185,7 +190,7 @@ impl Modifiers {
             // Names made for another generation spell out zeros, as in `:t=0`.
             let is_void = value == 0
                 && format.get(config, term).is_none()
-                && FIELDS.iter().any(|field| field.1 == term);
+                && (term == "thresh" || FIELDS.iter().any(|field| field.1 == term));
             if is_void { Ok(()) } else { format.set(config, term, value) }
         })
     }

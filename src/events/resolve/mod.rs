@@ -1,6 +1,8 @@
 //! Finds what a name that was not seen before stands for. The cheapest sources are asked first.
 
+pub mod masks;
 pub mod on_core;
+mod on_uncore;
 pub mod suggest;
 
 use crate::events::cores::{CoreType, core_types, on_each, sysfs};
@@ -8,7 +10,7 @@ use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::syntax::Name;
 use crate::events::registry;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{generic, libpfm, presets, rapl, topdown, user};
+use crate::events::sources::{generic, libpfm, lists, presets, rapl, topdown, user};
 use crate::events::{Component, Event, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
@@ -81,19 +83,19 @@ fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
     if let Some(resolved) = presets::resolve(name, &cores)? {
         return Ok(Some(resolved));
     }
-    let own = cores.iter().map(|core| core.find(name)).collect::<Result<Vec<_>>>()?;
+    let own = cores.iter().map(|core| on_core::find(core, name)).collect::<Result<Vec<_>>>()?;
     if own.iter().any(Option::is_some) || !is_general || name.has_prefix("perf_raw") {
         return on_cores(name, &cores, own);
     }
     let in_libpfm = || match on_cores(name, &cores, own.clone())? {
-        None if name.pmu.is_none() => shared::find_in_libpfm(name),
+        None if name.pmu.is_none() => on_uncore::find_in_libpfm(name),
         resolved => Ok(resolved),
     };
-    let (in_site, in_tracefs) =
-        (|| shared::find_in_site(name, None), || shared::find_tracepoint(name));
+    let on_uncore = || if name.is_perfs_own() { Ok(None) } else { on_uncore::find(name) };
+    let in_tracefs = || shared::find_tracepoint(name);
     // The last two are slow. Tracepoints are mostly written in lower case, and vendors' names are not.
     let mut sources: [&dyn Fn() -> Result<Option<Resolved>>; 4] =
-        [&|| shared::find_in_sysfs(name), &in_site, &in_libpfm, &in_tracefs];
+        [&|| shared::find_in_sysfs(name), &on_uncore, &in_libpfm, &in_tracefs];
     if name.event.contains(char::is_lowercase) {
         sources.swap(2, 3);
     }
@@ -111,19 +113,26 @@ fn aimed_cores(name: &Name<'_>) -> Result<Vec<&'static CoreType>> {
     Ok(cores)
 }
 
-/// For a prefix that only sysfs or libpfm4 can know.
+/// For a prefix that is not one of the core's usual ones.
 fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
     let pmus = sysfs::named(prefix)?;
     if !pmus.is_empty() {
-        return Instances(pmus).find(name);
+        return Instances(pmus)
+            .find(name)?
+            .map_or_else(|| on_uncore::find(name), |own| Ok(Some(own)));
+    }
+    let sections = lists::shared(&core_types()?[0])?;
+    if sections.into_iter().any(|section| lists::instance(section, prefix).is_some()) {
+        return on_uncore::find(name)?
+            .map_or_else(|| on_uncore::find_in_libpfm(name), |own| Ok(Some(own)));
     }
     for core in core_types()? {
-        if core.libpfm()?.iter().any(|source| name.has_prefix(source.name)) {
-            return on_cores(name, &[core], vec![core.find(name)?]);
+        if libpfm::of_core(core)?.iter().any(|source| name.has_prefix(source.name)) {
+            return on_cores(name, &[core], vec![on_core::find(core, name)?]);
         }
     }
     if libpfm::shared()?.iter().flatten().any(|source| name.has_prefix(source.name)) {
-        return shared::find_in_libpfm(name);
+        return on_uncore::find_in_libpfm(name);
     }
     Err(suggest::unknown_pmu(prefix)?)
 }
@@ -137,7 +146,7 @@ fn on_cores(
     let mut all = Vec::new();
     for (core, own) in cores.iter().zip(own) {
         all.push(unless_transient(
-            own.map_or_else(|| core.find_at_last(name), |own| Ok(Some(own))),
+            own.map_or_else(|| on_core::find_at_last(core, name), |own| Ok(Some(own))),
         )?);
     }
     let Some(first) = all.iter().flatten().flatten().next() else {

@@ -5,7 +5,9 @@ use crate::events::cores::roles::METRICS;
 use crate::events::cores::{core_types, missing_pmu, sysfs};
 use crate::events::names::modifiers::is_modifier;
 use crate::events::names::syntax::Name;
-use crate::events::sources::{families, generic, libpfm, presets, rapl, shared, topdown, user};
+use crate::events::sources::{
+    families, generic, libpfm, lists, presets, rapl, shared, topdown, user,
+};
 use crate::tables;
 use crate::{Error, ErrorKind, Result};
 
@@ -58,8 +60,11 @@ fn known_names(name: &Name<'_>) -> Result<Vec<String>> {
                 names.extend(pmu.events()?.map(|event| format!("perf::{event}")));
             }
             if !name.is_perfs_own() {
-                names.extend(families::names(core.families()?)?);
+                names.extend(families::names(families::of_core(core)?)?);
             }
+        }
+        for section in lists::shared(&core_types()?[0])? {
+            families.extend(section.events().map(families::Family::of_list));
         }
         names.extend(families.into_iter().map(|family| family.name));
     }

@@ -1,20 +1,22 @@
 //! The names that a kind of core knows, from every source, as events with their masks.
 
+use std::borrow::Cow;
 use std::collections::btree_map::{BTreeMap, Entry};
 
+use super::libpfm::{self, Listed};
+use super::{lists, site};
 use crate::Result;
 use crate::events::cores::CoreType;
+use crate::events::cores::per_core::PerCore;
 use crate::events::cores::roles::METRICS;
-use crate::events::sources::libpfm::Listed;
-use crate::events::sources::site;
-use crate::tables::{Code, Vendor};
+use crate::tables::{Block, Code, Vendor};
 
 /// An event with its masks.
 #[derive(Clone, Debug)]
 pub struct Family {
     pub name: String,
     pub description: String,
-    masks: Vec<String>,
+    masks: Vec<Cow<'static, str>>,
     /// Where libpfm4 has more of them.
     listed: Vec<&'static Listed>,
 }
@@ -27,14 +29,23 @@ impl Family {
     /// From `EVENT`, `EVENT.MASK` or `EVENT:MASK`.
     pub fn of(name: &str, description: &str) -> Self {
         match name.split_once(['.', ':']) {
-            Some((event, mask)) => Self { masks: vec![mask.into()], ..Self::new(event, "") },
+            Some((event, mask)) => {
+                Self { masks: vec![mask.replace('.', "_").into()], ..Self::new(event, "") }
+            }
             None => Self::new(name, description),
         }
     }
 
-    pub fn with_masks_of(mut self, listed: &'static Listed) -> Self {
-        self.listed.push(listed);
-        self
+    /// From a built-in list. Masks are spelt as in libpfm4, with no dots.
+    pub fn of_list(event: Block) -> Self {
+        let spell = |mask: &'static str| {
+            if mask.contains('.') { mask.replace('.', "_").into() } else { mask.into() }
+        };
+        Self { masks: event.mask_names().map(spell).collect(), ..Self::new(event.alone().name, "") }
+    }
+
+    pub fn of_libpfm(listed: &'static Listed) -> Self {
+        Self { listed: vec![listed], ..Self::new(listed.event.name, listed.event.description) }
     }
 
     pub fn renamed(&self, name: String) -> Self {
@@ -91,27 +102,30 @@ pub fn merge(families: impl IntoIterator<Item = Family>) -> Vec<Family> {
     merged.into_values().collect()
 }
 
-impl CoreType {
-    /// Its own events: those of its table, the site's lists and libpfm4.
-    pub(crate) fn families(&self) -> Result<&Vec<Family>> {
-        self.families.get(|| {
-            let mut families = Vec::new();
-            for event in &self.table()?.events {
-                if matches!(event.code, Code::Raw { .. }) {
-                    families.push(Family::of(event.name, event.description));
-                }
+/// A core's own events. libpfm4 is started only where it may have more than the built-in list.
+pub fn of_core(core: &CoreType) -> Result<&'static Vec<Family>> {
+    static FAMILIES: PerCore<Vec<Family>> = PerCore::new();
+    FAMILIES.get(core, || {
+        let mut families = Vec::new();
+        for event in &core.table()?.events {
+            if matches!(event.code, Code::Raw { .. }) {
+                families.push(Family::of(event.name, event.description));
             }
-            for metric in METRICS {
-                if self.vendor()? == Vendor::Intel && self.has_metric(metric)? {
-                    families.push(Family::of(&format!("TOPDOWN_M.{}", metric.2), metric.1));
-                }
+        }
+        for metric in METRICS {
+            if core.vendor()? == Vendor::Intel && core.has_metric(metric)? {
+                families.push(Family::of(&format!("TOPDOWN_M.{}", metric.2), metric.1));
             }
-            let listed = self.site_events()?.core.values();
-            families.extend(listed.map(|event| Family::of(&event.name, &event.description)));
-            for source in self.libpfm()? {
-                families.extend(source.families()?);
+        }
+        let sites = site::events(core)?.core.values();
+        families.extend(sites.map(|event| Family::of(&event.name, &event.description)));
+        let section = lists::of_core(core)?;
+        families.extend(section.iter().flat_map(|section| section.events()).map(Family::of_list));
+        if section.is_none() || libpfm::is_the_users() {
+            for source in libpfm::of_core(core)? {
+                families.extend(source.events()?.iter().map(Family::of_libpfm));
             }
-            Ok(merge(families))
-        })
-    }
+        }
+        Ok(merge(families))
+    })
 }

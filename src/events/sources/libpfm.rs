@@ -4,32 +4,12 @@ use std::sync::OnceLock;
 
 use crate::events::cores::CoreType;
 use crate::events::cores::identity::{IdentitySource, identity};
+use crate::events::cores::per_core::PerCore;
 use crate::events::names::number;
 use crate::events::names::syntax::Name;
-use crate::events::sources::families::Family;
 use crate::sync::lazy::{Lazy, remembered};
-use crate::sys::pfm;
+use crate::sys::{environment, pfm};
 use crate::{Error, ErrorKind, Result};
-
-/// Where libpfm4's code differs from Intel's: its PMUs, the name, and the right code.
-const CORRECTIONS: &[(&str, &str, u64)] = &[
-    ("icl icx spr emr gnr adl_glc", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x02a4),
-    ("spr emr gnr adl_glc", "TOPDOWN:BAD_SPEC_SLOTS", 0x04a4),
-    ("icl icx spr emr gnr adl_glc", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x08a4),
-    ("spr emr gnr adl_glc", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4),
-    ("spr emr", "ARITH:INT_DIVIDER_ACTIVE", 0x0100_08b0),
-    ("spr emr gnr adl_glc", "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x02cd),
-    ("gnr", "FRONTEND_RETIRED:MISP_ANT", 0x02c6),
-    ("icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04d4),
-    ("hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_HIT", 0xd024),
-    ("ivb ivb_ep", "MOVE_ELIMINATION:INT_ELIMINATED", 0x0158),
-    ("ivb ivb_ep", "MOVE_ELIMINATION:INT_NOT_ELIMINATED", 0x0458),
-    ("nhm nhm_ex", "MACRO_INSTS:FUSIONS_DECODED", 0x01a6),
-];
-
-/// The event and mask bytes of an Intel code.
-const EVENT_AND_MASK: u64 = 0xffff;
-const THRESHOLD: u64 = 0xff00_0000;
 
 const NOT_PRESENT: &str = "the libpfm4 of PAPIRUS_LIBPFM encodes events for another CPU than the one \
                            it sees only with LIBPFM_ENCODE_INACTIVE=1";
@@ -48,7 +28,7 @@ pub struct Source {
 /// when it is needed.
 #[derive(Debug)]
 pub struct Listed {
-    event: pfm::Event,
+    pub event: pfm::Event,
     attributes: OnceLock<Box<[Lazy<Option<pfm::Attribute>>]>>,
 }
 
@@ -92,24 +72,36 @@ pub fn shared() -> Result<&'static Vec<Vec<&'static Source>>> {
     })
 }
 
-impl CoreType {
-    /// libpfm4's tables for this kind of core, the best first.
-    pub(crate) fn libpfm(&self) -> Result<&Vec<&'static Source>> {
-        self.libpfm.get(|| {
-            let (listed, all) = (&self.table()?.pfm_pmus, sources()?);
-            let trusts = self.is_here && sees_our_cpu()?;
-            let known =
-                || listed.iter().filter_map(|name| all.iter().find(|one| one.name == *name));
-            let present = known().find(|one| trusts && one.pmu.is_present);
-            let own = known().filter(|one| present.is_none_or(|only| only.name == one.name));
-            // With a table of ours, these add only the events that all of a maker's cores have.
-            let others = all.iter().filter(|Source { pmu, .. }| {
-                let fits = listed.is_empty() && !self.is_hybrid || pmu.name == "ix86arch";
-                trusts && fits && pmu.is_present && pmu.is_core
-            });
-            Ok(own.chain(others).collect())
-        })
-    }
+/// Whether `PAPIRUS_LIBPFM` names a libpfm4, which may have names that our lists lack.
+pub fn is_the_users() -> bool {
+    environment::path("PAPIRUS_LIBPFM").is_some()
+}
+
+/// libpfm4's tables for this kind of core, the best first.
+pub fn of_core(core: &CoreType) -> Result<&'static Vec<&'static Source>> {
+    static TABLES: PerCore<Vec<&Source>> = PerCore::new();
+    TABLES.get(core, || {
+        let (own, all) = (core.model()?.and_then(|model| model.pfm_pmu), sources()?);
+        let trusts = core.is_here && sees_our_cpu()?;
+        // With a table of its own, these add only the events that all of a maker's cores have.
+        let others = all.iter().filter(|Source { pmu, .. }| {
+            let fits = own.is_none() && !core.is_hybrid || pmu.name == "ix86arch";
+            trusts && fits && pmu.is_present && pmu.is_core
+        });
+        Ok(all.iter().filter(|one| own == Some(one.name)).chain(others).collect())
+    })
+}
+
+/// What the table `pmu`, or its first instance, says of an event or of one of its masks.
+pub fn description(pmu: &str, event: &str, mask: &str) -> Result<Option<&'static str>> {
+    let is_it =
+        |one: &&Source| one.name.strip_prefix(pmu).is_some_and(|rest| ["", "0"].contains(&rest));
+    let Some(source) = sources()?.iter().find(is_it) else { return Ok(None) };
+    Ok(match source.event(event)? {
+        Some(listed) if mask.is_empty() => Some(listed.event.description),
+        Some(listed) => listed.attribute(mask)?.map(|mask| mask.description),
+        None => None,
+    })
 }
 
 impl Listed {
@@ -137,15 +129,13 @@ impl Listed {
 }
 
 impl Source {
-    fn events(&self) -> Result<&Vec<Listed>> {
+    pub fn events(&self) -> Result<&Vec<Listed>> {
         let listed = |event| Listed { event, attributes: OnceLock::new() };
         self.events.get(|| Ok(pfm::lock()?.events(&self.pmu).into_iter().map(listed).collect()))
     }
 
-    pub fn families(&'static self) -> Result<impl Iterator<Item = Family>> {
-        Ok(self.events()?.iter().map(|listed| {
-            Family::new(listed.event.name, listed.event.description).with_masks_of(listed)
-        }))
+    fn event(&self, name: &str) -> Result<Option<&Listed>> {
+        Ok(self.events()?.iter().find(|known| known.event.name.eq_ignore_ascii_case(name)))
     }
 
     /// The `perf_event_attr.type` of this instance of a PMU, for which another gave `answer`.
@@ -168,8 +158,7 @@ impl Source {
     /// `None` if it has no such event.
     pub fn encode<'a>(&self, name: &Name<'a>) -> Result<Option<Answer<'a>>> {
         let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
-        let is_it = |known: &&Listed| known.event.name.eq_ignore_ascii_case(event);
-        let Some(listed) = self.events()?.iter().find(is_it) else { return Ok(None) };
+        let Some(listed) = self.event(event)? else { return Ok(None) };
         let (mut words, mut rest, event) = (Vec::new(), Vec::new(), listed.event);
         if !dotted.is_empty() {
             let whole = listed.attribute(&dotted.replace('.', "_"))?.map_or(dotted, |one| one.name);
@@ -185,26 +174,12 @@ impl Source {
         let spelling = words.iter().fold(event.name.to_owned(), |spelling, word| {
             spelling + ":" + &word.replace(char::is_whitespace, "")
         });
-        let (_, mut config) = self.ask(&spelling)?;
+        let (_, config) = self.ask(&spelling)?;
         let mut masks = Vec::<&pfm::Attribute>::new();
         for word in words {
             masks.extend(listed.attribute(word)?.filter(|known| known.is_mask));
         }
-        if let Some(code) = masks.iter().find_map(|mask| self.correction(event.name, mask.name)) {
-            if masks.len() > 1 {
-                let text = "these masks cannot share a counter: add them as separate events";
-                return Err(Error::new(ErrorKind::BadModifier, text));
-            }
-            let given = config[0] & !EVENT_AND_MASK;
-            config[0] = given | if given & THRESHOLD == 0 { code } else { code & EVENT_AND_MASK };
-        }
         let description = if let [mask] = masks[..] { mask.description } else { event.description };
         Ok(Some(Answer { spelling, config, description, rest }))
-    }
-
-    fn correction(&self, event: &str, mask: &str) -> Option<u64> {
-        let mut rows =
-            CORRECTIONS.iter().filter(|row| row.1.split_once(':') == Some((event, mask)));
-        rows.find(|row| row.0.split(' ').any(|pmu| pmu == self.name)).map(|row| row.2)
     }
 }

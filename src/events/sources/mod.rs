@@ -4,6 +4,7 @@ pub mod families;
 pub mod generic;
 pub mod json;
 pub mod libpfm;
+pub mod lists;
 pub mod metrics;
 pub mod presets;
 pub mod rapl;

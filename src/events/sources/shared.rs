@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use perf_event_open_sys::bindings::{PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT};
 
-use super::{generic, libpfm, site};
+use super::{generic, libpfm, lists, site};
 use crate::events::cores::core_types;
 use crate::events::cores::sysfs::{self, Pmu};
 use crate::events::meaning::{Meaning, Resolved};
-use crate::events::names::modifiers::{Modifiers, is_modifier};
+use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::names::{number, raw_code};
 use crate::events::sources::families::{self, Family};
@@ -98,60 +98,6 @@ pub fn find_in_sysfs(name: &Name<'_>) -> Result<Option<Resolved>> {
     }
 }
 
-/// A name in the site's lists, on the PMUs that they give for it; or on `only`, if those are some.
-pub fn find_in_site(name: &Name<'_>, only: Option<&Instances>) -> Result<Option<Resolved>> {
-    let (rest, masks): (Vec<&str>, Vec<&str>) =
-        name.qualifiers.iter().partition(|w| is_modifier(w));
-    let whole = masks.iter().fold(name.event.to_owned(), |whole, mask| whole + "." + mask);
-    let listed = &core_types()?[0].site_events()?.shared;
-    let Some(event) = listed.get(&site::key(&whole)) else { return Ok(None) };
-    let unit = event.pmu.as_deref().unwrap_or_default();
-    let mut pmus = sysfs::named(unit)?;
-    pmus.retain(|pmu| only.is_none_or(|only| only.0.iter().any(|own| own.name == pmu.name)));
-    if pmus.is_empty() {
-        let text =
-            format!("it is an event of the PMU {unit}, which is not the one named or not here");
-        return Err(Error::new(ErrorKind::Unavailable, text));
-    }
-    let description = event.description.clone().into();
-    let config = |pmu: &Pmu, _: &Modifiers| event.config(pmu.format()?);
-    Instances(pmus).resolve(name.in_capitals(), description, &rest, config).map(Some)
-}
-
-/// A name in libpfm4's tables, which have one for each instance.
-pub fn find_in_libpfm(name: &Name<'_>) -> Result<Option<Resolved>> {
-    let (mut pmus, mut first) = (Vec::new(), None);
-    for instances in libpfm::shared()? {
-        let is_wanted =
-            |source: &&&libpfm::Source| name.pmu.is_none() || name.has_prefix(source.name);
-        let wanted: Vec<_> = instances.iter().filter(is_wanted).collect();
-        let Some(answer) = wanted.first().map_or(Ok(None), |one| one.encode(name))? else {
-            continue;
-        };
-        for source in wanted {
-            // libpfm4 answers with the core's type where the kernel lacks the PMU.
-            let kind = source.kind(&answer)?;
-            for pmu in sysfs::all()? {
-                if pmu.kind()? == kind && pmu.cpumask()?.is_some() {
-                    pmus.push(pmu);
-                }
-            }
-        }
-        first.get_or_insert(answer);
-    }
-    let Some(answer) = first else { return Ok(None) };
-    if pmus.is_empty() {
-        let text =
-            "libpfm4 knows it, but the kernel has no such PMU, as is usual in a virtual machine";
-        return Err(Error::new(ErrorKind::Unavailable, text));
-    }
-    pmus.dedup_by_key(|pmu| &pmu.name);
-    let (tidy, config) = (name.in_capitals(), answer.config);
-    Instances(pmus)
-        .resolve(tidy, answer.description.into(), &answer.rest, |_, _| Ok(config))
-        .map(Some)
-}
-
 /// `subsystem:event`. Ordinary users are seldom let into tracefs, and for them there are none.
 pub fn find_tracepoint(name: &Name<'_>) -> Result<Option<Resolved>> {
     let Some((event, rest)) = name.qualifiers.split_first() else { return Ok(None) };
@@ -191,14 +137,14 @@ pub fn software(
 }
 
 impl Instances {
-    /// perf's terms, a raw code, or a name in its `events` or the site's lists.
+    /// perf's terms, a raw code, or a name in its `events`.
     pub fn find(&self, name: &Name<'_>) -> Result<Option<Resolved>> {
         let (first, tidy, words) = (self.0[0], name.in_lower_case(), &name.qualifiers);
         if let Some(code) = if name.event.is_empty() { Some(0) } else { raw_code(name.event) } {
             let description = format!("A raw code of {}", first.family()).into();
             return self.resolve(tidy, description, words, |_, _| Ok([code, 0, 0, 0])).map(Some);
         }
-        let Some(event) = first.find(name.event)? else { return find_in_site(name, Some(self)) };
+        let Some(event) = first.find(name.event)? else { return Ok(None) };
         let description = format!("The kernel's event {event} of {}", first.family()).into();
         let mut found =
             self.resolve(tidy, description, words, |pmu, given| pmu.config(event, given))?;
@@ -206,14 +152,19 @@ impl Instances {
         Ok(Some(found))
     }
 
-    fn resolve(
+    /// The sum of one event over these instances. `config` gives its code on each.
+    pub fn resolve(
         &self,
         name: String,
         description: Cow<'static, str>,
         words: &[&str],
         config: impl Fn(&Pmu, &Modifiers) -> Result<[u64; 4]>,
     ) -> Result<Resolved> {
-        let modifiers = Modifiers::parse(words)?;
+        let mut modifiers = Modifiers::parse(words)?;
+        // Here libpfm4's `t` is the threshold, which the kernel calls `thresh`.
+        if self.0[0].name.starts_with("uncore_") {
+            modifiers.rename("any", "thresh")?;
+        }
         let mut sum = Vec::new();
         for pmu in &self.0 {
             let (kind, mut config) = (pmu.kind()?, config(pmu, &modifiers)?);
@@ -274,12 +225,19 @@ pub fn sysfs_families(shared: bool) -> Result<Vec<Family>> {
 /// The events of every PMU that cores share, from every source.
 pub fn families() -> Result<Vec<Family>> {
     let mut families = sysfs_families(true)?;
-    let listed = core_types()?[0].site_events()?.shared.values();
+    let (core, pmus) = (&core_types()?[0], samples(true)?);
+    let listed = site::events(core)?.shared.values();
     let mut named: Vec<_> =
         listed.map(|event| Family::of(&event.name, &event.description)).collect();
-    if !samples(true)?.is_empty() {
+    let (own, sections) = (lists::of_core(core)?, lists::shared(core)?);
+    for section in sections.iter().filter(|one| pmus.iter().any(|pmu| pmu.family() == one.pmu)) {
+        // With no mask, perf's `LLC_MISSES` is the core's event.
+        let is_cores = |family: &Family| own.is_some_and(|own| own.event(&family.name).is_some());
+        named.extend(section.events().map(Family::of_list).filter(|family| !is_cores(family)));
+    }
+    if !pmus.is_empty() && (sections.is_empty() || libpfm::is_the_users()) {
         for instances in libpfm::shared()? {
-            named.extend(instances[0].families()?);
+            named.extend(instances[0].events()?.iter().map(Family::of_libpfm));
         }
     }
     families.extend(families::merge(named));

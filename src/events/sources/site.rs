@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::json::{self, VendorEvent};
 use crate::Result;
 use crate::events::cores::CoreType;
+use crate::events::cores::per_core::PerCore;
 use crate::sys::environment;
 
 /// Events by their [`key`].
@@ -17,44 +18,45 @@ pub struct Index {
 /// `EVENT` or `EVENT.MASK` in capitals. libpfm4 writes a mask's own dots as underscores.
 pub fn key(name: &str) -> String {
     match name.split_once('.') {
-        Some((event, mask)) => format!("{event}.{}", mask.replace('.', "_")).to_ascii_uppercase(),
+        Some((event, mask)) => {
+            format!("{event}.{}", mask.replace(['.', ':'], "_")).to_ascii_uppercase()
+        }
         None => name.to_ascii_uppercase(),
     }
 }
 
-impl CoreType {
-    /// The site's events for this kind of core, and for the PMUs that its CPU shares.
-    pub(crate) fn site_events(&self) -> Result<&Index> {
-        self.site_events.get(|| self.read_site().map_err(|error| error.about("PAPIRUS_EVENTS_DIR")))
-    }
+/// The site's events for this kind of core, and for the PMUs that its CPU shares.
+pub fn events(core: &CoreType) -> Result<&'static Index> {
+    static EVENTS: PerCore<Index> = PerCore::new();
+    EVENTS.get(core, || read(core).map_err(|error| error.about("PAPIRUS_EVENTS_DIR")))
+}
 
-    fn read_site(&self) -> Result<Index> {
-        let mut index = Index::default();
-        let Some(directory) = environment::path("PAPIRUS_EVENTS_DIR") else { return Ok(index) };
-        let cpu = self.id()?.map(|id| id.to_string()).unwrap_or_default();
-        // A hybrid model sold with one kind of core calls its PMU `cpu`.
-        let own = match self.name() {
-            "cpu" => self.table()?.hybrid_pmu.unwrap_or("cpu_core"),
-            name => name,
-        };
-        for event in json::read_directory(&directory, &cpu)? {
-            let events = match event.pmu.as_deref() {
-                None if self.is_hybrid && own.starts_with("cpu_") => {
-                    let cause = "its events do not say which kind of core they are for: name the \
+fn read(core: &CoreType) -> Result<Index> {
+    let mut index = Index::default();
+    let Some(directory) = environment::path("PAPIRUS_EVENTS_DIR") else { return Ok(index) };
+    let cpu = core.id()?.map(|id| id.to_string()).unwrap_or_default();
+    // A hybrid model sold with one kind of core calls its PMU `cpu`.
+    let own = match core.name() {
+        "cpu" => core.table()?.hybrid_pmu.unwrap_or("cpu_core"),
+        name => name,
+    };
+    for event in json::read_directory(&directory, &cpu)? {
+        let events = match event.pmu.as_deref() {
+            None if core.is_hybrid && own.starts_with("cpu_") => {
+                let cause = "its events do not say which kind of core they are for: name the \
                                  directory that has mapfile.csv";
-                    return Err(crate::sys::text_files::bad(&directory, cause));
-                }
-                None => &mut index.core,
-                Some(pmu) if pmu == own => &mut index.core,
-                Some(pmu) if pmu.starts_with("cpu_") => continue,
-                Some(_) => &mut index.shared,
-            };
-            let known = events.entry(key(&event.name)).or_insert_with(|| event.clone());
-            if known.terms != event.terms && known.pmu == event.pmu && known.name == event.name {
-                let cause = format!("{} has two different codes in it", event.name);
                 return Err(crate::sys::text_files::bad(&directory, cause));
             }
+            None => &mut index.core,
+            Some(pmu) if pmu == own => &mut index.core,
+            Some(pmu) if pmu.starts_with("cpu_") => continue,
+            Some(_) => &mut index.shared,
+        };
+        let known = events.entry(key(&event.name)).or_insert_with(|| event.clone());
+        if known.terms != event.terms && known.pmu == event.pmu && known.name == event.name {
+            let cause = format!("{} has two different codes in it", event.name);
+            return Err(crate::sys::text_files::bad(&directory, cause));
         }
-        Ok(index)
     }
+    Ok(index)
 }

@@ -10,6 +10,8 @@ use papirus::events::json::{self, VendorEvent};
 use papirus::tables::{CpuId, Table, Vendor};
 use serde::Deserialize;
 
+use crate::libpfm::Libpfm;
+
 /// `config` and `config1` by event name.
 pub type Codes = BTreeMap<String, [u64; 2]>;
 
@@ -32,7 +34,7 @@ struct ArmEvent {
 
 impl Copies {
     /// These directories, and those directly in them.
-    pub fn under(directories: &[String]) -> Result<Self> {
+    pub fn under(directories: &[&str]) -> Result<Self> {
         let mut roots = Vec::new();
         for directory in directories {
             let inner =
@@ -49,13 +51,17 @@ impl Copies {
     pub fn find(&self, source: &str) -> Option<PathBuf> {
         self.0.iter().map(|root| root.join(source)).find(|path| path.exists())
     }
+
+    /// Each libpfm4 that is installed in one of them.
+    pub fn libpfm_builds(&self) -> Result<Vec<Libpfm>> {
+        self.0.iter().filter_map(|root| Libpfm::at(root).transpose()).collect()
+    }
 }
 
 /// The codes in a file or directory of events.
 pub fn codes(table: &Table, source: &Path) -> Result<Codes> {
-    if let Some(core) = arm_core(table, source)? {
-        let named = |event: ArmEvent| Some((event.name?, [event.code?, 0]));
-        return Ok(core.events.into_iter().filter_map(named).collect());
+    if arm_core(table, source)?.is_some() {
+        return Ok(arm_events(source)?.into_iter().map(|(name, code)| (name, [code, 0])).collect());
     }
     let events = match source.is_dir() {
         true => json::read_directory(source, "")?,
@@ -79,8 +85,18 @@ fn arm_core(table: &Table, source: &Path) -> Result<Option<ArmCore>> {
     if table.vendor != Vendor::Arm || source.is_dir() {
         return Ok(None);
     }
+    read_arm_core(source).map(Some)
+}
+
+fn read_arm_core(source: &Path) -> Result<ArmCore> {
     let core = serde_json::from_slice(&fs::read(source)?);
     core.with_context(|| format!("{} is not a core of Arm's data", source.display()))
+}
+
+/// The name and number of each event in a file of Arm's data.
+pub fn arm_events(source: &Path) -> Result<Vec<(String, u64)>> {
+    let named = |event: ArmEvent| Some((event.name?.to_ascii_uppercase(), event.code?));
+    Ok(read_arm_core(source)?.events.into_iter().filter_map(named).collect())
 }
 
 fn core_codes(table: &Table, events: Vec<VendorEvent>) -> Result<Codes> {

@@ -46,3 +46,14 @@ fn the_check_passes_only_equal_codes_and_listed_errata() {
     let empty = tempfile::tempdir().unwrap();
     assert!(!run(&["check", empty.path().to_str().unwrap()]).0);
 }
+
+/// `make check-names` does this for every model. These are two that the linked libpfm4 lacks.
+#[test]
+fn the_names_of_papis_libpfm4_have_its_codes() {
+    let beside_tests = concat!(env!("CARGO_TARGET_TMPDIR"), "/../papi72");
+    let prefix = std::env::var("PAPI72_PREFIX").unwrap_or(beside_tests.into());
+    for model in ["granite-rapids", "zen5"] {
+        let (passed, report) = run(&["compare", &prefix, model]);
+        assert!(passed && report.contains("1 models: "), "{report}");
+    }
+}

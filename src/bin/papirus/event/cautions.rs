@@ -6,13 +6,19 @@ use papirus::{Event, Result};
 
 /// What to know about one event by itself.
 pub fn of_entry(core: &CoreType, entry: &Entry) -> Result<Vec<String>> {
-    let Some([config, config1, ..]) = entry.config else { return Ok(Vec::new()) };
+    let (Some([config, config1, ..]), None) = (entry.config, &entry.shared_pmu) else {
+        return Ok(Vec::new());
+    };
     let mut cautions = Vec::new();
     // Only a code can have been put together wrongly, and the search loads every name.
     if entry.raw().as_ref() == Some(&entry.perf) {
         cautions.extend(swapped(core, config)?);
     }
     let table = core.table()?;
+    if table.sampled_only.contains(&(config as u16)) {
+        cautions
+            .push("It counts only while PEBS samples it, so Papirus refuses to count it.".into());
+    }
     let is_it = |name: &&str| {
         table.event(name).is_some_and(|own| own.code == Code::Raw { config, config1 })
     };

@@ -58,6 +58,10 @@ struct Answer {
     raw: Option<String>,
     /// Such as `event` and `umask`, from the lowest bit up.
     fields: Vec<Field>,
+    /// The PMU that counts it, if cores share that.
+    pmu: Option<String>,
+    /// The counters that can count it; empty if no limit is known.
+    counters: String,
     /// Other names of the same code.
     aliases: Vec<String>,
     description: String,
@@ -213,6 +217,12 @@ impl Answer {
             cpu: core.title()?,
             raw: entry.raw(),
             fields: entry.fields.into_iter().map(|(name, value)| Field { name, value }).collect(),
+            pmu: entry.shared_pmu,
+            counters: match (entry.counters, entry.is_taken_alone) {
+                (counters, false) => counters.into(),
+                ("", true) => "any, but with no other event beside it".into(),
+                (counters, true) => format!("{counters}, with no other event beside it"),
+            },
             papi: entry.papi,
             libpfm: entry.libpfm,
             perf: Some(entry.perf),
@@ -225,7 +235,8 @@ impl Answer {
     /// With its other names and its cautions. A code is answered under its first name.
     fn in_full(core: &CoreType, entry: Entry) -> papirus::Result<Self> {
         let cautions = cautions::of_entry(core, &entry)?;
-        let mut names = entry.config.map_or(Ok(Vec::new()), |config| core.entries_with(config))?;
+        let own = entry.config.filter(|_| entry.shared_pmu.is_none());
+        let mut names = own.map_or(Ok(Vec::new()), |config| core.entries_with(config))?;
         let is_code = entry.raw().as_ref() == Some(&entry.perf) || entry.papi.contains('/');
         let (entry, note) = match (is_code, names.is_empty()) {
             (true, false) => (names.remove(0), String::new()),

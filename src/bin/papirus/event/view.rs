@@ -73,6 +73,8 @@ impl Answer {
         row("raw", optional(&self.raw).tone(Tone::Accent));
         let fields = self.fields.iter().map(|field| format!("{} {:#04x}", field.name, field.value));
         row("fields", Cell::text(fields.collect::<Vec<_>>().join(", ")));
+        row("PMU", optional(&self.pmu));
+        row("counters", Cell::text(&self.counters));
         row("also", Cell::text(self.aliases.join(", ")));
         row("formula", optional(&self.formula));
         for (place, term) in self.terms.iter().enumerate() {

@@ -34,6 +34,9 @@ pub struct Entry {
     /// Limits the event to certain models of a shared PMU.
     compat: String,
     counter: String,
+    #[serde(rename = "CounterHTOff")]
+    counter_without_smt: String,
+    taken_alone: Number,
     counter_type: String,
     filter: String,
     event_code: Option<Number>,
@@ -76,7 +79,9 @@ const FIXED_BY_NAME: [(&str, (u64, u64)); 4] = [
 ];
 
 /// The units whose PMU is not named `uncore_` and the unit in lower case.
-const UNITS: [(&str, &str); 8] = [
+const UNITS: [(&str, &str); 10] = [
+    ("iMC_DCLK", "uncore_imc"),
+    ("MCHBM", "uncore_hbm"),
     ("CBO", "uncore_cbox"),
     ("SBO", "uncore_sbox"),
     ("QPI LL", "uncore_qpi"),
@@ -109,7 +114,10 @@ impl Entry {
         let name = self.event_name.trim().to_ascii_uppercase();
         let terms = self.terms(&name).map_err(|cause| format!("{name}: {cause}"))?;
         let description = description.unwrap_or_default();
-        Ok(Some(VendorEvent { name, description, pmu: self.pmu(), terms }))
+        let (pmu, is_taken_alone) = (self.pmu(), self.taken_alone.0 != 0);
+        let mut counters = [self.counter_without_smt, self.counter].into_iter();
+        let counters = counters.find(|counters| !counters.is_empty()).unwrap_or_default();
+        Ok(Some(VendorEvent { name, description, pmu, terms, counters, is_taken_alone }))
     }
 
     fn pmu(&self) -> Option<String> {
@@ -152,10 +160,11 @@ impl Entry {
             _ if self.msr_index.0 != 0 => self.msr_value.0,
             _ => 0,
         };
+        let is_intels_uncore = self.pmu().is_some_and(|pmu| pmu.starts_with("uncore_"));
         let fields = [
             ("event", event),
             ("umask", mask),
-            ("cmask", self.counter_mask.0),
+            (if is_intels_uncore { "thresh" } else { "cmask" }, self.counter_mask.0),
             ("edge", self.edge_detect.0),
             ("inv", self.invert.0),
             ("any", self.any_thread.0),

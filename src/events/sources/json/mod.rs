@@ -26,6 +26,10 @@ pub struct VendorEvent {
     pub pmu: Option<String>,
     /// The fields that are not zero, under the kernel's names.
     pub terms: Vec<(String, u64)>,
+    /// The counters that can count it, such as `0,1,2,3`; empty if the file does not say.
+    pub counters: String,
+    /// Whether no other general counter may count beside it.
+    pub is_taken_alone: bool,
 }
 
 impl VendorEvent {

@@ -79,7 +79,7 @@ fn is_this_cpu(name: &str) -> Result<bool> {
         let is_own = |source: &&libpfm::Source| source.name.eq_ignore_ascii_case(name);
         if named.iter().any(|named| named.name == table.name)
             || name.parse().is_ok_and(|id| core.id() == Ok(Some(id)))
-            || table.pfm_pmus.is_empty() && core.libpfm()?.iter().any(is_own)
+            || table.pfm_pmus.is_empty() && libpfm::of_core(core)?.iter().any(is_own)
         {
             return Ok(true);
         }

@@ -1,0 +1,210 @@
+//! One event in each spelling, with its code and what is known of it.
+
+use perf_event_open_sys::bindings::PERF_TYPE_HARDWARE;
+
+use crate::Result;
+use crate::events::cores::CoreType;
+use crate::events::cores::roles::architectural;
+use crate::events::names::format::Format;
+use crate::events::names::modifiers::Modifiers;
+use crate::events::names::syntax::Name;
+use crate::events::resolve::on_core::Found;
+use crate::events::sources::lists::{self, Shared};
+use crate::events::sources::{generic, libpfm};
+use crate::tables::{Code, Config, Row, Tool};
+
+/// One event of a core, or of a PMU that cores share, in each spelling.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// For PAPI: `EVENT:MASK`, with the kind of core in front on a hybrid.
+    pub papi: String,
+    /// For libpfm4, with the name of its table, if it has this event.
+    pub libpfm: Option<String>,
+    /// For perf: `event.mask`.
+    pub perf: String,
+    /// For perf, by fields: `cpu/event=0xc7,umask=0x1/`. `None` if the kernel chooses the code.
+    pub perf_terms: Option<String>,
+    /// `perf_event_attr.config` and `config1` to `config3`. `None` if the kernel chooses the code.
+    pub config: Option<[u64; 4]>,
+    /// The fields of the code that are not zero, such as `event` and `umask`, from the lowest bit.
+    pub fields: Vec<(String, u64)>,
+    /// What it counts.
+    pub description: String,
+    /// The kernel's name for the PMU that counts it, such as `uncore_imc`; `None` for the core's own.
+    pub shared_pmu: Option<String>,
+    /// The counters that can count it, such as `0-3` or `fixed`; empty if no limit is known.
+    pub counters: &'static str,
+    /// Whether the vendor says that no other general counter may count beside it.
+    pub is_taken_alone: bool,
+}
+
+impl Entry {
+    /// perf's `r01c7`, if it is a core's event and one word holds the whole code.
+    pub fn raw(&self) -> Option<String> {
+        let [config, 0, 0, 0] = self.config.filter(|_| self.shared_pmu.is_none())? else {
+            return None;
+        };
+        Some(format!("r{config:04x}"))
+    }
+
+    /// The part that the code and the list's line give. Every spelling is `plain`.
+    fn new(
+        plain: &str,
+        pmu: &str,
+        config: Option<Config>,
+        format: &Format,
+        row: Row<'static>,
+    ) -> Self {
+        let fields = config.map_or(Vec::new(), |config| format.decode(&config));
+        let terms: Vec<_> =
+            fields.iter().map(|(term, value)| format!("{term}={value:#x}")).collect();
+        Self {
+            papi: plain.into(),
+            libpfm: None,
+            perf: plain.into(),
+            perf_terms: config.map(|_| format!("{pmu}/{}/", terms.join(","))),
+            config,
+            fields,
+            description: String::new(),
+            shared_pmu: None,
+            counters: row.counters,
+            is_taken_alone: row.is_taken_alone,
+        }
+    }
+
+    /// For an event of `core`.
+    pub(super) fn of_core(core: &CoreType, name: &Name<'_>, found: Found) -> Result<Self> {
+        let encoding = core.stripped(found.encoding)?;
+        let is_same = |row: &&(u64, u32)| {
+            (encoding.kind, encoding.config[0]) == (PERF_TYPE_HARDWARE, row.1.into())
+        };
+        let config = match architectural(core.vendor()?).iter().find(is_same) {
+            Some(&(code, _)) => Some([code, 0, 0, 0]),
+            None => (encoding.kind == core.raw_kind()).then_some(encoding.config),
+        };
+        let words = Words::of(name);
+        let listed = lists::of_core(core)?.and_then(|section| section.event(words.event));
+        let row = listed.and_then(|event| lists::row(event, &words.masks));
+        let plain = words.plain(row);
+        let mut entry =
+            Self::new(&plain, core.name(), config, core.format()?, row.unwrap_or_default());
+        let pmu = core.model()?.and_then(|model| model.pfm_pmu);
+        (entry.papi, entry.libpfm, entry.perf) = match (entry.raw(), entry.perf_terms.clone()) {
+            (Some(raw), _) if found.is_code => {
+                let papi = if core.is_hybrid { core.aim(&raw) } else { format!("perf_raw::{raw}") };
+                (papi, Some(format!("perf_raw::{raw}")), raw)
+            }
+            (_, Some(terms)) if found.is_code => (terms.clone(), None, terms),
+            _ if generic::find(words.event, &mut Vec::new()).is_some() => {
+                let by_name =
+                    [&[words.event], &words.masks[..]].concat().join(".").to_ascii_lowercase();
+                (core.aim(&format!("perf::{plain}")), Some(format!("perf::{plain}")), by_name)
+            }
+            (_, terms) => {
+                (core.aim(&plain), in_libpfm(pmu, &plain, row), words.in_perf(row, terms))
+            }
+        };
+        entry.description = match &*found.description {
+            "" => words.describe(pmu, row, same_code(core, config)?)?,
+            own => own.into(),
+        };
+        Ok(entry)
+    }
+
+    /// For an event of a shared PMU, whose code with no modifiers is `config`.
+    pub(super) fn of_shared(
+        core: &CoreType,
+        name: &Name<'_>,
+        found: &Shared<'_>,
+        mut config: Config,
+    ) -> Result<Self> {
+        let format = Format::of_shared(core.vendor()?);
+        let mut modifiers = Modifiers::parse(&found.words.modifiers)?;
+        modifiers.rename("any", "thresh")?;
+        modifiers.set_fields(&mut config, || Ok(format))?;
+        let (words, row) = (Words::of(name), lists::row(found.event, &found.words.masks));
+        let plain = words.plain(row);
+        let mut entry =
+            Self::new(&plain, &found.pmu, Some(config), format, row.unwrap_or_default());
+        let family = Some(found.section.libpfm).filter(|family| !family.is_empty());
+        let instance =
+            found.pmu.strip_prefix(found.section.pmu).and_then(|rest| rest.strip_prefix('_'));
+        if instance.is_some() {
+            entry.papi = format!("{}::{plain}", found.pmu);
+        }
+        let pmu = family.map(|family| family.to_owned() + instance.unwrap_or_default());
+        entry.libpfm = in_libpfm(pmu.as_deref(), &plain, row);
+        let terms = entry.perf_terms.clone();
+        entry.perf = terms
+            .clone()
+            .filter(|_| instance.is_some())
+            .unwrap_or_else(|| words.in_perf(row, terms));
+        entry.description = words.describe(family, row, None)?;
+        Ok(Self { shared_pmu: Some(found.pmu.clone()), ..entry })
+    }
+}
+
+fn in_libpfm(pmu: Option<&str>, plain: &str, row: Option<Row<'_>>) -> Option<String> {
+    let has_it = row.is_none_or(|row| row.only_in != Some(Tool::Perf));
+    pmu.filter(|_| has_it).map(|pmu| format!("{pmu}::{plain}"))
+}
+
+/// The description of an event of the core's table that has this code.
+fn same_code(core: &CoreType, config: Option<Config>) -> Result<Option<&'static str>> {
+    let code = config.map(|[config, config1, ..]| Code::Raw { config, config1 });
+    let event = core.table()?.events.iter().find(|event| Some(event.code) == code);
+    Ok(event.map(|event| event.description))
+}
+
+/// The parts of a name, as far as its spellings differ in them.
+struct Words<'a> {
+    event: &'a str,
+    masks: Vec<&'a str>,
+    modifiers: Vec<&'a str>,
+}
+
+impl<'a> Words<'a> {
+    fn of(name: &Name<'a>) -> Self {
+        let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
+        let words = [dotted].into_iter().chain(name.qualifiers.iter().copied());
+        let (modifiers, masks) = words
+            .filter(|word| !word.is_empty())
+            .partition(|word| word.contains('=') || ["u", "k"].contains(word));
+        Self { event, masks, modifiers }
+    }
+
+    /// As PAPI and libpfm4 write it. `row` is the list's line for it, if it has one.
+    fn plain(&self, row: Option<Row<'_>>) -> String {
+        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
+        let masks = mask.as_deref().map_or(self.masks.clone(), |mask| vec![mask]);
+        let capitals = [self.event].into_iter().chain(masks).map(str::to_ascii_uppercase);
+        let modifiers = self.modifiers.iter().map(|modifier| modifier.to_ascii_lowercase());
+        capitals.chain(modifiers).collect::<Vec<_>>().join(":")
+    }
+
+    /// perf's name if it has one, and else `terms`.
+    fn in_perf(&self, row: Option<Row<'_>>, terms: Option<String>) -> String {
+        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name);
+        let masks = mask.map_or(self.masks.clone(), |mask| vec![mask]);
+        let is_perfs = self.modifiers.is_empty()
+            && masks.len() <= 1
+            && row.is_none_or(|row| row.only_in != Some(Tool::Libpfm))
+            && !self.event.eq_ignore_ascii_case("TOPDOWN_M");
+        let by_name = || [&[self.event], &masks[..]].concat().join(".").to_ascii_lowercase();
+        terms.filter(|_| !is_perfs).unwrap_or_else(by_name)
+    }
+
+    /// The lists hold no descriptions, so it is libpfm4's, or else that of the same code.
+    fn describe(
+        &self,
+        pmu: Option<&str>,
+        row: Option<Row<'_>>,
+        of_same_code: Option<&str>,
+    ) -> Result<String> {
+        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
+        let ask = |pmu| libpfm::description(pmu, self.event, &mask.unwrap_or_default());
+        let theirs =
+            crate::sync::lazy::unless_transient(pmu.map_or(Ok(None), ask))?.unwrap_or_default();
+        Ok(theirs.or(of_same_code).unwrap_or("See the vendor's manual").into())
+    }
+}
