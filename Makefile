@@ -135,6 +135,7 @@ test-arm:
 # See docs/x86-guest.md.
 KERNELS = $(or $(KERNEL),6.1 6.12 newest)
 test-x86: stage
+	$(BUILD) -p papirus-bench
 	capi-tests/x86/prepare $(or $(PAPIRUS_X86_CACHE),$(CARGO_TARGET_DIR)/x86) $(KERNELS)
 	status=0; for kernel in $(KERNELS); do echo "Linux $$kernel"; \
 		KERNEL=$$kernel $(CARGO) test -p capi-tests --test x86 -- --ignored --nocapture $(ONLY) || status=1; done; exit $$status

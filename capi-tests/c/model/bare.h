@@ -1,4 +1,4 @@
-/* perf_event through bare system calls, and programs made of named cases. */
+/* perf_event through bare system calls. */
 #ifndef BARE_H
 #define BARE_H
 
@@ -11,11 +11,9 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
-#include "pmu_model.h"
+#include "cases.h"
 
-#define MS 1000000LL
 #define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define CYCLES 0x3c
 #define INSTRUCTIONS 0xc0
@@ -89,12 +87,6 @@ static inline void work(long long ms, long long instructions) {
     pmu_model_run(&stretch);
 }
 
-static inline void succeeds(pid_t child) {
-    int status;
-    CHECK_EQ(waitpid(child, &status, 0), child);
-    CHECK_EQ(status, 0);
-}
-
 /* The first line of a file, or "missing". */
 static inline const char *line_of(const char *path) {
     static char line[256];
@@ -104,22 +96,5 @@ static inline const char *line_of(const char *path) {
     fclose(file);
     return strtok(line, "\n");
 }
-
-typedef struct {
-    const char *name;
-    void (*run)(void);
-} test_case;
-
-#define CASE(name) {#name, name}
-
-/* Makes the program run the case that its argument names. */
-#define CASES(...) \
-    int main(int argc, char **argv) { \
-        const test_case cases[] = {__VA_ARGS__}; \
-        CHECK(argc == 2 && pmu_model_present()); \
-        for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) \
-            if (!strcmp(cases[i].name, argv[1])) return cases[i].run(), 0; \
-        FAIL("no case %s", argv[1]); \
-    }
 
 #endif

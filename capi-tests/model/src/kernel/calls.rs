@@ -139,6 +139,10 @@ impl Kernel {
 
     /// Gives the words of a read to `put`, unless they need more than `bytes`.
     pub fn read(&mut self, id: Id, bytes: usize, put: &mut dyn FnMut(u64)) -> Result<(), Errno> {
+        // The exit of its task replaces an event's error.
+        if self.events[id].state == State::Error {
+            self.reap();
+        }
         let Event { spec, leader, state, .. } = self.events[id];
         if state == State::Error {
             return Ok(());
