@@ -2,6 +2,7 @@
  *
  *   faults N    two threads and a child each touch N pages
  *   declared    two threads and a child each do the same modelled work
+ *   phases      does the same arithmetic in every other millisecond, and stalls between
  *   burn        spends 0.3 s in user mode
  *   spin N      touches N pages when its input has a byte, then spins until it is ended
  */
@@ -45,6 +46,14 @@ int main(int argc, char **argv) {
             for (volatile int turn = 0; turn < 1000000; turn++) continue;
             getrusage(RUSAGE_SELF, &usage);
         }
+        return 0;
+    }
+    if (strcmp(argv[1], "phases") == 0) {
+        pmu_model_work busy = {.instructions = 4000000, .retiring = 0.8, .backend_bound = 0.2};
+        pmu_model_work stalled = {.instructions = 400000, .retiring = 0.1, .backend_bound = 0.9};
+        busy.fp[PMU_MODEL_DOUBLE][PMU_MODEL_SCALAR] = 200000;
+        busy.fp[PMU_MODEL_DOUBLE][PMU_MODEL_128] = 300000;
+        for (int phase = 0; phase < 600; phase++) pmu_model_run(phase % 2 ? &stalled : &busy);
         return 0;
     }
     if (strcmp(argv[1], "spin") == 0) {

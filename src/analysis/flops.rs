@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Analysis, reading_of};
 use crate::events::{CoreType, core_types};
 use crate::tables::{Accuracy, Precision, Width};
-use crate::{Error, ErrorKind, Event, Reading, Result};
+use crate::{Error, ErrorKind, Event, EventSet, Options, Reading, Result};
 
 /// The floating-point operations of an interval. An FMA is two.
 ///
@@ -35,6 +35,9 @@ use crate::{Error, ErrorKind, Event, Reading, Result};
 pub struct Flops {
     /// The classes that this CPU tells apart, by precision and then width. They do not overlap.
     pub classes: Vec<FlopCount>,
+    /// The operations of all but half precision, if they were counted all the time while the
+    /// classes took turns. Those classes then have their shares of this.
+    pub whole: Option<i64>,
     /// Work that `classes` leave out. With any, there are no totals.
     pub uncounted: Vec<Uncounted>,
     /// What a user should know. For an estimate, this has its known error.
@@ -90,12 +93,19 @@ impl Flops {
             let text = "this CPU has no counter for that precision; count them all";
             return Err(refusal.unwrap_or(Error::new(ErrorKind::Unavailable, text)));
         }
-        events.into_iter().map(Ok).chain(witnesses).collect()
+        let fits = |events: &[Event]| EventSet::fit_together(events, Options::default()).is_ok();
+        let total = whole_total().filter(|&total| {
+            is_wanted(Precision::Any) && !fits(&events) && fits(&[total, events[0]])
+        });
+        events.into_iter().chain(total).map(Ok).chain(witnesses).collect()
     }
 
     /// All operations; `None` if any were not counted.
     pub fn total(&self) -> Option<i64> {
-        self.sum(|_| true)
+        match self.whole {
+            Some(whole) => Some(whole + self.sum(|class| !class.is_in_whole())?),
+            None => self.sum(|_| true),
+        }
     }
 
     /// The operations of one precision; `None` also if the CPU does not tell it apart.
@@ -112,20 +122,60 @@ impl Flops {
         Some(self.sum(|class| class.width != Width::Scalar)? as f64 / total as f64)
     }
 
-    /// The worst accuracy of any class.
+    /// The accuracy of the total: the worst of the classes that it rests on.
     pub fn accuracy(&self) -> Accuracy {
-        self.classes.iter().map(|class| class.accuracy).max().unwrap_or_default()
+        self.basis().map(|class| class.accuracy).max().unwrap_or_default()
     }
 
-    /// The lowest coverage of any class.
+    /// The coverage of the total: the lowest of the classes that it rests on.
     pub fn coverage(&self) -> f64 {
-        self.classes.iter().map(|class| class.coverage).reduce(f64::min).unwrap_or(0.0)
+        let without_any = if self.whole.is_some() { 1.0 } else { 0.0 };
+        self.basis().map(|class| class.coverage).reduce(f64::min).unwrap_or(without_any)
+    }
+
+    /// Beside a whole count, the total rests only on other precisions, and only if any were seen.
+    fn basis(&self) -> impl Iterator<Item = &FlopCount> {
+        let adds = |class: &&FlopCount| !class.is_in_whole() && class.operations != Some(0);
+        self.classes.iter().filter(move |class| self.whole.is_none() || adds(class))
+    }
+
+    /// Scales the classes that took turns so that they add up to `whole`.
+    fn share_out(&mut self, whole: i64) {
+        let seen = self.sum(|class| class.is_in_whole());
+        for class in self.classes.iter_mut().filter(|class| class.is_in_whole()) {
+            class.operations = match (class.operations, seen) {
+                _ if whole == 0 => Some(0),
+                (Some(own), Some(seen @ 1..)) => {
+                    Some((own as f64 / seen as f64 * whole as f64).round() as i64)
+                }
+                (_, Some(_)) => None,
+                (own, None) => own,
+            };
+        }
+        self.whole = Some(whole);
     }
 
     fn sum(&self, is_wanted: impl Fn(&&FlopCount) -> bool) -> Option<i64> {
         let classes = self.classes.iter().filter(is_wanted);
         self.uncounted.is_empty().then(|| classes.map(|class| class.operations).sum())?
     }
+}
+
+impl FlopCount {
+    /// Whether `PAPI_FP_OPS` takes it in, on a CPU that tells the precisions apart.
+    fn is_in_whole(&self) -> bool {
+        !matches!(self.precision, Precision::Half | Precision::X87)
+    }
+}
+
+/// What counts most classes together on fewer counters than they take, if that is exact.
+fn whole_total() -> Option<Event> {
+    let tells_apart = |core: &CoreType| {
+        core.flop_events().is_ok_and(|all| all.iter().all(|one| one.precision != Precision::Any))
+    };
+    let total = Event::metric("flop_count").ok()?;
+    let is_exact = total.accuracy() == Ok(Accuracy::Exact);
+    (is_exact && core_types().ok()?.iter().all(tells_apart)).then_some(total)
 }
 
 /// Shows whether anything ran on a kind of core.
@@ -171,6 +221,12 @@ impl Analysis for Flops {
             }
         }
         flops.classes = merged.into_values().collect();
+        let whole = whole_total().and_then(|total| reading_of(readings, total));
+        if let Some(value) =
+            whole.filter(|whole| whole.coverage == 1.0).and_then(|whole| whole.value)
+        {
+            flops.share_out(value.as_f64().round() as i64);
+        }
         Ok(flops)
     }
 }

@@ -102,8 +102,7 @@ impl Analysis for TopDown {
         let cores = core_types()?;
         let apart = cores.iter().filter(|_| cores.len() > 1).map(Some);
         let shares = [None].into_iter().chain(apart);
-        let shares = shares.flat_map(|core| Share::ALL.map(|share| Event::share(share, core)));
-        shares.chain(cores.iter().map(CoreType::slots_event)).collect()
+        shares.flat_map(|core| Share::ALL.map(|share| Event::share(share, core))).collect()
     }
 
     fn from_readings(readings: &[Reading]) -> Result<Self> {
@@ -111,10 +110,11 @@ impl Analysis for TopDown {
             let method = core.topdown_method()?;
             let shares = Shares::among(readings, Some(core))?;
             let level_one: Option<f64> = shares.percent[..4].iter().copied().sum();
+            let retiring = reading_of(readings, Event::share(Share::Retiring, Some(core))?);
             let has_fifth = core.vendor()? == Vendor::Amd;
             Ok(CoreShares {
                 core_type: core.name(),
-                slots: reading_of(readings, core.slots_event()?).and_then(Reading::count),
+                slots: retiring.and_then(|reading| Some(reading.weight?.round() as i64)),
                 shares,
                 smt_contention: level_one.filter(|_| has_fifth).map(|sum| (100.0 - sum).max(0.0)),
                 accuracy: shares

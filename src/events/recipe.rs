@@ -52,7 +52,7 @@ pub struct MetricRecipe {
     pub variants: Vec<Variant>,
     /// Whether it is a percentage of top-down analysis.
     pub is_share: bool,
-    /// Whether it should be counted all the time if it can be, while other events take turns.
+    /// See [`Recipe::is_total`].
     pub is_whole: bool,
     /// How its values combine.
     pub combine: Combine,
@@ -104,6 +104,11 @@ impl Recipe {
     /// Whether its counters may take turns in a set that was not asked to multiplex.
     pub fn may_take_turns(&self) -> bool {
         matches!(self, Self::Metric(_))
+    }
+
+    /// Whether it should be counted all the time if it can be, while other events take turns.
+    pub fn is_total(&self) -> bool {
+        matches!(self, Self::Metric(metric) if metric.is_whole)
     }
 
     /// How [`Outcome::bits`] is to be read.

@@ -61,14 +61,21 @@ impl Member {
     }
 }
 
-/// The inputs of all `members`, in order.
-pub fn of(members: &[Member], options: &Options, top_down: TopDownOn) -> Result<Vec<Input>> {
+/// The inputs of all `members`, in order. Those of the first so many `totals` take no turns on a core.
+pub fn of(
+    members: &[Member],
+    options: &Options,
+    top_down: TopDownOn,
+    mut totals: usize,
+) -> Result<Vec<Input>> {
     let mut inputs = Vec::with_capacity(members.len());
     for &Member { event, recipe, turns, period } in members {
         if period != 0 && !matches!(recipe, Recipe::Count(_)) {
             return Err(counting::cannot_overflow());
         }
         let is_whole = turns == Turns::Never;
+        let is_total = recipe.is_total() && totals > 0;
+        totals -= usize::from(is_total);
         let first = inputs.len();
         // A team is numbered by its first input, or if it has several events, by the code of the first.
         let team_of = |input: usize| match turns {
@@ -81,6 +88,7 @@ pub fn of(members: &[Member], options: &Options, top_down: TopDownOn) -> Result<
             if matches!(quantity, Quantity::Uncountable) && !recipe.may_take_turns() {
                 return Err(needs_register(event));
             }
+            let is_whole = is_whole || is_total && sum.iter().all(|part| part.unit.is_core());
             inputs.push(Input { quantity, team: team_of(index), is_whole, period });
         }
         let probe = recipe.probe().map(Quantity::Probe);

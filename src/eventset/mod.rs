@@ -187,17 +187,21 @@ impl EventSet {
     ///
     /// A metric's counters take turns if they must, whatever the options say. Top-down shares of a task
     /// take none if they need not, so that they outrank a monitor that would leave them no counter.
+    /// Where there are turns, as many totals are spared them as leave room for the rest. A group that
+    /// is pinned to a CPU would evict those of the jobs there, so this is only for tasks.
     fn arrange_counters(&mut self, members: &[Member], options: Options) -> Result<()> {
         let recipes = || members.iter().map(|member| member.recipe);
         let has_shares = recipes().any(|one| matches!(one, Recipe::Metric(it) if it.is_share));
         let may_be_whole = !options.multiplex || (has_shares && options.follows_tasks());
         let may_rotate = options.multiplex || recipes().any(Recipe::may_take_turns);
-        let settings = [(may_be_whole, false), (may_rotate, true)]
-            .map(|(is_tried, multiplex)| is_tried.then_some(Options { multiplex, ..options }));
+        let totals = recipes().filter(|one| one.is_total() && options.follows_tasks()).count();
+        let with_turns = (0..=totals).rev().filter(|_| may_rotate).map(|totals| (true, totals));
+        let settings = may_be_whole.then_some((false, 0)).into_iter().chain(with_turns);
         let mut first_conflict = None;
         for &top_down in TopDownOn::choices(members) {
-            for options in settings.into_iter().flatten() {
-                let inputs = inputs::of(members, &options, top_down);
+            for (multiplex, totals) in settings.clone() {
+                let options = Options { multiplex, ..options };
+                let inputs = inputs::of(members, &options, top_down, totals);
                 match inputs.and_then(|inputs| self.counters.arrange(&inputs, options)) {
                     Err(error) if error.kind() == ErrorKind::Conflict => {
                         // Turns are the cure for a conflict without them, so theirs is the one to tell.

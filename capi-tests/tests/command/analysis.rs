@@ -64,6 +64,25 @@ fn flops_are_true_by_precision_and_width() {
 }
 
 #[test]
+fn the_total_of_flops_is_counted_whole_while_the_classes_take_turns() {
+    let program = workload();
+    for cpu in ["sapphire-rapids", "zen5"] {
+        let run = papirus("flops --json -o -").arg(program.path()).arg("phases").model(cpu);
+        let flops = json(&run.ok());
+        assert_near(&flops["operations"], 2.4e8, 0.0);
+        assert!(flops["coverage"] == 1.0 && flops["accuracy"] == "exact", "{flops:#}");
+        let class = &flops["classes"][0];
+        assert!(class["coverage"].as_f64() < Some(1.0) && class["accuracy"] == "approximate");
+    }
+}
+
+#[test]
+fn a_guest_that_lists_slots_and_refuses_them_gets_top_down_from_general_counters() {
+    let core = &json(&on("ice-lake-vm", "topdown --json", &workload()).ok())["cores"][0];
+    assert_near(&named(&core["shares"], "backend_bound")["percent"], 50.0, 2.5);
+}
+
+#[test]
 fn what_a_cpu_cannot_tell_about_flops_is_said() {
     let program = workload();
     let text = on("sandy-bridge", "flops", &program).env("FROM_MEMORY", "1").ok().stdout;

@@ -67,6 +67,7 @@ fn saved(run: Run, flops: &analysis::Flops) -> Result<Flops> {
         classes: flops.classes.iter().map(class).collect(),
         partial: !flops.uncounted.is_empty(),
         operations: flops.total(),
+        coverage: Some(flops.coverage()),
         gflops: rate(flops.total()),
         vectorised_percent: flops.vectorised().map(|part| 100.0 * part),
         accuracy: flops.accuracy(),
@@ -125,6 +126,10 @@ fn lowest_coverage(classes: &[FlopClass]) -> f64 {
 }
 
 impl Flops {
+    fn total_coverage(&self) -> f64 {
+        self.coverage.unwrap_or_else(|| lowest_coverage(&self.classes))
+    }
+
     fn table(&self) -> Table {
         let mut table =
             Table::new(["precision", "width", "operations", "GFLOP/s", "share", "", "coverage"]);
@@ -162,7 +167,8 @@ impl Flops {
             Cell::count(self.operations),
             Cell::number(self.gflops, 3),
         ];
-        table.row(total.map(|cell| cell.tone(Tone::Strong)));
+        let coverage = [Cell::default(), Cell::default(), values::coverage(self.total_coverage())];
+        table.row(total.map(|cell| cell.tone(Tone::Strong)).into_iter().chain(coverage));
         table
     }
 }
@@ -216,13 +222,8 @@ impl Render for Flops {
             let names = [precision_name(class.precision), width_name(class.width)];
             (names, class.operations, class.gflops, class.coverage, class.accuracy)
         });
-        let total = (
-            ["total", ""],
-            self.operations,
-            self.gflops,
-            lowest_coverage(&self.classes),
-            self.accuracy,
-        );
+        let total =
+            (["total", ""], self.operations, self.gflops, self.total_coverage(), self.accuracy);
         for ([precision, width], operations, gflops, coverage, accuracy) in classes.chain([total]) {
             table.row([
                 precision.into(),

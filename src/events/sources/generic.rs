@@ -20,6 +20,9 @@ impl Generic {
     }
 }
 
+/// perf's name for real time, which is no event of the kernel's but is counted as if it were.
+const WALL_CLOCK: &str = "DURATION_TIME";
+
 /// By `config`: the names, separated by spaces, and the description.
 const SOFTWARE: [(&str, &str); 12] = [
     ("PERF_COUNT_SW_CPU_CLOCK CPU-CLOCK", "Time on a CPU, by that CPU's clock"),
@@ -96,7 +99,7 @@ pub fn units(encoding: &Encoding) -> &'static str {
     let clocks = [kernel::PERF_COUNT_SW_CPU_CLOCK, kernel::PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
     let is_clock =
         encoding.kind == kernel::PERF_TYPE_SOFTWARE && clocks.contains(&encoding.config[0]);
-    if is_clock { "ns" } else { "" }
+    if is_clock || encoding.role == Role::WallClock { "ns" } else { "" }
 }
 
 /// The name of the generic event `event`, which has the prefix `perf` unless it has another.
@@ -158,6 +161,15 @@ pub fn name_of(kind: u32, config: u64) -> Option<String> {
 pub fn find(name: &str, qualifiers: &mut Vec<&str>) -> Option<Generic> {
     let begins =
         |start: &str| name.get(..start.len()).is_some_and(|s| s.eq_ignore_ascii_case(start));
+    if name.eq_ignore_ascii_case(WALL_CLOCK) {
+        let encoding = Encoding::new(kernel::PERF_TYPE_SOFTWARE, u32::MAX.into());
+        let encoding = Encoding { role: Role::WallClock, ..encoding };
+        return Some(Generic {
+            name: WALL_CLOCK.into(),
+            encoding,
+            description: "Real time".into(),
+        });
+    }
     // Nearly every vendor's name ends here.
     if name.contains('_') && !begins("PERF_COUNT_") {
         return None;

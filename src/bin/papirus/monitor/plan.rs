@@ -1,7 +1,8 @@
 //! The columns of `monitor`, and what each needs counted where.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use papirus::events::{Component, CoreType, core_types};
+use papirus::events::{CoreType, core_types};
+use papirus::metrics::Combine;
 use papirus::tables::{Accuracy, Share};
 use papirus::{Event, Options, Target, Unit};
 
@@ -26,12 +27,8 @@ pub enum Metric {
 #[derive(Clone, Copy)]
 pub enum Source {
     Busy,
-    /// The event per second, times a factor. The total is their sum.
-    Rate(Event, f64),
-    /// One event over another. The total is the ratio of their sums.
-    Ratio(Event, Event),
-    /// A share and its slots, by which the total is weighted.
-    Share(Event, Event),
+    /// An event's value, times a factor. An amount is shown for each second.
+    Event(Event, f64),
     /// This CPU cannot count it, so there is no total either.
     Unknown,
     /// It is counted elsewhere, and the total is whole without this CPU.
@@ -51,12 +48,8 @@ pub struct Plan {
 }
 
 impl Source {
-    pub fn events(self) -> Vec<Event> {
-        match self {
-            Self::Rate(event, _) => vec![event],
-            Self::Ratio(a, b) | Self::Share(a, b) => vec![a, b],
-            Self::Busy | Self::Unknown | Self::Elsewhere => Vec::new(),
-        }
+    pub fn event(self) -> Option<Event> {
+        if let Self::Event(event, _) = self { Some(event) } else { None }
     }
 }
 
@@ -104,34 +97,27 @@ impl Plan {
     /// `columns`, if the kernel lets us count each on the first CPU that has it.
     fn tried(&self, columns: Vec<Planned>, args: &Args) -> papirus::Result<Vec<Planned>> {
         for column in &columns {
-            let mut places =
-                self.cpus.iter().zip(column.sources.iter().map(|source| source.events()));
-            if let Some((&cpu, events)) = places.find(|(_, events)| !events.is_empty()) {
-                subject::open(&events, options(Some(cpu), args.domain.domain()))?;
+            let mut places = self.cpus.iter().zip(&column.sources);
+            if let Some((cpu, event)) = places.find_map(|(&cpu, one)| Some((cpu, one.event()?))) {
+                subject::open(&[event], options(Some(cpu), args.domain.domain()))?;
             }
         }
         Ok(columns)
     }
 
     fn columns_of(&self, metric: Metric) -> papirus::Result<Vec<Planned>> {
-        let gflops = |core: &CoreType| {
-            Ok(Source::Rate(Event::named(&core.aim("PAPI_FP_OPS:estimate"))?, 1e-9))
-        };
-        let ipc = |_: &CoreType| {
-            Ok(Source::Ratio(Event::named("instructions")?, Event::named("cycles")?))
-        };
-        let share = |share: Share| {
-            let source = |core: &CoreType| {
-                Ok(Source::Share(Event::share(share, Some(core))?, core.slots_event()?))
-            };
-            self.by_core_type(share.name(), "%", source)
+        let column = |name: &str, unit: &str| {
+            self.by_core_type(name, unit, |core| {
+                Ok(Source::Event(Event::metric(&core.aim(name))?, 1.0))
+            })
         };
         Ok(match metric {
             Metric::Busy => vec![self.by_core_type("busy", "%", |_| Ok(Source::Busy))?],
-            Metric::Gflops => vec![self.by_core_type("gflops", "GFLOP/s", gflops)?],
-            Metric::Ipc => vec![self.by_core_type("ipc", "", ipc)?],
+            Metric::Gflops => vec![column("gflops", "GFLOP/s")?],
+            Metric::Ipc => vec![column("ipc", "")?],
             Metric::Topdown => {
-                Share::ALL[..4].iter().copied().map(share).collect::<papirus::Result<_>>()?
+                let shares = Share::ALL[..4].iter().map(|share| column(share.name(), "%"));
+                shares.collect::<papirus::Result<_>>()?
             }
         })
     }
@@ -171,10 +157,11 @@ impl Plan {
 
     fn column_of(&self, name: String, event: Event) -> Result<Planned> {
         ensure!(
-            event.adds_up() || event.component() == Component::Topdown,
+            event.combine() != Combine::Never,
             "{name} is not a sum of counts, so it has no rate and no total; monitor its terms"
         );
         let (factor, unit) = values::familiar_unit(event);
+        let unit = if event.adds_up() { format!("{unit}/s") } else { unit.into() };
         let units = event.counting_units();
         let shared = units.iter().filter(|unit| matches!(unit, Unit::Shared { .. })).count();
         if shared > 0 {
@@ -183,33 +170,23 @@ impl Plan {
                 "{name} mixes a core's events with shared ones; monitor its terms"
             );
             let mut sources = vec![Source::Elsewhere; self.cpus.len()];
-            sources.push(Source::Rate(event, factor));
+            sources.push(Source::Event(event, factor));
             let note =
                 "CPUs share its counter, so it has only a total, which is the whole machine's.";
-            return Ok(Planned::new(&name, &format!("{unit}/s"), sources, note)?);
+            return Ok(Planned::new(&name, &unit, sources, note)?);
         }
-        let on = |&cpu: &u32| {
-            let is_its = |core: &&CoreType| core.cpus().is_none_or(|cpus| cpus.contains(&cpu));
-            Ok(match event.component() {
-                _ if !event.is_on(cpu) || named_cpu(event).is_some_and(|own| own != cpu) => {
-                    Source::Elsewhere
-                }
-                Component::Topdown => match core_types()?.iter().find(is_its) {
-                    Some(core) => Source::Share(event, core.slots_event()?),
-                    None => Source::Unknown,
-                },
-                _ => Source::Rate(event, factor),
-            })
-        };
-        let mut sources = self.cpus.iter().map(on).collect::<papirus::Result<Vec<_>>>()?;
-        if sources.iter().all(|source| source.events().is_empty()) {
+        let on =
+            |&cpu: &u32| match event.is_on(cpu) && named_cpu(event).is_none_or(|own| own == cpu) {
+                true => Source::Event(event, factor),
+                false => Source::Elsewhere,
+            };
+        let mut sources: Vec<_> = self.cpus.iter().map(on).collect();
+        if sources.iter().all(|source| source.event().is_none()) {
             return Err(anyhow!(
                 "none of the chosen CPUs counts {name}; choose others with --cpus"
             ));
         }
         sources.push(Source::Elsewhere);
-        let unit =
-            if event.component() == Component::Topdown { "%".into() } else { format!("{unit}/s") };
         Ok(Planned::new(&name, &unit, sources, "")?)
     }
 
@@ -232,7 +209,7 @@ fn named_cpu(event: Event) -> Option<u32> {
 impl Planned {
     fn new(name: &str, unit: &str, sources: Vec<Source>, note: &str) -> papirus::Result<Self> {
         let (mut accuracy, mut notes) = (Accuracy::Exact, Vec::new());
-        for event in sources.iter().flat_map(|source| source.events()) {
+        for event in sources.iter().filter_map(|source| source.event()) {
             accuracy = accuracy.max(event.accuracy()?);
             if !event.note().is_empty() && !notes.contains(&event.note()) {
                 notes.push(event.note());

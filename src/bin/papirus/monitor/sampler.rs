@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use anyhow::Result;
-use papirus::{Domain, Event, EventSet, Reading};
+use papirus::metrics::{Combine, Combined};
+use papirus::{Domain, EventSet, Reading};
 
 use super::busy::{self, Ticks};
 use super::plan::{Plan, Source, options};
@@ -34,19 +35,12 @@ struct Interval {
     ticks: Option<Ticks>,
 }
 
-/// A value that can be added up: `amount / per`, or `amount` alone for a rate.
-#[derive(Clone, Copy)]
-struct Part {
-    amount: f64,
-    per: Option<f64>,
-}
-
 impl<'a> Sampler<'a> {
     pub fn start(plan: &'a Plan, domain: Domain) -> Result<Self> {
         let mut places = Vec::new();
         for (index, cpu) in plan.cpus.iter().copied().map(Some).chain([None]).enumerate() {
             let mut events = Vec::new();
-            for event in plan.columns.iter().flat_map(|column| column.sources[index].events()) {
+            for event in plan.columns.iter().filter_map(|column| column.sources[index].event()) {
                 if !events.contains(&event) {
                     events.push(event);
                 }
@@ -87,12 +81,12 @@ impl<'a> Sampler<'a> {
         for column in &self.plan.columns {
             let places = column.sources.iter().zip(&intervals);
             for (row, (&source, interval)) in sample.cpus.iter_mut().zip(places.clone()) {
-                row.push(interval.part(source).and_then(Part::value));
+                row.push(interval.part(source).and_then(Combined::value));
             }
             let counted = places.filter(|(source, _)| !matches!(source, Source::Elsewhere));
             let parts = counted.clone().map(|(&source, interval)| interval.part(source));
-            let total = parts.reduce(|a, b| Some(a?.plus(b?))).flatten();
-            sample.total.push(total.and_then(Part::value));
+            let total = parts.reduce(|a, b| Some(a?.beside(b?))).flatten();
+            sample.total.push(total.and_then(Combined::value));
             let coverages = counted.map(|(&source, interval)| interval.coverage(source));
             sample.coverage.push(coverages.fold(1.0, f64::min));
         }
@@ -101,51 +95,37 @@ impl<'a> Sampler<'a> {
 }
 
 impl Interval {
-    fn reading(&self, event: Event) -> Option<&Reading> {
-        self.readings.iter().find(|reading| reading.event == event)
+    fn reading(&self, source: Source) -> Option<&Reading> {
+        self.readings.iter().find(|reading| Some(reading.event) == source.event())
     }
 
-    fn part(&self, source: Source) -> Option<Part> {
-        let value = |event| Some(self.reading(event)?.value?.as_f64());
-        let (amount, per) = match source {
-            Source::Busy => {
+    fn part(&self, source: Source) -> Option<Combined> {
+        let (rule, value, weight) = match (source, self.reading(source)) {
+            (Source::Busy, _) => {
                 let Ticks { busy, idle } = self.ticks?;
-                (100.0 * busy as f64, Some((busy + idle) as f64))
+                let all = (busy + idle) as f64;
+                (Combine::Mean, (all > 0.0).then(|| 100.0 * busy as f64 / all), Some(all))
             }
-            Source::Rate(event, factor) => (factor * value(event)? / self.seconds, None),
-            Source::Ratio(above, below) => (value(above)?, Some(value(below)?)),
-            Source::Share(share, slots) => match value(slots)? {
-                // An idle CPU has no shares, and takes nothing from the total's.
-                0.0 => (0.0, Some(0.0)),
-                slots => (value(share)? * slots, Some(slots)),
-            },
-            Source::Unknown | Source::Elsewhere => return None,
+            (_, Some(reading)) if is_idle(reading) => (Combine::Mean, None, None),
+            (Source::Event(event, factor), Some(reading)) => {
+                let seconds = if event.adds_up() { self.seconds } else { 1.0 };
+                (event.combine(), Some(factor * reading.value?.as_f64() / seconds), reading.weight)
+            }
+            _ => return None,
         };
-        Some(Part { amount, per })
+        Some(Combined::of(rule, value, weight))
     }
 
     fn coverage(&self, source: Source) -> f64 {
-        let of = |event| self.reading(event).map_or(0.0, |reading| reading.coverage);
-        match source {
-            Source::Share(_, slots)
-                if self.part(source).is_some_and(|part| part.per == Some(0.0)) =>
-            {
-                of(slots)
-            }
-            _ => source.events().into_iter().map(of).fold(1.0, f64::min),
+        match self.reading(source) {
+            Some(reading) if !is_idle(reading) => reading.coverage,
+            None if source.event().is_some() => 0.0,
+            _ => 1.0,
         }
     }
 }
 
-impl Part {
-    fn plus(self, other: Self) -> Self {
-        Self {
-            amount: self.amount + other.amount,
-            per: self.per.zip(other.per).map(|(a, b)| a + b),
-        }
-    }
-
-    fn value(self) -> Option<f64> {
-        Some(self.amount / self.per.unwrap_or(1.0)).filter(|value| value.is_finite())
-    }
+/// An idle CPU has no shares or ratios, and takes nothing from those of the total.
+fn is_idle(reading: &Reading) -> bool {
+    reading.weight == Some(0.0)
 }

@@ -118,6 +118,9 @@ pub struct Flops {
     #[serde(default)]
     pub partial: bool,
     pub operations: Option<i64>,
+    /// That of the total, which may have been counted all the time while the classes took turns.
+    #[serde(default)]
+    pub coverage: Option<f64>,
     /// Per second of elapsed time.
     pub gflops: Option<f64>,
     /// The operations that vector instructions did, from 0 to 100.
