@@ -105,7 +105,7 @@ module papi
       rate_of_event
 
   procedure(only_check) :: PAPIF_multiplex_init, PAPIF_register_thread, PAPIF_unregister_thread, &
-      PAPIF_unregster_thread, PAPIF_rate_stop, PAPIF_hl_stop
+      PAPIF_unregster_thread, PAPIF_rate_stop, PAPIF_hl_stop, papirusf_hl_save, papirusf_hl_finish
   procedure(only_number) :: PAPIF_is_initialized, PAPIF_get_clockrate, PAPIF_num_hwctrs, &
       PAPIF_num_counters
   procedure(only_time) :: PAPIF_get_real_cyc, PAPIF_get_real_nsec, PAPIF_get_real_usec, &
@@ -141,6 +141,12 @@ module papi
     end subroutine
     subroutine papirusf_last_error(text)
       character(*), intent(inout) :: text
+    end subroutine
+    subroutine papirusf_hl_total(name, column, total, check)
+      import
+      character(*), intent(in) :: name, column
+      real(c_double), intent(out) :: total
+      integer(c_int), intent(out) :: check
     end subroutine
     subroutine papirusf_get_coverage(set, coverage, check)
       import

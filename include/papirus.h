@@ -116,6 +116,25 @@ int papirus_get_coverage(int set, double *coverage);
 int papirus_event_accuracy(int code);
 
 /**
+ * Gives what the calling thread's ended calls of a region add up to so far. `column` is an event that
+ * regions count, `real_time_nsec`, `cycles`, or `region_count` for the number of calls. A top-down
+ * share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
+ * counted, and `PAPI_ECLOST` if it lacks a value.
+ */
+int papirus_hl_total(const char *region, const char *column, double *value);
+
+/**
+ * Saves all threads' totals in the report now. Regions go on, and a later report replaces this one.
+ */
+int papirus_hl_save(void);
+
+/**
+ * Writes the complete report now rather than at exit, as before `exec` or `_exit`. Later regions are
+ * refused.
+ */
+int papirus_hl_finish(void);
+
+/**
  * Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.
  */
 int papirus_set_multiplex(int set, int on);

@@ -14,6 +14,7 @@ pub mod formula;
 #[cfg(feature = "capi")]
 #[allow(unsafe_code)]
 mod fortran;
+pub mod launch;
 pub mod machine;
 pub mod metrics;
 pub mod papi_codes;

@@ -6,6 +6,7 @@ program high_level
   integer(c_long_long) :: values(2), total, reference, core
   real :: real_time, cpu_time, rate
   character(40) :: region = 'solver'
+  real(c_double) :: so_far
   integer :: round
 
   do round = 1, 2
@@ -69,4 +70,8 @@ program high_level
   call compute()
   call PAPIF_hl_region_end('solver ', check); call ok('hl_region_end')
   call PAPIF_hl_stop(check); call ok('hl_stop')
+  call papirusf_hl_total(region, 'PAPI_TOT_INS ', so_far, check); call ok('hl_total')
+  call expect(nint(so_far) == 2000000, 'the total so far')
+  call papirusf_hl_save(check); call ok('hl_save')
+  call papirusf_hl_finish(check); call ok('hl_finish')
 end program

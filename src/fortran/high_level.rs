@@ -18,6 +18,11 @@ routines! {
         name.pass(length, |name| PAPI_hl_region_end(name))?
     }
     papif_hl_stop PAPIF_HL_STOP() -> check { PAPI_hl_stop() }
+    papirusf_hl_total PAPIRUSF_HL_TOTAL(name: Text, column: Text, value: *mut f64; length, column_length) -> check {
+        name.pass(length, |name| column.pass(column_length, |column| papirus_hl_total(name, column, value)))??
+    }
+    papirusf_hl_save PAPIRUSF_HL_SAVE() -> check { papirus_hl_save() }
+    papirusf_hl_finish PAPIRUSF_HL_FINISH() -> check { papirus_hl_finish() }
 
     papif_ipc PAPIF_IPC(real: Real, cpu: Real, count: Counts, rate: Real) -> check {
         PAPI_ipc(real, cpu, count, rate)

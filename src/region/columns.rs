@@ -18,6 +18,11 @@ pub struct Column {
 }
 
 impl Column {
+    /// Whether its values in several calls add up.
+    pub fn is_count(&self) -> bool {
+        !self.is_instant && self.event.adds_up()
+    }
+
     fn parse(typed: &str) -> Result<Self> {
         let (name, is_instant) = match typed.rsplit_once('=') {
             Some((name, kind)) if kind.eq_ignore_ascii_case("instant") => (name, true),

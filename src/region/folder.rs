@@ -1,16 +1,16 @@
 //! Puts a report into `papi_hl_output`, which must hold one run's reports and nothing else, because
 //! PAPI's script adds up whatever is there.
 //!
-//! The report is written whole in a private folder first. After that every step is a link or a rename
-//! that fails rather than replaces, so any number of processes can take them at once without a lock.
+//! A process's first report is written whole in a private folder. After that every step is a link or a
+//! rename that fails rather than replaces, so any number of processes can take them at once without a
+//! lock. Each later report replaces the process's own, wherever its folder has been moved.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::launch::Launch;
-use super::report::Header;
+use super::header::Header;
 use crate::sync::fork_guard;
 use crate::sys::{environment, files};
 
@@ -27,37 +27,72 @@ fn file_name(number: u64) -> String {
 }
 
 /// The first number to try, and the step to the next. A forked child leaves its parent the first.
-fn numbering(launch: &Launch) -> (u64, u64) {
-    let (own, stride) = launch.rank.map_or((0, 1), |rank| (rank.into(), RANK_STRIDE));
+fn numbering(header: &Header) -> (u64, u64) {
+    let (own, stride) = header.launch.rank.map_or((0, 1), |rank| (rank.into(), RANK_STRIDE));
     (if fork_guard::generation() == 0 { own } else { own + stride }, stride)
 }
 
-/// Has `write` make this process's report, and returns where it went.
+pub type Writer<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+/// Has `write` make this process's report, in place of its `earlier` one, and returns where it went.
 pub fn publish(
     directory: &Path,
-    launch: &Launch,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    header: &Header,
+    earlier: Option<&Path>,
+    write: Writer,
 ) -> io::Result<PathBuf> {
-    let mut private = DirBuilder::new();
-    private.mode(0o700).recursive(true).create(directory)?;
-    let stage = directory.join(format!(".{NAME}.{}.{}", launch.pid, launch.written_nsec));
-    private.recursive(false).create(&stage)?;
-    let name = file_name(numbering(launch).0);
-    let draft = stage.join(&name);
-    let written = File::options().write(true).create_new(true).mode(0o644).open(&draft);
-    let placed = written.and_then(|mut file| {
+    // Ranks on several hosts share the directory, and forked workers their random numbers.
+    let prefix = format!(".{NAME}.{}.", header.pid);
+    let mut hidden = tempfile::Builder::new();
+    hidden.prefix(&prefix);
+    if let Some((folder, path)) = earlier.and_then(|path| find_own(directory, path, header)) {
+        let (mut file, mut draft) =
+            hidden.permissions(Permissions::from_mode(0o644)).tempfile_in(directory)?.into_parts();
         write(&mut file)?;
-        let owner = file.metadata()?.uid();
         files::close(file)?;
-        Ok(Draft { directory, stage: &stage, name: &name, launch, owner }.place())
-    });
-    if let Ok(Err(error)) = placed {
-        environment::warn(format_args!("the report of regions stays at {draft:?}: {error}"));
-        return Ok(draft);
+        files::replace_in(&folder, path.file_name().unwrap_or_default(), &draft)?;
+        draft.disable_cleanup(true);
+        return Ok(path);
     }
-    // Either may be gone already.
-    let _ = (fs::remove_file(&draft), fs::remove_dir(&stage));
-    placed?
+    let _guard = fork_guard::enter();
+    DirBuilder::new().mode(0o700).recursive(true).create(directory)?;
+    let stage = hidden.permissions(Permissions::from_mode(0o700)).tempdir_in(directory)?;
+    let name = file_name(numbering(header).0);
+    let mut file =
+        File::options().write(true).create_new(true).mode(0o644).open(stage.path().join(&name))?;
+    write(&mut file)?;
+    let owner = file.metadata()?.uid();
+    files::close(file)?;
+    let placed = Draft { directory, stage: stage.path(), name: &name, header, owner }.place();
+    placed.or_else(|error| {
+        let draft = stage.keep().join(name);
+        environment::warn(format_args!("the report of regions stays at {draft:?}: {error}"));
+        Ok(draft)
+    })
+}
+
+fn open(path: &Path, flags: i32) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NOFOLLOW | flags).open(path)
+}
+
+fn header_at(path: &Path) -> Option<Header> {
+    Header::read(open(path, libc::O_NONBLOCK).ok()?)
+}
+
+/// The folder that holds the report which this process put at `earlier`, and its path there. Another
+/// run may have set it aside since.
+fn find_own(directory: &Path, earlier: &Path, header: &Header) -> Option<(File, PathBuf)> {
+    let name = earlier.file_name()?;
+    let look_in = |place: &Path| {
+        let (folder, path) = (open(place, libc::O_DIRECTORY).ok()?, place.join(name));
+        let is_own = header_at(&path).is_some_and(|found| header.is_process_of(&found));
+        (is_own && is_still_at(place, &folder.metadata().ok()?)).then_some((folder, path))
+    };
+    look_in(earlier.parent()?).or_else(|| {
+        let entries = fs::read_dir(directory).ok()?.flatten();
+        let mut ours = entries.filter(|one| one.file_name().to_string_lossy().starts_with(NAME));
+        ours.find_map(|one| look_in(&one.path()))
+    })
 }
 
 /// A report that is complete, but not yet in its place.
@@ -65,7 +100,7 @@ struct Draft<'a> {
     directory: &'a Path,
     stage: &'a Path,
     name: &'a str,
-    launch: &'a Launch,
+    header: &'a Header,
     /// Whom the file system takes us for.
     owner: u32,
 }
@@ -105,7 +140,7 @@ impl Draft<'_> {
                 return self.join(folder, &path).map(Some);
             }
             // Another job may have set this run's folder aside while we were still at work.
-            let labelled = self.launch.job_label().into_iter();
+            let labelled = self.header.job_label().into_iter();
             for aside in labelled.flat_map(|label| self.names_aside(name, label)) {
                 match self.inspect(&aside)? {
                     Found::ThisRun(folder) => return self.join(&folder, &aside).map(Some),
@@ -129,9 +164,6 @@ impl Draft<'_> {
     }
 
     fn inspect(&self, path: &Path) -> io::Result<Found> {
-        let open = |path: &Path, flags| {
-            File::options().read(true).custom_flags(libc::O_NOFOLLOW | flags).open(path)
-        };
         let folder = match open(path, libc::O_DIRECTORY) {
             Ok(folder) => folder,
             Err(error) => match error.raw_os_error() {
@@ -145,15 +177,15 @@ impl Draft<'_> {
             return Ok(Found::Foreign);
         }
         // Our own rank's report shows best whether this is an earlier run of the same job.
-        let own = path.join(file_name(self.launch.rank.unwrap_or(0).into()));
+        let own = path.join(file_name(self.header.launch.rank.unwrap_or(0).into()));
         let own = own.symlink_metadata().is_ok().then_some(own);
         let sample = own.or_else(|| Some(fs::read_dir(path).ok()?.next()?.ok()?.path()));
-        let header = sample.as_ref().map(|one| Header::read(open(one, libc::O_NONBLOCK).ok()?));
+        let header = sample.as_ref().map(|one| header_at(one));
         Ok(match header {
             _ if !is_still_at(path, &seen) => Found::Moving,
             None => Found::Empty(folder),
-            Some(Some(header)) if self.launch.is_run_of(&header.launch) => Found::ThisRun(folder),
-            Some(header) => Found::OtherRun(seen, header.and_then(|one| one.launch.job_label())),
+            Some(Some(header)) if self.header.is_run_of(&header) => Found::ThisRun(folder),
+            Some(header) => Found::OtherRun(seen, header.and_then(|one| one.job_label())),
         })
     }
 
@@ -176,18 +208,33 @@ impl Draft<'_> {
     }
 
     fn join(&self, folder: &File, path: &Path) -> io::Result<PathBuf> {
-        let (mut number, stride) = numbering(self.launch);
+        let (first, stride) = numbering(self.header);
+        let name = |place: u64| file_name(first + place * stride);
+        let mut place = 0;
         loop {
-            let name = file_name(number);
-            match files::name_in(folder, &name, &self.stage.join(self.name)) {
+            match files::name_in(folder, &name(place), &self.stage.join(self.name)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => (),
-                named => return named.map(|()| path.join(name)),
+                named => return named.map(|()| path.join(name(place))),
             }
-            // Processes without a rank skip the numbers that the others must have taken.
-            let taken = (stride == 1).then(|| fs::read_dir(path).map_or(0, Iterator::count));
-            number = (number + stride).max(taken.unwrap_or(0) as u64);
+            place = next_free(place, |place| path.join(name(place)).symlink_metadata().is_ok());
         }
     }
+}
+
+/// The end of the taken places that follow `taken`. It is found by doubling and halving, so that
+/// thousands of workers do not each look at all the others' files.
+fn next_free(mut taken: u64, is_taken: impl Fn(u64) -> bool) -> u64 {
+    let mut step = 1;
+    while is_taken(taken + step) {
+        (taken, step) = (taken + step, step * 2);
+    }
+    while step > 1 {
+        step /= 2;
+        if is_taken(taken + step) {
+            taken += step;
+        }
+    }
+    taken + 1
 }
 
 fn is_still_at(path: &Path, seen: &Metadata) -> bool {

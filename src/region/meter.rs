@@ -1,10 +1,10 @@
 //! One thread's counters and clocks. The counters run on between regions; a region is the difference
 //! of two marks.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::process::Process;
+use super::journal::Lap;
+use super::shared::Shared;
 use crate::machine::clock;
 use crate::{Domain, Error, ErrorKind, Evaluator, EventSet, Result};
 
@@ -30,14 +30,13 @@ pub struct Mark {
     stretch: Option<u64>,
 }
 
-/// The time and counts between two marks.
-pub struct Lap<'a> {
-    pub cycles: u64,
-    pub nsec: u64,
-    /// Empty if `is_counted` is false.
-    pub interval: Cow<'a, [u64]>,
-    pub so_far: Cow<'a, [u64]>,
-    pub is_counted: bool,
+/// What the calls of a recursive region have taken, which the call around them must leave out.
+#[derive(Debug, Default)]
+pub struct Recursion {
+    pub has_happened: bool,
+    cycles: u64,
+    nsec: u64,
+    pub words: Vec<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -69,7 +68,7 @@ impl Meter {
     }
 
     /// Starts counting, and returns what makes sense of the laps if it now counts.
-    pub fn start(&mut self, process: &Process, host: &Host) -> Option<Evaluator> {
+    pub fn start(&mut self, shared: &Shared, host: &Host) -> Option<Evaluator> {
         // Counters in use are asked for every time, but a failure that may be costly ever more rarely.
         let is_busy = self.trouble.as_ref().is_some_and(|why| why.kind() == ErrorKind::Running);
         self.failed_starts += 1;
@@ -77,10 +76,10 @@ impl Meter {
             return None;
         }
         let domain = (host.prepare)();
-        let mut started = self.try_start(process, domain);
+        let mut started = self.try_start(shared, domain);
         if started.as_ref().is_err_and(|why| why.kind() == ErrorKind::Running) {
             (host.give_way)();
-            started = self.try_start(process, domain);
+            started = self.try_start(shared, domain);
         }
         self.trouble = started.as_ref().err().cloned();
         let evaluator = started.ok()?;
@@ -88,11 +87,11 @@ impl Meter {
         evaluator
     }
 
-    fn try_start(&mut self, process: &Process, domain: Domain) -> Result<Option<Evaluator>> {
-        process.start_counting(&mut self.set, domain)?;
+    fn try_start(&mut self, shared: &Shared, domain: Domain) -> Result<Option<Evaluator>> {
+        shared.start_counting(&mut self.set, domain)?;
         let Some(set) = &self.set else { return Ok(None) };
         let evaluator = set.evaluator()?;
-        let columns = process.columns();
+        let columns = shared.columns();
         let words = evaluator.words();
         let instant_words = if columns.iter().any(|one| one.is_instant) { words } else { 0 };
         // Written out, as `vec![0; n]` may leave the pages unmapped.
@@ -103,15 +102,15 @@ impl Meter {
             set.snapshot(&mut self.origin)?;
         }
         // Where others' work is counted too, hiding ours would hide theirs.
-        self.hides_own = !process.is_whole && !columns.iter().any(|one| one.event.is_node_wide());
+        self.hides_own = !shared.is_whole && !columns.iter().any(|one| one.event.is_node_wide());
         self.stretches += 1;
         self.stretch = Some(self.stretches);
         Ok(Some(evaluator))
     }
 
     /// Ends the stretch, and keeps the counters open if they are the thread's own.
-    pub fn stop(&mut self, process: &Process) {
-        let kept = self.set.take().filter(|_| !process.is_whole);
+    pub fn stop(&mut self, shared: &Shared) {
+        let kept = self.set.take().filter(|_| !shared.is_whole);
         // An event that never had a turn shows as such in each region.
         let _ = kept.as_ref().map(|set| set.stop());
         self.close(Error::new(
@@ -155,30 +154,59 @@ impl Meter {
         self.latest = Mark { cycles, nsec, words, stretch };
     }
 
-    /// From `begun` to the latest look.
-    #[inline(always)]
-    pub fn lap(&mut self, begun: &Mark) -> Lap<'_> {
-        let latest = &self.latest;
-        let is_counted = latest.stretch.is_some() && latest.stretch == begun.stretch;
-        let since = |earlier: &[u64], difference: &mut [u64]| {
-            for ((to, now), then) in difference.iter_mut().zip(&latest.words).zip(earlier) {
-                *to = now.wrapping_sub(*then);
-            }
-        };
-        since(&begun.words, &mut self.interval);
-        since(&self.origin, &mut self.so_far);
-        let (interval, so_far) = match is_counted {
-            true => (&self.interval[..], &self.so_far[..]),
-            false => Default::default(),
-        };
-        Lap {
-            // The cycle counters of two CPUs may disagree a little.
-            cycles: latest.cycles.saturating_sub(begun.cycles),
-            nsec: latest.nsec.saturating_sub(begun.nsec),
-            interval: interval.into(),
-            so_far: so_far.into(),
-            is_counted,
+    /// Whether the counters ran without a break from `begun` to the latest look.
+    #[inline]
+    pub fn has_counted_since(&self, begun: &Mark) -> bool {
+        self.latest.stretch.is_some() && self.latest.stretch == begun.stretch
+    }
+
+    #[inline]
+    pub fn nsec_since(&self, begun: &Mark) -> u64 {
+        self.latest.nsec.saturating_sub(begun.nsec)
+    }
+
+    /// From `begun` to the latest look, less the `inner` calls of the same region.
+    #[inline]
+    pub fn lap(&mut self, begun: &Mark, inner: &Recursion) -> Lap<'_> {
+        // The cycle counters of two CPUs may disagree a little.
+        let (cycles, nsec) =
+            (self.latest.cycles.saturating_sub(begun.cycles), self.nsec_since(begun));
+        let mut lap = Lap { cycles, nsec, ..Lap::default() };
+        if inner.has_happened {
+            (lap.cycles, lap.nsec) =
+                (cycles.saturating_sub(inner.cycles), nsec.saturating_sub(inner.nsec));
         }
+        if self.has_counted_since(begun) {
+            let since = |earlier: &[u64], difference: &mut [u64]| {
+                for ((to, now), then) in difference.iter_mut().zip(&self.latest.words).zip(earlier)
+                {
+                    *to = now.wrapping_sub(*then);
+                }
+            };
+            since(&begun.words, &mut self.interval);
+            since(&self.origin, &mut self.so_far);
+            if inner.has_happened {
+                let words = self.interval.iter_mut().zip(&inner.words);
+                words.for_each(|(word, inner)| *word = word.wrapping_sub(*inner));
+            }
+            (lap.interval, lap.so_far) = (self.interval[..].into(), self.so_far[..].into());
+        }
+        lap
+    }
+
+    /// Adds all from `begun` to the latest look to what an `outer` call leaves out.
+    pub fn add_recursion(&mut self, begun: &Mark, outer: &mut Recursion) {
+        if !std::mem::replace(&mut outer.has_happened, true) {
+            (outer.cycles, outer.nsec) = (0, 0);
+            outer.words.fill(0);
+        }
+        let lap = self.lap(begun, &Recursion::default());
+        (outer.cycles, outer.nsec) = (outer.cycles + lap.cycles, outer.nsec + lap.nsec);
+        outer
+            .words
+            .iter_mut()
+            .zip(&*lap.interval)
+            .for_each(|(sum, word)| *sum = sum.wrapping_add(*word));
     }
 
     /// Does housekeeping, such as allocating, and keeps it out of the counts of open regions.

@@ -1,4 +1,4 @@
-//! Named regions of a program, measured on each thread and reported at exit: PAPI's high-level API.
+//! Named regions of a program, measured on each thread and saved as it runs: PAPI's high-level API.
 //!
 //! `PAPI_EVENTS` names the events, and the report is `papi_hl_output/rank_000000.json`. The manual's
 //! page on the high-level API has the other variables and the format.
@@ -23,42 +23,45 @@
 //! ```
 //!
 //! A call goes to its thread's `recorder`, which reads the `meter`, matches ends to beginnings in
-//! `nesting` and appends to the `journal`. At exit `summary` evaluates the journals, `report` writes
-//! them as JSON, and `folder` puts that file in place.
+//! `nesting`, adds the call to the `ledger`, and lists a name's first calls in the `journal`. The
+//! `process` knows all recorders. At its first region, every few seconds and at exit, `summary`
+//! evaluates their records, `report` writes them as JSON, and `folder` puts that file in place.
 
 mod columns;
 mod folder;
+mod header;
 mod journal;
-mod launch;
+mod ledger;
 mod meter;
 mod nesting;
 mod problems;
 mod process;
 mod recorder;
 mod report;
+mod saving;
+mod shared;
 mod summary;
+mod threads;
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-pub(crate) use journal::Moment;
 pub(crate) use meter::Host;
+pub use recorder::DEPTH_LIMIT;
 pub use summary::Total;
 
 use crate::{Error, ErrorKind, Result};
+use journal::Moment;
 use process::Process;
 use recorder::Recorder;
 
 /// The longest name of a region, in bytes.
 pub const NAME_LIMIT: usize = 4096;
 
-/// The most regions that one thread can have open at once.
-pub const DEPTH_LIMIT: usize = 1_000_000;
-
 /// Names the events in place of `PAPI_EVENTS`. This must come before the process's first region.
 /// Those that cannot be counted are dropped and reported, as with the variable.
 pub fn configure(events: &[&str]) -> Result<()> {
-    Process::current().request(events.join(","))
+    Process::current().shared.request(events.join(","))
 }
 
 /// Begins a region on the calling thread. Regions may nest, overlap and recur.
@@ -78,15 +81,33 @@ pub fn configure(events: &[&str]) -> Result<()> {
 /// # region::finish()?;
 /// # Ok::<(), papirus::Error>(())
 /// ```
-#[inline(never)]
 pub fn begin(name: &str) -> Result<()> {
     begin_in(&Host::NONE, name)
 }
 
-/// As [`begin`], for a caller that has counters and defaults of its own.
-#[inline(always)]
+/// As [`begin`], for a caller that has counters and defaults of its own. It is never inlined, so that
+/// the rehearsal maps the very code that every caller runs.
+#[inline(never)]
 pub(crate) fn begin_in(host: &Host, name: &str) -> Result<()> {
-    Recorder::current()?.begin(host, checked(name)?)
+    let (recorder, name) = (process::recorder(), checked(name)?);
+    if recorder.is_new() {
+        begin_first(recorder, host, name)?;
+    }
+    recorder.begin(host, name)
+}
+
+/// Prepares a thread's first region. It rehearses a few that are then forgotten, so that the real one
+/// counts no page fault for our code's first run. The shortest tells what measuring costs.
+#[cold]
+fn begin_first(recorder: &Recorder, host: &Host, name: &str) -> Result<()> {
+    let process = Process::current();
+    process.start_saver();
+    recorder.rehearse(host, name, |depth| {
+        (0..depth).try_for_each(|_| begin_in(host, name))?;
+        (0..depth).try_for_each(|_| end(name))
+    })?;
+    process.save_first();
+    Ok(())
 }
 
 /// Records the values so far of the calling thread's innermost open region of this name.
@@ -106,13 +127,7 @@ pub fn end(name: &str) -> Result<()> {
 /// Shared by reads and ends, so that the rehearsal of one maps the code of both.
 #[inline(never)]
 fn record(name: &str, moment: Moment) -> Result<()> {
-    record_in_place(name, moment)
-}
-
-/// For a caller whose code is mapped beforehand.
-#[inline(always)]
-pub(crate) fn record_in_place(name: &str, moment: Moment) -> Result<()> {
-    Recorder::current()?.record(checked(name)?, moment)
+    process::recorder().record(checked(name)?, moment)
 }
 
 /// Begins a region that ends when the result is dropped.
@@ -138,7 +153,7 @@ impl Drop for Entered<'_> {
 /// Frees the calling thread's counters for other uses until its next [`begin`]. Regions that are
 /// open keep their times, but not their counts. [`ErrorKind::NotRunning`] if they are free already.
 pub fn stop() -> Result<()> {
-    match Recorder::existing().map(|recorder| recorder.stop()).transpose()? {
+    match process::existing_recorder().map(|recorder| recorder.stop()).transpose()? {
         Some(true) => Ok(()),
         _ => Err(Error::new(ErrorKind::NotRunning, "no region has started this thread's counters")),
     }
@@ -149,14 +164,31 @@ pub fn stop() -> Result<()> {
 pub(crate) fn close_idle_counters(of_all_threads: bool) {
     let recorders = match of_all_threads {
         true => Process::existing().map(|process| process.recorders()).unwrap_or_default(),
-        false => Recorder::existing().into_iter().collect(),
+        false => process::existing_recorder().into_iter().collect(),
     };
     recorders.iter().for_each(|recorder| recorder.close_if_idle());
 }
 
 /// What the calling thread's ended regions add up to so far, in the order in which they first began.
 pub fn totals() -> Vec<Total> {
-    Recorder::existing().map(|recorder| recorder.totals()).unwrap_or_default()
+    process::existing_recorder().map(|recorder| recorder.totals(None)).unwrap_or_default()
+}
+
+/// The value so far of one column of the report, over the calling thread's ended calls of `name`.
+#[cfg(feature = "capi")]
+pub(crate) fn total(name: &str, key: &str) -> Result<f64> {
+    let totals = process::existing_recorder().map(|one| one.totals(Some(name))).unwrap_or_default();
+    let Some(process) = Process::existing().filter(|_| !totals.is_empty()) else {
+        let text = format!("no call of region {name:?} has ended on this thread");
+        return Err(Error::new(ErrorKind::Invalid, text));
+    };
+    summary::value_of(&totals, process.shared.columns(), key)
+}
+
+/// Saves the totals of all threads now, and returns the report's path: `None` if it is finished or no
+/// region was begun. Regions go on, and a later report replaces this one.
+pub fn save() -> Result<Option<PathBuf>> {
+    Process::existing().map_or(Ok(None), |process| process.save())
 }
 
 /// Writes the report now rather than at exit, and returns its path: `None` if it has been written or

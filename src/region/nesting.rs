@@ -4,15 +4,26 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::meter::Mark;
+use super::meter::{Mark, Recursion};
+
+/// How many more places than names a thread's tree of regions may have. Regions that would make it
+/// larger still are put at its top.
+const TREE_LIMIT: usize = 100_000;
 
 /// A region that has begun.
 #[derive(Debug, Default)]
 pub struct Open {
-    pub id: u64,
-    pub parent_id: Option<u64>,
+    /// Its id, and that of the nearest listed call around it. Only for a call that the report lists.
+    pub listing: Option<(u64, Option<u64>)>,
     pub name: u32,
+    /// Its place in the tree of regions.
+    pub node: u32,
     pub mark: Mark,
+    pub recursion: Recursion,
+    /// The time in the regions directly inside it that have ended.
+    pub inner_nsec: u64,
+    /// Its own id if it is listed, or else that of the nearest listed call around it.
+    listed_id: Option<u64>,
     parent: Option<usize>,
     /// The next open region outwards that has the same name.
     namesake: Option<usize>,
@@ -36,6 +47,8 @@ pub struct Name {
     innermost: Option<usize>,
     /// Beginnings that are not measured here, whose ends are to be let pass.
     pub unmeasured: u64,
+    begun: u64,
+    pub reads: u64,
 }
 
 #[derive(Debug, Default)]
@@ -47,6 +60,8 @@ pub struct Nesting {
     current: Option<usize>,
     numbers: FxHashMap<Arc<str>, u32>,
     names: Vec<Name>,
+    /// The place in the tree for each name and parent.
+    nodes: FxHashMap<(u32, Option<u32>), u32>,
     pub begun: u64,
 }
 
@@ -57,18 +72,18 @@ impl Nesting {
     }
 
     /// As [`Self::number`] for a region that begins: a loop begins the one that it began last time.
-    #[inline(always)]
+    #[inline]
     pub fn number_to_begin(&self, name: &str) -> Option<u32> {
         self.number_like(self.depth, name)
     }
 
     /// As [`Self::number`] for a region that ends, which is nearly always the innermost.
-    #[inline(always)]
+    #[inline]
     pub fn number_to_end(&self, name: &str) -> Option<u32> {
         self.number_like(self.depth.wrapping_sub(1), name)
     }
 
-    #[inline(always)]
+    #[inline]
     fn number_like(&self, slot: usize, name: &str) -> Option<u32> {
         let is_it =
             |&guess: &u32| self.names.get(guess as usize).is_some_and(|one| *one.text == *name);
@@ -78,7 +93,7 @@ impl Nesting {
     pub fn add_name(&mut self, text: Arc<str>) -> u32 {
         let number = self.names.len() as u32;
         self.numbers.insert(Arc::clone(&text), number);
-        self.names.push(Name { text, innermost: None, unmeasured: 0 });
+        self.names.push(Name { text, innermost: None, unmeasured: 0, begun: 0, reads: 0 });
         number
     }
 
@@ -102,20 +117,61 @@ impl Nesting {
         if self.depth == self.slots.len() {
             self.slots.push(Open::default());
         }
-        self.slots[self.depth].mark.words.resize(words, 0);
+        let slot = &mut self.slots[self.depth];
+        slot.mark.words.resize(words, 0);
+        slot.recursion.words.resize(words, 0);
     }
 
-    /// Opens a region, for which there must be room, and returns the mark to fill.
+    /// The place in the tree for a region that begins now, if it has one yet. A call inside another of
+    /// the same name shares its place.
     #[inline]
-    pub fn push(&mut self, name: u32) -> &mut Mark {
+    pub fn node(&self, name: u32) -> Option<u32> {
+        let placed =
+            || self.nodes.get(&(name, self.current.map(|at| self.slots[at].node))).copied();
+        let is_full = self.nodes.len() >= self.names.len() + TREE_LIMIT;
+        let at_top = || self.nodes.get(&(name, None)).copied().filter(|_| is_full);
+        self.innermost(name).map(|open| open.node).or_else(placed).or_else(at_top)
+    }
+
+    /// Gives that region a place, which `add` makes from its parent's.
+    pub fn add_node(&mut self, name: u32, add: impl FnOnce(Option<u32>) -> u32) -> u32 {
+        let is_full = self.nodes.len() >= self.names.len() + TREE_LIMIT;
+        let parent = self.current.filter(|_| !is_full).map(|at| self.slots[at].node);
+        *self.nodes.entry((name, parent)).or_insert_with(|| add(parent))
+    }
+
+    /// Numbers the calls from the start again.
+    pub fn forget_calls(&mut self) {
+        self.begun = 0;
+        self.names.iter_mut().for_each(|name| name.begun = 0);
+    }
+
+    /// Opens a region, for which there must be room, and returns the mark to fill. The first
+    /// `listed_calls` of each name are to be listed.
+    #[inline]
+    pub fn push(&mut self, name: u32, node: u32, listed_calls: u64) -> &mut Mark {
         let (at, parent) = (self.depth, self.current);
-        let parent_id = parent.map(|parent| self.slots[parent].id);
-        let namesake = self.name(name).innermost.replace(at);
+        let parent_id = parent.and_then(|parent| self.slots[parent].listed_id);
+        let state = &mut self.names[name as usize];
+        let (id, namesake) =
+            ((state.begun < listed_calls).then_some(self.begun), state.innermost.replace(at));
+        state.begun += 1;
         let slot = &mut self.slots[at];
-        (slot.id, slot.parent_id, slot.name) = (self.begun, parent_id, name);
+        (slot.listing, slot.listed_id) = (id.map(|id| (id, parent_id)), id.or(parent_id));
+        (slot.name, slot.node, slot.inner_nsec, slot.recursion.has_happened) =
+            (name, node, 0, false);
         (slot.parent, slot.namesake, slot.state) = (parent, namesake, State::Enclosing);
         (self.current, self.depth, self.begun) = (Some(at), at + 1, self.begun + 1);
         &mut slot.mark
+    }
+
+    /// The mark of this name's innermost call, and what the next call outwards is to leave out.
+    #[inline]
+    pub fn recursion(&mut self, name: u32) -> Option<(&Mark, &mut Recursion)> {
+        let inner = self.names[name as usize].innermost?;
+        let outer = self.slots[inner].namesake?;
+        let [inner, outer] = self.slots.get_disjoint_mut([inner, outer]).ok()?;
+        Some((&inner.mark, &mut outer.recursion))
     }
 
     #[inline]
@@ -123,15 +179,18 @@ impl Nesting {
         self.names[name as usize].innermost.map(|at| &self.slots[at])
     }
 
-    /// Ends the innermost region of this name.
-    #[inline(always)]
-    pub fn pop(&mut self, name: u32) {
+    /// Ends the innermost region of this name, which took `nsec`.
+    #[inline]
+    pub fn pop(&mut self, name: u32, nsec: u64) {
         let Some(at) = self.name(name).innermost else { return };
         self.name(name).innermost = self.slots[at].namesake;
         if self.slots[at].state == State::Enclosing {
             while let Some(inner) = self.current.filter(|&inner| inner >= at) {
                 self.slots[inner].state = State::Outlived;
                 self.current = self.slots[inner].parent;
+            }
+            if let Some(parent) = self.current {
+                self.slots[parent].inner_nsec += nsec;
             }
         }
         self.slots[at].state = State::Ended;
@@ -173,15 +232,15 @@ mod tests {
                 if begins {
                     let id = nesting.begun;
                     nesting.make_room(0);
-                    nesting.push(name);
-                    let parent = nesting.innermost(name).unwrap().parent_id;
+                    nesting.push(name, 0, u64::MAX);
+                    let parent = nesting.innermost(name).unwrap().listing.unwrap().1;
                     prop_assert_eq!(parent, enclosing.last().copied());
                     open.push((name, id));
                     enclosing.push(id);
                 } else {
                     let id = open.iter().rposition(|one| one.0 == name).map(|at| open.remove(at).1);
-                    prop_assert_eq!(nesting.innermost(name).map(|found| found.id), id);
-                    nesting.pop(name);
+                    prop_assert_eq!(nesting.innermost(name).and_then(|found| found.listed_id), id);
+                    nesting.pop(name, 0);
                     if let Some(at) = enclosing.iter().position(|&other| Some(other) == id) {
                         enclosing.truncate(at);
                     }

@@ -24,7 +24,7 @@ pub enum Kind {
     Unrecorded,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     kind: Kind,
     item: String,
@@ -32,7 +32,7 @@ pub struct Problem {
     times: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Problems(BTreeMap<(Kind, String), Problem>);
 
 impl Problems {

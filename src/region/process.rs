@@ -1,55 +1,96 @@
-//! What the threads of one process share: the settings, the events, the problems and the report.
+//! The regions of one process: finding a thread's recorder, and writing the report.
+//!
+//! A killed process runs no code of ours, so a helper thread saves the totals every few seconds.
 
-use std::fmt::Display;
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once};
+use std::time::Instant;
 
-use super::columns::{self, Column};
-use super::folder;
-use super::launch::Launch;
-use super::problems::{Kind, Problems};
-use super::recorder::Recorder;
-use super::report::{Header, Report, Thread};
+use super::header::Header;
+use super::problems::Kind;
+use super::recorder::{Recorder, Records};
+use super::report::Report;
+use super::saving::{Destination, Schedule};
+use super::shared::Shared;
 use super::summary::Summary;
+use super::threads::Threads;
 use crate::sync::fork_guard;
 use crate::sync::mutex::lock;
-use crate::sys::{environment, files, lifetime};
-use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
+use crate::sync::per_thread::{EndsWithThread, PerThread};
+use crate::sys::{clock, environment, files, helper, lifetime};
+use crate::{Error, ErrorKind, Result};
 
 /// This process's, or an ancestor's.
 static LATEST: Mutex<Option<Arc<Process>>> = Mutex::new(None);
 
+thread_local! {
+    static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+}
+
+/// The calling thread's, if it has one in this process.
+#[inline]
+pub fn existing_recorder() -> Option<&'static Recorder> {
+    RECORDER.get().filter(|recorder| recorder.shared.is_of_this_process())
+}
+
+#[inline]
+pub fn recorder() -> &'static Recorder {
+    existing_recorder().unwrap_or_else(enrol)
+}
+
+#[cold]
+fn enrol() -> &'static Recorder {
+    static THREAD_END: PerThread<ThreadEnd> = PerThread::new();
+    let (_guard, process) = (fork_guard::enter(), Process::current());
+    let recorder = lock(&process.threads).enrol(&process.shared, RECORDER.get());
+    // With no pthread key left, the thread's counters merely stay open when it ends.
+    THREAD_END.set(Arc::new(ThreadEnd(process, recorder)));
+    RECORDER.set(Some(recorder));
+    recorder
+}
+
+struct ThreadEnd(Arc<Process>, &'static Recorder);
+
+impl EndsWithThread for ThreadEnd {
+    fn thread_ended(&self) {
+        let (_guard, Self(process, recorder)) = (fork_guard::enter(), self);
+        RECORDER.set(None);
+        if process.shared.is_of_this_process() {
+            lock(&process.threads).retire(recorder);
+        }
+    }
+}
+
 pub struct Process {
-    generation: u32,
+    pub shared: Arc<Shared>,
     /// Keeps its recorders in reach, or leak checkers would report them.
     _parent: Option<Arc<Self>>,
-    launch: Launch,
-    /// Where `papi_hl_output` goes.
-    directory: PathBuf,
-    /// Whether regions count all the process's threads.
-    pub is_whole: bool,
-    is_verbose: bool,
-    requested: OnceLock<Option<String>>,
-    columns: OnceLock<(Vec<Column>, Options)>,
-    whole_set: Mutex<Weak<EventSet>>,
-    recorders: Mutex<Vec<&'static Recorder>>,
-    problems: Mutex<Problems>,
-    is_finished: AtomicBool,
-    has_refused: AtomicBool,
+    header: Header,
+    threads: Mutex<Threads>,
+    /// Held while a report is made. It is locked before a fork guard is entered, never after: the
+    /// saver holds it without one, so that a slow file system stalls no `fork`.
+    destination: Mutex<Destination>,
+    first_report: Once,
+    schedule: Option<Schedule>,
+    /// Changed only while `threads` is locked.
+    has_saver: AtomicBool,
+    /// The CPU time of the helper threads, which is not the program's.
+    saving_nsec: AtomicU64,
 }
 
 impl Process {
     pub fn existing() -> Option<Arc<Self>> {
-        let _no_fork = fork_guard::enter();
-        lock(&LATEST).clone().filter(|process| process.is_this_one())
+        let _guard = fork_guard::enter();
+        lock(&LATEST).clone().filter(|process| process.shared.is_of_this_process())
     }
 
     pub fn current() -> Arc<Self> {
-        let _no_fork = fork_guard::enter();
+        let _guard = fork_guard::enter();
         let mut latest = lock(&LATEST);
-        let parent = latest.take_if(|process| !process.is_this_one());
+        let parent = latest.take_if(|process| !process.shared.is_of_this_process());
         if let Some(parent) = &parent {
             parent.recorders().iter().for_each(|one| one.close_if_idle());
         }
@@ -59,164 +100,167 @@ impl Process {
     fn new(parent: Option<Arc<Self>>) -> Self {
         lifetime::at_the_very_end(|| {
             // A child of `vfork` or `clone` runs no fork handler, and shows only by its id.
-            let process = Self::existing().filter(|one| one.launch.pid == std::process::id());
+            let process = Self::existing().filter(|one| one.header.pid == std::process::id());
             if let Some(Err(error)) = process.map(|process| process.finish()) {
                 environment::warn(error);
             }
         });
-        // The program may change its working directory before it ends.
-        let directory = environment::path("PAPI_OUTPUT_DIRECTORY").unwrap_or_else(|| ".".into());
+        let shared = Arc::new(Shared::new());
+        let header = Header::of_this_process(shared.is_whole);
         Self {
-            generation: fork_guard::generation(),
+            shared,
             _parent: parent,
-            launch: Launch::of_this_process(),
-            directory: std::path::absolute(&directory).unwrap_or(directory),
-            is_whole: environment::flag("PAPIRUS_HL_WHOLE_PROCESS"),
-            is_verbose: environment::flag("PAPI_HL_VERBOSE"),
-            requested: OnceLock::new(),
-            columns: OnceLock::new(),
-            whole_set: Mutex::default(),
-            recorders: Mutex::default(),
-            problems: Mutex::default(),
-            is_finished: AtomicBool::new(false),
-            has_refused: AtomicBool::new(false),
+            schedule: Schedule::new(&header),
+            header,
+            threads: Mutex::default(),
+            destination: Mutex::new(Destination::new()),
+            first_report: Once::new(),
+            has_saver: AtomicBool::new(false),
+            saving_nsec: AtomicU64::new(0),
         }
-    }
-
-    #[inline]
-    pub fn is_this_one(&self) -> bool {
-        self.generation == fork_guard::generation()
-    }
-
-    pub fn request(&self, events: String) -> Result<()> {
-        let _no_fork = fork_guard::enter();
-        self.requested.set(Some(events)).map_err(|_| {
-            Error::new(ErrorKind::Running, "the events are chosen once, before the first region")
-        })
-    }
-
-    /// Empty until the first region begins.
-    pub fn columns(&self) -> &[Column] {
-        self.columns.get().map_or(&[], |chosen| &chosen.0)
-    }
-
-    /// Leaves running counters in `set`, or none if there are no events. It may hold stopped ones.
-    pub fn start_counting(&self, set: &mut Option<Arc<EventSet>>, domain: Domain) -> Result<()> {
-        let mut whole_set = self.is_whole.then(|| lock(&self.whole_set));
-        if let Some(running) = whole_set.as_ref().and_then(|shared| shared.upgrade()) {
-            *set = Some(running);
-            return Ok(());
-        }
-        let (columns, options) = self.columns.get_or_init(|| {
-            let (columns, options, first) = self.choose(domain);
-            *set = (!columns.is_empty()).then(|| Arc::new(first));
-            (columns, options)
-        });
-        if set.is_none() && !columns.is_empty() {
-            let mut new = EventSet::with_options(*options)?;
-            new.add_all(&columns.iter().map(|column| column.event).collect::<Vec<_>>())?;
-            *set = Some(Arc::new(new));
-        }
-        if let Some(own) = set.as_mut().and_then(Arc::get_mut).filter(|own| !own.is_running()) {
-            own.start()?;
-        }
-        if let (Some(shared), Some(set)) = (&mut whole_set, set) {
-            **shared = Arc::downgrade(set);
-        }
-        Ok(())
-    }
-
-    fn choose(&self, domain: Domain) -> (Vec<Column>, Options, EventSet) {
-        let target = if self.is_whole { Target::ThisProcess } else { Target::ThisThread };
-        let multiplex = environment::flag("PAPI_MULTIPLEX");
-        let options = Options { target, multiplex, domain, ..Options::default() };
-        let list = self.requested.get_or_init(|| environment::text("PAPI_EVENTS"));
-        let (columns, set) = columns::choose(list.as_deref(), options, &mut lock(&self.problems));
-        if self.is_verbose {
-            let keys = columns.iter().map(|column| &*column.key);
-            let keys: Vec<_> = ["real time"].into_iter().chain(keys).collect();
-            environment::warn(format_args!("regions record {}", keys.join(", ")));
-        }
-        (columns, options, set)
-    }
-
-    pub fn enrol(&self, recorder: &'static Recorder) {
-        lock(&self.recorders).push(recorder);
     }
 
     pub fn recorders(&self) -> Vec<&'static Recorder> {
-        let _no_fork = fork_guard::enter();
-        lock(&self.recorders).clone()
+        let _guard = fork_guard::enter();
+        lock(&self.threads).running.clone()
     }
 
-    pub fn note(&self, kind: Kind, item: &str, cause: impl Display) {
-        let _no_fork = fork_guard::enter();
-        lock(&self.problems).note(kind, item, cause);
-    }
-
-    #[inline]
-    pub fn require_unfinished(&self) -> Result<()> {
-        if self.is_finished.load(Relaxed) { Err(self.refuse()) } else { Ok(()) }
-    }
-
-    #[cold]
-    fn refuse(&self) -> Error {
-        const TEXT: &str = "the report of regions is closed, so later calls are not in it";
-        if !self.has_refused.swap(true, Relaxed) {
-            let _no_fork = fork_guard::enter();
-            environment::warn(TEXT);
+    /// Starts the helper thread, unless it runs. This must precede the opening of counters that new
+    /// threads inherit.
+    pub fn start_saver(self: &Arc<Self>) {
+        let Some(schedule) = self.schedule else { return };
+        let _guard = fork_guard::enter();
+        let _threads = lock(&self.threads);
+        if !self.has_saver.swap(true, Relaxed) {
+            let process = Arc::clone(self);
+            if let Err(error) = helper::start(move || process.keep_saving(schedule)) {
+                let cause = format_args!(
+                    "they are saved only at exit, as no thread could be started: {error}"
+                );
+                self.shared.note(Kind::Unrecorded, "(if the process is killed)", cause);
+            }
         }
-        Error::new(ErrorKind::NotRunning, TEXT)
     }
 
-    /// Writes the report, once.
+    /// The helper thread. It ends after the last thread that has regions, as it would otherwise keep
+    /// alive a process whose `main` has called `pthread_exit`.
+    fn keep_saving(&self, schedule: Schedule) {
+        let (began, mut wait) = (Instant::now(), schedule.first_wait());
+        let (mut saved, mut has_warned) = (None, false);
+        while !self.shared.is_finished.load(Relaxed) {
+            std::thread::sleep(wait);
+            let (woke, woke_cpu) =
+                (Instant::now(), clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID));
+            let progress = {
+                let _guard = fork_guard::enter();
+                let threads = lock(&self.threads);
+                let progress = Some(threads.progress());
+                if progress == saved && threads.running.is_empty() {
+                    return self.has_saver.store(false, Relaxed);
+                }
+                progress
+            };
+            if std::mem::replace(&mut saved, progress) != progress {
+                match self.save_apart() {
+                    Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                        environment::warn(error)
+                    }
+                    _ => (),
+                }
+            }
+            self.saving_nsec
+                .fetch_add(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) - woke_cpu, Relaxed);
+            wait = schedule.next_wait(began.elapsed(), woke.elapsed());
+        }
+    }
+
+    /// Saves on a thread whose descriptors the host can neither see nor close.
+    fn save_apart(&self) -> Result<()> {
+        let mut destination = lock(&self.destination);
+        let (header, text) = {
+            let _guard = fork_guard::enter();
+            let Some(report) = self.report_so_far() else { return Ok(()) };
+            let mut text = Vec::new();
+            (report.write(&mut text).map(|()| report.header), text)
+        };
+        let failure = |error: io::Error| {
+            Error::new(ErrorKind::System, format!("regions could not be saved: {error}"))
+        };
+        let (header, destination) = (header.map_err(failure)?, &mut *destination);
+        let written = helper::with_own_descriptors(|| {
+            let written = destination.write(&header, &|file| file.write_all(&text));
+            self.saving_nsec.fetch_add(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID), Relaxed);
+            written
+        });
+        written.map_err(failure)?.map(drop)
+    }
+
+    /// Takes the run's place in `papi_hl_output` at the first region. So a directory that cannot be
+    /// written is found at once, and an earlier run is never mistaken for one that was killed.
+    pub fn save_first(&self) {
+        let _signals = helper::block_signals();
+        self.first_report.call_once(|| self.save_here().map_or_else(environment::warn, drop));
+    }
+
+    /// Saves the totals so far on the calling thread, outside its regions' counts.
+    pub fn save(&self) -> Result<Option<PathBuf>> {
+        match existing_recorder() {
+            Some(recorder) => recorder.aside(|| self.save_here())?,
+            None => self.save_here(),
+        }
+    }
+
+    fn save_here(&self) -> Result<Option<PathBuf>> {
+        // A handler that calls `exit` would wait for ever for the lock.
+        let _signals = helper::block_signals();
+        let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
+        let write =
+            |report: Report| destination.write_anywhere(&report.header, &|to| report.write(to));
+        self.report_so_far().map(write).transpose()
+    }
+
+    fn report_so_far(&self) -> Option<Report<'_>> {
+        let is_open = self.shared.has_begun() && !self.shared.is_finished.load(Relaxed);
+        let threads = is_open.then(|| lock(&self.threads).copy())?;
+        Some(self.report(threads, false))
+    }
+
+    fn report(&self, threads: Vec<Records>, complete: bool) -> Report<'_> {
+        let mut header = self.header.clone();
+        let cpu_nsec = clock::nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID);
+        header.cpu_nsec = cpu_nsec.saturating_sub(self.saving_nsec.load(Relaxed));
+        (header.written_nsec, header.complete) = (lifetime::date(), complete);
+        let problems = lock(&self.shared.problems).clone();
+        Report { header, columns: self.shared.columns(), problems, threads }
+    }
+
+    /// Writes the last report, once.
     pub fn finish(&self) -> Result<Option<PathBuf>> {
-        let _no_fork = fork_guard::enter();
-        if self.is_finished.swap(true, Relaxed) || self.columns.get().is_none() {
+        if self.shared.is_finished.swap(true, Relaxed) || !self.shared.has_begun() {
             return Ok(None);
         }
-        let mut recorders = self.recorders();
-        // Thread ids wrap around, so the first thread need not have the lowest.
-        recorders.sort_by_key(|one| (one.thread_id as u32).wrapping_sub(self.launch.pid));
-        let threads: Vec<_> = recorders.iter().filter_map(|one| self.gather(one)).collect();
-        let launch = Launch { written_nsec: lifetime::date(), ..self.launch.clone() };
-        let report = Report {
-            header: Header::new(launch.clone(), self.is_whole),
-            columns: self.columns(),
-            problems: &std::mem::take(&mut *lock(&self.problems)),
-            threads: &threads,
-        };
-        let published = folder::publish(&self.directory, &launch, |file| report.write(file));
+        let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
+        let threads = lock(&self.threads).surrender(existing_recorder());
+        for Records { ledger, .. } in &threads {
+            for (name, why) in (Summary { ledger, columns: self.shared.columns() }).losses() {
+                self.shared.note(
+                    Kind::Uncounted,
+                    name,
+                    format_args!("it has times but no counts, because {why}"),
+                );
+            }
+        }
+        let report = self.report(threads, true);
+        let written = destination.write_anywhere(&report.header, &|to| report.write(to));
         if environment::flag("PAPI_REPORT") {
             // A closed stdout is the host's business.
             let _ = print(&report);
         }
-        let path = published.map_err(|error| {
-            let text = format!(
-                "the report of regions could not be written in {}: {error}. Set \
-                 PAPI_OUTPUT_DIRECTORY to a writable directory with room for it",
-                self.directory.display()
-            );
-            Error::new(ErrorKind::System, text)
-        })?;
-        if self.is_verbose {
+        let path = written?;
+        if self.shared.is_verbose {
             environment::warn(format_args!("the report of regions is {}", path.display()));
         }
         Ok(Some(path))
-    }
-
-    fn gather(&self, recorder: &Recorder) -> Option<Thread> {
-        let id = recorder.thread_id;
-        let Some(journal) = recorder.surrender() else {
-            let cause = "the process ended while that thread was recording one";
-            self.note(Kind::Unrecorded, &format!("(all of thread {id})"), cause);
-            return None;
-        };
-        let summary = Summary::of(&journal, self.columns(), |name, why| {
-            let cause = format_args!("it has times but no counts, because {why}");
-            self.note(Kind::Uncounted, name, cause);
-        });
-        (!summary.is_empty()).then_some(Thread { id, journal, summary })
     }
 }
 

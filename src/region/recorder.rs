@@ -1,101 +1,103 @@
 //! One thread's regions.
 //!
-//! The two locks are taken outside any section, which would cost every call a write that all threads
+//! The two locks are taken without a fork guard, which would cost every call a write that all threads
 //! share. So a forked child may find them locked for good, and only ever tries its ancestors'.
 //!
 //! Every return after a system call is mispredicted, so all between a call and the kernel is inlined.
 
-use std::cell::Cell;
-use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use spin::relax::Yield;
 
-use super::DEPTH_LIMIT;
-use super::journal::{Entry, Journal, Moment};
-use super::meter::{Host, Lap, Meter};
+use super::journal::{Journal, Moment};
+use super::ledger::{Call, Ledger};
+use super::meter::{Host, Meter};
 use super::nesting::Nesting;
 use super::problems::Kind;
-use super::process::Process;
+use super::shared::Shared;
 use super::summary::{Summary, Total};
 use crate::sync::fork_guard;
-use crate::sync::per_thread::{EndsWithThread, PerThread};
-use crate::sys::thread;
+use crate::sys::{clock, thread};
 use crate::{Error, ErrorKind, Result};
 
-/// Other threads take these only to end the recording, so opening one need not wake anybody. That
-/// halves the atomic instructions of a region.
+/// The most regions that one thread can have open at once.
+pub const DEPTH_LIMIT: usize = 1_000_000;
+
+/// How many milliseconds to wait for another thread to leave a call.
+const PATIENCE: u32 = 2000;
+
+/// Other threads take these only for a moment, so opening one need not wake anybody. That halves the
+/// atomic instructions of a region.
 type Mutex<T> = SpinMutex<T, Yield>;
 type MutexGuard<'a, T> = SpinMutexGuard<'a, T, Yield>;
 
-thread_local! {
-    static CURRENT: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
+/// What a thread has to report.
+#[derive(Debug, Default)]
+pub struct Records {
+    pub ledger: Ledger,
+    pub journal: Journal,
 }
 
-/// Hears of a thread's end, after which the recorder lives on for the report.
-struct Farewell(&'static Recorder);
+impl Records {
+    pub fn without_calls(ledger: &Ledger) -> Self {
+        Self { ledger: ledger.clone(), journal: Journal::default() }
+    }
 
-static FAREWELL: PerThread<Farewell> = PerThread::new();
+    fn with_cpu_time(mut self) -> Self {
+        self.ledger.cpu_nsec = self.ledger.thread_id.map_or(0, clock::cpu_time_of_thread);
+        self
+    }
+}
 
+/// Serves one thread after another.
 pub struct Recorder {
-    pub thread_id: c_int,
-    process: Arc<Process>,
+    pub shared: Arc<Shared>,
     /// Whether the thread is inside a call, and so may hold the locks.
     is_inside: AtomicBool,
-    is_rehearsed: AtomicBool,
+    is_new: AtomicBool,
+    is_rehearsing: AtomicBool,
     state: Mutex<State>,
-    /// Locked only for a moment, so that `exit` in a signal handler still finds it open.
-    journal: Mutex<Journal>,
+    /// Locked only for a moment, so that `exit` in a signal handler still finds it open. `None` once
+    /// they have been given up.
+    records: Mutex<Option<Records>>,
 }
 
 #[derive(Debug, Default)]
 struct State {
     meter: Meter,
     nesting: Nesting,
-    /// The journal's evaluator for the meter's laps.
+    /// The ledger's evaluator for the meter's laps.
     evaluator: Option<u32>,
 }
 
 impl Recorder {
-    /// The calling thread's, if it has one in this process.
-    #[inline]
-    pub fn existing() -> Option<&'static Self> {
-        CURRENT.get().filter(|recorder| recorder.process.is_this_one())
+    pub fn new(shared: Arc<Shared>) -> Self {
+        let [is_inside, is_new, is_rehearsing] = Default::default();
+        let (state, records) = Default::default();
+        Self { shared, is_inside, is_new, is_rehearsing, state, records }
     }
 
-    #[inline]
-    pub fn current() -> Result<&'static Self> {
-        Self::existing().map_or_else(Self::create, Ok)
-    }
-
-    #[cold]
-    fn create() -> Result<&'static Self> {
-        let _no_fork = fork_guard::enter();
-        let recorder: &Self = Box::leak(Box::new(Self {
-            thread_id: thread::id(),
-            process: Process::current(),
-            is_inside: AtomicBool::new(false),
-            is_rehearsed: AtomicBool::new(false),
-            state: Mutex::default(),
-            journal: Mutex::default(),
-        }));
-        // Regions that were open at a fork are the parent's to report, but the child may end them too.
-        if let Some(parent) = CURRENT.get()
-            && let Some(inherited) = try_lock(&parent.state, 0)
-        {
-            let nesting = &mut recorder.state.lock().nesting;
+    /// Starts afresh for the calling thread. Regions that were open at a fork are the `parent`'s to
+    /// report, but the child may end them too.
+    pub fn assign(&self, parent: Option<&Self>) {
+        self.is_new.store(true, Relaxed);
+        let ledger = Ledger::of_thread(thread::id());
+        *self.records.lock() = Some(Records { ledger, journal: Journal::default() });
+        if let Some(inherited) = parent.and_then(|parent| parent.state.try_lock()) {
+            let nesting = &mut self.state.lock().nesting;
             for name in inherited.nesting.open() {
-                let number = recorder.number(nesting, name);
+                let number = self.number(nesting, name);
                 nesting.name(number).unmeasured += 1;
             }
         }
-        // With no pthread key left, the thread's counters merely stay open when it ends.
-        FAREWELL.set(Arc::new(Farewell(recorder)));
-        CURRENT.set(Some(recorder));
-        recorder.process.enrol(recorder);
-        Ok(recorder)
+    }
+
+    /// Whether the thread has yet to [rehearse](Self::rehearse).
+    #[inline]
+    pub fn is_new(&self) -> bool {
+        self.is_new.load(Relaxed)
     }
 
     /// Runs one of the thread's own calls.
@@ -112,45 +114,49 @@ impl Recorder {
         result
     }
 
+    fn with_ledger<T: Default>(&self, body: impl FnOnce(&mut Ledger) -> T) -> T {
+        self.records.lock().as_mut().map(|records| body(&mut records.ledger)).unwrap_or_default()
+    }
+
     #[inline(always)]
     pub fn begin(&self, host: &Host, name: &str) -> Result<()> {
-        self.process.require_unfinished()?;
-        if !self.is_rehearsed.load(Relaxed) {
-            self.rehearse(host, name)?;
-        }
+        self.shared.require_unfinished()?;
         self.call(
             #[inline(always)]
-            |state| self.open(state, host, name),
+            |state| {
+                let State { meter, nesting, .. } = state;
+                let is_ready = meter.is_started && nesting.has_room(meter.words());
+                let known = nesting.number_to_begin(name).filter(|_| is_ready);
+                let (number, node) = match known.and_then(|one| Some((one, nesting.node(one)?))) {
+                    Some(known) => known,
+                    None => self.prepare(state, host, name)?,
+                };
+                state.meter.mark(state.nesting.push(number, node, self.shared.listed_calls));
+                Ok(())
+            },
         )
     }
 
     #[inline(always)]
     pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
-        self.process.require_unfinished()?;
+        self.shared.require_unfinished()?;
         self.call(
             #[inline(always)]
-            |state| self.note(state, name, moment),
+            |state| {
+                state.meter.look();
+                self.note(state, name, moment)
+            },
         )
     }
 
-    #[inline(always)]
-    fn open(&self, state: &mut State, host: &Host, name: &str) -> Result<()> {
-        let State { meter, nesting, .. } = state;
-        let is_ready = meter.is_started && nesting.has_room(meter.words());
-        let number = match nesting.number_to_begin(name) {
-            Some(number) if is_ready => number,
-            _ => self.prepare(state, host, name)?,
-        };
-        state.meter.mark(state.nesting.push(number));
-        Ok(())
-    }
-
+    /// Starts the counters and makes room for a region. Gives its name's number and its place in the tree.
     #[cold]
-    fn prepare(&self, state: &mut State, host: &Host, name: &str) -> Result<u32> {
-        let _no_fork = fork_guard::enter();
+    fn prepare(&self, state: &mut State, host: &Host, name: &str) -> Result<(u32, u32)> {
+        let _guard = fork_guard::enter();
         if !state.meter.is_started {
-            let evaluator = state.meter.start(&self.process, host);
-            state.evaluator = evaluator.map(|new| self.journal.lock().adopt(new));
+            let evaluator = state.meter.start(&self.shared, host);
+            state.evaluator =
+                evaluator.and_then(|new| self.with_ledger(|all| Some(all.adopt(&new))));
         }
         let State { meter, nesting, .. } = state;
         let (words, is_nested) = (meter.words(), nesting.depth() > 0);
@@ -162,43 +168,56 @@ impl Recorder {
                 return Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
             }
             nesting.make_room(words);
-            Ok(number)
+            let add = |parent| self.with_ledger(|ledger| ledger.add_node(number, parent));
+            Ok((number, nesting.node(number).unwrap_or_else(|| nesting.add_node(number, add))))
         };
         if is_nested { meter.aside(make_room) } else { make_room() }
     }
 
-    /// Runs a region that is then forgotten, so that the first real one counts no page fault for our
-    /// code's first run.
-    #[cold]
-    fn rehearse(&self, host: &Host, name: &str) -> Result<()> {
-        self.is_rehearsed.store(true, Relaxed);
-        let is_counting = self.call(|state| {
+    /// Has `nest` begin and end empty regions, so many deep, and then forgets them.
+    pub fn rehearse(
+        &self,
+        host: &Host,
+        name: &str,
+        nest: impl Fn(u32) -> Result<()>,
+    ) -> Result<()> {
+        self.shared.require_unfinished()?;
+        let is_working = self.call(|state| {
+            self.is_new.store(false, Relaxed);
             self.prepare(state, host, name)?;
-            self.journal.lock().is_rehearsal = state.evaluator.is_some();
-            Ok(state.evaluator.is_some())
+            Ok(state.meter.is_started)
         })?;
-        if is_counting {
-            let begun = (0..2).try_for_each(|_| super::begin(name));
-            let ended = (0..2).try_for_each(|_| super::end(name));
-            self.state.lock().nesting.begun = 0;
-            self.journal.lock().is_rehearsal = false;
-            return begun.and(ended);
+        if !is_working {
+            return Ok(());
         }
-        Ok(())
+        self.is_rehearsing.store(true, Relaxed);
+        let outcome = [2, 1, 1].into_iter().try_for_each(|depth| {
+            let nested = nest(depth);
+            self.call(|state| {
+                state.nesting.forget_calls();
+                if let Some(records) = &mut *self.records.lock() {
+                    records.ledger.take_as_overhead();
+                    records.journal.clear();
+                }
+                nested
+            })
+        });
+        self.is_rehearsing.store(false, Relaxed);
+        outcome
     }
 
     fn number(&self, nesting: &mut Nesting, name: &str) -> u32 {
         nesting.number(name).unwrap_or_else(|| {
             let name = Arc::<str>::from(name);
-            self.journal.lock().names.push(Arc::clone(&name));
+            self.with_ledger(|ledger| ledger.add_name(Arc::clone(&name)));
             nesting.add_name(name)
         })
     }
 
-    #[inline(always)]
+    /// Records the meter's latest look as a read or the end of `name`.
+    #[inline]
     fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
-        let State { meter, nesting, evaluator, .. } = state;
-        meter.look();
+        let State { meter, nesting, evaluator } = state;
         let Some(number) = nesting.number_to_end(name) else {
             return self.unmatched(state, name, moment);
         };
@@ -208,51 +227,82 @@ impl Recorder {
             nesting.name(number).unmeasured -= u64::from(moment == Moment::End);
             return Ok(());
         }
+        let reads = nesting.name(number).reads;
         let Some(open) = nesting.innermost(number) else {
             return self.unmatched(state, name, moment);
         };
-        let mut outcome = Ok(());
+        let mut listing = open.listing;
+        if moment == Moment::Read && (listing.is_none() || reads >= self.shared.listed_calls) {
+            self.drop_read(state, number, name);
+            return Ok(());
+        }
+        let (nsec, is_counted) =
+            (meter.nsec_since(&open.mark), meter.has_counted_since(&open.mark));
+        let (evaluator, own_nsec) =
+            (evaluator.filter(|_| is_counted), nsec.saturating_sub(open.inner_nsec));
         loop {
-            let Lap { cycles, nsec, interval, so_far, is_counted } = meter.lap(&open.mark);
-            let (id, parent, evaluator) =
-                (open.id, open.parent_id, evaluator.filter(|_| is_counted));
-            let entry = Entry {
-                id,
-                parent,
-                name: number,
-                moment,
-                cycles,
-                nsec,
-                evaluator,
-                interval,
-                so_far,
-            };
-            if self.journal.lock().append(&entry) {
-                if !is_counted {
-                    self.explain_missing_counts(meter, name);
+            let lap = meter.lap(&open.mark, &open.recursion);
+            let words = [lap.interval.len(), lap.so_far.len()];
+            let call =
+                Call { name: number, node: open.node, listing, moment, evaluator, lap, own_nsec };
+            let record = |records: &mut Records| records.ledger.record(&call, &mut records.journal);
+            let is_recorded =
+                self.records.try_lock().map(|mut one| one.as_mut().is_none_or(record));
+            match is_recorded {
+                Some(true) => break,
+                // The saver is taking its copy.
+                None => meter.aside(|| drop(self.records.lock())),
+                // Without the memory to list it, the call is still in the totals.
+                Some(false) if !meter.aside(|| self.make_room(number, evaluator, words)) => {
+                    listing = None
                 }
-                break;
-            }
-            if meter.aside(|| self.journal.lock().grow()).is_err() {
-                let text = "there is no memory left to record it".into();
-                outcome = Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
-                break;
+                Some(false) => (),
             }
         }
-        if moment == Moment::End {
-            nesting.pop(number);
+        if !is_counted {
+            self.explain_missing_counts(meter, name);
         }
-        outcome
+        if moment == Moment::Read {
+            nesting.name(number).reads += 1;
+            return Ok(());
+        }
+        if let Some((inner, outer)) = nesting.recursion(number) {
+            meter.add_recursion(inner, outer);
+        }
+        nesting.pop(number, nsec);
+        Ok(())
+    }
+
+    /// Adds the call's sum or, if that was not lacking, grows the journal. False if memory has run out.
+    #[cold]
+    fn make_room(&self, name: u32, evaluator: Option<u32>, words: [usize; 2]) -> bool {
+        self.records.lock().as_mut().is_some_and(|Records { ledger, journal }| {
+            let known = ledger.sums.len();
+            ledger.sum_for(name, evaluator, words) as usize == known || journal.grow().is_ok()
+        })
+    }
+
+    #[cold]
+    fn drop_read(&self, state: &mut State, number: u32, name: &str) {
+        let is_first =
+            std::mem::replace(&mut state.nesting.name(number).reads, u64::MAX) != u64::MAX;
+        if is_first {
+            let most = self.shared.listed_calls;
+            let cause = format_args!(
+                "only its first {most} reads and calls are listed; PAPIRUS_HL_CALLS=all keeps the rest"
+            );
+            state.meter.aside(|| self.shared.note(Kind::Unrecorded, name, cause));
+        }
     }
 
     #[cold]
     fn explain_missing_counts(&self, meter: &mut Meter, name: &str) {
-        if !self.process.columns().is_empty() {
+        if !self.shared.columns().is_empty() {
             let why = meter.trouble.take();
             let cause = why.as_ref().map_or("counting was interrupted inside it", Error::text);
             meter.aside(|| {
                 let cause = format_args!("it has times but no counts, because {cause}");
-                self.process.note(Kind::Uncounted, name, cause);
+                self.shared.note(Kind::Uncounted, name, cause);
             });
             meter.trouble = meter.trouble.take().or(why);
         }
@@ -273,41 +323,74 @@ impl Recorder {
     }
 
     fn fail(&self, problem: Kind, name: &str, kind: ErrorKind, cause: String) -> Error {
-        self.process.note(problem, name, &cause);
+        self.shared.note(problem, name, &cause);
         Error::new(kind, cause).about(format_args!("region {name:?}"))
     }
 
     /// False if the counters were not started.
     pub fn stop(&self) -> Result<bool> {
-        let _no_fork = fork_guard::enter();
+        let _guard = fork_guard::enter();
         self.call(|state| {
             let was_started = state.meter.is_started;
-            state.meter.stop(&self.process);
+            state.meter.stop(&self.shared);
             Ok(was_started)
         })
     }
 
     pub fn close_if_idle(&self) {
-        let is_idle =
-            |state: &MutexGuard<State>| state.nesting.depth() == 0 || !self.process.is_this_one();
-        if let Some(mut state) = try_lock(&self.state, 0).filter(is_idle) {
+        let is_idle = |state: &MutexGuard<State>| {
+            state.nesting.depth() == 0 || !self.shared.is_of_this_process()
+        };
+        if let Some(mut state) = self.state.try_lock().filter(is_idle) {
             state.meter.close(Error::new(ErrorKind::NotRunning, "its counters were closed"));
         }
     }
 
-    pub fn totals(&self) -> Vec<Total> {
-        let totals = |_: &mut State| {
-            let (journal, columns) = (self.journal.lock(), self.process.columns());
-            Ok(Summary::of(&journal, columns, |_, _| ()).totals(&journal, columns).collect())
+    /// Those of one name, or of all.
+    pub fn totals(&self, name: Option<&str>) -> Vec<Total> {
+        let totals = |State { meter, nesting, .. }: &mut State| {
+            let columns = self.shared.columns();
+            Ok(meter.aside(|| match name.map(|name| nesting.number(name)) {
+                Some(None) => Vec::new(),
+                name => self.with_ledger(|ledger| {
+                    Summary { ledger, columns }.totals(name.flatten()).collect()
+                }),
+            }))
         };
         self.call(totals).unwrap_or_default()
     }
 
-    /// Notes the regions that are open, and gives up the journal. Its thread may still be running, or
+    /// Runs the library's own work, and keeps it out of the counts of the thread's open regions.
+    pub fn aside<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        self.call(|state| Ok(state.meter.aside(work)))
+    }
+
+    /// A number that grows whenever the thread has something new to report.
+    pub fn progress(&self) -> u64 {
+        let progress = |one: &Records| one.ledger.ended_calls + one.ledger.nodes.len() as u64;
+        try_lock(&self.records, PATIENCE).and_then(|one| one.as_ref().map(progress)).unwrap_or(0)
+    }
+
+    /// The totals so far, while the thread goes on.
+    pub fn copy(&self) -> Option<Records> {
+        let records =
+            try_lock(&self.records, PATIENCE).filter(|_| !self.is_rehearsing.load(Relaxed));
+        let copy = Records::without_calls(&records?.as_ref()?.ledger);
+        Some(copy.with_cpu_time())
+    }
+
+    /// Closes the counters of the calling thread, which is ending, and gives up its records. `None`
+    /// if it ends in the middle of a call.
+    pub fn retire(&self) -> Option<Records> {
+        let state = self.call(|state| Ok(std::mem::take(state))).ok()?;
+        self.note_open(&state.nesting);
+        self.records.lock().take().map(Records::with_cpu_time)
+    }
+
+    /// Notes the regions that are open, and gives up the records. The thread may still be running, or
     /// be the caller, interrupted in the middle of a call.
-    pub fn surrender(&self) -> Option<Journal> {
-        let is_own = Self::existing().is_some_and(|own| std::ptr::eq(own, self));
-        let patience = if is_own { 0 } else { 2000 };
+    pub fn surrender(&self, is_own: bool) -> Option<Records> {
+        let patience = if is_own { 0 } else { PATIENCE };
         if let Some(mut state) = try_lock(&self.state, patience) {
             self.note_open(&state.nesting);
             // The memory is better spent on the report, but another thread may be about to use it.
@@ -315,24 +398,18 @@ impl Recorder {
                 state.nesting = Nesting::default();
             }
         }
-        try_lock(&self.journal, patience).map(|mut journal| std::mem::take(&mut *journal))
+        let Some(mut records) = try_lock(&self.records, patience) else {
+            let cause = "the process ended while that thread was recording one";
+            self.shared.note(Kind::Unrecorded, "(all of one thread)", cause);
+            return None;
+        };
+        records.take().filter(|_| !self.is_rehearsing.load(Relaxed)).map(Records::with_cpu_time)
     }
 
     fn note_open(&self, nesting: &Nesting) {
         for name in nesting.open() {
             let cause = "it was never ended, so that call is not in the report";
-            self.process.note(Kind::OpenRegion, name, cause);
-        }
-    }
-}
-
-impl EndsWithThread for Farewell {
-    fn thread_ended(&self) {
-        let (_no_fork, recorder) = (fork_guard::enter(), self.0);
-        CURRENT.set(None);
-        if recorder.process.is_this_one() && !recorder.is_inside.load(Relaxed) {
-            let state = std::mem::take(&mut *recorder.state.lock());
-            recorder.note_open(&state.nesting);
+            self.shared.note(Kind::OpenRegion, name, cause);
         }
     }
 }

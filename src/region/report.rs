@@ -3,65 +3,29 @@
 //! That script takes every key of a region for an event, and every value for a number. So coverage
 //! stands beside the regions, and a missing value is `false`, the one other thing that it survives.
 
-use std::ffi::c_int;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::columns::Column;
-use super::journal::{Entry, Journal, Moment};
-use super::launch::Launch;
+use super::header::{Header, OPENING};
 use super::problems::Problems;
-use super::summary::{Summary, Total};
+use super::recorder::Records;
+use super::summary::{Listed, Listing, Sample, Summary, Total};
 use crate::{Reading, Value, machine};
-
-const FORMAT_VERSION: u32 = 1;
-const OPENING: &str = r#"{"papirus":"#;
-
-/// The report's first line.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Header {
-    format: String,
-    version: u32,
-    #[serde(flatten)]
-    pub launch: Launch,
-    scope: String,
-    /// The same in all reports of one machine, also from within containers.
-    node: Option<String>,
-}
-
-impl Header {
-    pub fn new(launch: Launch, is_whole_process: bool) -> Self {
-        let scope = if is_whole_process { "process" } else { "thread" }.into();
-        let node = machine::boot_id().ok().flatten();
-        Self { format: "papirus-regions".into(), version: FORMAT_VERSION, launch, scope, node }
-    }
-
-    /// `None` unless this is a report as we write it.
-    pub fn read(report: impl Read) -> Option<Self> {
-        let line = BufReader::new(report.take(64 << 10)).lines().next()?.ok()?;
-        serde_json::from_str(line.strip_prefix(OPENING)?.strip_suffix(',')?).ok()
-    }
-}
-
-pub struct Thread {
-    pub id: c_int,
-    pub journal: Journal,
-    pub summary: Summary,
-}
 
 pub struct Report<'a> {
     pub header: Header,
     pub columns: &'a [Column],
-    pub problems: &'a Problems,
-    pub threads: &'a [Thread],
+    pub problems: Problems,
+    pub threads: Vec<Records>,
 }
 
 impl Report<'_> {
     /// Writes a line for each region, and holds none of them in memory.
     pub fn write(&self, to: &mut dyn Write) -> io::Result<()> {
-        let out = &mut Json(BufWriter::with_capacity(256 << 10, to));
+        let out = &mut Json(BufWriter::with_capacity(64 << 10, to));
         // Without /proc the counts are still worth keeping.
         let processor = machine::processor().cloned().unwrap_or_default();
         let definitions = self.columns.iter().map(|column| (&column.key, definition(column)));
@@ -81,34 +45,69 @@ impl Report<'_> {
         out.0.flush()
     }
 
-    fn write_thread(&self, out: &mut Json, thread: &Thread) -> io::Result<()> {
-        out.put(":{\"tid\":", thread.id)?;
-        out.raw(",\n \"totals\":[")?;
-        let journal = &thread.journal;
-        for (index, total) in thread.summary.totals(journal, self.columns).enumerate() {
-            self.write_total(out, if index == 0 { "\n  " } else { ",\n  " }, &total)?;
+    fn write_thread(
+        &self,
+        out: &mut Json,
+        Records { ledger, journal }: &Records,
+    ) -> io::Result<()> {
+        let summary = Summary { ledger, columns: self.columns };
+        out.put(":{\"tid\":", ledger.thread_id)?;
+        out.put(",\"threads\":", ledger.threads)?;
+        out.put(",\"cpu_nsec\":", ledger.cpu_nsec)?;
+        if let Some((evaluator, lap)) = &ledger.overhead {
+            let readings = self.columns.iter().zip(summary.readings(*evaluator, lap));
+            let counts = readings.filter(|(column, one)| column.is_count() && one.coverage == 1.0);
+            out.put(",\n \"overhead\":{\"real_time_nsec\":", lap.nsec)?;
+            out.put(
+                ",\"events\":",
+                Object(counts.map(|(column, one)| (&column.key, one.count()))),
+            )?;
+            out.raw("}")?;
         }
-        let mut order: Vec<_> = journal.entries().map(|(at, entry)| (entry.id, at)).collect();
-        order.sort_unstable();
+
+        out.raw(",\n \"totals\":[")?;
+        let mut lead = list_leads();
+        summary.totals(None).try_for_each(|total| self.write_total(out, lead(), &total))?;
+
+        out.raw("],\n \"tree\":[")?;
+        let mut lead = list_leads();
+        for node in &ledger.nodes {
+            out.raw(lead())?;
+            out.put("{\"name\":", &**ledger.name(node.name))?;
+            out.put(",\"parent\":", node.parent)?;
+            out.put(",\"calls\":", node.calls)?;
+            out.put(",\"real_time_nsec\":", node.nsec)?;
+            out.put(",\"own_nsec\":", node.own_nsec)?;
+            out.raw("}")?;
+        }
 
         out.raw("],\n \"regions\":{")?;
         let keys: Vec<_> = self.columns.iter().map(|one| format!(",{}:", json!(one.key))).collect();
-        self.each_call(thread, &order, |lead, end, reads| {
-            write_call(out, lead, &journal.names[end.0.name as usize], &keys, end, reads)
+        let (listing, mut lead, mut has_partial) =
+            (Listing::new(summary, journal), list_leads(), false);
+        listing.visit(|call| {
+            has_partial |= call.end.readings.iter().any(|reading| reading.coverage < 1.0);
+            write_call(out, lead(), &keys, call)
         })?;
 
         out.raw("},\n \"coverage\":{")?;
-        let mut lead = "\n  ";
-        let order = if thread.summary.has_partial { &order[..] } else { &[] };
-        self.each_call(thread, order, |_, (entry, readings), _| {
-            let partial = self.columns.iter().zip(readings).filter(|(_, one)| one.coverage < 1.0);
+        if has_partial {
+            self.write_coverage(out, &listing)?;
+        }
+        out.raw("}}")
+    }
+
+    fn write_coverage(&self, out: &mut Json, listing: &Listing) -> io::Result<()> {
+        let mut lead = list_leads();
+        listing.visit(|call| {
+            let readings = self.columns.iter().zip(&call.end.readings);
+            let partial = readings.filter(|(_, one)| one.coverage < 1.0);
             if partial.clone().next().is_some() {
-                out.quoted(std::mem::replace(&mut lead, ",\n  "), entry.id)?;
+                out.quoted(lead(), call.id)?;
                 out.put(":", Object(partial.map(|(column, one)| (&column.key, one.coverage))))?;
             }
             Ok(())
-        })?;
-        out.raw("}}")
+        })
     }
 
     fn write_total(&self, out: &mut Json, lead: &str, total: &Total) -> io::Result<()> {
@@ -130,45 +129,23 @@ impl Report<'_> {
         out.put(",\"events\":", Object(keys.zip(events)))?;
         out.raw("}")
     }
-
-    /// Visits the end and the reads of each ended call, with the text that goes before it in a list.
-    fn each_call(
-        &self,
-        thread: &Thread,
-        order: &[(u64, usize)],
-        mut visit: impl FnMut(&str, &Sample, &[Sample]) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut filler = thread.summary.filler(&thread.journal, self.columns);
-        let (mut lead, mut samples) = ("\n  ", Vec::new());
-        for call in order.chunk_by(|one, other| one.0 == other.0) {
-            samples.clear();
-            for (entry, _) in call.iter().filter_map(|&(_, at)| thread.journal.entry(at)) {
-                let readings = filler.readings(&entry);
-                samples.push((entry, readings));
-            }
-            if let Some((end, reads)) = samples.split_last()
-                && end.0.moment == Moment::End
-            {
-                visit(std::mem::replace(&mut lead, ",\n  "), end, reads)?;
-            }
-        }
-        Ok(())
-    }
 }
 
-type Sample = (Entry<'static>, Vec<Reading>);
+/// Gives the text that goes before each item of a list.
+fn list_leads() -> impl FnMut() -> &'static str {
+    let mut lead = "\n  ";
+    move || std::mem::replace(&mut lead, ",\n  ")
+}
 
-fn write_call(
-    out: &mut Json,
-    lead: &str,
-    name: &str,
-    keys: &[String],
-    end: &Sample,
-    reads: &[Sample],
-) -> io::Result<()> {
-    out.quoted(lead, end.0.id)?;
-    out.put(":{\"name\":", name)?;
-    out.quoted(",\"parent_region_id\":", end.0.parent.map_or(-1, |id| id as i64))?;
+fn write_call(out: &mut Json, lead: &str, keys: &[String], call: &Listed) -> io::Result<()> {
+    let Listed { end, reads, .. } = call;
+    out.quoted(lead, call.id)?;
+    out.put(":{\"name\":", call.name)?;
+    out.quoted(",\"parent_region_id\":", call.parent.map_or(-1, |id| id as i64))?;
+    if call.calls > 1 {
+        // PAPI's script takes this in place of the 1 that it counts for each item.
+        out.quoted(",\"region_count\":", call.calls)?;
+    }
     let mut field = |key: &str, value: &dyn Fn(&Sample) -> Option<Value>| {
         if reads.is_empty() {
             return out.value(key, value(end));
@@ -181,10 +158,10 @@ fn write_call(
         }
         out.raw("}")
     };
-    field(",\"cycles\":", &|(entry, _)| Some(Value::Count(entry.cycles as i64)))?;
-    field(",\"real_time_nsec\":", &|(entry, _)| Some(Value::Count(entry.nsec as i64)))?;
+    field(",\"cycles\":", &|sample| Some(Value::Count(sample.cycles as i64)))?;
+    field(",\"real_time_nsec\":", &|sample| Some(Value::Count(sample.nsec as i64)))?;
     for (at, key) in keys.iter().enumerate() {
-        field(key, &|(_, readings)| readings[at].value)?;
+        field(key, &|sample| sample.readings[at].value)?;
     }
     out.raw("}")
 }

@@ -1,17 +1,18 @@
-//! From a journal's raw words to values: for each call of a region, and in total for each name.
+//! From raw words to values: in total for each name, and for each call that a report lists.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::columns::Column;
-use super::journal::{Entry, Journal, Moment};
+use super::journal::{Entry, Journal, Lap, Moment};
+use super::ledger::{Ledger, Sum};
 use crate::error::StaticResult;
-use crate::events::ValueType;
 use crate::{Error, Evaluator, Reading, Value};
 
-/// What the ended calls of one region add up to on one thread.
+/// What the ended calls of one region add up to on one thread. Where the region recurs, the time and
+/// counts of the inner calls are in it once.
 ///
-/// A name has several totals if its counters were opened anew, or if some calls have no counts.
+/// A name has several totals if some calls have no counts, or if its events were arranged anew.
 #[derive(Clone, Debug)]
 pub struct Total {
     /// The region's name.
@@ -29,201 +30,248 @@ pub struct Total {
     pub slots: Vec<Option<u64>>,
 }
 
-/// The calls with one name and one evaluator.
-#[derive(Debug)]
-struct Pool {
-    total: Total,
-    interval: Vec<u64>,
-    /// One for each event.
-    gaps: Vec<Gap>,
+/// What `totals` have together under `key`: an event, or one of the columns that every report has.
+#[cfg(feature = "capi")]
+pub fn value_of(totals: &[Total], columns: &[Column], key: &str) -> crate::Result<f64> {
+    use crate::{ErrorKind, Event};
+
+    let added = |field: fn(&Total) -> u64| Ok(totals.iter().map(field).sum::<u64>() as f64);
+    let at = match key.trim() {
+        "region_count" => return added(|total| total.calls),
+        "real_time_nsec" => return added(|total| total.real_time_nsec),
+        "cycles" => return added(|total| total.cycles),
+        key => columns.iter().position(|column| column.key == key).or_else(|| {
+            let event = Event::named(key).ok()?;
+            columns.iter().position(|column| column.event == event)
+        }),
+    };
+    let at = at.ok_or_else(|| {
+        Error::new(
+            ErrorKind::UnknownEvent,
+            format!("regions do not count {key:?}; add it to PAPI_EVENTS"),
+        )
+    })?;
+    let sum: Option<f64> =
+        totals.iter().map(|total| Some(total.readings[at].value?.as_f64())).sum();
+    sum.filter(|_| totals.len() == 1 || columns[at].is_count()).ok_or_else(|| {
+        Error::new(ErrorKind::Lost, format!("{key} was not counted in all of the region's calls"))
+    })
+}
+
+/// A ledger with the events that give its words a meaning.
+#[derive(Clone, Copy)]
+pub struct Summary<'a> {
+    pub ledger: &'a Ledger,
+    pub columns: &'a [Column],
+}
+
+impl<'a> Summary<'a> {
+    fn evaluator(self, place: Option<u32>) -> Option<&'a Evaluator> {
+        place.map(|place| &self.ledger.evaluators[place as usize])
+    }
+
+    fn try_readings(self, evaluator: Option<u32>, lap: &Lap) -> StaticResult<Vec<Reading>> {
+        let Some(evaluator) = self.evaluator(evaluator) else { return Ok(self.missing()) };
+        let mut readings = evaluator.readings(&lap.interval)?;
+        if !lap.so_far.is_empty() {
+            let instants = evaluator.readings(&lap.so_far)?;
+            for (at, _) in self.columns.iter().enumerate().filter(|(_, column)| column.is_instant) {
+                readings[at] = instants[at];
+            }
+        }
+        Ok(readings)
+    }
+
+    pub fn readings(self, evaluator: Option<u32>, lap: &Lap) -> Vec<Reading> {
+        self.try_readings(evaluator, lap).unwrap_or_else(|_| self.missing())
+    }
+
+    fn missing(self) -> Vec<Reading> {
+        let missing = |one: &Column| Reading { event: one.event, value: None, coverage: 0.0 };
+        self.columns.iter().map(missing).collect()
+    }
+
+    /// The regions whose counters were taken away, each with the cause.
+    pub fn losses(self) -> impl Iterator<Item = (&'a str, &'static Error)> {
+        self.ledger.sums.iter().filter(|sum| sum.calls > 0).filter_map(move |sum| {
+            let why = self.try_readings(sum.evaluator, &self.ledger.lap(sum)).err()?;
+            Some((&**self.ledger.name(sum.name), why))
+        })
+    }
+
+    /// Those of one name or of all, in the order in which the names first began.
+    pub fn totals(self, name: Option<u32>) -> impl Iterator<Item = Total> {
+        let is_wanted = |sum: &&Sum| sum.calls > 0 && name.is_none_or(|name| name == sum.name);
+        let mut sums: Vec<_> = self.ledger.sums.iter().filter(is_wanted).collect();
+        sums.sort_by_key(|sum| (sum.name, sum.evaluator));
+        sums.into_iter().map(move |sum| self.total(sum))
+    }
+
+    fn total(self, sum: &Sum) -> Total {
+        let lap = self.ledger.lap(sum);
+        let slots = self.evaluator(sum.evaluator).and_then(|one| one.slots(&lap.interval).ok());
+        Total {
+            name: Arc::clone(self.ledger.name(sum.name)),
+            calls: sum.calls,
+            cycles: lap.cycles,
+            real_time_nsec: lap.nsec,
+            readings: self.readings(sum.evaluator, &lap),
+            slots: slots.unwrap_or_else(|| vec![None; self.columns.len()]),
+        }
+    }
 }
 
 /// The part of an event's total that falls to the calls in which it had no turn.
-#[derive(Clone, Copy, Debug, Default)]
+///
+/// Most short calls miss most turns of a multiplexed event. Were they left at nothing, whoever adds
+/// the calls up would get a fraction of the truth. So they share what the total has beyond the rest.
+#[derive(Clone, Copy, Debug)]
 struct Gap {
-    /// What the other calls have.
-    counted: i128,
+    /// The total, less what the other calls have. `None` if it cannot be shared out.
+    count: Option<i128>,
     /// The length of the calls without a turn, and of those that have had their share.
     nsec: u64,
     shared_nsec: u64,
 }
 
 impl Gap {
-    /// The next such call's share of `total`, by its length. The shares add up exactly.
-    fn share(&mut self, total: i64, nsec: u64) -> i64 {
-        let rest = (i128::from(total) - self.counted).max(0);
-        let until = |nsec: u64| rest * i128::from(nsec) / i128::from(self.nsec.max(1));
+    /// The next such call's share, by its length. The shares add up exactly.
+    fn share(&mut self, nsec: u64) -> Option<Value> {
+        let count = self.count?.max(0);
+        let until = |nsec: u64| count * i128::from(nsec) / i128::from(self.nsec.max(1));
         let before = until(self.shared_nsec);
-        self.shared_nsec += nsec;
-        (until(self.shared_nsec) - before) as i64
+        self.shared_nsec += nsec.max(1);
+        Some(Value::Count((until(self.shared_nsec) - before) as i64))
     }
 }
 
-type PoolKey = (u32, Option<u32>);
-
-/// Programs that number their steps use each name once, and a pool would be most of their memory.
-#[derive(Debug)]
-enum Calls {
-    /// Its offset in the journal.
-    One(usize),
-    Several(Box<Pool>),
+/// What a sum has beyond its listed calls.
+#[derive(Clone)]
+struct Remainder<'a> {
+    calls: u64,
+    lap: Lap<'a>,
+    /// One for each event.
+    gaps: Vec<Gap>,
 }
 
-#[derive(Debug, Default)]
-pub struct Summary {
-    calls: BTreeMap<PoolKey, Calls>,
-    /// Whether any call has a value that was not counted throughout.
-    pub has_partial: bool,
-}
-
-impl Summary {
-    /// `on_loss` hears of each call whose counters were taken away.
-    pub fn of(journal: &Journal, columns: &[Column], on_loss: impl Fn(&str, &Error)) -> Self {
-        let mut summary = Self::default();
-        for (at, entry) in journal.entries().filter(|(_, entry)| entry.moment == Moment::End) {
-            let (readings, evaluator) = match readings(journal, &entry, columns) {
-                Ok(readings) => (readings, entry.evaluator),
-                Err(why) => {
-                    on_loss(&journal.names[entry.name as usize], why);
-                    (missing(columns), None)
-                }
-            };
-            summary.has_partial |= readings.iter().any(|reading| reading.coverage < 1.0);
-            let join = |calls: &mut Calls| {
-                if let Calls::One(first) = *calls {
-                    *calls = Calls::Several(Box::new(Pool::of_one(journal, first, columns)));
-                }
-                if let Calls::Several(pool) = calls {
-                    pool.add(&entry, readings);
-                }
-            };
-            summary.calls.entry((entry.name, evaluator)).and_modify(join).or_insert(Calls::One(at));
-        }
-        for (&(_, evaluator), calls) in &mut summary.calls {
-            let (Some(evaluator), Calls::Several(pool)) = (evaluator, calls) else { continue };
-            let evaluator = &journal.evaluators[evaluator as usize];
-            pool.find_slots(evaluator);
-            let pooled = evaluator.readings(&pool.interval).unwrap_or_else(|why| {
-                on_loss(&pool.total.name, why);
-                missing(columns)
-            });
-            pool.total.readings = mix(pooled, &pool.total.readings, columns);
-        }
-        summary
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.calls.is_empty()
-    }
-
-    pub fn totals(&self, journal: &Journal, columns: &[Column]) -> impl Iterator<Item = Total> {
-        let has_shares = columns.iter().any(|one| one.event.value_type() == ValueType::Double);
-        self.calls.iter().map(move |(&(_, evaluator), calls)| match calls {
-            Calls::Several(pool) => pool.total.clone(),
-            &Calls::One(at) => {
-                let mut pool = Pool::of_one(journal, at, columns);
-                if let Some(evaluator) = evaluator.filter(|_| has_shares) {
-                    pool.find_slots(&journal.evaluators[evaluator as usize]);
-                }
-                pool.total
-            }
-        })
-    }
-
-    /// What gives each call its values. It must see each call once.
-    pub fn filler<'a>(&'a self, journal: &'a Journal, columns: &'a [Column]) -> Filler<'a> {
-        Filler { summary: self, journal, columns, gaps: BTreeMap::new() }
-    }
-}
-
-impl Pool {
-    fn of_one(journal: &Journal, offset: usize, columns: &[Column]) -> Self {
-        let (entry, _) = journal.entry(offset).expect("the offset is an entry's");
-        let (name, slots) =
-            (Arc::clone(&journal.names[entry.name as usize]), vec![None; columns.len()]);
-        let mut pool = Self {
-            total: Total { name, calls: 0, cycles: 0, real_time_nsec: 0, readings: vec![], slots },
-            interval: vec![0; entry.interval.len()],
-            gaps: vec![Gap::default(); columns.len()],
-        };
-        pool.add(&entry, readings(journal, &entry, columns).unwrap_or_else(|_| missing(columns)));
-        pool
-    }
-
-    fn find_slots(&mut self, evaluator: &Evaluator) {
-        if let Ok(slots) = evaluator.slots(&self.interval) {
-            self.total.slots = slots;
-        }
-    }
-
-    fn add(&mut self, entry: &Entry, readings: Vec<Reading>) {
-        for (sum, word) in self.interval.iter_mut().zip(&*entry.interval) {
-            *sum = sum.wrapping_add(*word);
-        }
-        for (gap, reading) in self.gaps.iter_mut().zip(&readings) {
-            match reading.count() {
-                Some(count) => gap.counted += i128::from(count),
-                None => gap.nsec += entry.nsec.max(1),
-            }
-        }
-        let total = &mut self.total;
-        total.calls += 1;
-        total.cycles = total.cycles.saturating_add(entry.cycles);
-        total.real_time_nsec = total.real_time_nsec.saturating_add(entry.nsec);
-        total.readings = readings;
-    }
-}
-
-/// Most short calls miss most turns of a multiplexed event. Were they left at nothing, whoever adds
-/// the calls up would get a fraction of the truth; so they share what the total has beyond the rest.
-pub struct Filler<'a> {
-    summary: &'a Summary,
-    journal: &'a Journal,
-    columns: &'a [Column],
-    gaps: BTreeMap<PoolKey, Vec<Gap>>,
-}
-
-impl Filler<'_> {
+/// The values at a read or an end.
+pub struct Sample {
+    pub cycles: u64,
+    pub nsec: u64,
     /// An estimate has a value, but no coverage.
-    pub fn readings(&mut self, entry: &Entry) -> Vec<Reading> {
-        let Ok(mut readings) = readings(self.journal, entry, self.columns) else {
-            return missing(self.columns);
-        };
-        let key = (entry.name, entry.evaluator);
-        if entry.moment == Moment::End
-            && readings.iter().any(|reading| reading.value.is_none())
-            && let Calls::Several(pool) = &self.summary.calls[&key]
-        {
-            let gaps = self.gaps.entry(key).or_insert_with(|| pool.gaps.clone());
-            for (at, reading) in readings.iter_mut().enumerate() {
-                let Column { is_instant, event, .. } = self.columns[at];
-                if reading.value.is_none() && !is_instant && event.adds_up() {
-                    let share = |total| Value::Count(gaps[at].share(total, entry.nsec.max(1)));
-                    reading.value = pool.total.readings[at].count().map(share);
+    pub readings: Vec<Reading>,
+}
+
+/// An item of a report's `regions`: one call, or all of a name's that are not listed singly.
+pub struct Listed<'a> {
+    pub id: u64,
+    pub parent: Option<u64>,
+    pub name: &'a str,
+    pub calls: u64,
+    pub end: Sample,
+    pub reads: Vec<Sample>,
+}
+
+/// A thread's calls, with values that add up to its totals.
+pub struct Listing<'a> {
+    summary: Summary<'a>,
+    journal: &'a Journal,
+    /// Each entry's id and offset, in the order in which the calls began.
+    order: Vec<(u64, usize)>,
+    /// By the sum's place. Programs that number their steps use each name once, and those have none.
+    remainders: BTreeMap<u32, Remainder<'a>>,
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(summary: Summary<'a>, journal: &'a Journal) -> Self {
+        let (ledger, mut order, mut remainders) = (summary.ledger, Vec::new(), BTreeMap::new());
+        let mut is_listed = vec![false; ledger.sums.len()];
+        for (offset, entry) in journal.entries() {
+            order.push((entry.id, offset));
+            let sum = &ledger.sums[entry.sum as usize];
+            if entry.moment == Moment::End {
+                is_listed[entry.sum as usize] = true;
+                if sum.calls > 1 {
+                    let rest =
+                        remainders.entry(entry.sum).or_insert_with(|| Remainder::all(summary, sum));
+                    rest.remove(&entry.lap, &summary.readings(sum.evaluator, &entry.lap));
                 }
             }
         }
-        readings
+        for ((place, sum), is_listed) in (0..).zip(&ledger.sums).zip(is_listed) {
+            if sum.calls > 0 && !is_listed {
+                remainders.insert(place, Remainder::all(summary, sum));
+            }
+        }
+        for rest in remainders.values_mut().filter(|rest| rest.calls > 0) {
+            rest.gaps.iter_mut().for_each(|gap| gap.nsec += rest.lap.nsec.max(1));
+        }
+        order.sort_unstable();
+        Self { summary, journal, order, remainders }
+    }
+
+    /// Visits the ended calls as they began, and then each name's further calls together.
+    pub fn visit<E>(&self, mut visit: impl FnMut(&Listed) -> Result<(), E>) -> Result<(), E> {
+        let (summary, mut remainders) = (self.summary, self.remainders.clone());
+        let sum = |place: u32| &summary.ledger.sums[place as usize];
+        let sample = |place: u32, lap: &Lap| {
+            let readings = summary.readings(sum(place).evaluator, lap);
+            Sample { cycles: lap.cycles, nsec: lap.nsec, readings }
+        };
+        for call in self.order.chunk_by(|one, other| one.0 == other.0) {
+            let entries =
+                call.iter().filter_map(|&(_, offset)| Some(self.journal.entry(offset)?.0));
+            let mut entries: Vec<Entry<Lap>> = entries.collect();
+            let Some(last) = entries.pop_if(|last| last.moment == Moment::End) else { continue };
+            let mut end = sample(last.sum, &last.lap);
+            let gaps = remainders.get_mut(&last.sum).into_iter().flat_map(|rest| &mut rest.gaps);
+            for (reading, gap) in end.readings.iter_mut().zip(gaps) {
+                reading.value = reading.value.or_else(|| gap.share(end.nsec));
+            }
+            let reads = entries.iter().map(|read| sample(read.sum, &read.lap)).collect();
+            let name = summary.ledger.name(sum(last.sum).name);
+            visit(&Listed { id: last.id, parent: last.parent, name, calls: 1, end, reads })?;
+        }
+        let ids = self.order.last().map_or(0, |last| last.0 + 1)..;
+        for (id, (place, mut rest)) in ids.zip(remainders.into_iter().filter(|one| one.1.calls > 0))
+        {
+            let mut end = sample(place, &rest.lap);
+            for (reading, gap) in end.readings.iter_mut().zip(&mut rest.gaps) {
+                reading.value = gap.share(end.nsec).or(reading.value);
+            }
+            let name = summary.ledger.name(sum(place).name);
+            visit(&Listed { id, parent: None, name, calls: rest.calls, end, reads: Vec::new() })?;
+        }
+        Ok(())
     }
 }
 
-fn readings(journal: &Journal, entry: &Entry, columns: &[Column]) -> StaticResult<Vec<Reading>> {
-    let Some(evaluator) = entry.evaluator else { return Ok(missing(columns)) };
-    let evaluator = &journal.evaluators[evaluator as usize];
-    let deltas = evaluator.readings(&entry.interval)?;
-    if entry.so_far.is_empty() {
-        return Ok(deltas);
+impl<'a> Remainder<'a> {
+    fn all(summary: Summary<'a>, sum: &Sum) -> Self {
+        let lap = summary.ledger.lap(sum);
+        let gap = |(total, column): (Reading, &Column)| {
+            let count = total.count().filter(|_| column.is_count());
+            Gap { count: count.map(i128::from), nsec: 0, shared_nsec: 0 }
+        };
+        let totals = summary.readings(sum.evaluator, &lap);
+        Self {
+            calls: sum.calls,
+            gaps: totals.into_iter().zip(summary.columns).map(gap).collect(),
+            lap,
+        }
     }
-    Ok(mix(deltas, &evaluator.readings(&entry.so_far)?, columns))
-}
 
-fn mix(mut deltas: Vec<Reading>, instants: &[Reading], columns: &[Column]) -> Vec<Reading> {
-    for (at, _) in columns.iter().enumerate().filter(|(_, column)| column.is_instant) {
-        deltas[at] = instants[at];
+    fn remove(&mut self, call: &Lap, readings: &[Reading]) {
+        self.calls -= 1;
+        self.lap.cycles = self.lap.cycles.saturating_sub(call.cycles);
+        self.lap.nsec = self.lap.nsec.saturating_sub(call.nsec);
+        let words = self.lap.interval.to_mut().iter_mut().zip(&*call.interval);
+        words.for_each(|(rest, word)| *rest = rest.wrapping_sub(*word));
+        for (gap, reading) in self.gaps.iter_mut().zip(readings) {
+            match reading.count() {
+                Some(count) => gap.count = gap.count.map(|rest| rest - i128::from(count)),
+                None => gap.nsec += call.nsec.max(1),
+            }
+        }
     }
-    deltas
-}
-
-fn missing(columns: &[Column]) -> Vec<Reading> {
-    columns.iter().map(|one| Reading::unmeasured(one.event)).collect()
 }

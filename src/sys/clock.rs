@@ -26,6 +26,12 @@ pub fn tick_length() -> u64 {
     length.tv_nsec as u64
 }
 
+/// How long the thread of this process with the kernel id `thread` has run; 0 if there is none.
+pub fn cpu_time_of_thread(thread: i32) -> u64 {
+    // The clock's number is the kernel's MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED).
+    nanoseconds(!thread << 3 | 6)
+}
+
 /// The CPU's constant-rate counter.
 #[cfg(target_arch = "x86_64")]
 #[inline]

@@ -1,6 +1,6 @@
 //! What writing a report needs beyond `std::fs`.
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, OsStr, c_int};
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
@@ -33,6 +33,15 @@ pub fn name_in(folder: &File, name: &str, from: &Path) -> io::Result<()> {
         }
         linked => linked,
     }
+}
+
+/// Moves the file at `from` to `name` in `folder`, in place of any file there.
+pub fn replace_in(folder: &File, name: &OsStr, from: &Path) -> io::Result<()> {
+    let (from, name) = (CString::new(from.as_os_str().as_bytes())?, CString::new(name.as_bytes())?);
+    // SAFETY: both paths are C strings, and the descriptor is open.
+    checked(unsafe {
+        libc::renameat(libc::AT_FDCWD, from.as_ptr(), folder.as_raw_fd(), name.as_ptr())
+    })
 }
 
 /// `seconds` since 1970 in local time, as `20250131-235959`.

@@ -6,6 +6,7 @@ pub mod descriptors;
 pub mod environment;
 pub mod files;
 pub mod fork;
+pub mod helper;
 pub mod lifetime;
 pub mod loader;
 pub mod perf_event;

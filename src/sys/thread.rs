@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 
 /// A number other than 0 that no other living thread has: the thread pointer, which unlike
@@ -25,6 +26,15 @@ pub fn handle() -> usize {
 pub fn id() -> c_int {
     // SAFETY: gettid has no preconditions. Its wrapper is newer than glibc 2.28.
     unsafe { libc::syscall(libc::SYS_gettid) as c_int }
+}
+
+/// That of the thread that saves regions, or 0.
+pub(super) static HELPER_ID: AtomicI32 = AtomicI32::new(0);
+
+/// The library's own thread, whose work is not the program's. In a forked child it may still be the
+/// parent's, which is none of the child's threads.
+pub fn helper() -> Option<c_int> {
+    Some(HELPER_ID.load(Relaxed)).filter(|&id| id != 0)
 }
 
 /// The CPU that the calling thread is on.

@@ -1,5 +1,6 @@
 /* Uses the high-level calls as the scenario in argv[1] says. The caller checks the report. */
 #include "check.h"
+#include <papirus.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -53,6 +54,95 @@ static void million(void) {
         BEGIN("step");
         END("step");
     }
+}
+
+static void folded(void) {
+    BEGIN("outer");
+    for (int i = 0; i < 2500; i++) region("step", 2);
+    END("outer");
+}
+
+static void many_reads(void) {
+    BEGIN("outer");
+    for (int i = 0; i < 2500; i++) OK(PAPI_hl_read("outer"));
+    END("outer");
+}
+
+static void many_names(void) {
+    char name[32];
+    for (int i = 0; i < 100001; i++) {
+        snprintf(name, sizeof name, "step %d", i);
+        region(name, 0);
+    }
+}
+
+static void descend(int depth) {
+    BEGIN("descend");
+    touch_pages(90);
+    BEGIN("between");
+    touch_pages(10);
+    if (depth > 1) descend(depth - 1);
+    END("between");
+    END("descend");
+}
+
+static void recursive(void) { descend(10); }
+
+static double total(const char *name, const char *column) {
+    double value;
+    OK(papirus_hl_total(name, column, &value));
+    return value;
+}
+
+/* Ends without exit handlers, after the report that AFTER names. */
+static void early(void) {
+    double value;
+    CHECK_EQ(papirus_hl_total("work", "region_count", &value), PAPI_EINVAL);
+    BEGIN("outer");
+    one(), one();
+    OK(papirus_hl_save());
+    END("outer");
+    CHECK(total("work", "region_count") == 2 && total("work", "real_time_nsec") > 0);
+    CHECK(total("work", "page-faults") == 200);
+    CHECK_BETWEEN((long)total("outer", "perf::PAGE-FAULTS"), 200, 203);
+    CHECK_EQ(papirus_hl_total("work", "perf::MAJOR-FAULTS", &value), PAPI_ENOEVNT);
+    if (getenv("FINISH")) OK(papirus_hl_finish());
+    _exit(0);
+}
+
+/* Waits with a region open until the caller closes stdin, and then dies as it has asked. */
+static void dies(void) {
+    char how[16] = "";
+    BEGIN("main");
+    for (int i = 0; i < 1000; i++) region("step", 1);
+    CHECK(read(0, how, sizeof how - 1) > 0);
+    if (!strcmp(how, "abort")) abort();
+    if (!strcmp(how, "_exit")) _exit(0);
+    raise(atoi(how));
+}
+
+/* Is saved many times while a region is open, with no descriptor to show for it. */
+static void saved_meanwhile(void) {
+    BEGIN("outer");
+    for (int i = 0; i < 300; i++) {
+        int lowest = dup(0), next = dup(0);
+        CHECK_EQ(next, lowest + 1);
+        CHECK(!close(lowest) && !close(next));
+        region("step", 1);
+        usleep(1000);
+    }
+    END("outer");
+}
+
+static void saved_often(void) {
+    close(dup(0)), usleep(1);
+    saved_meanwhile();
+}
+
+static void main_ends_first(void) {
+    one();
+    printf("flushed at exit");
+    pthread_exit(NULL);
 }
 
 static void mistakes(void) {
@@ -111,6 +201,37 @@ static void threads(void) {
     int before = open_descriptors();
     in_threads(work);
     CHECK_EQ(open_descriptors(), before);
+}
+
+static void *work_alone(void *unused) {
+    warm_up();
+    region("work", 3);
+    return unused;
+}
+
+static long resident_kilobytes(void) {
+    struct rusage usage;
+    OK(getrusage(RUSAGE_SELF, &usage));
+    return usage.ru_maxrss;
+}
+
+static void passing_threads(void) {
+    long before = 0;
+    for (int i = 0; i < 4000; i++) {
+        pthread_t thread;
+        if (i == 1500) before = resident_kilobytes();
+        OK(pthread_create(&thread, NULL, work_alone, NULL));
+        OK(pthread_join(thread, NULL));
+    }
+    CHECK_BETWEEN(resident_kilobytes() - before, 0, 1000);
+}
+
+static void workers(void) {
+    one();
+    for (int i = 0, status; i < 200; i++) {
+        if (fork() == 0) warm_up(), one(), exit(0);
+        CHECK(wait(&status) > 0 && status == 0);
+    }
 }
 
 static void parallel(void) {
@@ -221,7 +342,9 @@ int main(int argc, char **argv) {
     } all[] = {SCENARIO(one),       SCENARIO(nested),    SCENARIO(many),    SCENARIO(million),
                SCENARIO(mistakes),  SCENARIO(names),     SCENARIO(threads), SCENARIO(parallel),
                SCENARIO(forks),     SCENARIO(late),      SCENARIO(rank),    SCENARIO(with_low_level),
-               SCENARIO(busy_exit), SCENARIO(full_disk)};
+               SCENARIO(busy_exit), SCENARIO(full_disk), SCENARIO(folded),  SCENARIO(many_reads),
+               SCENARIO(recursive), SCENARIO(early),     SCENARIO(dies),    SCENARIO(saved_often),
+               SCENARIO(workers),   SCENARIO(many_names), SCENARIO(passing_threads), SCENARIO(main_ends_first)};
     CHECK_EQ(argc, 2);
     warm_up();
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)

@@ -62,8 +62,10 @@ const NEVER_SUCCEED: &[&str] = &[
     "papif_rate_stop",
     "papif_set_inherit",
     "papirus_add_topdown",
+    "papirus_hl_total",
     "papirus_read_topdown",
     "papirusf_add_topdown",
+    "papirusf_hl_total",
     "papirusf_read_topdown",
 ];
 

@@ -109,13 +109,34 @@ fn links_are_not_followed() {
 }
 
 #[test]
-fn a_failed_write_leaves_the_earlier_report_in_place() {
+fn a_failed_write_damages_no_earlier_report() {
     let first = scenario("nested").ok();
     let before = report(&first);
-    let second = scenario("full_disk").dir(&first.dir).ok();
+    let second = scenario("full_disk").env("TMPDIR", &first.dir).dir(&first.dir).ok();
     assert!(second.stderr.contains("could not be written"), "{}", second.stderr);
-    assert_eq!(listing(&first.dir), ["papi_hl_output"]);
-    assert_eq!(report(&first), before);
+    let [_, aside] = &listing(&first.dir)[..] else { panic!("{:?}", listing(&first.dir)) };
+    assert_eq!(load(first.dir.join(aside).join("rank_000000.json")), before);
+    assert_eq!(report(&second)["papirus"]["complete"], false);
+}
+
+#[test]
+fn a_rerun_without_an_id_does_not_complete_the_run_that_lost_a_rank() {
+    let (program, dir) = (c("high_level/regions"), scratch());
+    let place = |rank: u32| vec![("PMI_RANK", rank.to_string()), ("PMI_SIZE", "3".into())];
+    together(&program, dir.path(), (1..3).map(place));
+    together(&program, dir.path(), (0..1).map(place));
+    assert_eq!(sizes(dir.path()), [1, 2]);
+}
+
+#[test]
+fn ranks_of_one_step_that_miss_each_other_are_one_run_and_the_next_step_is_another() {
+    let dir = scratch();
+    for (step, rank) in [("0", "0"), ("0", "1"), ("1", "1")] {
+        let run = scenario("one").env("SLURM_JOB_ID", "77").env("SLURM_STEP_ID", step);
+        run.env("SLURM_PROCID", rank).env("SLURM_NTASKS", "2").dir(&dir).ok();
+    }
+    assert_eq!(listing(dir.path()), ["papi_hl_output", "papi_hl_output-77.0"]);
+    assert_eq!(sizes(dir.path()), [1, 2]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn nested_regions_and_reads_are_exact() {
     let output = scenario("nested").unprivileged().ok();
     let report = report(&output);
     assert_eq!((&*output.stdout, &*output.stderr), ("", ""));
-    assert_eq!(report["papirus"]["version"], 1);
+    assert_eq!(report["papirus"]["version"], 2);
     assert_eq!(counts(&report, "inner", FAULTS), [100; 3]);
     let thread = &report["threads"]["0"];
     let (outer, inner) = (&thread["regions"]["0"], &thread["regions"]["3"]);
@@ -27,9 +27,9 @@ fn nested_regions_and_reads_are_exact() {
 
 #[test]
 fn our_own_allocations_are_in_no_count() {
-    let report = report(&scenario("many").ok());
+    let report = report(&scenario("many").env("PAPIRUS_HL_CALLS", "All").ok());
     assert_eq!(counts(&report, "outer", FAULTS), [7]);
-    assert_eq!(counts(&report, "deep", FAULTS), [7; 5000]);
+    assert_eq!(counts(&report, "deep", FAULTS), [&[0; 4999][..], &[7]].concat());
     assert_eq!(report["threads"]["0"]["regions"].as_object().unwrap().len(), 25_001);
 }
 
@@ -163,10 +163,11 @@ fn an_instant_event_gives_the_count_so_far() {
 }
 
 #[test]
-fn a_million_regions_fit_in_little_memory() {
+fn a_million_listed_calls_fit_in_little_memory() {
     let events = "perf::PAGE-FAULTS,perf::TASK-CLOCK,perf::CPU-CLOCK,perf::MINOR-FAULTS";
     let limited = ["prlimit", "--data=100000000"];
-    let output = scenario("million").env("PAPI_EVENTS", events).under(limited).timeout(300).ok();
+    let run = scenario("million").env("PAPIRUS_HL_CALLS", "all");
+    let output = run.env("PAPI_EVENTS", events).under(limited).timeout(300).ok();
     let text = fs::read_to_string(output.dir.join("papi_hl_output/rank_000000.json")).unwrap();
     assert_eq!(text.matches("parent_region_id").count(), 1_000_000);
 }

@@ -1,14 +1,16 @@
 //! The high-level API and its report.
 
+mod bounds;
 mod files;
 mod kernel;
 #[cfg(target_arch = "x86_64")]
 mod model;
+mod survival;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use capi_tests::{Output, Papi, Run, c};
+use capi_tests::{Output, Papi, Run, c, tool};
 use serde_json::Value;
 
 const FAULTS: &str = "perf::PAGE-FAULTS";
@@ -48,6 +50,21 @@ fn calls<'a>(thread: &'a Value, name: &str) -> Vec<&'a Value> {
 /// The counts of `event` in the first thread's calls with this name.
 fn counts(report: &Value, name: &str, event: &str) -> Vec<i64> {
     calls(&report["threads"]["0"], name).iter().map(|call| number(&call[event])).collect()
+}
+
+/// What the first thread's calls with this name add up to.
+fn total<'a>(report: &'a Value, name: &str) -> &'a Value {
+    let totals = report["threads"]["0"]["totals"].as_array().unwrap();
+    totals
+        .iter()
+        .find(|total| total["name"] == name)
+        .unwrap_or_else(|| panic!("no {name}: {report}"))
+}
+
+/// What `papirus report` makes of a directory's run.
+fn summary(dir: &Path) -> Value {
+    let text = tool("papirus").args(["report", "--json"]).dir(dir).ok().stdout;
+    serde_json::from_str::<Value>(&text).unwrap()["results"][0].take()
 }
 
 /// Each problem as "kind item times".

@@ -7,7 +7,7 @@ use super::implicit_set;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::{guard, init, threads};
-use crate::region::{self, Host, Moment};
+use crate::region::{self, Host};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
 
@@ -33,7 +33,7 @@ fn prepare() -> Domain {
 ///
 /// # Safety
 /// As [`guard::text`].
-#[inline(always)]
+#[inline]
 unsafe fn name<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
     // SAFETY: the caller's promise.
     if let whole @ Cow::Borrowed(_) = unsafe { guard::text(pointer) }? {
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
         || {
             // SAFETY: the caller's contract.
             let name = unsafe { name(region) }?;
-            region::record_in_place(&name, Moment::End).map_err(failure)
+            region::end(&name).map_err(failure)
         },
     )
 }
@@ -99,4 +99,36 @@ pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_hl_stop() -> c_int {
     guard::call(|| region::stop().map_err(|error| Failure::from(error).with_code(PAPI_ENOEVNT)))
+}
+
+/// Gives what the calling thread's ended calls of a region add up to so far. `column` is an event that
+/// regions count, `real_time_nsec`, `cycles`, or `region_count` for the number of calls. A top-down
+/// share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
+/// counted, and `PAPI_ECLOST` if it lacks a value.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn papirus_hl_total(
+    region: *const c_char,
+    column: *const c_char,
+    value: *mut f64,
+) -> c_int {
+    guard::call(|| {
+        // SAFETY: the caller's contract.
+        let (name, column, value) =
+            unsafe { (name(region)?, guard::text(column)?, guard::variable(value)?) };
+        *value = region::total(&name, &column)?;
+        Ok(())
+    })
+}
+
+/// Saves all threads' totals in the report now. Regions go on, and a later report replaces this one.
+#[unsafe(no_mangle)]
+pub extern "C" fn papirus_hl_save() -> c_int {
+    guard::quick(|| Ok(region::save().map(drop)?))
+}
+
+/// Writes the complete report now rather than at exit, as before `exec` or `_exit`. Later regions are
+/// refused.
+#[unsafe(no_mangle)]
+pub extern "C" fn papirus_hl_finish() -> c_int {
+    guard::quick(|| Ok(region::finish().map(drop)?))
 }

@@ -42,6 +42,8 @@ pub struct Origin {
     pub rank: Option<u64>,
     pub ranks: Option<u64>,
     pub job: Option<String>,
+    /// False if its process was killed, or still runs. Format 1 was only written at exit.
+    pub complete: Option<bool>,
     /// Tells machines apart.
     pub node: Option<String>,
     #[serde(default, deserialize_with = "word")]

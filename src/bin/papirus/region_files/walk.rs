@@ -10,7 +10,7 @@ use super::papi6;
 use super::records::{Call, Entry, Head, Origin, Sink, TIME};
 
 /// The newest version of our additions to PAPI's format.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub fn through(source: impl Read, sink: &mut dyn Sink) -> Result<()> {
     let mut state = State { sink, head: Some(Head::default()), refusal: None };
@@ -120,8 +120,8 @@ impl State<'_> {
 
 fn check_version(version: u32) -> Result<()> {
     ensure!(
-        version == VERSION,
-        "it is in format {version} and this papirus reads format {VERSION}; use the release that \
+        (1..=VERSION).contains(&version),
+        "it is in format {version} and this papirus reads up to format {VERSION}; use the release that \
          wrote it"
     );
     Ok(())

@@ -26,6 +26,7 @@ pub struct Tally {
     counts_whole_process: bool,
     ranks: IndexSet<u64>,
     announced_ranks: u64,
+    cut_short: u64,
     cpus: IndexSet<String>,
     jobs: IndexSet<String>,
     problems: IndexMap<(String, String), Problem>,
@@ -235,6 +236,12 @@ impl Tally {
         if found < announced {
             notes.push(format!("Only {found} of the job's {announced} ranks have a report here."));
         }
+        if self.cut_short > 0 {
+            notes.push(format!(
+                "Cut short: {} of its processes were killed, or still run.",
+                self.cut_short
+            ));
+        }
         if self.jobs.len() > 1 {
             notes.push(format!("These reports come from {} different jobs.", self.jobs.len()));
         }
@@ -265,6 +272,7 @@ impl Sink for Tally {
             let node = origin.node.filter(|_| head.events.values().any(Definition::is_node_wide));
             self.node = node.map(|node| self.nodes.insert_full(node).0);
             self.ranks.extend(origin.rank);
+            self.cut_short += u64::from(origin.complete == Some(false));
             self.jobs.extend(origin.job);
             self.announced_ranks = self.announced_ranks.max(origin.ranks.unwrap_or(0));
         }

@@ -1,0 +1,147 @@
+//! Where a process stands in a parallel job, as its launcher and its batch system tell it.
+
+use std::fs;
+
+use serde::{Deserialize, Serialize};
+
+use crate::machine;
+use crate::sync::fork_guard;
+use crate::sys::environment;
+
+/// The variables that a launcher sets.
+struct Launcher {
+    rank: &'static str,
+    ranks: &'static str,
+    /// Any one of these tells this launch from others.
+    step: &'static [&'static str],
+}
+
+const SLURM_STEP: &str = "SLURM_STEP_ID";
+
+/// Slurm is last, as its variables are still set under an `mpirun` inside a batch job.
+const LAUNCHERS: [Launcher; 7] = [
+    Launcher {
+        rank: "OMPI_COMM_WORLD_RANK",
+        ranks: "OMPI_COMM_WORLD_SIZE",
+        step: &["PMIX_NAMESPACE"],
+    },
+    Launcher { rank: "ALPS_APP_PE", ranks: "PMI_SIZE", step: &["ALPS_APP_ID"] },
+    Launcher { rank: "PMI_RANK", ranks: "PMI_SIZE", step: &["PALS_APID", SLURM_STEP, "PMI_JOBID"] },
+    Launcher { rank: "PALS_RANKID", ranks: "PMI_SIZE", step: &["PALS_APID"] },
+    Launcher { rank: "FLUX_TASK_RANK", ranks: "FLUX_JOB_SIZE", step: &["FLUX_JOB_ID"] },
+    Launcher { rank: "PMIX_RANK", ranks: "SLURM_NTASKS", step: &["PMIX_NAMESPACE"] },
+    Launcher { rank: "SLURM_PROCID", ranks: "SLURM_NTASKS", step: &[SLURM_STEP] },
+];
+
+const BATCH_JOBS: [&str; 3] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
+
+/// A process's place in its job. What nobody has said is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    /// Its number among the processes that were launched together.
+    pub rank: Option<u32>,
+    /// How many those are.
+    pub ranks: Option<u32>,
+    /// The batch system's id for the job.
+    pub job: Option<String>,
+    /// The launcher's id for this launch within the job.
+    pub step: Option<String>,
+    /// The machine's name.
+    pub host: Option<String>,
+    /// The kernel's boot id, which all processes of a machine share, also from within containers.
+    pub node: Option<String>,
+}
+
+impl Launch {
+    /// The calling process's.
+    pub fn current() -> Self {
+        let _guard = fork_guard::enter();
+        let launcher = Launcher::current();
+        Self {
+            rank: launcher.and_then(|launcher| number(launcher.rank)),
+            ranks: launcher.and_then(|launcher| number(launcher.ranks)),
+            job: BATCH_JOBS.into_iter().find_map(environment::text),
+            step: launcher.and_then(Launcher::step),
+            host: machine::host_name().ok().flatten(),
+            node: machine::boot_id().ok().flatten(),
+        }
+    }
+
+    /// Whether the calling process is one of several that a launcher has started.
+    pub fn is_among_ranks() -> bool {
+        Launcher::current().is_some_and(|launcher| {
+            // Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
+            let is_script = launcher.rank == "SLURM_PROCID"
+                && number(launcher.rank) == Some(0)
+                && number(SLURM_STEP).is_none_or(|step| step >= 0xffff_fff0);
+            !is_script && number(launcher.ranks) != Some(1)
+        })
+    }
+
+    /// Whether nothing in their ids tells the two launches apart. A rank that was started over `ssh`
+    /// has its launcher's id, but not the batch system's.
+    pub fn has_ids_of(&self, other: &Self) -> bool {
+        let lacks_job = self.step.is_some() && (self.job.is_none() || other.job.is_none());
+        (&self.step, self.ranks) == (&other.step, other.ranks)
+            && (lacks_job || self.job == other.job)
+    }
+}
+
+impl Launcher {
+    fn current() -> Option<&'static Self> {
+        LAUNCHERS.iter().find(|launcher| number(launcher.rank).is_some())
+    }
+
+    fn step(&self) -> Option<String> {
+        let hydra = (self.rank == "PMI_RANK").then(hydra_address).flatten();
+        hydra.or_else(|| self.step.iter().copied().find_map(environment::text))
+    }
+}
+
+fn number(variable: &str) -> Option<u32> {
+    environment::text(variable)?.parse().ok()
+}
+
+/// MPICH's launcher gives its ranks no id. But its proxy on each node, from which the ranks descend,
+/// has the address of this `mpiexec` among its arguments.
+fn hydra_address() -> Option<String> {
+    let parent = |&pid: &u32| ProcessStatus::of(pid).map(|status| status.parent);
+    let ancestors = std::iter::successors(Some(std::os::unix::process::parent_id()), parent);
+    ancestors.take(16).find_map(|pid| {
+        let words = fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+        let mut words = words.split('\0');
+        words.next().filter(|program| program.ends_with("pmi_proxy"))?;
+        words.skip_while(|&word| word != "--control-port").nth(1).map(String::from)
+    })
+}
+
+/// What `/proc` says of a process.
+#[derive(Clone, Debug)]
+pub struct ProcessStatus {
+    /// The name of its program, cut to 15 bytes.
+    pub name: String,
+    /// Its parent's id.
+    pub parent: u32,
+    /// When it began, in clock ticks since the boot. This tells it from a later one with its id.
+    pub birth: u64,
+    /// False once all its threads have ended.
+    pub is_alive: bool,
+}
+
+impl ProcessStatus {
+    /// `None` if there is no process or thread with this id.
+    pub fn of(pid: u32) -> Option<Self> {
+        let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let text = String::from_utf8_lossy(&text);
+        let (name, fields) = text.split_once('(')?.1.rsplit_once(')')?;
+        // These start with the third field of proc(5).
+        let fields: Vec<_> = fields.split_whitespace().collect();
+        Some(Self {
+            name: name.into(),
+            parent: fields.get(1)?.parse().ok()?,
+            birth: fields.get(19)?.parse().ok()?,
+            is_alive: *fields.first()? != "Z" || *fields.get(17)? != "1",
+        })
+    }
+}
