@@ -125,7 +125,7 @@ pub struct ProcessStatus {
     pub parent: u32,
     /// When it began, in clock ticks since the boot. This tells it from a later one with its id.
     pub birth: u64,
-    /// False once all its threads have ended.
+    /// False once its last thread has begun to exit.
     pub is_alive: bool,
 }
 
@@ -137,11 +137,13 @@ impl ProcessStatus {
         let (name, fields) = text.split_once('(')?.1.rsplit_once(')')?;
         // These start with the third field of proc(5).
         let fields: Vec<_> = fields.split_whitespace().collect();
+        const PF_EXITING: u32 = 4;
+        let is_exiting = fields.get(6)?.parse::<u32>().ok()? & PF_EXITING != 0;
         Some(Self {
             name: name.into(),
             parent: fields.get(1)?.parse().ok()?,
             birth: fields.get(19)?.parse().ok()?,
-            is_alive: *fields.first()? != "Z" || *fields.get(17)? != "1",
+            is_alive: !is_exiting || *fields.get(17)? != "1",
         })
     }
 }

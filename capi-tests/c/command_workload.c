@@ -5,6 +5,7 @@
  *   phases      does the same arithmetic in every other millisecond, and stalls between
  *   burn        spends 0.3 s in user mode
  *   spin N      touches N pages when its input has a byte, then spins until it is ended
+ *   await N     prints a line, and then touches N pages and prints a line for each byte of its input
  */
 #include "check.h"
 
@@ -61,6 +62,11 @@ int main(int argc, char **argv) {
         touch_pages(pages);
         CHECK(write(1, "touched\n", 8) == 8);
         for (;;) {}
+    }
+    if (strcmp(argv[1], "await") == 0) {
+        touch_pages(1);
+        for (char byte; write(1, "\n", 1) == 1 && read(0, &byte, 1) == 1;) touch_pages(pages);
+        return 0;
     }
     if (fork() == 0) {
         work(NULL);

@@ -372,7 +372,7 @@ fn a_bad_file_is_refused_with_its_line_and_a_cure() {
         (first_lines(&stat), ["line 9", "cut short"]),
         (String::new(), ["line 1", "cut short"]),
         (regions.replace("\"version\":1", "\"version\":3"), ["format 3", "use the release"]),
-        (stat.replace("_format\": 1", "_format\": 2"), ["format 2", "use the release"]),
+        (stat.replace("_format\": 1", "_format\": 3"), ["format 3", "use the release"]),
         (regions.replace("\"cpu_info\":", "\"cpu_info\""), ["line 3", "not valid JSON"]),
         (regions.repeat(2), ["trailing characters", "leave the file out"]),
         (with_value("12x"), ["\"12x\" is not a count", "mend that line"]),

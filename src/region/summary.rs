@@ -87,7 +87,8 @@ impl<'a> Summary<'a> {
     }
 
     fn missing(self) -> Vec<Reading> {
-        let missing = |one: &Column| Reading { event: one.event, value: None, coverage: 0.0 };
+        let missing =
+            |one: &Column| Reading { event: one.event, value: None, coverage: 0.0, weight: None };
         self.columns.iter().map(missing).collect()
     }
 

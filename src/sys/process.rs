@@ -1,6 +1,7 @@
 //! Running another program as if we were not there. This is for the `papirus` command: it changes
 //! the signal mask and limits of the whole process, which must have only one thread.
 
+use std::collections::BTreeSet;
 use std::ffi::{CString, OsString, c_char, c_int};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::mem::zeroed;
@@ -10,7 +11,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The signals that ask a program to end, and the two by which batch systems warn it.
 const REQUESTS: [c_int; 6] =
@@ -191,6 +192,11 @@ pub struct HeldChild {
     gate: Option<PipeWriter>,
     /// Has the `errno` of a failed `exec`.
     failure: PipeReader,
+    request: Option<i32>,
+    /// With [`Self::follow_threads`], those that have been announced.
+    threads: BTreeSet<libc::pid_t>,
+    /// A followed thread that waits to go on.
+    stopped: Option<libc::pid_t>,
 }
 
 /// How a command ended, and what it and the children that it waited for used.
@@ -208,14 +214,38 @@ pub struct Ending {
     pub context_switches: i64,
 }
 
+/// What has happened while a command ran. A thread that begins or ends waits until the next
+/// [`HeldChild::wait`].
+#[derive(Clone, Copy, Debug)]
+pub enum News {
+    /// The command has ended.
+    Ended(Ending),
+    /// The deadline has come.
+    TimeIsUp,
+    /// A followed thread or child has yet to run its first instruction.
+    ThreadBegins(u32),
+    /// A followed thread is about to end, and still has its name.
+    ThreadEnds(u32),
+    /// A followed thread has ended.
+    ThreadIsGone(u32),
+}
+
+fn trace(request: libc::c_uint, thread: libc::pid_t, data: c_int) -> io::Result<()> {
+    // SAFETY: none of the requests that we make takes a pointer.
+    let status = unsafe { libc::ptrace(request, thread, 0usize, data as usize) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 impl HeldChild {
-    /// Forks a child for `command`, which is looked for in `PATH`.
+    /// Forks a child for `command`, which is looked for in `PATH`. Its orphans become our children,
+    /// so that we can tell whether any outlives it.
     pub fn new(command: &[OsString]) -> io::Result<Self> {
         let (command, inheritance) = (Words::command(command)?, inheritance());
         let ((mut waits, gate), (failure, mut reports)) = (io::pipe()?, io::pipe()?);
         // SAFETY: the child makes only system calls, on memory and descriptors that it has copies
         // of, and never returns.
         unsafe {
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
             match libc::fork() {
                 ..0 => Err(io::Error::last_os_error()),
                 0 => {
@@ -227,7 +257,14 @@ impl HeldChild {
                     }
                     libc::_exit(127)
                 }
-                id => Ok(Self { id, gate: Some(gate), failure }),
+                id => Ok(Self {
+                    id,
+                    gate: Some(gate),
+                    failure,
+                    request: None,
+                    threads: [id].into(),
+                    stopped: None,
+                }),
             }
         }
     }
@@ -237,20 +274,72 @@ impl HeldChild {
         self.id as u32
     }
 
-    /// Runs the command to its end, and passes `signals` on to it meanwhile. An error is that of `exec`.
-    pub fn run(mut self, signals: &Signals) -> io::Result<Ending> {
-        // If the child has been killed, its status says so.
+    /// Asks for news of each thread and descendant that the command goes on to have.
+    pub fn follow_threads(&self) -> io::Result<()> {
+        let births =
+            libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK;
+        trace(libc::PTRACE_SEIZE, self.id, births | libc::PTRACE_O_TRACEEXIT)
+    }
+
+    /// Lets the command run until there is news, and passes `signals` on to it meanwhile. An error is
+    /// that of `exec`.
+    pub fn wait(&mut self, signals: &Signals, deadline: Option<Instant>) -> io::Result<News> {
+        // If the child or the thread has been killed, its status says so.
         let _ = self.gate.take().map(|mut gate| gate.write_all(&[0]));
-        let mut request = None;
-        let (status, usage) = loop {
-            let Some(info) = signals.next(None) else { continue };
-            if info.si_signo != libc::SIGCHLD {
-                self.pass_on(&info);
-                request = Some(info.si_signo);
-            } else if let Some(ending) = self.reap(libc::WNOHANG) {
-                break ending;
+        let _ = self.stopped.take().map(|thread| trace(libc::PTRACE_CONT, thread, 0));
+        loop {
+            let patience =
+                deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if patience == Some(Duration::ZERO) {
+                return Ok(News::TimeIsUp);
             }
+            let change = reap(-1, libc::WNOHANG | libc::__WALL);
+            let patience = if change.is_some() { Some(Duration::ZERO) } else { patience };
+            if let Some(info) = signals.next(patience).filter(|info| info.si_signo != libc::SIGCHLD)
+            {
+                self.request = Some(info.si_signo);
+                // Once it has been reaped, its id may be another's.
+                if !change.is_some_and(|(id, status, _)| id == self.id && !libc::WIFSTOPPED(status))
+                {
+                    self.pass_on(&info);
+                }
+            }
+            let news = match change {
+                Some((id, status, _)) if libc::WIFSTOPPED(status) => self.on_stop(id, status),
+                Some((id, status, usage)) if id == self.id => {
+                    Some(News::Ended(self.ending(status, &usage)?))
+                }
+                Some((id, ..)) => self.threads.remove(&id).then_some(News::ThreadIsGone(id as u32)),
+                None => None,
+            };
+            if let Some(news) = news {
+                return Ok(news);
+            }
+        }
+    }
+
+    /// Lets a followed thread go on as it would have, unless there is news of it.
+    fn on_stop(&mut self, id: libc::pid_t, status: c_int) -> Option<News> {
+        let (event, signal) = (status >> 16, libc::WSTOPSIG(status));
+        let is_new = self.threads.insert(id);
+        if is_new || event == libc::PTRACE_EVENT_EXIT {
+            self.stopped = Some(id);
+            return Some(if is_new {
+                News::ThreadBegins(id as u32)
+            } else {
+                News::ThreadEnds(id as u32)
+            });
+        }
+        let _ = match event {
+            0 => trace(libc::PTRACE_CONT, id, signal),
+            // Job control has stopped it, and is to wake it too.
+            libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => trace(libc::PTRACE_LISTEN, id, 0),
+            _ => trace(libc::PTRACE_CONT, id, 0),
         };
+        None
+    }
+
+    fn ending(&mut self, status: c_int, usage: &libc::rusage) -> io::Result<Ending> {
         let mut errno = [0; size_of::<c_int>()];
         if self.failure.read_exact(&mut errno).is_ok() {
             return Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(errno)));
@@ -259,7 +348,7 @@ impl HeldChild {
             |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         Ok(Ending {
             status: ExitStatus::from_raw(status),
-            request,
+            request: self.request,
             user_time: time(usage.ru_utime),
             system_time: time(usage.ru_stime),
             context_switches: usage.ru_nvcsw + usage.ru_nivcsw,
@@ -277,20 +366,24 @@ impl HeldChild {
             }
         }
     }
+}
 
-    fn reap(&self, flags: c_int) -> Option<(c_int, libc::rusage)> {
-        // SAFETY: the structure holds only numbers, and both outlive the call.
-        unsafe {
-            let (mut status, mut usage) = (0, zeroed());
-            (libc::wait4(self.id, &mut status, flags, &mut usage) > 0).then_some((status, usage))
-        }
+/// A child's id, status and use of resources, once it has ended or, if it is followed, stopped.
+fn reap(id: libc::pid_t, flags: c_int) -> Option<(libc::pid_t, c_int, libc::rusage)> {
+    // SAFETY: the structure holds only numbers, and both outlive the call.
+    unsafe {
+        let (mut status, mut usage) = (0, zeroed());
+        let id = libc::wait4(id, &mut status, flags, &mut usage);
+        (id > 0).then_some((id, status, usage))
     }
 }
 
 impl Drop for HeldChild {
     fn drop(&mut self) {
         if self.gate.take().is_some() {
-            self.reap(0);
+            while reap(self.id, 0).is_some_and(|(_, status, _)| libc::WIFSTOPPED(status)) {
+                let _ = trace(libc::PTRACE_CONT, self.id, 0);
+            }
         }
     }
 }

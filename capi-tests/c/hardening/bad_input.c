@@ -117,7 +117,8 @@ static void enter(enum state state, const char *symbol) {
     if (state == STOPPED) return;
     MUST(PAPI_start(subject));
     if (strcasestr(symbol, "_counters") && !strcasestr(symbol, "start")) MUST(PAPI_start_counters(&event, 1));
-    if (strcasestr(symbol, "_hl_")) MUST(PAPI_hl_region_begin("PAPI_TOT_INS"));
+    /* No region can begin once the report is finished. */
+    if (strcasestr(symbol, "_hl_") && !strcasestr(symbol, "finish")) MUST(PAPI_hl_region_begin("PAPI_TOT_INS"));
     if (state == AFTER_SHUTDOWN) PAPI_shutdown();
 }
 

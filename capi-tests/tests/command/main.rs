@@ -6,8 +6,10 @@ mod doctor;
 mod event;
 mod exec;
 mod monitor;
+mod parts;
 mod running;
 mod stat;
+mod trees;
 
 use capi_tests::{Build, Output, Program, Run, tool};
 use serde_json::Value;
@@ -15,6 +17,13 @@ use serde_json::Value;
 /// The command, with these words for its first arguments.
 fn papirus(words: &str) -> Run {
     tool("papirus").args(words.split_whitespace())
+}
+
+/// Runs `script` in bash, with `$P` for the command.
+fn bash(script: &str) -> Run {
+    Run::new("bash")
+        .env("P", capi_tests::Papi::Ours.prefix().join("bin/papirus"))
+        .args(["-c", script])
 }
 
 fn workload() -> Program {
@@ -26,7 +35,7 @@ fn workload() -> Program {
 fn json(output: &Output) -> Value {
     let document: Value =
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output}"));
-    assert_eq!(document["papirus_format"], 1);
+    assert_eq!(document["papirus_format"], 2);
     document
 }
 

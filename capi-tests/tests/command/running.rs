@@ -4,14 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
-use capi_tests::{Papi, Run};
-
-use crate::{assert_says, json, papirus, workload};
-
-/// Runs `script` in bash, with `$P` for the command.
-fn bash(script: &str) -> Run {
-    Run::new("bash").env("P", Papi::Ours.prefix().join("bin/papirus")).args(["-c", script])
-}
+use crate::{assert_says, bash, json, papirus, workload};
 
 #[test]
 fn input_output_and_exit_status_pass_through() {
@@ -152,4 +145,46 @@ fn names_never_drive_the_terminal_and_colour_needs_one() {
         bash(&format!("TERM=xterm {setting} script -qc '$P stat true' /dev/null")).ok().stdout
     };
     assert!(on_terminal("").contains("\x1b[1m") && !on_terminal("NO_COLOR=1").contains('\x1b'));
+}
+
+#[test]
+fn a_result_whose_folder_has_vanished_goes_to_standard_error() {
+    let output = bash("mkdir gone; $P stat -e faults -o gone/r.json -- rmdir gone").fails();
+    let (saved, message) = output.stderr.split_once("papirus: cannot write").unwrap();
+    let saved: serde_json::Value = serde_json::from_str(saved).unwrap();
+    assert!(saved["events"][0]["value"].as_f64() > Some(10.0) && message.contains("gone/r.json"));
+    assert_eq!(output.status.code(), Some(125));
+}
+
+#[test]
+fn each_repeat_gets_the_same_input_or_there_is_none() {
+    let runs = |script: &str| {
+        let output = bash(script).ok();
+        let saved = std::fs::read(output.dir.join("r.json")).unwrap();
+        let runs =
+            serde_json::from_slice::<serde_json::Value>(&saved).unwrap()["run"]["runs"].as_u64();
+        (runs.unwrap(), output.stdout, output.stderr.contains("used up its piped input"))
+    };
+    assert_eq!(
+        runs("echo in >file; $P stat -r 3 -o r.json cat <file"),
+        (3, "in\n".repeat(3), false)
+    );
+    assert_eq!(runs("echo in | $P stat -r 3 -o r.json cat"), (1, "in\n".into(), true));
+    assert_eq!(runs("(sleep 0.1; echo in) | $P stat -r 3 -o r.json cat"), (1, "in\n".into(), true));
+    assert_eq!(runs("echo in | $P stat -r 3 -o r.json true"), (3, String::new(), false));
+}
+
+#[test]
+fn each_rank_has_a_file_of_its_own() {
+    let script = "export SLURM_JOB_ID=7 SLURM_NTASKS=4 SLURM_PROCID=0; $P stat -o script.json true
+        export SLURM_STEP_ID=1 SLURM_PROCID=2
+        $P stat -o r.json true; $P stat -o plain true; $P stat -o 'n%r%%.%x' true
+        $P stat -o /dev/null true; $P stat -o %h.%p.csv sh -c 'echo $(hostname).$PPID.csv'
+        ls | grep -v csv; ls *.csv";
+    let output = bash(script).ok();
+    let (own, files) = output.stdout.split_once('\n').unwrap();
+    assert_eq!(files, format!("n2%.%x\nplain.rank2\nr.rank2.json\nscript.json\n{own}\n"));
+    assert_eq!(output.stderr, "");
+    let text = std::fs::read_to_string(output.dir.join("plain.rank2")).unwrap();
+    assert_says(&text, &["UTC, job 7, step 1, rank 2 of 4, on "]);
 }

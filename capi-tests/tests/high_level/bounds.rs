@@ -64,7 +64,8 @@ fn a_forked_worker_does_not_look_at_every_other_report() {
     let numbers = (0..=200).map(|number| format!("rank_{number:06}.json"));
     assert_eq!(listing(&output.dir.join("papi_hl_output")), Vec::from_iter(numbers));
     let calls = fs::read_to_string(output.dir.join("calls")).unwrap();
-    let listed = calls.split(" entries */").filter_map(|text| text.rsplit(' ').next()?.parse::<u32>().ok());
+    let listed =
+        calls.split(" entries */").filter_map(|text| text.rsplit(' ').next()?.parse::<u32>().ok());
     assert!(listed.sum::<u32>() < 200 * 5);
     assert!(calls.lines().count() < 200 * 30, "{}", calls.lines().count());
 }

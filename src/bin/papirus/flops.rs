@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use papirus::analysis::{self, Analysis, Uncounted};
 use papirus::events::core_types;
+use papirus::metrics::Combine;
 use papirus::tables::{Accuracy, Precision, Width};
 
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
-use crate::saved::{FlopClass, Flops, Run};
+use crate::saved::{Better, FlopClass, Flops, Measured, Quantity, Run};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels};
 
@@ -43,12 +44,53 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.precision.is_empty() || args.precision.iter().any(is_it)
     };
     let events = analysis::Flops::events_of(is_wanted);
-    let (run, readings) = args.subject.analyse("FLOP count", events, args.domain)?;
-    let mut result = saved(run, &analysis::Flops::from_readings(&readings)?)?;
+    let mut result =
+        args.subject.analyse("FLOP count", &output, events, args.domain, |run, readings| {
+            saved(run, &analysis::Flops::from_readings(readings)?)
+        })?;
     if !args.precision.is_empty() {
         result.notes.push(format!("Only {} precision was counted.", args.precision.join(" and ")));
     }
-    subject::end_as(&result.run, output.print(&result))
+    subject::finish(output, &result)
+}
+
+impl Measured for Flops {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn quantities(&self) -> Vec<Quantity> {
+        let count = |operations: Option<i64>| operations.map(|count| count as f64);
+        let whole = |name, unit, value, combine, weight| Quantity {
+            weight,
+            coverage: Some(lowest_coverage(&self.classes)),
+            ..Quantity::new(name, unit, value, combine)
+        };
+        let gflops =
+            whole("gflops", "GFLOP/s", self.gflops, Combine::Rate, self.run.elapsed_seconds.value);
+        let totals = [
+            Quantity { better: Some(Better::Higher), ..gflops },
+            whole("operations", "", count(self.operations), Combine::Sum, None),
+            whole(
+                "vectorised",
+                "%",
+                self.vectorised_percent,
+                Combine::Mean,
+                count(self.operations),
+            ),
+        ];
+        let classes = self.classes.iter().map(|class| Quantity {
+            coverage: Some(class.coverage),
+            is_detail: true,
+            ..Quantity::new(
+                class_name(class.precision, class.width),
+                "",
+                count(class.operations),
+                Combine::Sum,
+            )
+        });
+        totals.into_iter().chain(classes).collect()
+    }
 }
 
 fn saved(run: Run, flops: &analysis::Flops) -> Result<Flops> {

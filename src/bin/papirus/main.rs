@@ -8,6 +8,7 @@ mod generate;
 mod monitor;
 mod output;
 mod papi;
+mod printable;
 mod region_files;
 mod report;
 mod saved;

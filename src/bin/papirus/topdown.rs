@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use papirus::analysis::{self, Analysis, CoreShares};
-use papirus::metrics::Metric;
+use papirus::metrics::{Combine, Metric};
 use papirus::tables::{Accuracy, Share};
 
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
-use crate::saved::{TopDown, TopDownCore, TopDownShare};
+use crate::saved::{Measured, Quantity, Run, TopDown, TopDownCore, TopDownShare};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels, in_words};
 
@@ -33,12 +33,43 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stderr)?;
-    let (run, readings) =
-        args.subject.analyse("top-down analysis", analysis::TopDown::events(), args.domain)?;
-    let cores = analysis::TopDown::from_readings(&readings)?.cores;
-    let all_slots = cores.iter().map(|core| core.slots).sum();
-    let result = TopDown { run, cores: cores.iter().map(|core| saved(core, all_slots)).collect() };
-    subject::end_as(&result.run, output.print(&result))
+    let events = analysis::TopDown::events();
+    let result = args.subject.analyse(
+        "top-down analysis",
+        &output,
+        events,
+        args.domain,
+        |run, readings| {
+            let cores = analysis::TopDown::from_readings(readings)?.cores;
+            let all_slots = cores.iter().map(|core| core.slots).sum();
+            Ok(TopDown { run, cores: cores.iter().map(|core| saved(core, all_slots)).collect() })
+        },
+    )?;
+    subject::finish(output, &result)
+}
+
+impl Measured for TopDown {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn quantities(&self) -> Vec<Quantity> {
+        let mut all = Vec::new();
+        for core in &self.cores {
+            // Format 1 has no slots, but they follow the CPU time.
+            let time =
+                self.run.user_seconds.value.zip(core.slots_percent).map(|(time, part)| time * part);
+            let prefix =
+                if self.cores.len() > 1 { format!("{}/", core.core_type) } else { String::new() };
+            all.extend(core.shares.iter().map(|share| Quantity {
+                coverage: Some(share.coverage),
+                weight: core.slots.map(|slots| slots as f64).or(time),
+                is_detail: share.parent.is_some(),
+                ..Quantity::new(prefix.clone() + &share.name, "%", share.percent, Combine::Mean)
+            }));
+        }
+        all
+    }
 }
 
 fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
@@ -55,6 +86,7 @@ fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
     let slots = core.slots.zip(all_slots.filter(|&all| all > 0));
     TopDownCore {
         core_type: core.core_type.into(),
+        slots: core.slots,
         slots_percent: slots.map(|(own, all)| 100.0 * own as f64 / all as f64),
         shares: level_one.flat_map(with_parts).map(share).collect(),
         smt_contention_percent: core.smt_contention,

@@ -97,6 +97,23 @@ pub fn familiar_unit(event: Event) -> (f64, &'static str) {
     event.scale().map_or((1.0, event.units()), |scale| (scale.factor, &scale.unit))
 }
 
+/// The unit in which [`figure`] shows values of `unit`.
+pub fn shown_unit(unit: &str) -> &str {
+    if unit == "ns" { "ms" } else { unit }
+}
+
+/// A value of any size for people, with at least three digits unless it is a whole count.
+pub fn figure(value: Option<f64>, unit: &str) -> Cell {
+    let value = value.map(|value| if unit == "ns" { value / 1e6 } else { value });
+    let size = value.map_or(0.0, f64::abs);
+    match unit {
+        "%" => Cell::percent(value),
+        "" if size.fract() == 0.0 || size >= 100.0 => Cell::number(value, 0),
+        _ if size == 0.0 => Cell::number(value, 2),
+        _ => Cell::number(value, (2.0 - size.log10().floor()).clamp(2.0, 9.0) as usize),
+    }
+}
+
 /// `word` as a shell would need it.
 pub fn quoted(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,:/@%".contains(c);

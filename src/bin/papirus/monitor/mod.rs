@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use papirus::machine::{cpu_list, topology};
 
-use crate::output::{OutputArgs, Stream};
+use crate::output::{OutputArgs, Owner, Stream};
 use crate::values::{self, Levels};
 use plan::Metric;
 use sampler::Sampler;
@@ -56,7 +56,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+    let output = args.output.open_for(Owner::Host, Stream::Stdout)?;
     papirus::process::raise_descriptor_limit();
     let plan = plan::Plan::new(&args, chosen_cpus(args.cpus.as_deref())?)?;
     let mut sampler = Sampler::start(&plan, args.domain.domain())?;

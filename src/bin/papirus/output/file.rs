@@ -1,10 +1,12 @@
 //! Files that are written whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tempfile::{Builder, NamedTempFile};
 
 /// A file that is untouched until all of its new content is at hand.
 pub struct WholeFile {
@@ -20,12 +22,8 @@ impl WholeFile {
     }
 
     fn check(path: &Path) -> io::Result<Self> {
-        // /dev/stdout leads to a regular file when it is redirected, which must not be replaced.
-        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-            .iter()
-            .any(|place| path.starts_with(place));
         let path = match File::options().append(true).open(path) {
-            Ok(file) if is_descriptor || !file.metadata()?.is_file() => {
+            Ok(file) if names_descriptor(path) || !file.metadata()?.is_file() => {
                 return Ok(Self { path: path.into(), stream: Some(file) });
             }
             Ok(_) => path.canonicalize()?,
@@ -33,18 +31,18 @@ impl WholeFile {
             Err(error) => return Err(error),
         };
         let file = Self { path, stream: None };
-        fs::remove_file(file.draft()?.0)?;
+        file.draft()?.close()?;
         Ok(file)
     }
 
-    fn draft(&self) -> io::Result<(PathBuf, File)> {
-        if self.path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        // Ranks on several hosts may share a directory and a process id.
-        let unique = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), &self.path);
-        let path = self.path.with_file_name(format!(".papirus-{unique:x}"));
-        File::create_new(&path).map(|file| (path, file))
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let is_file = !self.path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let folder = self.path.parent().filter(|_| is_file).ok_or(io::ErrorKind::IsADirectory)?;
+        // The umask takes away from these, as for any new file.
+        Builder::new()
+            .prefix(".papirus-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)
     }
 
     pub fn write(self, content: &[u8]) -> Result<()> {
@@ -56,13 +54,13 @@ impl WholeFile {
     }
 
     fn replace(&self, content: &[u8]) -> io::Result<()> {
-        let (draft, mut file) = self.draft()?;
-        let old = fs::metadata(&self.path);
-        old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))
-            .and_then(|()| file.write_all(content))
-            .and_then(|()| file.sync_data())
-            .and_then(|()| fs::rename(&draft, &self.path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
+        let mut draft = self.draft()?;
+        if let Ok(old) = fs::metadata(&self.path) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(content)?;
+        draft.as_file().sync_data()?;
+        Ok(draft.persist(&self.path).map(drop)?)
     }
 
     /// Empties the file and opens it, for rows that others read as they come.
@@ -70,6 +68,11 @@ impl WholeFile {
         let file = self.stream.as_ref().map_or_else(|| File::create(&self.path), File::try_clone);
         file.with_context(|| failure(&self.path))
     }
+}
+
+/// `/dev/stdout` leads to a regular file when it is redirected, which must not be replaced.
+pub fn names_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|place| path.starts_with(place))
 }
 
 fn failure(path: &Path) -> String {

@@ -2,6 +2,7 @@
 
 mod cell;
 mod file;
+mod naming;
 mod page;
 mod table;
 
@@ -11,13 +12,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use console::Term;
+use papirus::launch::Launch;
 
-pub use cell::{Cell, Tone, is_unprintable, printable};
+pub use cell::{Cell, Tone};
 pub use file::WholeFile;
+pub use naming::Owner;
 pub use page::Page;
 pub use table::Table;
 
-use crate::saved::{self, Kind};
+pub use crate::printable::printable;
+use crate::saved::{self, Kind, Origin};
 
 /// The options that choose a form and a destination.
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -29,7 +33,7 @@ pub struct OutputArgs {
     /// Print CSV
     #[arg(long)]
     pub csv: bool,
-    /// Write to FILE, or to standard output if it is `-`. A name ending in .json or .csv sets the form
+    /// Write to FILE, or to standard output if it is `-`. A name ending in .json or .csv sets the form. %r, %h and %p stand for the rank, host and process id
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }
@@ -65,12 +69,18 @@ pub struct Output {
 impl OutputArgs {
     /// Call this before the work, so that a file that cannot be written wastes none.
     pub fn open(&self, stream: Stream) -> Result<Output> {
+        self.open_for(if stream == Stream::Stderr { Owner::Rank } else { Owner::Job }, stream)
+    }
+
+    /// As [`Self::open`], for a result of which each `owner` must have its own file.
+    pub fn open_for(&self, owner: Owner, stream: Stream) -> Result<Output> {
+        Origin::start_clock();
         let extension = self.output.as_ref().and_then(|path| path.extension());
         let ends_in = |wanted| extension.is_some_and(|own| own.eq_ignore_ascii_case(wanted));
         let form = match (self.json, self.csv) {
             (true, _) => Form::Json,
             (_, true) => Form::Csv,
-            _ if ends_in("json") => Form::Json,
+            _ if ends_in("json") || ends_in("jsonl") => Form::Json,
             _ if ends_in("csv") => Form::Csv,
             _ => Form::Text,
         };
@@ -78,7 +88,10 @@ impl OutputArgs {
             Some(path) if path.as_os_str() == "-" => {
                 Output { form, stream: Stream::Stdout, file: None }
             }
-            path => Output { form, stream, file: path.as_deref().map(WholeFile::new).transpose()? },
+            Some(path) => {
+                Output { form, stream, file: Some(WholeFile::new(&naming::expand(path, owner))?) }
+            }
+            None => Output { form, stream, file: None },
         })
     }
 }
@@ -105,11 +118,19 @@ impl Output {
 
     /// Prints `result` in the chosen form.
     pub fn print(self, result: &impl Render) -> Result<()> {
+        self.print_with(result, None)
+    }
+
+    /// As [`Self::print`], with another table for CSV if there is one.
+    pub fn print_with(self, result: &impl Render, csv: Option<Table>) -> Result<()> {
         let text = match self.form {
             Form::Json => saved::document(result)?,
-            Form::Csv => result.csv().csv()?,
+            Form::Csv => csv.unwrap_or_else(|| result.csv()).csv()?,
             Form::Text => {
                 let mut page = self.page();
+                if Launch::is_among_ranks() {
+                    page.line([Cell::text(Origin::here().in_words()).tone(Tone::Accent)]);
+                }
                 result.text(&mut page);
                 page.into_text()
             }
@@ -120,9 +141,18 @@ impl Output {
     /// Writes text that is ready, such as HTML. A file gets all of it or stays as it was.
     pub fn write(self, text: &str) -> Result<()> {
         match self.file {
+            // The run cannot be had again, so its result goes where it would have without the file.
+            Some(file) if self.stream == Stream::Stderr => file
+                .write(text.as_bytes())
+                .inspect_err(|_| drop(io::stderr().write_all(text.as_bytes()))),
             Some(file) => file.write(text.as_bytes()),
             None => Ok(self.rows()?.write_all(text.as_bytes())?),
         }
+    }
+
+    /// Where rows can be shown as they come, ahead of the result, if anywhere.
+    pub fn live(&self) -> Result<Option<Box<dyn Write>>> {
+        (self.form == Form::Text && self.file.is_none()).then(|| self.rows()).transpose()
     }
 
     /// For a result with no end, which is written as it grows. Write whole lines.

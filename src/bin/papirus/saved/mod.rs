@@ -3,8 +3,12 @@
 //! A document is one object: a [`Header`]'s fields, then those of its kind. A value that was not
 //! measured is `null`.
 
+mod kind;
 mod monitor;
+mod origin;
+mod quantity;
 mod runs;
+mod stream;
 mod validation;
 
 use anyhow::{Context, Result, ensure};
@@ -12,23 +16,21 @@ use papirus::machine;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use kind::Kind;
 pub use monitor::{Column, Monitor, Sample};
+pub use origin::Origin;
+pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
 pub use runs::{
-    Count, Figure, FlopClass, Flops, Omission, Run, Stat, TopDown, TopDownCore, TopDownShare,
+    Count, Figure, FlopClass, Flops, Measured, Omission, Run, Stat, TopDown, TopDownCore,
+    TopDownShare,
 };
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 
-use crate::output::is_unprintable;
+use crate::printable::is_unprintable;
 use crate::words::word;
 
-/// Raised when a reader of the last format would misread the new one.
-pub const FORMAT: u32 = 1;
-
-/// A result that can be saved.
-pub trait Kind: Serialize {
-    /// The subcommand that makes it.
-    const KIND: &'static str;
-}
+/// Raised when the format changes. What an earlier one lacks has a default, so all are read.
+pub const FORMAT: u32 = 2;
 
 /// What every document starts with.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +39,8 @@ pub struct Header {
     #[serde(deserialize_with = "word")]
     pub kind: String,
     pub machine: Machine,
+    #[serde(default)]
+    pub origin: Origin,
 }
 
 /// Where a result was made.
@@ -69,7 +73,12 @@ struct Document<'a, T> {
 }
 
 fn with_header<T: Kind>(result: &T) -> Document<'_, T> {
-    let header = Header { papirus_format: FORMAT, kind: T::KIND.into(), machine: Machine::here() };
+    let header = Header {
+        papirus_format: FORMAT,
+        kind: T::KIND.into(),
+        machine: Machine::here(),
+        origin: Origin::here(),
+    };
     Document { header, result }
 }
 
@@ -107,8 +116,8 @@ pub fn header(json: &[u8]) -> Result<Option<Header>> {
     }
     let Some(format) = read::<Version>(json)?.papirus_format else { return Ok(None) };
     ensure!(
-        format == FORMAT,
-        "it is in format {format} and this papirus reads format {FORMAT}; use the release that \
+        (1..=FORMAT).contains(&format),
+        "it is in format {format} and this papirus reads up to format {FORMAT}; use the release that \
          saved it"
     );
     read(json).map(Some)
@@ -116,15 +125,5 @@ pub fn header(json: &[u8]) -> Result<Option<Header>> {
 
 /// The result in a document whose [`header`] names its kind. See also [`Monitor::samples`].
 pub fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    Ok(values(json).next().context("it is empty")??)
-}
-
-fn values<'a, T: DeserializeOwned + 'a>(
-    json: &'a [u8],
-) -> serde_json::StreamDeserializer<'a, serde_json::de::SliceRead<'a>, T> {
-    serde_json::Deserializer::from_slice(without_mark(json)).into_iter()
-}
-
-fn without_mark(json: &[u8]) -> &[u8] {
-    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)
+    Ok(stream::values(json).next().context("it is empty")??)
 }

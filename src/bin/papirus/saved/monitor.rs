@@ -5,7 +5,9 @@ use papirus::tables::Accuracy;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Omission, values, without_mark};
+use super::kind::Kind;
+use super::runs::Omission;
+use super::stream::{values, without_mark};
 use crate::words::word;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,18 +1,30 @@
 //! The results of `stat`, `topdown` and `flops`.
 
+use papirus::metrics::Combine;
 use papirus::tables::{Accuracy, Precision, Width};
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::kind::Kind;
+use super::quantity::{Breakdown, Quantity, Repeated};
 use crate::words::{optional_word, word};
 
+/// A result of measuring a program. Its quantities are what ranks add up and `diff` compares.
+pub trait Measured {
+    fn run(&self) -> &Run;
+    /// Its own figures, without the run's times.
+    fn quantities(&self) -> Vec<Quantity>;
+}
+
 /// What was measured.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     /// The command's words; for a process that was already running, its name.
     pub command: Vec<String>,
-    /// The process, if it was already running.
+    /// The first process, if it was already running.
     pub pid: Option<u32>,
+    /// All such processes. Format 1 has none, and did not count the children that they had.
+    #[serde(default)]
+    pub pids: Vec<u32>,
     /// The privilege levels that were counted: `user`, `kernel` or `user+kernel`.
     #[serde(deserialize_with = "word")]
     pub domain: String,
@@ -25,6 +37,18 @@ pub struct Run {
     pub elapsed_seconds: Figure,
     pub user_seconds: Figure,
     pub system_seconds: Figure,
+    /// A sentence for each part of the work that was not counted.
+    #[serde(default)]
+    pub gaps: Vec<String>,
+    /// With `--repeat`, the times and quantities of each run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeated>,
+    /// With `--interval`.
+    #[serde(default, skip_serializing_if = "Breakdown::is_empty")]
+    pub timeline: Breakdown,
+    /// With `--per-thread`.
+    #[serde(default, skip_serializing_if = "Breakdown::is_empty")]
+    pub threads: Breakdown,
 }
 
 /// One quantity over all runs.
@@ -55,6 +79,12 @@ pub struct Count {
     /// Whether it is a share, or a user's ratio or rate, and so no amount of anything.
     #[serde(default)]
     pub is_ratio: bool,
+    /// How the values of ranks make one. Format 1 says only `is_ratio`.
+    pub combine: Option<Combine>,
+    /// What it weighs there.
+    pub weight: Option<f64>,
+    /// Whether it counts for the whole machine. Format 1 says so only in the note.
+    pub is_node_wide: Option<bool>,
     /// The part of the time, from 0 to 1, in which it was counted.
     pub coverage: f64,
     #[serde(deserialize_with = "word")]
@@ -82,6 +112,8 @@ pub struct TopDownCore {
     /// The kernel's name for the kind of core: `cpu`, or on a hybrid `cpu_core` or `cpu_atom`.
     #[serde(deserialize_with = "word")]
     pub core_type: String,
+    /// How many slots its shares are of.
+    pub slots: Option<i64>,
     /// Its part of the slots of all kinds, from 0 to 100.
     pub slots_percent: Option<f64>,
     /// All twelve, each level-1 share followed by its two parts.

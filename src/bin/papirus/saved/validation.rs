@@ -3,7 +3,7 @@
 use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::kind::Kind;
 use crate::words::{optional_word, word};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,18 +6,19 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use papirus::events::Recipe;
-use papirus::process::{Ending, Signals};
+use papirus::metrics::Combine;
 use papirus::tables::Accuracy;
 use papirus::{Event, Value};
 
 use crate::event::cautions;
 use crate::output::{OutputArgs, Stream};
-use crate::saved::{Count, Figure, Omission, Run, Stat};
+use crate::saved::{Better, Count, Figure, Measured, Omission, Quantity, Run, Stat};
 use crate::subject::{self, Measurement, Subject};
 use crate::values::{self, Levels};
 
 const SOFTWARE: [&str; 4] = ["task-clock", "context-switches", "cpu-migrations", "page-faults"];
 const HARDWARE: [&str; 4] = ["cycles", "instructions", "branches", "branch-misses"];
+const NODE_WIDE: &str = "Counted for the whole machine, not for this program alone.";
 
 /// Count events for a program, with its threads and children
 #[derive(clap::Args)]
@@ -26,6 +27,8 @@ Examples:
   papirus stat -- ./solver input.dat            the default events
   papirus stat -e PAPI_L2_TCM,cs -- ./solver    events by any PAPI, libpfm4 or perf name
   papirus stat -r 10 -o run.json -- ./solver    mean and spread of ten runs, saved
+  papirus stat -I 1s --per-thread -- ./solver   also each second, and each thread
+  mpirun -np 4 papirus stat -o r.json -- ./app  a file for each rank
   papirus stat -p 4242 -d 5                     five seconds of a running process
 
 The report goes to standard error. The exit status is the command's, or 125 if papirus fails.")]
@@ -33,10 +36,6 @@ pub struct Args {
     /// The events, separated by commas [default: time, faults, and cycles, instructions and branches where they can be counted]
     #[arg(short, long, visible_alias = "event", value_name = "LIST")]
     events: Vec<String>,
-    /// Run the command N times, or until it fails, and give the mean and spread
-    #[arg(short, long, value_name = "N", default_value_t = 1, conflicts_with = "pid")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    repeat: u32,
     /// Whose work to count [default: all if you may count the kernel's, or else user]
     #[arg(long, ignore_case = true)]
     domain: Option<Levels>,
@@ -58,7 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stderr)?;
     let may_count_kernel = Levels::All.check().is_ok();
     let levels = args.domain.unwrap_or(if may_count_kernel { Levels::All } else { Levels::User });
-    let has_usage = !may_count_kernel && args.subject.pid.is_none();
+    let has_usage = !may_count_kernel && args.subject.is_command();
     let (events, omitted) = match values::events(&args.events)? {
         events if events.is_empty() => defaults(may_count_kernel, has_usage)?,
         events => (events, Vec::new()),
@@ -69,42 +68,40 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let counted: Vec<_> =
         wanted.iter().filter(|one| !one.from_usage).map(|one| one.event).collect();
 
-    let words = args.subject.words();
-    let mut runs = repeat(&args, &counted, levels)?;
-    let last = runs.last().and_then(|run| run.ending);
-    // A run that was cut short would pull down the mean of those that were not.
-    if runs.len() > 1 && !went_well(last) {
-        runs.pop();
-    }
-    let mut events: Vec<_> = wanted.iter().map(|one| count(one, &runs)).collect::<Result<_>>()?;
-    if !args.events.is_empty() {
-        let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
-        for (count, (accuracy, cautions)) in events.iter_mut().zip(cautions::of_counted(&asked)) {
-            count.accuracy = count.accuracy.max(accuracy);
+    let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
+    let cautions = if args.events.is_empty() { Vec::new() } else { cautions::of_counted(&asked) };
+    let stat = args.subject.measure(&output, &counted, levels, |run, runs| {
+        let mut events: Vec<_> =
+            wanted.iter().map(|one| count(one, runs)).collect::<Result<_>>()?;
+        for (count, (accuracy, cautions)) in events.iter_mut().zip(&cautions) {
+            count.accuracy = count.accuracy.max(*accuracy);
             count.note = [count.note.clone(), cautions.join(" ")].join(" ").trim().into();
         }
-    }
-    let stat =
-        Stat { run: Run::new(words, args.subject.pid, levels, &runs, last), events, omitted };
-    subject::end_as(&stat.run, output.print(&stat))
+        Ok(Stat { run, events, omitted: omitted.clone() })
+    })?;
+    subject::finish(output, &stat)
 }
 
-fn repeat(args: &Args, events: &[Event], levels: Levels) -> Result<Vec<Measurement>> {
-    let signals = Signals::hold();
-    let mut runs = Vec::new();
-    for _ in 0..args.repeat {
-        let run = args.subject.measure(events, levels.domain(), &signals)?;
-        let goes_on = went_well(run.ending);
-        runs.push(run);
-        if !goes_on {
-            break;
-        }
+impl Measured for Stat {
+    fn run(&self) -> &Run {
+        &self.run
     }
-    Ok(runs)
-}
 
-fn went_well(ending: Option<Ending>) -> bool {
-    ending.is_some_and(|ending| ending.status.success() && ending.request.is_none())
+    fn quantities(&self) -> Vec<Quantity> {
+        let quantity = |count: &Count| {
+            let combine =
+                count.combine.unwrap_or(if count.is_ratio { Combine::Never } else { Combine::Sum });
+            Quantity {
+                deviation: count.figure.deviation,
+                coverage: Some(count.coverage),
+                weight: count.weight,
+                is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(NODE_WIDE)),
+                better: Better::for_event(&count.name, combine),
+                ..Quantity::new(&count.name, &count.unit, count.figure.value, combine)
+            }
+        };
+        self.events.iter().map(quantity).collect()
+    }
 }
 
 type Chosen = (Vec<(String, Event)>, Vec<Omission>);
@@ -161,6 +158,9 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             figure: Figure::of(runs.iter().map(|run| Some(run.ending?.context_switches as f64))),
             unit: unit.into(),
             is_ratio: false,
+            combine: Some(Combine::Sum),
+            weight: None,
+            is_node_wide: Some(false),
             coverage: 1.0,
             accuracy: Accuracy::Approximate,
             note: "From getrusage, as you may not count inside the kernel: it has a few of the \
@@ -169,11 +169,8 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
         });
     }
     let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));
-    let scope = if event.is_node_wide() {
-        "Counted for the whole machine, not for this program alone."
-    } else {
-        ""
-    };
+    let scope = if event.is_node_wide() { NODE_WIDE } else { "" };
+    let has_gaps = runs.iter().any(|run| !run.gaps.is_empty()) && !event.is_node_wide();
     let coverage = readings.clone().map(|one| one.coverage).sum::<f64>() / runs.len() as f64;
     Ok(Count {
         name,
@@ -182,8 +179,15 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
         ),
         unit: unit.into(),
         is_ratio: !event.adds_up(),
+        combine: Some(event.combine()),
+        weight: Figure::of(readings.map(|one| one.weight)).value,
+        is_node_wide: Some(event.is_node_wide()),
         coverage,
-        accuracy: event.accuracy()?.at(coverage),
+        accuracy: event.accuracy()?.at(coverage).max(if has_gaps {
+            Accuracy::Approximate
+        } else {
+            Accuracy::Exact
+        }),
         note: format!("{} {scope}", event.note()).trim().into(),
     })
 }

@@ -67,6 +67,11 @@ impl Render for Stat {
                 Cell::text(&count.note),
             ]);
         }
+        for time in self.run.times() {
+            let figures = [time.value, time.deviation].map(|figure| Cell::number(figure, 0));
+            let rest = [&time.unit, "", "", "", ""].map(Cell::text);
+            table.row([Cell::text(&time.name)].into_iter().chain(figures).chain(rest));
+        }
         table
     }
 }

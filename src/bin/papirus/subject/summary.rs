@@ -3,11 +3,12 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
+use papirus::metrics::Combine;
 use papirus::process::Ending;
 
-use super::Measurement;
+use super::measurement::Measurement;
 use crate::output::{Cell, Page, Tone};
-use crate::saved::{Figure, Run};
+use crate::saved::{Better, Figure, Quantity, Run};
 use crate::values::{self, Levels};
 
 impl Figure {
@@ -34,35 +35,92 @@ impl Figure {
 }
 
 impl Run {
-    pub fn new(
-        command: Vec<String>,
-        pid: Option<u32>,
-        levels: Levels,
-        runs: &[Measurement],
-        last: Option<Ending>,
-    ) -> Self {
+    pub const ELAPSED: &str = "elapsed_seconds";
+
+    /// A subject that has yet to be measured.
+    pub fn of_nothing(command: Vec<String>, pids: Vec<u32>, levels: Levels) -> Self {
+        Self {
+            command,
+            pid: pids.first().copied(),
+            pids,
+            domain: levels.name().into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn over(self, runs: &[Measurement]) -> Self {
         let seconds = |time: fn(&Measurement) -> Option<Duration>| {
             Figure::of(runs.iter().map(|run| time(run).map(|time| time.as_secs_f64())))
         };
-        let status = last.map(|ending| ending.status);
         Self {
-            command,
-            pid,
-            domain: levels.name().into(),
             runs: runs.len() as u32,
-            exit_status: status.and_then(|status| status.code()),
-            signal: status.and_then(|status| status.signal()),
             elapsed_seconds: seconds(|run| Some(run.elapsed)),
             user_seconds: seconds(|run| Some(run.ending?.user_time)),
             system_seconds: seconds(|run| Some(run.ending?.system_time)),
+            gaps: runs
+                .iter()
+                .find(|run| !run.gaps.is_empty())
+                .map(|run| run.gaps.clone())
+                .unwrap_or_default(),
+            ..self
         }
+    }
+
+    pub fn ended_as(self, last: Option<Ending>) -> Self {
+        let status = last.map(|ending| ending.status);
+        let (exit_status, signal) =
+            (status.and_then(|one| one.code()), status.and_then(|one| one.signal()));
+        Self { exit_status, signal, ..self }
+    }
+
+    /// The elapsed, user and system time. The last two are sampled at timer ticks, so no change in
+    /// them is judged.
+    pub fn times(&self) -> Vec<Quantity> {
+        let time = |name, figure: &Figure, better| Quantity {
+            deviation: figure.deviation,
+            better,
+            ..Quantity::new(name, "s", figure.value, Combine::Sum)
+        };
+        vec![
+            time(Self::ELAPSED, &self.elapsed_seconds, Some(Better::Lower)),
+            time("user_seconds", &self.user_seconds, None),
+            time("system_seconds", &self.system_seconds, None),
+        ]
     }
 
     /// What was measured, as a shell would take it.
     pub fn title(&self) -> String {
         let words =
             self.command.iter().map(|word| values::quoted(word)).collect::<Vec<_>>().join(" ");
-        self.pid.map_or(words.clone(), |pid| format!("process {pid} ({words})"))
+        match (self.pid, &self.pids[..]) {
+            (_, [_, _, ..]) => {
+                format!(
+                    "processes {} ({words})",
+                    Vec::from_iter(self.pids.iter().map(u32::to_string)).join(", ")
+                )
+            }
+            (Some(pid), _) => format!("process {pid} ({words})"),
+            (None, _) => words,
+        }
+    }
+
+    /// Whose work was counted.
+    pub fn extent(&self) -> String {
+        let children = match self.pid {
+            _ if !self.gaps.is_empty() => "without some of its threads or children",
+            Some(_) if self.pids.is_empty() => "with threads, and only new children",
+            _ => "with threads and children",
+        };
+        format!("{} mode, {children}", self.domain.replace('+', " and "))
+    }
+
+    /// How it went wrong, if it did.
+    pub fn failure(&self) -> Option<String> {
+        match (self.signal, self.exit_status) {
+            (Some(signal), _) => Some(format!("The command was ended by signal {signal}.")),
+            (_, Some(status @ 1..)) => Some(format!("The command exited with status {status}.")),
+            _ => None,
+        }
     }
 
     /// The lines above a result.
@@ -73,10 +131,7 @@ impl Run {
         page.heading(format!("{what} of {title}"));
         let runs =
             if self.runs > 1 { format!(", mean of {} runs", self.runs) } else { String::new() };
-        let domain = self.domain.replace('+', " and ");
-        page.note(
-            Cell::text(format!("{domain} mode, with threads and children{runs}")).tone(Tone::Faint),
-        );
+        page.note(Cell::text(self.extent() + &runs).tone(Tone::Faint));
         page.gap();
     }
 
@@ -93,12 +148,13 @@ impl Run {
         });
         page.gap();
         page.note(times.collect::<Vec<_>>().join(", "));
-        let failure = match (self.signal, self.exit_status) {
-            (Some(signal), _) => format!("The command was ended by signal {signal}."),
-            (_, Some(status @ 1..)) => format!("The command exited with status {status}."),
-            _ => return page.gap(),
-        };
-        page.note(Cell::text(failure).tone(Tone::Warning));
+        for warning in self.failure().iter().chain(&self.gaps) {
+            page.note(Cell::text(warning).tone(Tone::Warning));
+        }
+        for parts in [&self.threads, &self.timeline].into_iter().filter(|parts| !parts.is_empty()) {
+            page.gap();
+            page.table(&parts.table());
+        }
         page.gap();
     }
 }

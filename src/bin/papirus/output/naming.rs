@@ -1,0 +1,55 @@
+//! The names of output files, which the ranks of a job must not share.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use papirus::launch::Launch;
+
+use super::file::names_descriptor;
+
+/// Whom a result describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    Rank,
+    Host,
+    Job,
+}
+
+const RANK_MARK: &str = "rank";
+
+/// `pattern` with `%r`, `%h`, `%p` and `%%` filled in. Under a launcher, a name that another owner
+/// would also get has the rank put in: `r.json` becomes `r.rank3.json`.
+pub fn expand(pattern: &Path, owner: Owner) -> PathBuf {
+    let launch = Launch::current();
+    let (rank, host) = (launch.rank.unwrap_or(0), launch.host.unwrap_or_default());
+    let (mut rest, mut name, mut used) =
+        (pattern.as_os_str().as_encoded_bytes(), Vec::new(), Vec::new());
+    while let [first, after @ ..] = rest {
+        let filling = match rest {
+            [b'%', b'r', ..] => rank.to_string(),
+            [b'%', b'h', ..] => host.clone(),
+            [b'%', b'p', ..] => std::process::id().to_string(),
+            [b'%', b'%', ..] => "%".into(),
+            _ => {
+                name.push(*first);
+                rest = after;
+                continue;
+            }
+        };
+        name.extend(filling.bytes());
+        used.push(after[0]);
+        rest = &after[1..];
+    }
+    let path = PathBuf::from(OsString::from_vec(name));
+    // Nodes that boot alike give their processes the same ids.
+    let is_own = used.contains(&b'r')
+        || used.contains(&b'h') && (owner == Owner::Host || used.contains(&b'p'));
+    let is_stream = names_descriptor(&path) || path.metadata().is_ok_and(|found| !found.is_file());
+    if owner == Owner::Job || is_own || is_stream || !Launch::is_among_ranks() {
+        return path;
+    }
+    let mut ending = OsString::from(format!("{RANK_MARK}{rank}"));
+    path.extension().into_iter().for_each(|extension| ending.extend([".".as_ref(), extension]));
+    path.with_extension(ending)
+}

@@ -1,0 +1,125 @@
+//! Counting processes that already run.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use papirus::process::Signals;
+use papirus::{Options, Target};
+
+use super::counters::{Counter, Counters, Ticker};
+use super::measurement::Measurement;
+use super::tree;
+
+/// How often the end of what is watched is looked for.
+const GLANCE: Duration = Duration::from_millis(10);
+const ATTEMPTS: usize = 100;
+
+/// Starts counting `pids` with all their descendants, and gives a test of whether any of them lives.
+pub fn attach(
+    pids: &[u32],
+    counters: &mut Counters,
+    options: Options,
+    per_thread: bool,
+) -> Result<impl Fn() -> bool + use<>> {
+    let birth = |&pid: &u32| {
+        let birth = tree::birth_if_alive(pid).map(|birth| (pid, birth));
+        birth
+            .with_context(|| format!("no running process has the id {pid}; `pgrep NAME` finds one"))
+    };
+    let births = pids.iter().map(birth).collect::<Result<Vec<_>>>()?;
+    let is_alive =
+        move || births.iter().any(|&(pid, birth)| tree::birth_if_alive(pid) == Some(birth));
+    // A process without children needs only one set, which can then have any event.
+    if let (&[pid], false) = (pids, per_thread) {
+        if attach_one(pid, counters, options, false)?.is_empty() {
+            return Ok(is_alive);
+        }
+        (counters.running, counters.gaps) = Default::default();
+    }
+    counters.share_node_events(options)?;
+    let (mut waiting, mut seen) = (pids.to_vec(), BTreeSet::from([std::process::id()]));
+    while let Some(pid) = waiting.pop() {
+        if !seen.insert(pid) {
+            continue;
+        }
+        match attach_one(pid, counters, options, per_thread) {
+            Ok(children) => waiting.extend(children),
+            Err(error) if pids.contains(&pid) => return Err(error.into()),
+            Err(_) if tree::birth_if_alive(pid).is_none() => waiting.extend(tree::children(pid)),
+            Err(error) => {
+                let name = tree::named(pid).name;
+                counters.gaps.push(format!("Process {pid} ({name}) was not counted: {error}."));
+                waiting.extend(tree::children(pid));
+            }
+        }
+    }
+    Ok(is_alive)
+}
+
+/// Starts counting one process, and gives the children that did not inherit its counters.
+///
+/// A thread or child that is born while the counters open may or may not have inherited them. So they
+/// are closed again, which also closes the copies, until none was.
+fn attach_one(
+    pid: u32,
+    counters: &mut Counters,
+    options: Options,
+    per_thread: bool,
+) -> papirus::Result<BTreeSet<u32>> {
+    let threads = || if per_thread { tree::threads(pid) } else { BTreeSet::new() };
+    let of_thread = |&id: &u32| {
+        let mut counter =
+            counters.start(Options { target: Target::Task(id), inherit: true, ..options })?;
+        counter.thread = Some(tree::named(id));
+        Ok(counter)
+    };
+    let mut attempts = 0;
+    let (sets, children, is_settled) = loop {
+        let (children, known_threads) = (tree::children(pid), threads());
+        let sets: papirus::Result<Vec<Counter>> = match per_thread {
+            true => known_threads.iter().map(of_thread).collect(),
+            false => counters
+                .start(Options { target: Target::Process(pid), ..options })
+                .map(|set| vec![set]),
+        };
+        let is_settled = tree::children(pid).is_subset(&children) && threads() == known_threads;
+        attempts += 1;
+        if is_settled || attempts == ATTEMPTS {
+            break (sets?, children, is_settled);
+        }
+    };
+    counters.running.extend(sets);
+    if !is_settled {
+        counters.gaps.push(format!(
+            "Process {pid} starts threads or children so fast that some may be missing."
+        ));
+    }
+    Ok(children)
+}
+
+/// Counts until `is_alive` says no, a request to end comes, or `duration` is over.
+pub fn watch(
+    mut counters: Counters,
+    is_alive: impl Fn() -> bool,
+    duration: Option<Duration>,
+    ticker: &mut Ticker,
+    signals: &Signals,
+) -> Result<Measurement> {
+    ticker.begin(&mut counters);
+    let end = duration.map(|duration| counters.started + duration);
+    loop {
+        let next =
+            [end, ticker.due].into_iter().flatten().fold(Instant::now() + GLANCE, Instant::min);
+        let is_asked_to_end =
+            signals.request(next.saturating_duration_since(Instant::now())).is_some();
+        let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        let is_over = is_asked_to_end || has_come(end) || !is_alive();
+        if is_over || has_come(ticker.due) {
+            ticker.tick(&mut counters);
+        }
+        if is_over {
+            return counters.finish();
+        }
+    }
+}

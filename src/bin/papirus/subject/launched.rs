@@ -1,0 +1,139 @@
+//! Running a command under counters.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::time::Duration;
+use std::{fmt, fs, io};
+
+use anyhow::{Context, Result};
+use papirus::process::{HeldChild, News, Signals};
+use papirus::{Domain, Event, Options, Target};
+
+use super::counters::{Counters, Ticker};
+use super::measurement::Measurement;
+use super::tree;
+use crate::output;
+
+/// A command that `exec` refused.
+#[derive(Debug)]
+pub struct CannotRun(pub OsString, pub io::Error);
+
+impl fmt::Display for CannotRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(program, error) = self;
+        let cure = match error.kind() {
+            io::ErrorKind::NotFound if fs::metadata(program).is_err() => {
+                "; check its name and PATH"
+            }
+            io::ErrorKind::NotFound if program.as_encoded_bytes().contains(&b'/') => {
+                "; the file is there, but its interpreter or loader is not"
+            }
+            io::ErrorKind::NotFound => "; put ./ before a program in this directory",
+            io::ErrorKind::PermissionDenied => "; it must be a file that you may execute",
+            _ => "",
+        };
+        write!(f, "cannot run {program:?}: {error}{cure}")
+    }
+}
+
+impl std::error::Error for CannotRun {}
+
+/// Counts `events` from the command's `exec` to its end. If any cannot be counted, it is not started.
+pub fn measure(
+    command: &[OsString],
+    events: &[Event],
+    options: Options,
+    per_thread: bool,
+    ticker: &mut Ticker,
+    signals: &Signals,
+) -> Result<Measurement> {
+    // Every program faults on its first instruction, so this shows whether it was counted at all.
+    let is_in_user_mode = options.domain.contains(Domain::USER);
+    let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
+    let extra = Some(witness).filter(|witness| !events.contains(witness));
+    let mut counters = Counters::new(&[events, extra.as_slice()].concat(), ticker.is_wanted())?;
+    let earlier_children = tree::children(std::process::id());
+    let mut child = HeldChild::new(command)?;
+    if per_thread {
+        counters.share_node_events(options)?;
+        child.follow_threads().context(
+            "--per-thread needs ptrace to hear of new threads; run papirus outside any debugger, \
+             or use --pid",
+        )?;
+    }
+    let of_task = |id| Options { target: Target::Task(id), inherit: !per_thread, ..options };
+    let mut first = counters.start(Options { from_exec: true, ..of_task(child.id()) })?;
+    first.thread = per_thread.then(|| tree::named(child.id()));
+    counters.running.push(first);
+    ticker.begin(&mut counters);
+
+    let ending = loop {
+        match child
+            .wait(signals, ticker.due)
+            .map_err(|error| CannotRun(command[0].clone(), error))?
+        {
+            News::Ended(ending) => break ending,
+            News::TimeIsUp => ticker.tick(&mut counters),
+            News::ThreadBegins(id) => match counters.start(of_task(id)) {
+                Ok(mut counter) => {
+                    counter.thread = Some(tree::named(id));
+                    counters.running.push(counter);
+                }
+                Err(error) => counters.gaps.push(format!("Thread {id} was not counted: {error}.")),
+            },
+            News::ThreadEnds(id) => {
+                counters
+                    .of_thread(id)
+                    .into_iter()
+                    .for_each(|at| counters.running[at].thread = Some(tree::named(id)));
+            }
+            News::ThreadIsGone(id) => {
+                counters.of_thread(id).into_iter().for_each(|at| counters.close(at))
+            }
+        }
+    };
+    ticker.tick(&mut counters);
+    let mut whole = Measurement { ending: Some(ending), ..counters.finish()? };
+    whole.gaps.extend(left_running(&earlier_children));
+    drop_if_uncounted(&mut whole, witness)?;
+    Ok(whole)
+}
+
+/// The command's orphans are our children.
+fn left_running(earlier_children: &BTreeSet<u32>) -> Option<String> {
+    let children = tree::children(std::process::id());
+    let mut left =
+        children.difference(earlier_children).filter(|&&id| tree::birth_if_alive(id).is_some());
+    let (first, others) = (tree::named(*left.next()?), left.count());
+    let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+    Some(format!(
+        "A child still ran when the command ended (process {}, {}{others}), so its later work is \
+         missing. Have the command wait for it.",
+        first.id, first.name
+    ))
+}
+
+fn drop_if_uncounted(run: &mut Measurement, witness: Event) -> Result<()> {
+    let count =
+        |event| run.readings.iter().find(|one| one.event == event).and_then(|one| one.count());
+    let counted_time = Duration::from_nanos(count(Event::named("task-clock")?).unwrap_or(0) as u64);
+    let user_time = run.ending.map(|ending| ending.user_time);
+    let loss = match count(witness).unwrap_or(0) {
+        0 => "nothing was counted",
+        // Part of the time that it takes a process to end is not counted, and user time is sampled.
+        _ if user_time > Some(counted_time.mul_f64(1.02) + Duration::from_millis(50)) => {
+            "a program that the command ran was not counted"
+        }
+        _ => return Ok(()),
+    };
+    output::warn(format_args!(
+        "{loss}: the kernel takes the counters off a program that is set-user-ID, has capabilities or \
+         cannot be read. Measure it as the user it runs as"
+    ));
+    let of_threads = run.threads.iter_mut().flat_map(|thread| &mut thread.1);
+    run.readings
+        .iter_mut()
+        .chain(of_threads)
+        .for_each(|one| (one.value, one.coverage) = (None, 0.0));
+    Ok(())
+}
