@@ -27,13 +27,15 @@ pub fn of(options: &Options) -> Result<Vec<Option<c_int>>> {
     }
 }
 
+/// The thread that saves regions is ours, and not the program's.
 fn threads_of(process: u32) -> Result<Vec<Option<c_int>>> {
     let entries = std::fs::read_dir(format!("/proc/{process}/task")).map_err(|error| {
         let text = format!("cannot list the threads of process {process}; is it running? {error}");
         Error::new(ErrorKind::System, text)
     })?;
     let ids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let mut threads: Vec<_> = ids.map(Some).collect();
+    let mut threads: Vec<_> =
+        ids.map(Some).filter(|&id| id != crate::sys::thread::helper()).collect();
     threads.sort_unstable();
     Ok(threads)
 }

@@ -103,13 +103,6 @@ impl Evaluator {
             |totals: Totals| self.outputs.iter().map(|one| one.reading(&totals)).collect();
         self.layout.totals_of(interval, readings)
     }
-
-    /// For each event that is a top-down share, the slots of the interval that it is a part of. They
-    /// are its weight in a mean over threads.
-    pub fn slots(&self, interval: &[u64]) -> StaticResult<Vec<Option<u64>>> {
-        let slots = |reading: Reading| Some(reading.weight?.round() as u64);
-        Ok(self.readings(interval)?.into_iter().map(slots).collect())
-    }
 }
 
 /// The intervals of equal evaluators can be added up, even if they are from different sets.

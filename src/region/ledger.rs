@@ -151,10 +151,9 @@ impl Ledger {
         sum.cycles = sum.cycles.saturating_add(lap.cycles);
         sum.nsec = sum.nsec.saturating_add(lap.nsec);
         let (interval, rest) = self.words[sum.first_word..].split_at_mut(lap.interval.len());
-        interval
-            .iter_mut()
-            .zip(&*lap.interval)
-            .for_each(|(sum, word)| *sum = sum.wrapping_add(*word));
+        if let Some(evaluator) = sum.evaluator {
+            self.evaluators[evaluator as usize].add(interval, &lap.interval);
+        }
         rest.iter_mut().zip(&*lap.so_far).for_each(|(last, word)| *last = *word);
     }
 

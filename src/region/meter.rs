@@ -14,10 +14,12 @@ pub struct Host {
     pub prepare: fn() -> Domain,
     /// Frees the counters that it can, as the regions' do not fit beside them.
     pub give_way: fn(),
+    /// Ends a region as the program will, so that a rehearsal maps that code too.
+    pub end: Option<fn(&str)>,
 }
 
 impl Host {
-    pub const NONE: Self = Self { prepare: || Domain::USER, give_way: || () };
+    pub const NONE: Self = Self { prepare: || Domain::USER, give_way: || (), end: None };
 }
 
 /// The counters and clocks at one moment.
@@ -43,6 +45,8 @@ pub struct Recursion {
 pub struct Meter {
     /// Shared by all threads if it counts the whole process.
     set: Option<Arc<EventSet>>,
+    /// That of the latest stretch.
+    evaluator: Option<Evaluator>,
     stretch: Option<u64>,
     stretches: u64,
     /// Whether `start` has done all it can. With no events, that is nothing.
@@ -105,7 +109,7 @@ impl Meter {
         self.hides_own = !shared.is_whole && !columns.iter().any(|one| one.event.is_node_wide());
         self.stretches += 1;
         self.stretch = Some(self.stretches);
-        Ok(Some(evaluator))
+        Ok(Some(self.evaluator.insert(evaluator).clone()))
     }
 
     /// Ends the stretch, and keeps the counters open if they are the thread's own.
@@ -133,7 +137,7 @@ impl Meter {
             self.close(why.clone());
             return None;
         }
-        words.iter_mut().zip(&self.own).for_each(|(word, own)| *word = word.wrapping_sub(*own));
+        self.evaluator.as_ref()?.subtract(words, &self.own);
         Some(stretch)
     }
 
@@ -176,18 +180,15 @@ impl Meter {
             (lap.cycles, lap.nsec) =
                 (cycles.saturating_sub(inner.cycles), nsec.saturating_sub(inner.nsec));
         }
-        if self.has_counted_since(begun) {
-            let since = |earlier: &[u64], difference: &mut [u64]| {
-                for ((to, now), then) in difference.iter_mut().zip(&self.latest.words).zip(earlier)
-                {
-                    *to = now.wrapping_sub(*then);
-                }
-            };
-            since(&begun.words, &mut self.interval);
-            since(&self.origin, &mut self.so_far);
+        if let Some(evaluator) = self.evaluator.as_ref().filter(|_| self.has_counted_since(begun)) {
+            self.interval.copy_from_slice(&self.latest.words);
+            evaluator.subtract(&mut self.interval, &begun.words);
             if inner.has_happened {
-                let words = self.interval.iter_mut().zip(&inner.words);
-                words.for_each(|(word, inner)| *word = word.wrapping_sub(*inner));
+                evaluator.subtract(&mut self.interval, &inner.words);
+            }
+            if !self.so_far.is_empty() {
+                self.so_far.copy_from_slice(&self.latest.words);
+                evaluator.subtract(&mut self.so_far, &self.origin);
             }
             (lap.interval, lap.so_far) = (self.interval[..].into(), self.so_far[..].into());
         }
@@ -200,13 +201,11 @@ impl Meter {
             (outer.cycles, outer.nsec) = (0, 0);
             outer.words.fill(0);
         }
-        let lap = self.lap(begun, &Recursion::default());
-        (outer.cycles, outer.nsec) = (outer.cycles + lap.cycles, outer.nsec + lap.nsec);
-        outer
-            .words
-            .iter_mut()
-            .zip(&*lap.interval)
-            .for_each(|(sum, word)| *sum = sum.wrapping_add(*word));
+        let Lap { cycles, nsec, .. } = self.lap(begun, &Recursion::default());
+        (outer.cycles, outer.nsec) = (outer.cycles + cycles, outer.nsec + nsec);
+        if let Some(evaluator) = self.evaluator.as_ref().filter(|_| self.has_counted_since(begun)) {
+            evaluator.add(&mut outer.words, &self.interval);
+        }
     }
 
     /// Does housekeeping, such as allocating, and keeps it out of the counts of open regions.

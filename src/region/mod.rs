@@ -104,7 +104,15 @@ fn begin_first(recorder: &Recorder, host: &Host, name: &str) -> Result<()> {
     process.start_saver();
     recorder.rehearse(host, name, |depth| {
         (0..depth).try_for_each(|_| begin_in(host, name))?;
-        (0..depth).try_for_each(|_| end(name))
+        (0..depth).try_for_each(|_| {
+            host.end.map_or_else(
+                || end(name),
+                |end| {
+                    end(name);
+                    Ok(())
+                },
+            )
+        })
     })?;
     process.save_first();
     Ok(())

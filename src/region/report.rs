@@ -13,6 +13,7 @@ use super::header::{Header, OPENING};
 use super::problems::Problems;
 use super::recorder::Records;
 use super::summary::{Listed, Listing, Sample, Summary, Total};
+use crate::metrics::Combine;
 use crate::{Reading, Value, machine};
 
 pub struct Report<'a> {
@@ -117,7 +118,8 @@ impl Report<'_> {
                 Value::Percent(real) | Value::Real(real) => json!(real),
             });
             let fields = [("value", json!(value)), ("coverage", json!(reading.coverage))];
-            Object(fields.into_iter().chain(slots.map(|slots| ("slots", json!(slots)))))
+            let weight = reading.weight.map(|weight| ("weight", json!(weight)));
+            Object(fields.into_iter().chain(slots.map(|slots| ("slots", json!(slots))).or(weight)))
         };
         let keys = self.columns.iter().map(|column| &column.key);
         out.raw(lead)?;
@@ -175,7 +177,13 @@ fn definition(column: &Column) -> impl Serialize {
     ];
     let scope = column.event.is_node_wide().then_some(("scope", "node"));
     let form = (!column.event.adds_up()).then_some(("form", "ratio"));
-    Object(fields.into_iter().chain(scope).chain(form))
+    let combine = match column.event.combine() {
+        Combine::Sum => None,
+        Combine::Mean => Some(("combine", "mean")),
+        Combine::Rate => Some(("combine", "rate")),
+        Combine::Never => Some(("combine", "never")),
+    };
+    Object(fields.into_iter().chain(scope).chain(form).chain(combine))
 }
 
 /// Pairs as an object, in their own order.

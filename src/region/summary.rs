@@ -87,9 +87,7 @@ impl<'a> Summary<'a> {
     }
 
     fn missing(self) -> Vec<Reading> {
-        let missing =
-            |one: &Column| Reading { event: one.event, value: None, coverage: 0.0, weight: None };
-        self.columns.iter().map(missing).collect()
+        self.columns.iter().map(|column| Reading::unmeasured(column.event)).collect()
     }
 
     /// The regions whose counters were taken away, each with the cause.
@@ -110,14 +108,18 @@ impl<'a> Summary<'a> {
 
     fn total(self, sum: &Sum) -> Total {
         let lap = self.ledger.lap(sum);
-        let slots = self.evaluator(sum.evaluator).and_then(|one| one.slots(&lap.interval).ok());
+        let readings = self.readings(sum.evaluator, &lap);
+        let slots = |one: &Reading| match one.value? {
+            Value::Percent(_) => Some(one.weight?.round() as u64),
+            _ => None,
+        };
         Total {
             name: Arc::clone(self.ledger.name(sum.name)),
             calls: sum.calls,
             cycles: lap.cycles,
             real_time_nsec: lap.nsec,
-            readings: self.readings(sum.evaluator, &lap),
-            slots: slots.unwrap_or_else(|| vec![None; self.columns.len()]),
+            slots: readings.iter().map(slots).collect(),
+            readings,
         }
     }
 }
@@ -195,7 +197,7 @@ impl<'a> Listing<'a> {
                 if sum.calls > 1 {
                     let rest =
                         remainders.entry(entry.sum).or_insert_with(|| Remainder::all(summary, sum));
-                    rest.remove(&entry.lap, &summary.readings(sum.evaluator, &entry.lap));
+                    rest.remove(summary, sum.evaluator, &entry.lap);
                 }
             }
         }
@@ -262,13 +264,14 @@ impl<'a> Remainder<'a> {
         }
     }
 
-    fn remove(&mut self, call: &Lap, readings: &[Reading]) {
+    fn remove(&mut self, summary: Summary, evaluator: Option<u32>, call: &Lap) {
         self.calls -= 1;
         self.lap.cycles = self.lap.cycles.saturating_sub(call.cycles);
         self.lap.nsec = self.lap.nsec.saturating_sub(call.nsec);
-        let words = self.lap.interval.to_mut().iter_mut().zip(&*call.interval);
-        words.for_each(|(rest, word)| *rest = rest.wrapping_sub(*word));
-        for (gap, reading) in self.gaps.iter_mut().zip(readings) {
+        if let Some(evaluator) = summary.evaluator(evaluator) {
+            evaluator.subtract(self.lap.interval.to_mut(), &call.interval);
+        }
+        for (gap, reading) in self.gaps.iter_mut().zip(summary.readings(evaluator, call)) {
             match reading.count() {
                 Some(count) => gap.count = gap.count.map(|rest| rest - i128::from(count)),
                 None => gap.nsec += call.nsec.max(1),

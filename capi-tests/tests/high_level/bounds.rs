@@ -57,6 +57,17 @@ fn recursion_counts_once() {
 }
 
 #[test]
+fn ended_threads_past_a_thousand_are_added_up() {
+    let output = scenario("passing_threads").ok();
+    let report = report(&output);
+    assert_eq!(report["threads"].as_object().unwrap().len(), 1001);
+    assert_eq!(report["threads"]["1000"]["threads"], 3000);
+    assert_eq!(report["threads"]["1000"]["totals"].as_array().unwrap().len(), 1);
+    let work = &papis_summary(&output.dir)["work"];
+    assert_eq!([&work["region_count"], &work[FAULTS]["total"]], [4000, 12_000]);
+}
+
+#[test]
 fn a_forked_worker_does_not_look_at_every_other_report() {
     let trace =
         ["strace", "-fqq", "--seccomp-bpf", "-e", "trace=getdents64,linkat,statx", "-o", "calls"];

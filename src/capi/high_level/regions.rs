@@ -1,7 +1,7 @@
 //! The calls for named regions, on [`crate::region`].
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_int, c_ulong};
+use std::ffi::{CStr, CString, c_char, c_int, c_ulong};
 
 use super::implicit_set;
 use crate::capi::consts::*;
@@ -11,7 +11,14 @@ use crate::region::{self, Host};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
 
-const HOST: Host = Host { prepare, give_way: || _ = implicit_set::stop_rate() };
+const HOST: Host =
+    Host { prepare, give_way: || _ = implicit_set::stop_rate(), end: Some(rehearse_end) };
+
+fn rehearse_end(name: &str) {
+    let name = CString::new(name).unwrap_or_default();
+    // SAFETY: the string outlives the call.
+    unsafe { PAPI_hl_region_end(name.as_ptr()) };
+}
 
 /// Programs go on to use the low-level calls, `PAPI_thread_id` among them, without initialising.
 fn prepare() -> Domain {
@@ -55,7 +62,6 @@ fn failure(error: crate::Error) -> Failure {
 /// Begins a named region on the calling thread. It counts the events in `PAPI_EVENTS`, and is reported
 /// in `papi_hl_output` at exit. If they cannot be counted it is still timed, and the report says why.
 #[unsafe(no_mangle)]
-#[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
     guard::quick(
         #[inline(always)]
@@ -70,7 +76,6 @@ pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
 /// Records the values so far of an open region. As in PAPI, a name that is not open is no error once
 /// the thread has begun some region; the report names it.
 #[unsafe(no_mangle)]
-#[unsafe(link_section = "papirus_counting")]
 pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
     // SAFETY: the caller's contract.
     guard::quick(|| match region::read(&unsafe { name(region) }?) {
@@ -82,7 +87,7 @@ pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
 /// Ends the calling thread's innermost open region of this name. `PAPI_EINVAL` if there is none, which
 /// leaves all other regions as they are.
 #[unsafe(no_mangle)]
-#[unsafe(link_section = "papirus_counting")]
+#[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
     guard::quick(
         #[inline(always)]

@@ -25,6 +25,8 @@ pub struct Run {
     /// All such processes. Format 1 has none, and did not count the children that they had.
     #[serde(default)]
     pub pids: Vec<u32>,
+    /// The control group, if one was counted.
+    pub cgroup: Option<String>,
     /// The privilege levels that were counted: `user`, `kernel` or `user+kernel`.
     #[serde(deserialize_with = "word")]
     pub domain: String,

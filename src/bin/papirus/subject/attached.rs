@@ -101,7 +101,7 @@ fn attach_one(
 /// Counts until `is_alive` says no, a request to end comes, or `duration` is over.
 pub fn watch(
     mut counters: Counters,
-    is_alive: impl Fn() -> bool,
+    mut is_alive: impl FnMut() -> bool,
     duration: Option<Duration>,
     ticker: &mut Ticker,
     signals: &Signals,

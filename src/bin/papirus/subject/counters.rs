@@ -39,9 +39,9 @@ impl Counter {
     fn interval(&mut self) -> papirus::Result<Option<Measurement>> {
         let Some((before, since)) = self.last.take() else { return Ok(None) };
         let (now, _) = self.last.insert(self.snapshot()?);
-        let words: Vec<_> =
-            now.iter().zip(before).map(|(now, then)| now.wrapping_sub(then)).collect();
-        Ok(Some(Measurement::of(self.set.evaluator()?.readings(&words)?, since.elapsed())))
+        let (mut words, evaluator) = (now.clone(), self.set.evaluator()?);
+        evaluator.subtract(&mut words, &before);
+        Ok(Some(Measurement::of(evaluator.readings(&words)?, since.elapsed())))
     }
 
     fn finish(&self) -> Result<Measurement> {

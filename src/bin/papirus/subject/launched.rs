@@ -7,7 +7,7 @@ use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
 use papirus::process::{HeldChild, News, Signals};
-use papirus::{Domain, Event, Options, Target};
+use papirus::{Domain, Event, Options, Reading, Target};
 
 use super::counters::{Counters, Ticker};
 use super::measurement::Measurement;
@@ -131,9 +131,6 @@ fn drop_if_uncounted(run: &mut Measurement, witness: Event) -> Result<()> {
          cannot be read. Measure it as the user it runs as"
     ));
     let of_threads = run.threads.iter_mut().flat_map(|thread| &mut thread.1);
-    run.readings
-        .iter_mut()
-        .chain(of_threads)
-        .for_each(|one| (one.value, one.coverage) = (None, 0.0));
+    run.readings.iter_mut().chain(of_threads).for_each(|one| *one = Reading::unmeasured(one.event));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use papirus::metrics::{Combine, Combined};
+use papirus::metrics::{Combine, Combined, Missing};
 use papirus::process::Ending;
 use papirus::{Event, Reading, Value};
 
@@ -60,6 +60,7 @@ pub fn mean(runs: &[Measurement]) -> Vec<Reading> {
         Reading {
             value: value.map(|(like, mean)| retyped(like, mean)),
             coverage: mean(|one| Some(one.coverage)).unwrap_or(0.0),
+            missing: first.missing.filter(|_| value.is_none()),
             weight: mean(|one| one.weight),
             ..*first
         }
@@ -112,5 +113,13 @@ fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
         .zip(number.filter(|number| number.is_finite()))
         .map(|(like, number)| retyped(like, number));
     let coverage = if all_time > 0.0 { covered_time / all_time } else { 1.0 };
-    Reading { value, coverage: value.map_or(0.0, |_| coverage), weight: value.and(weight), ..first }
+    let cause = parts.iter().find_map(|(_, reading)| reading.missing).unwrap_or(Missing::Lacking);
+    let missing = value.is_none().then_some(cause);
+    Reading {
+        value,
+        missing,
+        coverage: value.map_or(0.0, |_| coverage),
+        weight: value.and(weight),
+        ..first
+    }
 }

@@ -4,6 +4,7 @@
 //! readings. Repeats, timelines and tables of threads come from calling that function on each part.
 
 mod attached;
+mod cgroup;
 mod counters;
 mod input;
 mod launched;
@@ -14,6 +15,7 @@ mod tree;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::slice::from_ref;
 use std::time::Duration;
@@ -41,7 +43,10 @@ pub struct Subject {
     /// Count running processes, with their threads and children, until they end or Ctrl-C
     #[arg(short, long, value_name = "PIDS", conflicts_with = "command", value_parser = pids)]
     pid: Vec<Pids>,
-    /// With --pid, stop after this long, such as 10, 500ms or 2m
+    /// Count a control group, such as a batch job's, until it empties or Ctrl-C
+    #[arg(short = 'G', long, value_name = "GROUP", conflicts_with_all = ["command", "pid", "repeat", "per_thread"])]
+    cgroup: Option<PathBuf>,
+    /// With --pid or --cgroup, stop after this long, such as 10, 500ms or 2m
     #[arg(short, long, conflicts_with = "command", value_parser = values::duration)]
     duration: Option<Duration>,
     /// Run the command N times, or until it fails, and give the mean and spread
@@ -55,7 +60,7 @@ pub struct Subject {
     #[arg(long, conflicts_with = "repeat")]
     per_thread: bool,
     /// The command to run, with its arguments
-    #[arg(required_unless_present = "pid", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    #[arg(required_unless_present_any = ["pid", "cgroup"], trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -93,7 +98,9 @@ impl Subject {
         // A running process has no name once it has ended.
         let names = self.pids().into_iter().map(|pid| tree::named(pid).name);
         let words = self.command.iter().map(|word| word.to_string_lossy().into());
-        let subject = Run::of_nothing(names.chain(words).collect(), self.pids(), levels);
+        let cgroup = self.cgroup.as_ref().map(|name| name.display().to_string());
+        let subject =
+            Run { cgroup, ..Run::of_nothing(names.chain(words).collect(), self.pids(), levels) };
         let quantities = |part: &Measurement| {
             describe(subject.clone().over(from_ref(part)), from_ref(part))
                 .map(|one| one.quantities())
@@ -201,7 +208,12 @@ impl Subject {
             );
         }
         let mut counters = Counters::new(events, ticker.is_wanted())?;
-        let is_alive = attached::attach(&self.pids(), &mut counters, options, self.per_thread)?;
+        let is_alive: Box<dyn FnMut() -> bool> = match &self.cgroup {
+            Some(name) => Box::new(cgroup::attach(name, &mut counters, options)?),
+            None => {
+                Box::new(attached::attach(&self.pids(), &mut counters, options, self.per_thread)?)
+            }
+        };
         if self.duration.is_none() && console::user_attended_stderr() {
             output::warn("counting until that ends or you press Ctrl-C");
         }

@@ -100,7 +100,7 @@ impl Run {
                 )
             }
             (Some(pid), _) => format!("process {pid} ({words})"),
-            (None, _) => words,
+            (None, _) => self.cgroup.as_ref().map_or(words, |name| format!("cgroup {name}")),
         }
     }
 
