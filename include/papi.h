@@ -1088,8 +1088,9 @@ int PAPI_accum(int set, long long *values);
 int PAPI_reset(int set);
 
 /**
- * Counters cannot be preset. As in PAPI, this is `PAPI_ENOSUPP` on a running set, and has no effect
- * on a stopped one, whose next start zeroes it anyway.
+ * Sets the values of a running set whose component allows that. A CPU's counters cannot be preset, so
+ * as in PAPI this is `PAPI_ENOSUPP` for them. It has no effect on a stopped set, whose next start
+ * zeroes it anyway.
  */
 int PAPI_write(int set, long long *values);
 

@@ -15,10 +15,16 @@ struct List {
 #[derive(Deserialize)]
 struct Fault {
     name: String,
-    file: String,
-    old: String,
-    new: String,
+    #[serde(flatten)]
+    planting: Planting,
     test: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Planting {
+    Switch { planted: String },
+    Edit { file: String, old: String, new: String },
 }
 
 fn faults() -> Vec<Fault> {
@@ -27,9 +33,17 @@ fn faults() -> Vec<Fault> {
 
 #[test]
 fn every_fault_still_fits_the_source() {
-    for Fault { name, file, old, .. } in faults() {
-        let text = fs::read_to_string(root().join(file)).unwrap();
-        assert_eq!(text.matches(&old).count(), 1, "bring \"{name}\" in mutants.toml up to date");
+    for Fault { name, planting, .. } in faults() {
+        let found = match planting {
+            Planting::Switch { planted } => {
+                let search = format!("grep -rF 'planted = \"{planted}\"' src");
+                String::from_utf8_lossy(&shell(root(), &search).stdout).lines().count()
+            }
+            Planting::Edit { file, old, .. } => {
+                fs::read_to_string(root().join(file)).unwrap().matches(&old).count()
+            }
+        };
+        assert_eq!(found, 1, "bring \"{name}\" in mutants.toml up to date");
     }
 }
 
@@ -52,8 +66,6 @@ fn succeed(dir: &Path, script: &str) {
 #[test]
 #[ignore = "builds the library once for each fault"]
 fn the_tests_catch_every_planted_fault() {
-    const REBUILD: &str = "cargo rustc --lib --crate-type cdylib && \
-                           cp target/debug/libpapirus.so target/stage/lib/libpapi.so.7.2";
     let (stage, copy) =
         (Papi::Ours.prefix(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("mutants"));
     fs::create_dir_all(copy.join("target")).unwrap();
@@ -66,17 +78,25 @@ fn the_tests_catch_every_planted_fault() {
 
     let only = std::env::var("ONLY").unwrap_or_default();
     let faults: Vec<_> = faults().into_iter().filter(|fault| fault.name.contains(&only)).collect();
-    succeed(&copy, REBUILD);
+    let rebuild = |flags: &str| {
+        succeed(&copy, &format!("cargo rustc --lib --crate-type cdylib -- {flags}"));
+        succeed(&copy, "cp target/debug/libpapirus.so target/stage/lib/libpapi.so.7.2");
+    };
+    rebuild("");
     let tests: std::collections::BTreeSet<_> = faults.iter().map(|fault| &fault.test).collect();
     tests.iter().for_each(|test| succeed(&copy, &format!("cargo test {test}")));
 
     let survives = |fault: &&Fault| {
-        let (path, text) =
-            (copy.join(&fault.file), fs::read_to_string(copy.join(&fault.file)).unwrap());
-        fs::write(&path, text.replace(&fault.old, &fault.new)).unwrap();
-        succeed(&copy, REBUILD);
+        match &fault.planting {
+            Planting::Switch { planted } => rebuild(&format!("--cfg 'planted=\"{planted}\"'")),
+            Planting::Edit { file, old, new } => {
+                let text = fs::read_to_string(copy.join(file)).unwrap();
+                fs::write(copy.join(file), text.replace(old, new)).unwrap();
+                rebuild("");
+                fs::write(copy.join(file), text).unwrap();
+            }
+        }
         let output = shell(&copy, &format!("cargo test {}", fault.test));
-        fs::write(&path, text).unwrap();
         let is_caught = String::from_utf8_lossy(&output.stdout).contains("test result: FAILED");
         println!("{}: {}", if is_caught { "caught" } else { "SURVIVED" }, fault.name);
         !is_caught

@@ -112,8 +112,9 @@ fn every_crate_that_is_linked_in_has_a_permissive_licence() {
     assert!(crates.contains("|pfm-sys "));
     for line in crates.lines() {
         let licence = line.split('|').next().unwrap();
-        let permissive =
-            |part: &str| ["MIT", "Apache-2.0", "Unicode-3.0"].iter().any(|l| part.contains(l));
+        let permissive = |part: &str| {
+            ["MIT", "Apache-2.0", "Unicode-3.0", "ISC"].iter().any(|l| part.contains(l))
+        };
         assert!(licence.split(" AND ").all(permissive), "{line}");
     }
 }

@@ -27,6 +27,7 @@ pub fn open(planned: &[PlannedGroup], open: &mut Vec<Group>, tries: bool) -> Res
         let kept = by_leader.get(&key).copied().filter(|&index| can_become(&open[index], wanted));
         let Some(index) = kept else {
             let mut group = open_complete(wanted)?;
+            #[cfg(not(planted = "register_untended"))]
             group.tend_metrics_register()?;
             prove(&group, wanted, tries)?;
             origins.push(Origin::Opened(group));
@@ -44,6 +45,7 @@ pub fn open(planned: &[PlannedGroup], open: &mut Vec<Group>, tries: bool) -> Res
     if let Err(error) = outcome {
         for origin in origins {
             if let Origin::Kept { index, size } = origin {
+                #[cfg(not(planted = "failed_add_stays"))]
                 open[index].shrink_back(size);
             }
         }
@@ -85,6 +87,7 @@ fn open_complete(wanted: &PlannedGroup) -> Result<Group> {
 /// Rotating groups were tried while they were planned.
 fn prove(group: &Group, wanted: &PlannedGroup, tries: bool) -> Result<()> {
     if tries && wanted.duty == Duty::Counts && wanted.site.unit != Unit::Software {
+        #[cfg(not(planted = "no_trial"))]
         perf::prove(group)?;
     }
     Ok(())

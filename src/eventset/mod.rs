@@ -139,7 +139,7 @@ impl EventSet {
             members.push(Member { event, recipe: event.recipe()?, turns, period: 0 });
         }
         self.arrange(members, options).map_err(|error| match events {
-            [event] => error.about(event.name()),
+            [event] if error.subject().is_none() => error.about(event.name()),
             _ => error,
         })
     }

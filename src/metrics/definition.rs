@@ -185,7 +185,7 @@ impl<'a> Expansion<'a> {
         let Some(entries) = scope.entries.get(key.as_str()) else {
             return match key.as_str() {
                 "smt" => Ok(Formula::constant(self.host.has_smt()?.into())),
-                "slots" => self.of_method(|method| Some(&method.slots), LEVEL_ONE),
+                "slots" => self.of_method(|method| Some(&method.slots), cluster),
                 _ => {
                     let Rating { accuracy, note } = self.host.event(name)?;
                     self.rating.include(accuracy, &note);

@@ -67,6 +67,7 @@ pub fn complete_group(counters: impl IntoIterator<Item = Counter>) -> Vec<Counte
     if group.len() > 1 {
         let mut seen = FxHashSet::with_capacity_and_hasher(group.len(), Default::default());
         group.retain(|&counter| seen.insert(counter));
+        #[cfg(not(planted = "slots_do_not_lead"))]
         group.sort_by_key(|counter| counter.encoding.role != Role::Slots);
     }
     group

@@ -167,6 +167,7 @@ impl Log {
             pauses = pauses.after(record);
             overflows += u64::from(matches!(record, Record::Sample { .. }));
         }
+        #[cfg(not(planted = "pauses_forgotten"))]
         self.pauses.set(pauses);
         records.release();
         overflows

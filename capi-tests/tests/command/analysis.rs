@@ -21,9 +21,15 @@ fn topdown_finds_the_true_shares_and_the_bottleneck() {
             ("memory_bound", 40.0),
             ("core_bound", 10.0),
         ] {
-            assert_near(&named(&core["shares"], name)["percent"], truth, 2.5);
+            let percent = &named(&core["shares"], name)["percent"];
+            // Only level 1 has architectural events, and a command cannot use the metrics register.
+            match cpu == "future" && matches!(name, "memory_bound" | "core_bound") {
+                true => assert!(percent.is_null()),
+                false => assert_near(percent, truth, 2.5),
+            }
         }
-        assert_eq!(core["bottleneck"], "memory_bound", "{cpu}");
+        let bottleneck = if cpu == "future" { "backend_bound" } else { "memory_bound" };
+        assert_eq!(core["bottleneck"], bottleneck, "{cpu}");
         assert_eq!(core["smt_contention_percent"].is_number(), cpu == "zen4");
     }
     let text = on("sapphire-rapids", "topdown", &program).ok().stdout;

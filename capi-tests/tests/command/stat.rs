@@ -154,7 +154,8 @@ mod on_the_model {
         assert_eq!(few[1]["accuracy"], "approximate");
         let many = run("PAPI_DP_OPS PAPI_LD_INS PAPI_SR_INS PAPI_BR_INS PAPI_L3_TCM");
         assert_near(&many[0]["value"], 2.4e8, 2.4e5);
-        assert_near(&many[0]["coverage"], 0.5, 0.05);
+        // Its terms are one of five groups, and fit beside one other.
+        assert_near(&many[0]["coverage"], 0.4, 0.05);
         assert_eq!(named(&many, "PAPI_LD_INS")["accuracy"], "approximate");
     }
 

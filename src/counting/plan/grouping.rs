@@ -176,6 +176,7 @@ impl<'a> Grouping<'a> {
         for counters in self.rotating {
             plan.add_group(site, Duty::Rotates, counters, options);
         }
+        #[cfg(not(planted = "no_clock"))]
         clock.into_iter().for_each(|clock| plan.add_group(site, Duty::Clock, vec![clock], options));
     }
 }

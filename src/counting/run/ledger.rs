@@ -56,6 +56,7 @@ impl Ledger {
             is_starved = layout.finish(words, &self.history, next_history)?;
         }
         if call != Call::Read {
+            #[cfg(not(planted = "reset_keeps_history"))]
             next_history.iter().for_each(History::clear);
         }
         Ok(is_starved)
