@@ -40,10 +40,11 @@ impl Component {
     /// starts, so they include any that the kernel would refuse.
     #[cfg(feature = "capi")]
     pub(crate) fn known_events(self) -> Result<(usize, Vec<Event>)> {
+        use crate::events::listing;
         if self != Self::PerfEvent || crate::events::cores::missing_pmu()?.is_some() {
             return Ok((self.native_count()?, self.presets()?));
         }
-        Ok((self.families()?.len(), presets().filter(|one| one.recipe().is_ok()).collect()))
+        Ok((listing::cpu_family_bound()?, listing::defined_presets()?))
     }
 
     /// As [`Self::check`], but a component that has passed once is not tried again.

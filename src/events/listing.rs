@@ -29,6 +29,28 @@ pub fn cpu_pmu_names() -> Result<Vec<&'static str>> {
     Ok(names)
 }
 
+/// At least as many as [`cpu_families`] gives on a machine with a PMU, and few more, without making them.
+#[cfg(feature = "capi")]
+pub fn cpu_family_bound() -> Result<usize> {
+    let mut most = generic::all().count() + shared::sysfs_families(false)?.len();
+    for core in core_types()? {
+        most += core.pmu.map(|pmu| pmu.events()).transpose()?.map_or(0, Iterator::count);
+        most += core.table()?.flops.len() + families::bound_of_core(core)?;
+    }
+    Ok(most)
+}
+
+/// The presets that every kind of core's table or the user's file defines, without resolving them.
+#[cfg(feature = "capi")]
+pub fn defined_presets() -> Result<Vec<Event>> {
+    let cores = core_types()?;
+    let is_defined = |name| {
+        cores.iter().all(|core| core.count(name, false).is_ok())
+            || matches!(user::meaning(name), Ok(Some(_)))
+    };
+    Ok(presets().filter(|preset| is_defined(preset.name())).collect())
+}
+
 pub fn cpu_families() -> Result<Vec<Family>> {
     let has_pmu = missing_pmu()?.is_none();
     let generic = generic::all().filter(|event| has_pmu || event.is_software());

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::Holds;
+use super::caches::Holds;
 use crate::sync::lazy::remembered;
 
 /// One TLB, as used for one page size.

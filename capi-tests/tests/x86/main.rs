@@ -26,6 +26,7 @@ macro_rules! on_both {
 
 mod machines;
 mod neighbours;
+mod profilers_start;
 mod proof;
 mod topdown;
 mod virtual_machines;

@@ -102,6 +102,18 @@ pub fn merge(families: impl IntoIterator<Item = Family>) -> Vec<Family> {
     merged.into_values().collect()
 }
 
+/// At least as many as [`of_core`] gives, and few more.
+#[cfg(feature = "capi")]
+pub fn bound_of_core(core: &CoreType) -> Result<usize> {
+    let Some(section) = lists::of_core(core)?.filter(|_| !libpfm::is_the_users()) else {
+        return of_core(core).map(Vec::len);
+    };
+    let is_unlisted = |name: &str| name.split('.').next().and_then(|name| section.event(name)).is_none();
+    let unlisted = core.table()?.events.iter().filter(|event| is_unlisted(event.name)).count();
+    // One more is for the metrics register.
+    Ok(section.events().count() + unlisted + site::events(core)?.core.len() + 1)
+}
+
 /// A core's own events. libpfm4 is started only where it may have more than the built-in list.
 pub fn of_core(core: &CoreType) -> Result<&'static Vec<Family>> {
     static FAMILIES: PerCore<Vec<Family>> = PerCore::new();
