@@ -1333,6 +1333,17 @@ long long PAPI_get_virt_usec(void);
 long long PAPI_get_virt_cyc(void);
 
 /**
+ * A short text for a return code, or NULL if there is no such code. A positive result of
+ * `PAPI_add_events` is no code: `papirus_last_error` says which event failed.
+ */
+char *PAPI_strerror(int code);
+
+/**
+ * Prints `prefix`, the text of the calling thread's last return code, and its cause, to stderr.
+ */
+void PAPI_perror(const char *prefix);
+
+/**
  * Sets an option, from the member of `*value` that goes with it.
  */
 int PAPI_set_opt(int option, union PAPI_option_t *value);
@@ -1500,17 +1511,6 @@ int PAPI_list_events(int set, int *codes, int *number);
  * Writes `PAPI_STOPPED` or `PAPI_RUNNING`, with the other state bits that apply.
  */
 int PAPI_state(int set, int *status);
-
-/**
- * A short text for a return code, or NULL if there is no such code. A positive result of
- * `PAPI_add_events` is no code: `papirus_last_error` says which event failed.
- */
-char *PAPI_strerror(int code);
-
-/**
- * Prints `prefix`, the text of the calling thread's last return code, and its cause, to stderr.
- */
-void PAPI_perror(const char *prefix);
 
 /**
  * Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.

@@ -15,6 +15,8 @@ pub mod formula;
 #[allow(unsafe_code)]
 mod fortran;
 pub mod launch;
+#[allow(unsafe_code)]
+mod libpfm;
 pub mod machine;
 pub mod metrics;
 pub mod papi_codes;
@@ -27,6 +29,7 @@ mod sync;
 #[allow(unsafe_code)]
 mod sys;
 pub mod tables;
+mod text_files;
 
 pub use availability::{Native, NativeMask, keep_pmu_reserved};
 pub use counting::{Options, Target};

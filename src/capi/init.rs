@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 use super::consts::*;
 use super::options::defaults;
 use super::status::{self, Outcome, fixed_failure};
-use super::{compat, guard, handles, threads};
+use super::{compat, guard, handles, thread_list};
 
 static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
 static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
@@ -43,7 +43,7 @@ pub fn ensure() {
     if !is_done() {
         status::obey_verbose_variable();
     }
-    threads::with_own(|_| ());
+    thread_list::with_own(|_| ());
     raise(PAPI_LOW_LEVEL_INITED);
 }
 
@@ -77,7 +77,7 @@ pub extern "C" fn PAPI_shutdown() {
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
         handles::destroy_those_of(0..=u64::MAX);
         super::high_level::implicit_set::close(true);
-        threads::forget_all();
+        thread_list::forget_all();
         defaults::restore();
         compat::forget();
         Ok(())

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 use super::consts::*;
 use super::set::Set;
 use super::status::{Failure, Outcome};
-use super::{caliper, guard, handles, init, threads};
+use super::{caliper, guard, handles, init, thread_list};
 use crate::EVENT_LIMIT;
 use crate::events::{Component, Event};
 
@@ -35,7 +35,7 @@ pub unsafe extern "C" fn PAPI_create_eventset(set: *mut c_int) -> c_int {
                 "the handle must hold PAPI_NULL before a set is created in it",
             ));
         }
-        *handle = handles::create(Set::new(threads::with_own(|thread| thread.serial)))?;
+        *handle = handles::create(Set::new(thread_list::with_own(|thread| thread.serial)))?;
         Ok(())
     })
 }

@@ -1,15 +1,12 @@
 //! PAPI's return codes, and the cause of each thread's last failure.
 
-use std::cell::RefCell;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::c_int;
 use std::io::IoSlice;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use super::consts::*;
-use super::guard;
-use super::types::c_text;
 use crate::sync::per_thread::{EndsWithThread, Key, PerThread};
 use crate::sys::environment;
 use crate::{Error, ErrorKind};
@@ -135,10 +132,10 @@ pub fn obey_verbose_variable() {
 
 /// A thread's last failure, which is kept in one word so that a signal handler can replace it.
 #[derive(Default)]
-struct LastFailure {
-    code: c_int,
+pub struct LastFailure {
+    pub code: c_int,
     /// Its cause, unless that is in `LAST_TOLD`.
-    fixed: Option<&'static Error>,
+    pub fixed: Option<&'static Error>,
 }
 
 impl LastFailure {
@@ -151,7 +148,7 @@ impl LastFailure {
         LAST.set(fixed.map_addr(|address| address | code).cast());
     }
 
-    fn load() -> Self {
+    pub fn load() -> Self {
         let word = LAST.get().cast::<Error>();
         if word.is_null() {
             return Self::default();
@@ -184,59 +181,13 @@ static UNRECORDED: Error =
     Error::fixed(ErrorKind::OutOfMemory, "the process has no pthread key left to keep the cause");
 
 static LAST: Key = Key::new();
-static LAST_TOLD: PerThread<Error> = PerThread::new();
+pub static LAST_TOLD: PerThread<Error> = PerThread::new();
 
 impl EndsWithThread for Error {}
 
-thread_local! {
-    // No destructor, so that it outlives the thread's other locals.
-    static LAST_TEXT: RefCell<[c_char; 2048]> = const { RefCell::new([0; 2048]) };
-}
-
-fn keep_text(text: &str) {
-    LAST_TEXT.with(|kept| kept.try_borrow_mut().map(|mut kept| *kept = c_text(text)).ok());
-}
-
 /// One write to stderr, with no allocation and no cancellation point.
-fn print<const N: usize>(parts: &[&[u8]; N]) {
+pub fn print<const N: usize>(parts: &[&[u8]; N]) {
     let parts = parts.map(IoSlice::new);
     // SAFETY: `IoSlice` has the layout of `iovec`, and the count is the array's.
     unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
-}
-
-/// The cause and the cure of the calling thread's last failed call; empty if there was none. The text
-/// is good until the thread's next call fails.
-#[unsafe(no_mangle)]
-pub extern "C" fn papirus_last_error() -> *const c_char {
-    if let Some(fixed) = LastFailure::load().fixed {
-        keep_text(fixed.text());
-    } else if let Some(told) = LAST_TOLD.get() {
-        guard::quick(|| {
-            keep_text(told.text());
-            Ok(())
-        });
-    }
-    LAST_TEXT.with(|text| text.as_ptr().cast_const().cast())
-}
-
-/// A short text for a return code, or NULL if there is no such code. A positive result of
-/// `PAPI_add_events` is no code: `papirus_last_error` says which event failed.
-#[unsafe(no_mangle)]
-pub extern "C" fn PAPI_strerror(code: c_int) -> *mut c_char {
-    crate::papi_codes::find(code).map_or(ptr::null_mut(), |known| known.text.as_ptr().cast_mut())
-}
-
-/// Prints `prefix`, the text of the calling thread's last return code, and its cause, to stderr.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn PAPI_perror(prefix: *const c_char) {
-    let bytes = |text: *const c_char| match text.is_null() {
-        true => &[],
-        // SAFETY: each is a string: the caller's by contract, and ours by construction.
-        false => unsafe { CStr::from_ptr(text) }.to_bytes(),
-    };
-    let colon = |text: &[u8]| if text.is_empty() { &b""[..] } else { b": " };
-    let code = LastFailure::load().code;
-    let (prefix, summary, cause) =
-        (bytes(prefix), bytes(PAPI_strerror(code)), bytes(papirus_last_error()));
-    print(&[prefix, colon(prefix), summary, colon(cause), cause, b"\n"]);
 }

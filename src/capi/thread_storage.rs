@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::consts::*;
 use super::status::{Outcome, fixed_failure};
 use super::types::PAPI_all_thr_spec_t;
-use super::{guard, init, threads};
+use super::{guard, init, thread_list};
 
 fn slot(tag: c_int) -> Outcome<usize> {
     init::require()?;
@@ -20,7 +20,7 @@ fn slot(tag: c_int) -> Outcome<usize> {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int {
     guard::quick(|| {
-        slot(tag).map(|slot| threads::with_own(|own| own.storage[slot].store(value, Release)))
+        slot(tag).map(|slot| thread_list::with_own(|own| own.storage[slot].store(value, Release)))
     })
 }
 
@@ -35,7 +35,7 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
             return gather(slot, guard::variable(value.cast())?);
         }
         let value = guard::variable(value)?;
-        *value = threads::with_own(|own| own.storage[slot].load(Relaxed));
+        *value = thread_list::with_own(|own| own.storage[slot].load(Relaxed));
         Ok(())
     })
 }
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
 /// # Safety
 /// Each of the arrays in `all` is null, or has room for `all.num`.
 unsafe fn gather(slot: usize, all: &mut PAPI_all_thr_spec_t) -> Outcome {
-    let mut threads = threads::all();
+    let mut threads = thread_list::all();
     if !all.id.is_null() || !all.data.is_null() {
         let room = usize::try_from(all.num);
         threads.truncate(room.map_err(|_| fixed_failure!(PAPI_EINVAL, "num is negative"))?);

@@ -43,9 +43,13 @@ pub fn cpu_family_bound() -> Result<usize> {
 /// The presets that every kind of core's table or the user's file defines, without resolving them.
 #[cfg(feature = "capi")]
 pub fn defined_presets() -> Result<Vec<Event>> {
-    let cores = core_types()?;
+    use crate::tables::{Accuracy, Definition};
+    let tables: Vec<_> = core_types()?.iter().map(|core| core.table()).collect::<Result<_>>()?;
+    let takes_estimates = crate::sys::environment::flag("PAPIRUS_ALLOW_ESTIMATES");
     let is_defined = |name| {
-        cores.iter().all(|core| core.count(name, false).is_ok())
+        let is_counted = |definition: &Definition| matches!(definition, Definition::Counted(count) if takes_estimates || count.accuracy != Accuracy::Estimate);
+        let general = || super::cores::generic_table().preset(name);
+        tables.iter().all(|table| table.preset(name).or_else(general).is_some_and(is_counted))
             || matches!(user::meaning(name), Ok(Some(_)))
     };
     Ok(presets().filter(|preset| is_defined(preset.name())).collect())

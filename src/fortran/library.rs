@@ -5,8 +5,8 @@ use std::ffi::c_ulong;
 use super::arguments::*;
 use crate::capi::init::*;
 use crate::capi::locks::*;
+use crate::capi::messages::*;
 use crate::capi::options::changes::PAPI_set_debug;
-use crate::capi::status::*;
 use crate::capi::threads::*;
 
 routines! {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::sys::text_files;
+use crate::text_files;
 use crate::{Error, ErrorKind, Result};
 
 /// Where sysfs describes CPUs and memory nodes.

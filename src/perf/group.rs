@@ -3,91 +3,17 @@
 use std::ffi::c_int;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::path::Path;
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
+use super::counter::{Counter, Mode, Site, describe};
 use super::metrics_register::MetricsRegister;
 use super::overflows::Overflows;
-use super::{Domain, Encoding, Role, Unit, refusal};
+use super::{Encoding, Role, Unit, refusal};
 use crate::Result;
 use crate::sync::identity::Identity;
 use crate::sys::perf_event::{Descriptor, Times, Unread};
 use crate::sys::user_page::UserPage;
-
-/// An event as it is opened: with its privilege levels settled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Counter {
-    pub encoding: Encoding,
-    /// Overflows after each so many events; 0 for never.
-    pub period: u64,
-}
-
-impl Counter {
-    /// `encoding` on `unit`, at the levels in `domain` unless its name or its nature says otherwise.
-    pub fn new(unit: Unit, encoding: Encoding, domain: Domain) -> Self {
-        let asked = encoding.domain.unwrap_or(domain);
-        let domain = match (unit, encoding.role) {
-            (Unit::Unfiltered { .. } | Unit::Shared { .. }, _) => Domain::all(),
-            (_, Role::InKernel | Role::ContextSwitches) => Domain::USER | Domain::KERNEL,
-            _ => asked,
-        };
-        Self { encoding: Encoding { domain: Some(domain), cpu: None, ..encoding }, period: 0 }
-    }
-
-    /// Instructions on `unit`, in user mode.
-    pub fn instructions(unit: Unit) -> Self {
-        Self::new(unit, unit.generic(bindings::PERF_COUNT_HW_INSTRUCTIONS), Domain::USER)
-    }
-
-    pub fn counts_in(&self, level: Domain) -> bool {
-        self.encoding.domain.is_none_or(|domain| domain.contains(level))
-    }
-}
-
-/// Where a group counts: the arguments of `perf_event_open`, and the unit that they lead to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Site {
-    pub unit: Unit,
-    /// 0 for the calling thread; `None` for every task.
-    pub task: Option<c_int>,
-    /// `None` for any CPU.
-    pub cpu: Option<u32>,
-}
-
-impl Site {
-    /// The calling thread, or for a shared unit the only place where it counts.
-    pub fn here(unit: Unit) -> Self {
-        match unit {
-            Unit::Shared { cpu, .. } => Self { unit, task: None, cpu: Some(cpu) },
-            _ => Self { unit, task: Some(0), cpu: None },
-        }
-    }
-
-    /// Whether this is the calling thread's hardware counters, wherever the thread runs.
-    pub fn is_own_core(self) -> bool {
-        self.unit.is_core() && self == Self::here(self.unit)
-    }
-
-    /// Whether the task can run where the group cannot. The kernel's times then look like
-    /// multiplexing, though nothing was missed.
-    pub fn is_partial(self) -> bool {
-        self.task.is_some() && (self.cpu.is_some() || matches!(self.unit, Unit::CoreType { .. }))
-    }
-}
-
-/// How a group is opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mode {
-    /// Always on the counters, or else in error.
-    pub pinned: bool,
-    pub inherit: bool,
-    pub from_exec: bool,
-    /// Mapped, to be read without a system call.
-    pub direct: bool,
-    /// The folder of the control group whose tasks alone are counted.
-    pub cgroup: Option<&'static Path>,
-}
 
 /// How often a read is tried, over about two seconds, while the kernel asks for that.
 const PATIENT: u32 = 2000;
@@ -155,7 +81,7 @@ impl Group {
             let mut attr = describe(self.mode, &timer, false);
             (attr.sample_period, attr.sample_type) = (period, sample_type.into());
             open_described(&mut attr, self.site, self.mode, Some(self))
-                .map_err(|error| refusal::explain(&error, self.site, &timer, &[]))
+                .map_err(|error| refusal::explain(&error, self.site, &timer))
         };
         self.register =
             Some(Box::new(MetricsRegister::new(self.site, &self.counters, open_timer)?));
@@ -257,47 +183,6 @@ impl Group {
     }
 }
 
-/// A blank description of one event.
-pub(super) fn attributes(kind: u32, config: u64) -> perf_event_attr {
-    // An older kernel takes a longer structure as long as the rest is zero.
-    perf_event_attr {
-        size: bindings::PERF_ATTR_SIZE_VER8,
-        type_: kind,
-        config,
-        ..Default::default()
-    }
-}
-
-fn describe(mode: Mode, counter: &Counter, is_leader: bool) -> perf_event_attr {
-    let Encoding { config, exclude_host, exclude_guest, .. } = counter.encoding;
-    let (kind, code) = counter.encoding.as_opened();
-    // On Arm, this bit of config1 asks for access from user space.
-    let user_access = u64::from(mode.direct && cfg!(target_arch = "aarch64")) << 1;
-    let mut attr = attributes(kind, code);
-    attr.config1 = config[1] | user_access;
-    attr.config2 = config[2];
-    attr.config3 = config[3];
-    Overflows::describe(&mut attr, counter);
-    attr.read_format = u64::from(
-        bindings::PERF_FORMAT_GROUP
-            | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED
-            | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING,
-    );
-    attr.set_exclude_user((!counter.counts_in(Domain::USER)).into());
-    attr.set_exclude_kernel((!counter.counts_in(Domain::KERNEL)).into());
-    attr.set_exclude_hv((!counter.counts_in(Domain::HYPERVISOR)).into());
-    attr.set_exclude_host(exclude_host.into());
-    attr.set_exclude_guest(exclude_guest.into());
-    attr.set_inherit(mode.inherit.into());
-    // Siblings are opened enabled: the kernel leaves disabled ones out of its check that all fit.
-    if is_leader {
-        attr.set_disabled(1);
-        attr.set_pinned(mode.pinned.into());
-        attr.set_enable_on_exec(mode.from_exec.into());
-    }
-    attr
-}
-
 fn open_described(
     attr: &mut perf_event_attr,
     site: Site,
@@ -324,7 +209,27 @@ fn open_one(
     counter: &Counter,
     group: Option<&Group>,
 ) -> Result<Descriptor> {
-    open_described(&mut describe(mode, counter, group.is_none()), site, mode, group).map_err(
-        |error| refusal::explain(&error, site, counter, group.map_or(&[], Group::counters)),
-    )
+    let mut attr = describe(mode, counter, group.is_none());
+    Overflows::describe(&mut attr, counter);
+    open_described(&mut attr, site, mode, group).map_err(|error| {
+        let beside = group.map_or(&[][..], Group::counters);
+        let has_company = !beside.is_empty() && beside != counter.required_leader().as_slice();
+        match error.raw_os_error() {
+            // The kernel says the same for a malformed event and for a full group.
+            Some(libc::EINVAL | libc::ENOSPC) if has_company => {
+                open_alone(site, *counter).err().unwrap_or_else(refusal::counters_full)
+            }
+            _ => refusal::explain(&error, site, counter),
+        }
+    })
+}
+
+/// Opens `counter` with nothing but the leader that it needs, and closes it.
+pub(super) fn open_alone(site: Site, counter: Counter) -> Result<()> {
+    if counter.encoding.role == Role::WallClock {
+        return Ok(());
+    }
+    let _no_fork = crate::sync::fork_guard::enter();
+    let counters: Vec<_> = counter.required_leader().into_iter().chain([counter]).collect();
+    Group::open(site, Mode::default(), &counters).map(drop)
 }

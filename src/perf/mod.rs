@@ -1,5 +1,6 @@
 //! The kernel's perf_event interface: what a counter is, and groups of open counters.
 
+mod counter;
 mod encoding;
 mod group;
 mod metrics_register;
@@ -10,11 +11,12 @@ mod ring;
 mod trial;
 
 pub use crate::sys::perf_event::{GROUP_LIMIT, Times, Unread};
+pub use counter::{Counter, Mode, Site};
 pub use encoding::{Domain, Encoding, Role, Spelling, Unit};
-pub use group::{Counter, Group, Mode, Site};
+pub use group::Group;
 pub use metrics_register::{
     complete_group, has_foreign_slots, timers_run_unthrottled, witness_among,
 };
 pub use overflows::{Log, Overflows};
-pub use refusal::{missing_pmu, paranoid_level, probe, stays_at_zero, watchdog_is_on};
-pub use trial::{Trial, fits, most_copies, prove, run_together};
+pub use refusal::{missing_pmu, paranoid_level, watchdog_is_on};
+pub use trial::{Trial, fits, most_copies, probe, prove, run_together, stays_at_zero};

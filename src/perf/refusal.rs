@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings;
 
-use super::group::attributes;
-use super::{Counter, Domain, Encoding, Group, Mode, Role, Site, Unit};
+use super::counter::{Counter, Site, attributes};
+use super::encoding::{Domain, Role};
 use crate::sync::fork_guard;
 use crate::sys::perf_event::Descriptor;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind};
 
 /// `kernel.perf_event_paranoid`, if the kernel has perf_event and `/proc` is mounted.
 pub fn paranoid_level() -> Option<i32> {
@@ -24,36 +24,6 @@ pub fn watchdog_is_on() -> bool {
 pub(super) fn kernel_setting(name: &str) -> Option<i32> {
     let _no_fork = fork_guard::enter();
     std::fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()
-}
-
-/// Whether the kernel opens this event, in user mode on the calling thread where that applies.
-pub fn probe(unit: Unit, encoding: &Encoding) -> Result<()> {
-    open_alone(Site::here(unit), Counter::new(unit, *encoding, Domain::USER))
-}
-
-fn open_alone(site: Site, counter: Counter) -> Result<()> {
-    if counter.encoding.role == Role::WallClock {
-        return Ok(());
-    }
-    let _no_fork = fork_guard::enter();
-    let counters: Vec<_> = counter.required_leader().into_iter().chain([counter]).collect();
-    Group::open(site, Mode::default(), &counters).map(drop)
-}
-
-/// Whether this event runs over some loads and branches on the calling thread, and counts nothing.
-pub fn stays_at_zero(unit: Unit, encoding: Encoding) -> Result<bool> {
-    let counter = Counter::new(unit, encoding, Domain::USER);
-    let group =
-        Group::open(Site::here(unit), Mode { pinned: true, ..Mode::default() }, &[counter])?;
-    let did_not_run = || Error::new(ErrorKind::System, "the trial had no turn on the counters");
-    group.start().map_err(|_| did_not_run())?;
-    (0..100).for_each(|round| _ = std::hint::black_box(round));
-    group.stop().map_err(|_| did_not_run())?;
-    let mut count = [0];
-    match group.read(&crate::sync::identity::Identity::current(), &mut count) {
-        Ok(times) if times.running > 0 => Ok(count == [0]),
-        _ => Err(did_not_run()),
-    }
 }
 
 /// The error to give for hardware events, if the kernel has no core PMU at all.
@@ -113,9 +83,9 @@ pub fn counters_taken() -> Error {
     )
 }
 
-/// Explains the failure to open `counter` in a group that holds `beside`.
+/// Explains the failure to open `counter`.
 #[cold]
-pub fn explain(error: &io::Error, site: Site, counter: &Counter, beside: &[Counter]) -> Error {
+pub fn explain(error: &io::Error, site: Site, counter: &Counter) -> Error {
     let (kind, config) = counter.encoding.as_opened();
     let event = format!("type {kind}, config {config:#x}");
     let (kind, text) = match error.raw_os_error().unwrap_or(0) {
@@ -150,10 +120,6 @@ pub fn explain(error: &io::Error, site: Site, counter: &Counter, beside: &[Count
                  a virtual machine for off-core, load-latency and frontend events; run on bare metal"
             ),
         ),
-        // The kernel says the same for a malformed event and for a full group.
-        libc::EINVAL | libc::ENOSPC if !beside.is_empty() && beside != counter.required_leader().as_slice() => {
-            return open_alone(site, *counter).err().unwrap_or_else(counters_full);
-        }
         libc::EINVAL | libc::ENODEV if site.cpu.is_some_and(|cpu| !is_online(cpu)) => (
             ErrorKind::Invalid,
             format!("CPU {} does not exist or is offline; see `lscpu`", site.cpu.unwrap_or(0)),

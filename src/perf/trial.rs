@@ -3,8 +3,10 @@
 
 use perf_event_open_sys::bindings::PERF_COUNT_HW_CPU_CYCLES;
 
+use super::group::open_alone;
 use super::refusal::{counters_taken, watchdog_is_on};
-use super::{Counter, Domain, Group, Mode, Site};
+use super::{Counter, Domain, Encoding, Group, Mode, Site, Unit};
+use crate::sync::identity::Identity;
 use crate::sync::lazy::unless_transient;
 use crate::sys::perf_event::{Times, Unread};
 use crate::sys::thread;
@@ -54,6 +56,27 @@ pub fn fits(site: Site, counters: &[Counter], trial: Trial) -> Result<bool> {
 fn try_copy(site: Site, counters: &[Counter], trial: Trial) -> Result<()> {
     let copy = open_copy(site, counters, mode_for(trial))?;
     if trial == Trial::OpenOnly { Ok(()) } else { require_run(&copy) }
+}
+
+/// Whether the kernel opens this event, in user mode on the calling thread where that applies.
+pub fn probe(unit: Unit, encoding: &Encoding) -> Result<()> {
+    open_alone(Site::here(unit), Counter::new(unit, *encoding, Domain::USER))
+}
+
+/// Whether this event runs over some loads and branches on the calling thread, and counts nothing.
+pub fn stays_at_zero(unit: Unit, encoding: Encoding) -> Result<bool> {
+    let counter = Counter::new(unit, encoding, Domain::USER);
+    let group =
+        Group::open(Site::here(unit), Mode { pinned: true, ..Mode::default() }, &[counter])?;
+    let did_not_run = || Error::new(ErrorKind::System, "the trial had no turn on the counters");
+    group.start().map_err(|_| did_not_run())?;
+    (0..100).for_each(|round| _ = std::hint::black_box(round));
+    group.stop().map_err(|_| did_not_run())?;
+    let mut count = [0];
+    match group.read(&Identity::current(), &mut count) {
+        Ok(times) if times.running > 0 => Ok(count == [0]),
+        _ => Err(did_not_run()),
+    }
 }
 
 /// How many copies of `counter` pass the kernel's own check as one group.

@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::sync::fork_guard;
+use super::fork_guard;
+pub use super::once::remembered;
 use crate::{Error, ErrorKind, Result};
 
 /// A result that is kept, unless it is a failure that may pass, such as a lack of descriptors.
@@ -43,15 +44,4 @@ pub fn unless_transient<T>(result: Result<T>) -> Result<Result<T>> {
         Err(error) if matches!(error.kind(), DescriptorLimit | OutOfMemory | System) => Err(error),
         result => Ok(result),
     }
-}
-
-/// The value kept in `cell`, which the first caller works out and which cannot fail.
-#[inline]
-pub fn remembered<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-    #[cold]
-    fn fill<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
-        let _no_fork = fork_guard::enter();
-        cell.get_or_init(make)
-    }
-    cell.get().unwrap_or_else(|| fill(cell, make))
 }

@@ -7,6 +7,7 @@ pub mod handle_table;
 pub mod identity;
 pub mod lazy;
 pub mod mutex;
+pub mod once;
 pub mod pages;
 pub mod per_thread;
 #[cfg(feature = "capi")]

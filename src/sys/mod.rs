@@ -10,14 +10,12 @@ pub mod helper;
 pub mod lifetime;
 pub mod loader;
 pub mod perf_event;
-pub mod pfm;
 #[cfg(feature = "cli")]
 pub mod process;
 pub mod ring_buffer;
 pub mod signal;
 #[cfg(feature = "capi")]
 pub mod signal_handler;
-pub mod text_files;
 pub mod thread;
 #[cfg(feature = "capi")]
 pub mod timer;

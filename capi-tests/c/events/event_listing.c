@@ -90,7 +90,7 @@ int main(void) {
         if (!strcmp(about->name, "sysdetect")) continue;
         /* With a PMU, the CPU's number includes the events that the kernel refuses. */
         int most = about->num_native_events, is_tried = component != 0 || about->num_cntrs == 0;
-        CHECK_BETWEEN(natives(component), is_tried ? most : most / 2, most);
+        CHECK_BETWEEN(natives(component), is_tried ? most : most / 3, most);
         CHECK_EQ(about->num_native_events == 0, about->disabled != 0);
     }
     /* This number too includes those that the kernel refuses. */

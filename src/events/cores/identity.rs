@@ -132,6 +132,6 @@ pub(crate) fn hardware_id(_cpu: u32) -> Result<Option<CpuId>> {
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) fn hardware_id(cpu: u32) -> Result<Option<CpuId>> {
     let path = format!("/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1");
-    let midr = crate::sys::text_files::text(path.as_ref())?;
+    let midr = crate::text_files::text(path.as_ref())?;
     Ok(midr.and_then(|text| crate::events::names::number(&text)).map(CpuId::from_midr))
 }

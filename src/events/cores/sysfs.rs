@@ -7,7 +7,7 @@ use crate::events::names::modifiers::Modifiers;
 use crate::events::names::number;
 use crate::machine::cpu_list;
 use crate::sync::lazy::Lazy;
-use crate::sys::text_files;
+use crate::text_files;
 use crate::{Error, ErrorKind, Result};
 
 const DEVICES: &str = "/sys/bus/event_source/devices";

@@ -108,8 +108,10 @@ pub fn bound_of_core(core: &CoreType) -> Result<usize> {
     let Some(section) = lists::of_core(core)?.filter(|_| !libpfm::is_the_users()) else {
         return of_core(core).map(Vec::len);
     };
-    let is_unlisted = |name: &str| name.split('.').next().and_then(|name| section.event(name)).is_none();
-    let unlisted = core.table()?.events.iter().filter(|event| is_unlisted(event.name)).count();
+    let mut tables =
+        Vec::from_iter(core.table()?.events.iter().flat_map(|one| one.name.split('.').next()));
+    tables.dedup();
+    let unlisted = tables.into_iter().filter(|name| section.event(name).is_none()).count();
     // One more is for the metrics register.
     Ok(section.events().count() + unlisted + site::events(core)?.core.len() + 1)
 }

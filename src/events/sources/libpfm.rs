@@ -7,8 +7,9 @@ use crate::events::cores::identity::{IdentitySource, identity};
 use crate::events::cores::per_core::PerCore;
 use crate::events::names::number;
 use crate::events::names::syntax::Name;
+use crate::libpfm as pfm;
 use crate::sync::lazy::{Lazy, remembered};
-use crate::sys::{environment, pfm};
+use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
 
 const NOT_PRESENT: &str = "the libpfm4 of PAPIRUS_LIBPFM encodes events for another CPU than the one \

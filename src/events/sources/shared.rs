@@ -16,8 +16,8 @@ use crate::events::{Component, Part, Recipe};
 use crate::machine::{package_of, share_an_instance};
 use crate::perf::{Encoding, Unit};
 use crate::sync::lazy::Lazy;
-use crate::sys::text_files;
 use crate::tables::Vendor;
+use crate::text_files;
 use crate::{Error, ErrorKind, Result};
 
 /// The instances of one PMU, which are counted together and added up.

@@ -45,7 +45,7 @@ fn read(core: &CoreType) -> Result<Index> {
             None if core.is_hybrid && own.starts_with("cpu_") => {
                 let cause = "its events do not say which kind of core they are for: name the \
                                  directory that has mapfile.csv";
-                return Err(crate::sys::text_files::bad(&directory, cause));
+                return Err(crate::text_files::bad(&directory, cause));
             }
             None => &mut index.core,
             Some(pmu) if pmu == own => &mut index.core,
@@ -55,7 +55,7 @@ fn read(core: &CoreType) -> Result<Index> {
         let known = events.entry(key(&event.name)).or_insert_with(|| event.clone());
         if known.terms != event.terms && known.pmu == event.pmu && known.name == event.name {
             let cause = format!("{} has two different codes in it", event.name);
-            return Err(crate::sys::text_files::bad(&directory, cause));
+            return Err(crate::text_files::bad(&directory, cause));
         }
     }
     Ok(index)

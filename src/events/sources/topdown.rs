@@ -11,8 +11,8 @@ use crate::machine::cpu_list;
 use crate::metrics::Metric;
 use crate::perf::{self, Role};
 use crate::sync::lazy::unless_transient;
-use crate::sys::text_files;
 use crate::tables::{Counter, Method, Share};
+use crate::text_files;
 
 /// PAPI's word for each share, in the order of [`Share::ALL`].
 const WORDS: [&str; 12] = [

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::Result;
 use crate::events::names::format::Format;
 use crate::events::names::number;
-use crate::sys::text_files;
+use crate::text_files;
 use entry::Entry;
 
 /// An event as a vendor's file defines it.

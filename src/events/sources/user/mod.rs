@@ -18,7 +18,7 @@ use crate::events::names::syntax::Name;
 use crate::events::resolve;
 use crate::sync::lazy::{Lazy, unless_transient};
 use crate::sys::environment;
-use crate::sys::text_files;
+use crate::text_files;
 use crate::{Error, ErrorKind, Result, tables};
 use file::Line;
 

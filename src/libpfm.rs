@@ -12,9 +12,9 @@ use perf_event_open_sys::bindings::perf_event_attr;
 use pfm_sys::{PFM_ERR_INVAL, PFM_PLM0, PFM_PLM3, PFM_SUCCESS};
 use pfm_sys::{pfm_attr_ctrl_t, pfm_attr_t, pfm_os_t, pfm_pmu_type_t};
 
-use super::environment;
 use crate::sync::fork_guard::{self, ForkGuard};
 use crate::sync::mutex;
+use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
 
 #[repr(C)]
