@@ -135,6 +135,12 @@ int papirus_hl_save(void);
 int papirus_hl_finish(void);
 
 /**
+ * The cause and the cure of the calling thread's last failed call; empty if there was none. The text
+ * is good until the thread's next call fails.
+ */
+const char *papirus_last_error(void);
+
+/**
  * Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.
  */
 int papirus_set_multiplex(int set, int on);
@@ -150,12 +156,6 @@ int papirus_set_direct_read(int set, int on);
  * with the threads and children that they go on to create.
  */
 int papirus_set_whole_process(int set, int on);
-
-/**
- * The cause and the cure of the calling thread's last failed call; empty if there was none. The text
- * is good until the thread's next call fails.
- */
-const char *papirus_last_error(void);
 
 /**
  * Adds the twelve top-down shares to a stopped set, or on failure none of them.

@@ -38,5 +38,3 @@ pub use events::Event;
 pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Reading};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
-#[cfg(feature = "cli")]
-pub use sys::process;

@@ -10,8 +10,6 @@ pub mod helper;
 pub mod lifetime;
 pub mod loader;
 pub mod perf_event;
-#[cfg(feature = "cli")]
-pub mod process;
 pub mod ring_buffer;
 pub mod signal;
 #[cfg(feature = "capi")]

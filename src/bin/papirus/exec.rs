@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         env::vars_os().filter(|(name, _)| name != VARIABLE).chain([(VARIABLE.into(), preload)]);
     let environment: Vec<_> =
         variables.map(|(name, value)| [name, value].join("=".as_ref())).collect();
-    Err(CannotRun(program.clone(), papirus::process::exec(&args.command, &environment)).into())
+    Err(CannotRun(program.clone(), crate::process::exec(&args.command, &environment)).into())
 }
 
 fn libraries(dir: &Path) -> [PathBuf; 7] {

@@ -9,6 +9,7 @@ mod monitor;
 mod output;
 mod papi;
 mod printable;
+mod process;
 mod region_files;
 mod report;
 mod saved;
@@ -22,8 +23,6 @@ mod words;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-papirus::remember_inheritance!();
 
 /// Performance counters for programs that you cannot change: a right number or a clear error.
 #[derive(Parser)]

@@ -57,7 +57,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open_for(Owner::Host, Stream::Stdout)?;
-    papirus::process::raise_descriptor_limit();
+    crate::process::raise_descriptor_limit();
     let plan = plan::Plan::new(&args, chosen_cpus(args.cpus.as_deref())?)?;
     let mut sampler = Sampler::start(&plan, args.domain.domain())?;
     let mut view = View::new(&output, plan.describe(&args), args.total)?;

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use papirus::process::Signals;
 use papirus::{Options, Target};
 
 use super::counters::{Counter, Counters, Ticker};
 use super::measurement::Measurement;
 use super::tree;
+use crate::process::Signals;
 
 /// How often the end of what is watched is looked for.
 const GLANCE: Duration = Duration::from_millis(10);

@@ -6,13 +6,13 @@ use std::time::Duration;
 use std::{fmt, fs, io};
 
 use anyhow::{Context, Result};
-use papirus::process::{HeldChild, News, Signals};
 use papirus::{Domain, Event, Options, Reading, Target};
 
 use super::counters::{Counters, Ticker};
 use super::measurement::Measurement;
 use super::tree;
 use crate::output;
+use crate::process::{HeldChild, News, Signals};
 
 /// A command that `exec` refused.
 #[derive(Debug)]

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use papirus::metrics::{Combine, Combined, Missing};
-use papirus::process::Ending;
 use papirus::{Event, Reading, Value};
 
+use crate::process::Ending;
 use crate::saved::Thread;
 
 /// One run, or one stretch or thread of it.

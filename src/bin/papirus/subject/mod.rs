@@ -21,7 +21,6 @@ use std::slice::from_ref;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use papirus::process::{self, Signals};
 use papirus::{Domain, Event, Options, Reading};
 
 pub use counters::open;
@@ -29,6 +28,7 @@ pub use launched::CannotRun;
 pub use measurement::Measurement;
 
 use crate::output::{self, Output, Render};
+use crate::process::{self, Signals};
 use crate::saved::{Breakdown, Measured, Part, Repeated, Run};
 use crate::values::{self, Levels};
 use counters::{Counters, Ticker};

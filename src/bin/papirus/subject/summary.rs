@@ -4,10 +4,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use papirus::metrics::Combine;
-use papirus::process::Ending;
 
 use super::measurement::Measurement;
 use crate::output::{Cell, Page, Tone};
+use crate::process::Ending;
 use crate::saved::{Better, Figure, Quantity, Run};
 use crate::values::{self, Levels};
 

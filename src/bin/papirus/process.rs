@@ -1,5 +1,7 @@
-//! Running another program as if we were not there. This is for the `papirus` command: it changes
-//! the signal mask and limits of the whole process, which must have only one thread.
+//! Running another program as if we were not there. It changes the signal mask and limits of the
+//! whole process, which must have only one thread.
+
+#![allow(unsafe_code)]
 
 use std::collections::BTreeSet;
 use std::ffi::{CString, OsString, c_char, c_int};
@@ -38,22 +40,16 @@ fn inheritance() -> &'static Inheritance {
     })
 }
 
-/// See [`remember_inheritance`](crate::remember_inheritance).
-#[doc(hidden)]
-pub extern "C" fn remember() {
-    inheritance();
-}
-
 /// Notes what the process inherited before Rust's runtime ignores `SIGPIPE` and fills closed standard
-/// descriptors, so that the programs that it runs get the same. Put it beside `main`.
-#[macro_export]
-macro_rules! remember_inheritance {
-    () => {
-        #[used]
-        #[unsafe(link_section = ".init_array")]
-        static REMEMBER_INHERITANCE: extern "C" fn() = $crate::process::remember;
-    };
-}
+/// descriptors, so that the programs that it runs get the same.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn remember() {
+        inheritance();
+    }
+    remember
+};
 
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: the structure holds only numbers, and no action is set.
