@@ -62,16 +62,17 @@ impl Unit {
 
     /// One of the kernel's generic hardware events, aimed at this unit.
     pub fn generic(self, event: u32) -> Encoding {
-        /// Before Linux 6.6, only its raw code aims an event at one kind of Arm core.
-        const ON_ARM: [(u32, u64); 2] =
-            [(PERF_COUNT_HW_CPU_CYCLES, 0x11), (PERF_COUNT_HW_INSTRUCTIONS, 0x08)];
-        let pmu = if let Self::CoreType { pmu, .. } = self { pmu } else { 0 };
-        match ON_ARM.iter().find(|row| row.0 == event) {
-            Some(&(_, code)) if pmu != 0 && cfg!(target_arch = "aarch64") => {
-                Encoding::new(pmu, code)
-            }
-            _ => Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event)),
-        }
+        /// Before Linux 6.6, only its raw code aims an event at one kind of Arm core. Each row is an
+        /// event, its code on Arm, and its code on Intel, the only maker of hybrid x86 CPUs.
+        const RAW: [(u32, u32, u32); 2] =
+            [(PERF_COUNT_HW_CPU_CYCLES, 0x11, 0x3c), (PERF_COUNT_HW_INSTRUCTIONS, 0x08, 0xc0)];
+        let Self::CoreType { pmu, .. } = self else {
+            return Encoding::new(PERF_TYPE_HARDWARE, event.into());
+        };
+        let row = RAW.iter().find(|row| row.0 == event);
+        let raw = row.map(|&(_, arm, intel)| if cfg!(target_arch = "aarch64") { arm } else { intel });
+        let generic = Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event));
+        Encoding { spelling: Spelling(raw.map(|code| (pmu, code))), ..generic }
     }
 }
 
