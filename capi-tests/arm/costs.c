@@ -1,9 +1,6 @@
 /* What the library's calls cost, in the guest's exact instructions. Builds against any PAPI. */
 #include "check.h"
 
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 enum { SAMPLES = 101, BATCH = 16 };
@@ -46,30 +43,6 @@ static long long whole_read(int set) {
     return (now() - begun - (begun - idle)) / BATCH;
 }
 
-/* The least that twelve multiplexed events can cost: one read of each of two groups of six. */
-static int leaders[2];
-
-static void open_bare_groups(void) {
-    for (int i = 0; i < 12; i++) {
-        struct perf_event_attr attr = {.type = PERF_TYPE_RAW, .size = sizeof attr, .config = 0x40 + i};
-        int event;
-        attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-        attr.exclude_kernel = attr.exclude_hv = 1;
-        attr.disabled = i % 6 == 0;
-        event = syscall(SYS_perf_event_open, &attr, 0, -1, i % 6 ? leaders[i / 6] : -1, 0);
-        CHECK(event >= 0);
-        if (i % 6 == 0) leaders[i / 6] = event;
-        if (i % 6 == 5) CHECK(!ioctl(leaders[i / 6], PERF_EVENT_IOC_ENABLE, 0));
-    }
-}
-
-static long long bare_reads(int groups) {
-    long long words[3 + 6], idle = now(), begun = now();
-    for (int i = 0; i < BATCH; i++)
-        for (int group = 0; group < groups; group++) CHECK(read(leaders[group], words, sizeof words) == sizeof words);
-    return (now() - begun - (begun - idle)) / BATCH;
-}
-
 int main(void) {
     static const char *const others[] = {
         "L1I_CACHE_REFILL", "L1I_TLB_REFILL", "L1D_CACHE_REFILL", "L1D_CACHE_ACCESS", "L1D_TLB_REFILL", "EXCEPTION_TAKEN",
@@ -89,7 +62,5 @@ int main(void) {
     OK(PAPI_start(set));
     print_median("multiplexed read", whole_read, set);
     OK(PAPI_stop(set, NULL));
-    open_bare_groups();
-    print_median("bare multiplexed read", bare_reads, 2);
     return 0;
 }

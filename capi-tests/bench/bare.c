@@ -1,5 +1,5 @@
-/* The measures of papi.c, as the shortest correct sequences of system calls. A software group can stay
- * on, so that a start, a stop and a reset are each one read of the group. */
+/* The measures of papi.c, as the shortest correct sequences of system calls. A reset is one read of the
+ * group. So is part of a start, since prctl may have switched a stopped group on. */
 #include "timing.h"
 
 #include <fcntl.h>
@@ -54,6 +54,10 @@ static void ticks_once(void) {
 
 static void read_once(void) { read_group(leader); }
 static void read_twice(void) { read_once(), read_once(); }
+static void start_stop_once(void) {
+    read_once(), ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP);
+    ioctl(leader, PERF_EVENT_IOC_DISABLE, 0), read_once();
+}
 static void build_once(void) { close_group(open_group()); }
 static void real_once(void) { read_clock(CLOCK_MONOTONIC); }
 static void virtual_once(void) { read_clock(CLOCK_THREAD_CPUTIME_ID); }
@@ -67,6 +71,7 @@ static double on_running_group(int count, void (*operation)(void)) {
 
 static double one_read(int count) { return on_running_group(count, read_once); }
 static double two_reads(int count) { return on_running_group(count, read_twice); }
+static double start_stop(int count) { return on_running_group(count, start_stop_once); }
 static double region(int count) { return on_running_group(count, region_once); }
 static double build(int count) { return events = count, repeated(build_once); }
 static double real_time(int unused) { return (void)unused, repeated(real_once); }
@@ -112,7 +117,7 @@ static double hold(int count) {
 int main(int argc, char **argv) {
     static const measure measures[] = {
         {"read", one_read}, {"accum", one_read}, {"reset", one_read}, {"read_reset", two_reads},
-        {"start_stop", two_reads}, {"real_nsec", real_time}, {"real_usec", real_time}, {"virt_nsec", virtual_time},
+        MEASURE(start_stop), {"real_nsec", real_time}, {"real_usec", real_time}, {"virt_nsec", virtual_time},
         {"virt_usec", virtual_time}, {"virt_cyc", virtual_time}, MEASURE(real_cyc), MEASURE(region), MEASURE(build),
         MEASURE(first_event), MEASURE(sets), MEASURE(threads), MEASURE(overflow), MEASURE(hold), {0}};
     return argc > 1 ? run_measure(measures, argc, argv) : 0;

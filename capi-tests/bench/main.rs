@@ -87,8 +87,12 @@ fn goals(programs: &Programs) {
     programs.against_bare("init, first set and first event", "first_event", 1, Times(10.0));
     let processes = [&programs.ours, &programs.papi, &programs.bare].map(Program::run);
     row("process start + init + exit", Nanoseconds, Times(3.0), processes.map(Probe::wall_time));
-    programs.by_events("read", "read", &[(1, NearBare), (4, NearBare), (8, NearBare)]);
-    let goals = [(1, Times(1.3)), (4, Times(2.0)), (8, Times(2.0))];
+    programs.by_events(
+        "read",
+        "read",
+        &[(1, NearBare(5.0)), (4, NearBare(5.0)), (8, NearBare(5.0))],
+    );
+    let goals = [1, 4, 8].map(|events| (events, NearBare(10.0)));
     programs.by_events("start + stop", "start_stop", &goals);
     programs.by_events("accum", "accum", &[(1, Times(1.7)), (4, Times(3.0)), (8, Times(3.0))]);
     programs.by_events("reset", "reset", &[(4, Times(2.0)), (8, Times(2.0))]);
@@ -107,7 +111,7 @@ fn width(programs: &Programs) {
         programs.against_bare(&format!("`PAPI_get_{timer}`"), timer, 0, NO_SLOWER);
     }
     programs.against_bare("a page fault and its overflow", "overflow", 1, NO_SLOWER);
-    programs.by_events("read", "read", &[(48, NearBare)]);
+    programs.by_events("read", "read", &[(48, NearBare(5.0))]);
     programs.by_events("start + stop", "start_stop", &[(48, NO_SLOWER)]);
     programs.by_events("create, add, destroy", "build", &[(48, NO_SLOWER)]);
     programs.against_bare("each of 256 threads that count 4 events", "threads", 256, NO_SLOWER);
@@ -172,7 +176,12 @@ fn languages(programs: &Programs) {
     let rust = Run::new(Papi::Ours.prefix().with_file_name("release").join("papirus-bench"));
     for (language, run) in [("Fortran", programs.fortran.run().arg("read")), ("Rust", rust)] {
         let [c, bare] = [&programs.ours, &programs.bare].map(|program| measure(program, "read", 4));
-        row(language, Nanoseconds, NearBare, [run.args(SOFTWARE), c, bare].map(Probe::printed));
+        row(
+            language,
+            Nanoseconds,
+            NearBare(5.0),
+            [run.args(SOFTWARE), c, bare].map(Probe::printed),
+        );
     }
     heading("Fortran, 4 hardware events (model; its own time is included)", "Papirus", "PAPI 7.0");
     for name in ["accum", "start_stop", "region", "name_to_code", "code_to_name", "real_usec"] {

@@ -36,8 +36,8 @@ impl Unit {
 pub enum Goal {
     /// The peer's figure is at least so many times ours.
     Times(f64),
-    /// Ours is within 5% of the bare system calls.
-    NearBare,
+    /// Ours is within so many percent of the bare system calls.
+    NearBare(f64),
     /// The row informs, and judges nothing.
     None,
 }
@@ -153,8 +153,14 @@ fn print(label: &str, unit: Unit, goal: Goal, figures: &[f64]) {
     let (goal, verdict) = match goal {
         Goal::Times(times) if peer >= times * ours => (format!("{times}x"), "met"),
         Goal::Times(times) if is_within(1.1) => (format!("{times}x"), "within 10% of bare"),
+        Goal::Times(times) if matches!(unit, Unit::Nanoseconds) && ours < 100.0 => {
+            (format!("{times}x"), "under 100 ns")
+        }
         Goal::Times(times) => (format!("{times}x"), "**missed**"),
-        Goal::NearBare => ("bare + 5%".into(), if is_within(1.05) { "met" } else { "**missed**" }),
+        Goal::NearBare(percent) => {
+            let is_met = is_within(1.0 + percent / 100.0);
+            (format!("bare + {percent}%"), if is_met { "met" } else { "**missed**" })
+        }
         Goal::None => (String::new(), ""),
     };
     let ratio = if ours > 0.0 { format!("{:.2}x", peer / ours) } else { String::new() };

@@ -70,7 +70,8 @@ impl Unit {
             return Encoding::new(PERF_TYPE_HARDWARE, event.into());
         };
         let row = RAW.iter().find(|row| row.0 == event);
-        let raw = row.map(|&(_, arm, intel)| if cfg!(target_arch = "aarch64") { arm } else { intel });
+        let raw =
+            row.map(|&(_, arm, intel)| if cfg!(target_arch = "aarch64") { arm } else { intel });
         let generic = Encoding::new(PERF_TYPE_HARDWARE, u64::from(pmu) << 32 | u64::from(event));
         Encoding { spelling: Spelling(raw.map(|code| (pmu, code))), ..generic }
     }

@@ -131,14 +131,13 @@ impl Group {
         if !self.overflows.is_empty() {
             self.overflows.restart(self.counters.iter().zip(self.descriptors()))?;
         }
-        // `prctl` may have switched the siblings off too. The kernel puts one back to work at once only
-        // if it is of its leader's PMU, or is on before its leader is.
+        // `prctl` may have switched the siblings off too. The kernel switches them on in order, and
+        // puts them back to work only when it comes to one of the leader's own PMU.
         if let (Unit::Software, [leader, others @ ..]) = (self.site.unit, &self.counters[..]) {
-            let is_foreign =
-                |one: &Counter| one.encoding.software_pmu() != leader.encoding.software_pmu();
-            let mut foreign =
-                others.iter().zip(&self.siblings).filter(|(counter, _)| is_foreign(counter));
-            foreign.try_for_each(|(_, sibling)| sibling.enable(false))?;
+            let pmu = leader.encoding.software_pmu();
+            let last = others.iter().zip(&self.siblings).rev();
+            let mut unreached = last.take_while(|(other, _)| other.encoding.software_pmu() != pmu);
+            unreached.try_for_each(|(_, sibling)| sibling.enable(false))?;
         }
         self.leader.enable(true)
     }
@@ -150,7 +149,10 @@ impl Group {
     /// Writes each counter's total. A mapped group is read with no system call if `owner`, which
     /// opened it, is the caller, and its times are then given as 0.
     pub fn read(&self, owner: &Identity, counts: &mut [u64]) -> Result<Times, Unread> {
-        if !self.pages.is_empty() && self.read_directly(owner, counts).is_some() {
+        if self.mode.direct
+            && owner.is_current()
+            && UserPage::count_all(&self.pages, counts).is_some()
+        {
             return Ok(Times::default());
         }
         let read = |counts: &mut [u64]| self.leader.read(self.size(), counts, PATIENT);
@@ -158,14 +160,6 @@ impl Group {
             Some(register) => register.read(counts, read),
             None => read(counts),
         }
-    }
-
-    fn read_directly(&self, owner: &Identity, counts: &mut [u64]) -> Option<()> {
-        let thread = owner.prove_current()?;
-        for (count, page) in counts.iter_mut().zip(&self.pages) {
-            *count = page.count(thread)?;
-        }
-        Some(())
     }
 
     pub fn times(&self) -> Result<Times, Unread> {

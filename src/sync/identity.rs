@@ -20,10 +20,6 @@ pub struct Identity {
     pub hardware_sets: AtomicU32,
 }
 
-/// See [`Identity::prove_current`].
-#[derive(Clone, Copy)]
-pub struct IsCurrent(());
-
 impl EndsWithThread for Identity {
     fn thread_ended(&self) {
         self.handle.store(0, Ordering::Relaxed);
@@ -55,11 +51,6 @@ impl Identity {
     /// Whether this is the calling thread. Safe in a signal handler.
     pub fn is_current(&self) -> bool {
         self.handle.load(Ordering::Relaxed) == thread::handle() && self.is_in_this_process()
-    }
-
-    /// Proof that this is the calling thread, if it is.
-    pub fn prove_current(&self) -> Option<IsCurrent> {
-        self.is_current().then_some(IsCurrent(()))
     }
 
     #[cfg(feature = "capi")]

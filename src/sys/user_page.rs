@@ -6,10 +6,8 @@ use std::{io, iter};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
-use super::page_size;
 use super::perf_event::Descriptor;
-use crate::sync::fork_guard;
-use crate::sync::identity::IsCurrent;
+use super::{fork, page_size};
 
 const CAN_READ_DIRECTLY: u64 = 1 << 2;
 
@@ -48,19 +46,27 @@ impl UserPage {
         let page =
             iter::repeat_with(map).find(|&page| page != libc::MAP_FAILED || !is_interrupted())?;
         let page = NonNull::new(page).filter(|_| page != libc::MAP_FAILED)?.cast();
-        Some(Self { page, generation: fork_guard::generation(), bytes })
+        Some(Self { page, generation: fork::generation(), bytes })
     }
 
     /// A number that changes each time that the kernel writes the page; 0 in a forked child.
     pub fn updates(&self) -> u32 {
         // SAFETY: the page stays mapped while `self` lives, in the process that mapped it.
         let lock = || unsafe { (&raw const (*self.page.as_ptr()).lock).read_volatile() };
-        if self.generation == fork_guard::generation() { lock() } else { 0 }
+        if self.generation == fork::generation() { lock() } else { 0 }
     }
 
-    /// The total that `read()` would give, or `None` when the page says to use `read()`. Only the
-    /// thread that is counted may ask.
-    pub fn count(&self, _: IsCurrent) -> Option<u64> {
+    /// Writes for each of `pages` the total that `read()` would give; `None` if one says to use `read()`.
+    /// They must have been mapped together, and only the thread that they count may ask.
+    pub fn count_all(pages: &[Self], counts: &mut [u64]) -> Option<()> {
+        pages.first().filter(|page| page.generation == fork::generation())?;
+        for (count, page) in counts.iter_mut().zip(pages) {
+            *count = page.count()?;
+        }
+        Some(())
+    }
+
+    fn count(&self) -> Option<u64> {
         let page = self.page.as_ptr();
         // SAFETY: the page stays mapped while `self` lives. The kernel changes it only between this
         // thread's instructions, and lets the thread read the register that the page names.
@@ -91,7 +97,7 @@ impl UserPage {
 impl Drop for UserPage {
     fn drop(&mut self) {
         // A forked child does not get the page, and may have something else at its address.
-        if self.generation == fork_guard::generation() {
+        if self.generation == fork::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
             unsafe { libc::munmap(self.page.as_ptr().cast(), self.bytes) };
         }

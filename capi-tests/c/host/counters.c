@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 static const char *const EVENTS[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS", "perf::MAJOR-FAULTS"};
+static const char *const CLOCKS_AT_BOTH_ENDS[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::MINOR-FAULTS", "perf::TASK-CLOCK:u:k"};
 enum { PAGES = 1000, NUMBERS = 4096 };
 
 static int is_counter(int number) {
@@ -74,8 +75,8 @@ static void replacing(void) {
     for (int i = 0; i < found; i++) CHECK(!fstat(ours[i], &status) && S_ISREG(status.st_mode));
 }
 
-static void switching_by_prctl(void) {
-    int set = set_of(EVENTS, LENGTH(EVENTS), 0);
+static void switching_by_prctl(const char *const *events) {
+    int set = set_of(events, LENGTH(EVENTS), 0);
     counts_faults(set);
     CHECK(!prctl(PR_TASK_PERF_EVENTS_DISABLE));
     counts_faults(set);
@@ -167,7 +168,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "close-some")) closing(255);
     else if (!strcmp(argv[1], "close-all")) closing(NUMBERS);
     else if (!strcmp(argv[1], "replace")) replacing();
-    else if (!strcmp(argv[1], "prctl")) switching_by_prctl();
+    else if (!strcmp(argv[1], "prctl")) switching_by_prctl(EVENTS), switching_by_prctl(CLOCKS_AT_BOTH_ENDS);
     else if (!strcmp(argv[1], "stop")) stopping();
     else if (!strcmp(argv[1], "soft-limit")) crowding(4 * LIMIT);
     else if (!strcmp(argv[1], "hard-limit")) crowding(LIMIT);
