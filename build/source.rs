@@ -21,6 +21,7 @@ pub struct CpuFile {
     pub title: String,
     pub aliases: Vec<String>,
     pub cpus: Vec<String>,
+    pub unindexed_cpus: Vec<String>,
     pub hybrid_pmu: Option<String>,
     pub pfm_pmus: Vec<String>,
     pub pfm_shared: Option<String>,

@@ -22,7 +22,9 @@ pub struct Table {
     pub pfm_pmus: Vec<&'static str>,
     /// The CPUs that have it.
     pub cpus: Vec<CpuPattern>,
-    /// Those CPUs, divided by the native names that they have. The generic table has none.
+    /// Those of them that the index of its `sources` lacks, or gives to another core.
+    pub unindexed_cpus: Vec<CpuPattern>,
+    /// Its CPUs, divided by the native names that they have. The generic table has none.
     pub models: Vec<Model>,
     /// How many events it counts at once.
     pub counters: Counters,

@@ -138,7 +138,9 @@ fn amd_counts_each_kind_of_operation_once() {
         let types = [(Single, Scalar), (Single, Vector), (Double, Scalar), (Double, Vector)];
         for (selector, class) in (2..).zip(types) {
             let chosen = |config: u64| i128::from([0, selector].contains(&(config >> 13)));
-            assert_operations(&table("zen5"), class, 1, |c| raises(3, kind)(c) * chosen(c));
+            for name in ["zen5", "zen6"] {
+                assert_operations(&table(name), class, 1, |c| raises(3, kind)(c) * chosen(c));
+            }
         }
     }
 }
@@ -147,7 +149,7 @@ fn amd_counts_each_kind_of_operation_once() {
 fn sve_operations_grow_with_the_vector_length() {
     use {Precision::*, Width::*};
     for (precision, scalable) in [(Half, 0x80c2), (Single, 0x80c4), (Double, 0x80c6)] {
-        for table in ["a64fx", "v1", "v2", "n2"].map(table) {
+        for table in ["a64fx", "monaka", "v1", "v2", "v3", "n2", "n3"].map(table) {
             let only = |codes: [u64; 2]| move |config| codes.contains(&config).into();
             assert_operations(&table, (precision, Scalable), 4, only([0x80c0, scalable]));
             assert_operations(&table, (precision, Fixed), 1, only([0x80c1, scalable + 1]));
@@ -164,12 +166,77 @@ fn what_the_hardware_cannot_give_is_refused() {
         ("zen4", "PAPI_SP_OPS", Some("PAPI_FP_OPS")),
         ("gracemont", "PAPI_FP_OPS", None),
         ("n1", "PAPI_FP_OPS", Some("PAPI_FP_INS")),
+        ("knl", "PAPI_FP_OPS", Some("PAPI_VEC_INS")),
+        ("n2", "PAPI_L2_STM", Some("PAPI_L2_DCM")),
+        ("v2", "PAPI_L2_STM", Some("PAPI_L2_DCM")),
+        ("v3", "PAPI_L2_STM", Some("PAPI_L2_DCM")),
+        ("v2", "PAPI_L3_TCA", Some("PAPI_L3_LDM")),
+        ("v2", "PAPI_L3_DCM", Some("PAPI_L3_LDM")),
     ] {
         let table = table(name);
         let Some(Definition::Refused { alternative, .. }) = table.preset(preset) else {
             panic!("{preset} is not refused on {name}");
         };
         assert_eq!(*alternative, nearest);
+    }
+}
+
+/// What each vendor's description of the event says that it leaves out or takes in.
+#[test]
+fn a_preset_that_counts_something_else_says_so() {
+    for (tables, preset, words) in [
+        ("zen1 zen2 zen3", "PAPI_VEC_INS", "scalar code too"),
+        ("v1 v2 a64fx", "PAPI_MEM_SCY", "only waits for misses"),
+        ("zen2 zen4 zen5", "PAPI_L2_DCM", "prefetches"),
+        ("zen2 zen4 zen5", "PAPI_L2_TCM", "prefetches"),
+        ("n1 v1 n2 v2", "PAPI_L1_DCM", "prefetches"),
+        ("skx spr gnr", "PAPI_L3_TCM", "prefetches"),
+    ] {
+        for table in tables.split(' ').map(table) {
+            let Count { accuracy, note, .. } = count(&table, preset);
+            assert!(*accuracy == Accuracy::Approximate && note.contains(words), "{} {preset}", table.name);
+        }
+    }
+    for method in ["snb", "hsw", "clx"].into_iter().flat_map(|name| table(name).topdown) {
+        let says_so = method.note.contains("slots are estimated");
+        assert_eq!(says_so, method.needs.smt == Some(true), "{}", method.name);
+        assert_eq!(says_so, method.accuracy == Accuracy::Approximate, "{}", method.name);
+    }
+}
+
+/// By Intel's list, mask bits 0 to 4 of L2_RQSTS choose the kinds of request, bit 5 their misses and
+/// bits 6 and 7 their hits.
+#[test]
+fn l2_misses_and_accesses_are_of_the_same_requests() {
+    for table in ["spr", "gnr", "adl"].map(table) {
+        for (accesses, misses) in [("PAPI_L2_DCA", "PAPI_L2_DCM"), ("PAPI_L2_TCA", "PAPI_L2_TCM")] {
+            let [accesses, misses] = [accesses, misses].map(|preset| {
+                let [term] = count(&table, preset).terms[..] else { panic!("{preset} is a sum") };
+                config(&term.counter)
+            });
+            assert_eq!((accesses & 0xe0ff, misses), (0xe024, accesses & 0x3fff));
+        }
+    }
+}
+
+/// Linux's metrics for these cores, worked by hand for 1000 cycles of which 40 follow a flush.
+#[test]
+fn the_newest_neoverse_cores_book_flushes_as_bad_speculation() {
+    for (name, width) in [("n3", 5.0), ("v3", 10.0)] {
+        let method = &table(name).topdown[0];
+        let read = |input: usize| match config(&method.counters[input]) {
+            0x11 => 1000.0,
+            0x8162 => 40.0,
+            0x3a => 300.0 * width,
+            0x3b | 0x3d => 400.0 * width,
+            0x3e => 200.0 * width,
+            0x3f => 600.0 * width,
+            other => panic!("{other:#x} is not one of Arm's top-down events"),
+        };
+        for (share, expected) in Share::ALL.into_iter().zip([0.30, 0.14, 0.16, 0.40]) {
+            let found = method.share(share).unwrap().real(read);
+            assert!((found - expected).abs() < 1e-9, "{share:?} on {name} is {found}");
+        }
     }
 }
 
@@ -262,6 +329,19 @@ fn cpus_are_found_as_people_name_them() {
         ("GenuineIntel-6-C5-2", &["arrow-lake-p", "arrow-lake-e", "arrow-lake-lp"]),
         ("AuthenticAMD-25-11-1", &["zen4"]),
         ("AuthenticAMD-25-21-0", &["zen3"]),
+        // These ids are from Linux's cpu/amd.c, intel-family.h and cputype.h.
+        ("AuthenticAMD-25-30-1", &["zen3"]),
+        ("AuthenticAMD-26-D0-0", &["zen5"]),
+        ("AuthenticAMD-26-50-0", &["zen6"]),
+        ("GenuineIntel-6-CC-2", &["panther-lake-p", "panther-lake-e"]),
+        ("GenuineIntel-6-DD-0", &["clearwater-forest"]),
+        ("GenuineIntel-6-57-1", &["knights-landing"]),
+        ("0x410fd8e0", &["neoverse-n3"]),
+        ("0x410fd841", &["neoverse-v3"]),
+        ("0x6d0fd490", &["neoverse-n2-r0p2"]),
+        ("0xc00fac30", &["ampereone"]),
+        ("0x460f0030", &["monaka"]),
+        ("0x431f0af1", &["thunderx2"]),
         ("Zen 5", &["zen5"]),
         ("0x00000000411fd070", &["cortex-a57"]),
         ("0x410fd492", &["neoverse-n2-r0p2"]),

@@ -116,7 +116,12 @@ const SEVERAL_MASKS: &str = "The events of several masks, on one counter";
 /// Masks that libpfm4 does not join, but that are flags. Intel's are if they share no bit. Many of
 /// AMD's are numbers, so that two of them would make a third: there the table must say so.
 fn with_flags(core: &CoreType, event: &str, masks: &[&str]) -> Result<Option<Described>> {
-    if core.vendor()? != Vendor::Intel && !are_flags(core.table()?, event, masks) {
+    let table = core.table()?;
+    if let Some(code) = in_a_preset(table, &format!("{event}.{}", masks.join(":"))) {
+        return Ok(Some((core.decode(code)?, SEVERAL_MASKS.into())));
+    }
+    let is_it = |flags: &&str| flags.eq_ignore_ascii_case(event);
+    if core.vendor()? != Vendor::Intel && !table.bit_masks.iter().any(is_it) {
         return Ok(None);
     }
     let mut joined: Option<Encoding> = None;
@@ -138,17 +143,13 @@ fn with_flags(core: &CoreType, event: &str, masks: &[&str]) -> Result<Option<Des
     Ok(joined.map(|encoding| (encoding, SEVERAL_MASKS.into())))
 }
 
-/// Whether the table lists the event's masks as flags, or joins these very masks in a preset.
-fn are_flags(table: &Table, event: &str, masks: &[&str]) -> bool {
-    let name = format!("{event}.{}", masks.join(":"));
-    let joins_them = |preset: &tables::Preset| match &preset.definition {
-        Definition::Counted(count) => {
-            count.terms.iter().any(|term| term.counter.name.eq_ignore_ascii_case(&name))
-        }
-        Definition::Refused { .. } => false,
-    };
-    table.bit_masks.iter().any(|own| own.eq_ignore_ascii_case(event))
-        || table.presets.iter().any(joins_them)
+/// The code of a preset's term, which clients add by its name.
+fn in_a_preset(table: &Table, name: &str) -> Option<Code<'static>> {
+    let terms = table.presets.iter().flat_map(|preset| match &preset.definition {
+        Definition::Counted(count) => &count.terms[..],
+        Definition::Refused { .. } => &[],
+    });
+    terms.map(|term| term.counter).find(|counter| counter.name.eq_ignore_ascii_case(name)).map(|counter| counter.code)
 }
 
 /// For a name that [`find`] did not: asks libpfm4, then whether a mask is amiss.

@@ -90,8 +90,10 @@ fn events(table: &Table, lists: &[(Codes, PathBuf)], tally: &mut Tally) {
 
 /// The vendor's index must lead from both ends of each range of ids to one of the table's lists.
 fn cpus(table: &Table, lists: &[(Codes, PathBuf)], tally: &mut Tally) -> Result<()> {
-    for cpu in table.cpus.iter().flat_map(|pattern| [pattern.first, pattern.last]) {
-        match vendor::codes_of_cpu(table, &lists[0].1, cpu)? {
+    let indexed = table.cpus.iter().filter(|pattern| !table.unindexed_cpus.contains(pattern));
+    for cpu in indexed.flat_map(|pattern| [pattern.first, pattern.last]) {
+        let by_each = lists.iter().map(|(_, path)| vendor::codes_of_cpu(table, path, cpu));
+        match by_each.collect::<Result<Vec<_>>>()?.into_iter().flatten().max_by_key(Codes::len) {
             None => println!("  {cpu} not checked: the copy has no mapfile.csv"),
             Some(theirs) if lists.iter().any(|(codes, _)| *codes == theirs) => tally.cpus += 1,
             Some(_) => {

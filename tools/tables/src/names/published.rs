@@ -54,7 +54,10 @@ pub fn of_model(
         };
         sources.push(("Arm", vendor::arm_events(&path)?.into_iter().map(event).collect()));
     }
-    sources.push(("Linux", read("tools/perf/pmu-events", cpu)?));
+    // Linux's index lacks some ids of a model.
+    let mut by_id = model.cpus.iter().map(|cpus| read("tools/perf/pmu-events", cpus.first));
+    let in_linux = by_id.find(|events| !events.as_ref().is_ok_and(Vec::is_empty));
+    sources.push(("Linux", in_linux.transpose()?.unwrap_or_default()));
     Ok(sources)
 }
 
