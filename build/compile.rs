@@ -66,7 +66,11 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         hybrid_pmu: file.hybrid_pmu.as_deref().map(keep),
         pfm_pmus: keep_all(&file.pfm_pmus),
         cpus: file.cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
-        unindexed_cpus: file.unindexed_cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
+        unindexed_cpus: file
+            .unindexed_cpus
+            .iter()
+            .map(|text| pattern(text))
+            .collect::<Checked<_>>()?,
         models: models(name, &file)?,
         counters: file.counters.ok_or("it needs counters")?,
         bit_masks: file.bit_masks.iter().map(|event| keep(event)).collect(),

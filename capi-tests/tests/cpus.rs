@@ -54,6 +54,11 @@ fn common_presets_count_what_they_say() {
 }
 
 #[test]
+fn the_cache_presets_that_papi_counts_together_fit() {
+    run("sapphire-rapids", "", "caches").ok();
+}
+
+#[test]
 fn shares_are_within_one_point() {
     for (model, settings, siblings_busy, missing) in [
         ("nehalem", "", "0", "refused"),

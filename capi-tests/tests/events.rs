@@ -68,10 +68,12 @@ fn assert_has(text: &str, parts: &[&str]) {
 #[test]
 fn return_codes_are_those_of_papi() {
     c("events/event_codes").run().ok();
+    c("events/event_codes").run().arg("spr").model("sapphire-rapids").ok();
     Build::new("c/events/event_codes.c")
         .against(Papi::Conda72)
         .compile()
         .run()
+        .arg("spr")
         .model("sapphire-rapids")
         .ok();
 }
@@ -84,6 +86,12 @@ fn software_events_count_under_every_spelling() {
         "faults:u",
         "software/config=2/",
         "minor-faults:u=1:k=0",
+        "page-faults/period=1/u",
+        "page-faults//u",
+        "page-faults:S",
+        "page-faults:W",
+        "page-faults:uD",
+        "software/config=2/e",
     ];
     counts(|run| run, &names.map(|name| (name, 100)));
 }
@@ -187,6 +195,40 @@ fn events_that_count_only_with_pebs_are_refused() {
     ] {
         refuses(on(cpu), ENOEVNT, &[(name, "only while PEBS samples it")]);
     }
+}
+
+#[test]
+fn perfs_syntax_is_refused_with_the_true_cause() {
+    let cases = [
+        ("page-faults:I", "idle time"),
+        ("page-faults:uI", "idle time"),
+        ("cycles:R", "PEBS"),
+        ("page-faults/no-inherit/", "no mask or modifier \"no-inherit\""),
+        ("nothing/event=1/", "no PMU named \"nothing\""),
+        ("{page-faults", "braces must come in pairs"),
+    ];
+    refuses(on("sapphire-rapids"), ENOEVNT, &cases);
+    let inverted = [
+        "cpu/event=0xae,umask=1,cmask=1,inv/",
+        "UOPS_ISSUED:ANY:C=1:I",
+        "uops_issued.any/cmask=1,inv/",
+    ];
+    count_the_same(on("sapphire-rapids"), &inverted);
+}
+
+#[test]
+fn papis_table_of_presets_can_be_replaced() {
+    let directory = scratch();
+    let (table, own) = (directory.path().join("table.csv"), directory.path().join("own.csv"));
+    let text = "CPU,zen4\nPRESET,PAPI_BR_INS,NOT_DERIVED,cycles\n\
+                CPU,spr\nPRESET,PAPI_BR_INS,NOT_DERIVED,INST_RETIRED:ANY_P\n";
+    fs::write(&table, text).unwrap();
+    fs::write(&own, "EVENT,TWICE,DERIVED_ADD,PAPI_BR_INS,PAPI_BR_INS\n").unwrap();
+    let with = |run: Run| run.model("sapphire-rapids").env("PAPI_CSV_EVENT_FILE", &table);
+    counts(with, &[("PAPI_BR_INS", 10_000_000), ("PAPI_DP_OPS", 2040)]);
+    counts(|run| with(run).env("PAPI_USER_EVENTS_FILE", &own), &[("TWICE", 20_000_000)]);
+    fs::write(&table, "PRESET,PAPI_BR_INS,DERIVED_NONSENSE,cycles\n").unwrap();
+    refuses(with, -1, &[("PAPI_BR_INS", "PAPI_CSV_EVENT_FILE")]);
 }
 
 #[test]
@@ -353,6 +395,7 @@ fn whatever_is_listed_can_be_added() {
         "native INT_MISC:",
         "qualified INT_MISC:UOP_DROPPING\n",
         "qualified MEM_LOAD_RETIRED:L3_MISS\n",
+        "qualified UOPS_ISSUED:ANY\n",
         "qualified RTM_RETIRED:ABORTED_MEMTYPE\n",
         ":c=0\n",
         "native topdown:::TOPDOWN_CORE_BOUND_PERC [%]",

@@ -25,7 +25,7 @@ const MOST_EVENTS: usize = 32;
 fn is_named(code: c_int, name: &str) -> bool {
     code & PAPI_UE_MASK == PAPI_NATIVE_MASK
         && Event::from_code(code.cast_unsigned())
-            .is_ok_and(|event| event.name().eq_ignore_ascii_case(name))
+            .is_ok_and(|event| event.usual().name().eq_ignore_ascii_case(name))
 }
 
 /// Whether this is Caliper asking for shares, which it will average with equal weights.

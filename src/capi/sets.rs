@@ -136,7 +136,7 @@ unsafe fn by_name(set: c_int, name: *const c_char, change: fn(c_int, c_int) -> O
         // SAFETY: the caller's promise.
         let name = unsafe { guard::text(name) }?;
         init::require()?;
-        change(set, Event::named(&name)?.code() as c_int)
+        change(set, Event::as_typed(&name)?.code() as c_int)
     })
 }
 

@@ -24,4 +24,5 @@ pub use options::{Options, Target};
 pub(crate) use plan::cannot_overflow;
 pub(crate) use run::{Call, Counters};
 pub(crate) use set::CounterSet;
+pub(crate) use system_devices::{SYSTEM_TIME, USER_TIME};
 pub(crate) use tasks::check_target;

@@ -52,6 +52,8 @@ pub(super) struct Definition {
     /// For an event that came with no description. Finding one may start libpfm4.
     late_description: Lazy<String>,
     meaning: Lazy<Meaning>,
+    /// The event that this is only another spelling of.
+    usual: Option<Event>,
 }
 
 impl Event {
@@ -70,6 +72,7 @@ impl Event {
             description,
             late_description: Lazy::new(),
             meaning,
+            usual: None,
         })
     }
 
@@ -88,6 +91,7 @@ impl Event {
             description: if long.is_empty() { label } else { long }.into(),
             late_description: Lazy::new(),
             meaning: Lazy::new(),
+            usual: None,
         })
     }
 
@@ -97,7 +101,7 @@ impl Event {
     }
 
     fn meaning(self) -> Result<&'static Meaning> {
-        self.0.meaning.get(|| {
+        self.usual().0.meaning.get(|| {
             let meaning = user::meaning(self.name()).transpose().unwrap_or_else(|| {
                 let cores: Vec<_> = core_types()?.iter().collect();
                 presets::meaning(&Name::parse(self.name())?, &cores)
@@ -115,6 +119,39 @@ impl Event {
             event.recipe()?;
         }
         Ok(event)
+    }
+
+    /// As [`named`](Self::named), but with a code that leads back to the name as it was typed, as
+    /// PAPI's native codes do. Tools find their own events again by that name. It is equal to the
+    /// event of any other spelling.
+    pub fn as_typed(text: &str) -> Result<Self> {
+        if let Some(event) = registry::as_typed(text) {
+            return event.recipe().map(|_| event);
+        }
+        let usual = Self::named(text)?;
+        let is_kernels = [Component::PerfEvent, Component::Uncore].contains(&usual.component());
+        if usual.name() == text || !usual.is_native() || !is_kernels {
+            return Ok(usual);
+        }
+        let name = resolve::as_papi_returns(text)?;
+        if usual.name() == name {
+            return Ok(usual);
+        }
+        let spelling = Definition {
+            code: NATIVE,
+            name: name.into(),
+            description: "".into(),
+            late_description: Lazy::new(),
+            meaning: Lazy::new(),
+            usual: Some(usual),
+            ..*usual.0
+        };
+        registry::intern_as_typed(text, spelling)
+    }
+
+    /// The same event under the name that [`named`](Self::named) gives it.
+    pub(crate) fn usual(self) -> Self {
+        self.0.usual.unwrap_or(self)
     }
 
     fn first_use_of(text: &str) -> Result<Self> {
@@ -193,13 +230,13 @@ impl Event {
 
     /// What it counts.
     pub fn description(self) -> &'static str {
-        match &*self.0.description {
-            "" if self.is_native() => self
-                .0
+        let own = self.usual().0;
+        match &*own.description {
+            "" if self.is_native() => own
                 .late_description
-                .get(|| catalogue::description(self.name()))
+                .get(|| catalogue::description(&own.name))
                 .map_or("", |text| text),
-            own => own,
+            text => text,
         }
     }
 
@@ -255,7 +292,7 @@ impl Event {
 
 impl PartialEq for Event {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
+        std::ptr::eq(self.usual().0, other.usual().0)
     }
 }
 
@@ -263,7 +300,7 @@ impl Eq for Event {}
 
 impl Hash for Event {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.code().hash(state);
+        self.usual().code().hash(state);
     }
 }
 

@@ -36,7 +36,7 @@ pub use listing::{presets, user_events};
 pub(crate) use meaning::Resolved;
 pub use meaning::{Derivation, Derived};
 pub use names::format::Format;
-pub use names::list::split_list;
+pub use names::list::{NameGroup, split_groups, split_list};
 pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
 pub use recipe::{MetricRecipe, Part, Recipe, Sum, Variant};

@@ -30,10 +30,19 @@ loom::lazy_static! {
 }
 
 struct Names {
-    by_spelling: Trie<(Box<str>, Event)>,
+    by_spelling: Trie<(Box<str>, Naming, Event)>,
     by_code: Trie<Event>,
     /// Held by whoever adds to either trie.
     tally: Mutex<Tally>,
+}
+
+/// Which name the event has that a spelling leads to.
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    /// One name for all spellings.
+    Usual,
+    /// That very spelling.
+    AsTyped,
 }
 
 #[cfg_attr(loom, derive(Default))]
@@ -44,8 +53,17 @@ struct Tally {
 
 /// The event that was looked up under exactly this text before.
 pub fn by_spelling(text: &str) -> Option<Event> {
-    let found = NAMES.by_spelling.find(FxBuildHasher.hash_one(text), |(known, _)| **known == *text);
-    found.map(|(_, event)| *event)
+    find(text, Naming::Usual)
+}
+
+/// The event that [`intern_as_typed`] gave for exactly this text.
+pub fn as_typed(text: &str) -> Option<Event> {
+    find(text, Naming::AsTyped)
+}
+
+fn find(text: &str, naming: Naming) -> Option<Event> {
+    let is_it = |known: &(Box<str>, Naming, Event)| known.1 == naming && *known.0 == *text;
+    NAMES.by_spelling.find(FxBuildHasher.hash_one(text), is_it).map(|known| known.2)
 }
 
 /// The event that was given this code.
@@ -55,10 +73,19 @@ pub fn by_code(code: u32) -> Option<Event> {
 
 /// The event of this definition's name; it is created unless another thread or spelling came first.
 /// A definition whose code is [`NATIVE`] gets the next free one.
-pub fn intern(mut definition: Definition) -> Result<Event> {
+pub fn intern(definition: Definition) -> Result<Event> {
+    intern_as(Naming::Usual, definition)
+}
+
+/// As [`intern`], for another spelling of an event, which was asked for as `text`.
+pub fn intern_as_typed(text: &str, definition: Definition) -> Result<Event> {
+    intern_as(Naming::AsTyped, definition).inspect(|&new| remember_as(Naming::AsTyped, text, new))
+}
+
+fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
     let _no_fork = fork_guard::enter();
     let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(event) = by_spelling(&definition.name) {
+    if let Some(event) = find(&definition.name, naming) {
         return Ok(event);
     }
     if definition.code == NATIVE {
@@ -72,20 +99,24 @@ pub fn intern(mut definition: Definition) -> Result<Event> {
     }
     let event = Event::new(Box::leak(Box::new(definition)));
     NAMES.by_code.insert(event.code().into(), event);
-    file_under(event.name(), event);
+    file_under(event.name(), naming, event);
     Ok(event)
 }
 
 /// Makes the next look-up of `text` quick. Past the limit it is merely slow.
 pub fn remember(text: &str, event: Event) {
+    remember_as(Naming::Usual, text, event);
+}
+
+fn remember_as(naming: Naming, text: &str, event: Event) {
     let _no_fork = fork_guard::enter();
     let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
-    if tally.spellings < MAX_NAMES && by_spelling(text).is_none() {
+    if tally.spellings < MAX_NAMES && find(text, naming).is_none() {
         tally.spellings += 1;
-        file_under(text, event);
+        file_under(text, naming, event);
     }
 }
 
-fn file_under(text: &str, event: Event) {
-    NAMES.by_spelling.insert(FxBuildHasher.hash_one(text), (text.into(), event));
+fn file_under(text: &str, naming: Naming, event: Event) {
+    NAMES.by_spelling.insert(FxBuildHasher.hash_one(text), (text.into(), naming, event));
 }

@@ -43,14 +43,20 @@ pub fn cpu() -> Option<u32> {
     unsafe { libc::sched_getcpu() }.try_into().ok()
 }
 
-/// How often the calling thread has been switched out, willingly or not.
-pub fn context_switches() -> Option<u64> {
+/// How often the calling thread has been switched out, willingly or not, and its nanoseconds in user
+/// mode and in the kernel.
+pub fn usage() -> Option<[u64; 3]> {
     let mut usage = MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: the pointer is to a whole `rusage`.
     let status = unsafe { libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) };
     // SAFETY: all zeros is a valid `rusage`.
     let usage = unsafe { usage.assume_init() };
-    (status == 0).then_some((usage.ru_nvcsw + usage.ru_nivcsw) as u64)
+    let ns = |time: libc::timeval| (time.tv_sec * 1_000_000 + time.tv_usec) as u64 * 1000;
+    (status == 0).then_some([
+        (usage.ru_nvcsw + usage.ru_nivcsw) as u64,
+        ns(usage.ru_utime),
+        ns(usage.ru_stime),
+    ])
 }
 
 /// Lets other threads run: by yielding at first, then for a millisecond at a time. Safe in a signal

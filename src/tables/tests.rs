@@ -194,7 +194,11 @@ fn a_preset_that_counts_something_else_says_so() {
     ] {
         for table in tables.split(' ').map(table) {
             let Count { accuracy, note, .. } = count(&table, preset);
-            assert!(*accuracy == Accuracy::Approximate && note.contains(words), "{} {preset}", table.name);
+            assert!(
+                *accuracy == Accuracy::Approximate && note.contains(words),
+                "{} {preset}",
+                table.name
+            );
         }
     }
     for method in ["snb", "hsw", "clx"].into_iter().flat_map(|name| table(name).topdown) {

@@ -1,5 +1,5 @@
 /* A CPU's table against the model's truth.
- * Usage: cpus presets | cpus flops WIDEST fma|plain PRESET... | cpus topdown SIBLING_BUSY... */
+ * Usage: cpus presets | cpus caches | cpus flops WIDEST fma|plain PRESET... | cpus topdown SIBLING_BUSY... */
 #include "sets.h"
 
 #include <math.h>
@@ -42,6 +42,22 @@ static void presets(void) {
     expect("PAPI_L2_DCM", &work, 4000);
     expect("PAPI_TLB_DM", &work, 200);
     expect("PAPI_TLB_IM", &work, 20);
+}
+
+/* The four that PAPI counts together on Sapphire Rapids, where they have four counters between them. */
+static void caches(void) {
+    int codes[] = {PAPI_L1_DCM, PAPI_L2_DCA, PAPI_L2_DCM, PAPI_LD_INS}, set = PAPI_NULL;
+    pmu_model_work work = {.instructions = 900000, .loads = 200000, .l1_misses = 9000, .l2_misses = 4000};
+    long long values[4];
+    MUST(PAPI_create_eventset(&set));
+    MUST(PAPI_add_events(set, codes, 4));
+    MUST(PAPI_start(set));
+    pmu_model_run(&work);
+    MUST(PAPI_stop(set, values));
+    CHECK_EQ(values[0], 9000);
+    CHECK_EQ(values[1], 9000);
+    CHECK_EQ(values[2], 4000);
+    CHECK_EQ(values[3], 200000);
 }
 
 static long long lanes(int precision, int width) { return width ? (64 << width) / (16 << precision) : 1; }
@@ -164,6 +180,8 @@ int main(int argc, char **argv) {
         flops(atoi(argv[2]), !strcmp(argv[3], "fma"), argv + 4);
     else if (!strcmp(argv[1], "topdown"))
         topdown(argv + 2);
+    else if (!strcmp(argv[1], "caches"))
+        caches();
     else
         presets();
     return 0;

@@ -33,8 +33,26 @@ static void unknown_codes(void) {
     CHECK_EQ(PAPI_get_component_index("cuda"), PAPI_ENOCMP);
 }
 
-int main(void) {
+/* Profilers match a set's events with their own list by name or by code. */
+static void comes_back(const char *typed, const char *returned) {
+    int code = 0, listed = 0, count = 1, set = PAPI_NULL;
+    OK(PAPI_event_name_to_code(typed, &code));
+    OK(PAPI_event_code_to_name(code, name));
+    CHECK_STR(name, returned);
+    OK(PAPI_get_event_info(code, &info));
+    CHECK_STR(info.symbol, returned);
+    OK(PAPI_create_eventset(&set));
+    OK(PAPI_add_named_event(set, typed));
+    OK(PAPI_list_events(set, &listed, &count));
+    CHECK_EQ(listed, code);
+    OK(PAPI_remove_event(set, code));
+    OK(PAPI_destroy_eventset(&set));
+}
+
+/* With an argument, it runs on Sapphire Rapids. */
+int main(int argc, char **argv) {
     int code = 0, again = 0;
+    (void)argv;
     unknown_codes();
     CHECK_EQ(PAPI_event_name_to_code("PAPI_TOT_CYC", &code), PAPI_ENOINIT);
     CHECK_EQ(PAPI_query_named_event("perf::CS"), PAPI_ENOINIT);
@@ -72,6 +90,17 @@ int main(void) {
     CHECK_STR(name, "perf::PAGE-FAULTS:u=1");
     OK(PAPI_event_name_to_code(name, &again));
     CHECK_EQ(again, code);
+
+    comes_back("PAGE-FAULTS", "PAGE-FAULTS");
+    comes_back("page-faults:u=1", "page-faults:u=1");
+    comes_back("perf::page-faults", "perf::page-faults");
+    comes_back("perf::PAGE-FAULTS", "perf::PAGE-FAULTS");
+    comes_back("perf_event:::MINOR-FAULTS", "MINOR-FAULTS");
+    if (argc > 1) {
+        comes_back("CYCLES", "CYCLES");
+        comes_back("INST_RETIRED.ANY_P", "INST_RETIRED.ANY_P");
+        comes_back("spr::UOPS_ISSUED:ANY", "UOPS_ISSUED:ANY");
+    }
 
 #ifdef PAPIRUS
     PAPI_shutdown();

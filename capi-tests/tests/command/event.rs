@@ -25,6 +25,21 @@ fn every_spelling_of_an_event_gives_the_same_answer() {
 }
 
 #[test]
+fn another_machines_uncore_arm_and_top_down_events_are_found() {
+    for (arguments, says) in [
+        ("uncore_imc::cas_count_read --cpu spr", "uncore_imc/event=0x5,umask=0xcf/"),
+        ("unc_m_cas_count.wr --cpu icx", "icx_unc_imc::UNC_M_CAS_COUNT:WR"),
+        ("l1d_cache_lmiss_rd --cpu neoverse-v2", "r0039"),
+        ("arm_n1::L1D_CACHE_REFILL_OUTER --cpu n1", "r0045"),
+        ("topdown:::TOPDOWN_RETIRING_PERC --cpu zen4", "AMD Zen 4"),
+        ("--cpu spr --search topdown perc", "topdown:::TOPDOWN_MEM_BOUND_PERC"),
+        ("--cpu zen5 --search l3 miss", "UNC_L3_REQUESTS:L3_MISS"),
+    ] {
+        assert_says(&papirus(&format!("event {arguments}")).ok().stdout, &[says]);
+    }
+}
+
+#[test]
 fn swapped_bytes_are_spotted() {
     let text = papirus("event rC002 --cpu nehalem").ok().stdout;
     assert_says(&text, &["event 0x02, umask 0xc0", "look swapped", "(INST_RETIRED:X87) is r02c0"]);

@@ -114,7 +114,9 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
 fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Event> {
     let order = Order::of(component)?;
     let current = || {
-        Event::from_code(code.cast_unsigned()).map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
+        Event::from_code(code.cast_unsigned())
+            .map(Event::usual)
+            .map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
     };
     let next = match modifier {
         PAPI_ENUM_FIRST => order.first(),

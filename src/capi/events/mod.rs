@@ -62,7 +62,7 @@ unsafe fn by_name(name: *const c_char) -> Outcome<Event> {
     // SAFETY: the caller's promise.
     let name = unsafe { guard::text(name) }?;
     init::require()?;
-    Ok(Event::named(&name)?)
+    Ok(Event::as_typed(&name)?)
 }
 
 /// Gives the code of a preset, a native event or an event of `PAPI_USER_EVENTS_FILE`. Letter case and

@@ -21,8 +21,21 @@ const FIELDS: [(&str, &str); 8] = [
 const HINTS: [&str; 8] =
     ["period", "freq", "precise", "excl", "pinned", "hw_smpl", "name", "metric-id"];
 
-/// The letters that perf lets run together, as in `:ukpp`.
-const FLAGS: &str = "ukhgp";
+/// The letters that perf lets run together, as in `:ukpp`. Their case matters.
+const FLAGS: &str = "ukhpPGHSDIWebRX";
+/// Those of them that we take in either case.
+const CASELESS_FLAGS: &str = "ukhgp";
+
+/// perf's flags that are libpfm4's modifiers too, in words that only perf's meaning has. It is for
+/// where only perf's syntax has flags: after a slash or a brace.
+pub fn perfs_flag(word: &str) -> &str {
+    match word {
+        "e" => "excl",
+        "H" => "mh",
+        "I" => "non_idle",
+        other => other,
+    }
+}
 
 /// A modifier as listings show it, with a value that leaves an ordinary event as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,11 +77,27 @@ pub fn is_modifier(word: &str) -> bool {
     word.contains('=')
         || are_flags(word)
         || FIELDS.iter().any(|(short, long)| is(short) || is(long))
-        || HINTS.into_iter().chain(["mg", "mh", "estimate"]).any(is)
+        || HINTS.into_iter().chain(["mg", "mh", "estimate", "non_idle"]).any(is)
 }
 
-fn are_flags(word: &str) -> bool {
-    word.chars().all(|c| FLAGS.contains(c.to_ascii_lowercase()))
+/// Whether `word` is made of perf's flags. Alone, `e` and `I` are libpfm4's edge and inversion.
+pub fn are_flags(word: &str) -> bool {
+    are_caseless_flags(word)
+        || word.chars().all(|c| FLAGS.contains(c)) && !["e", "I"].contains(&word)
+}
+
+fn are_caseless_flags(word: &str) -> bool {
+    word.chars().all(|c| CASELESS_FLAGS.contains(c.to_ascii_lowercase()))
+}
+
+/// A modifier in the one letter case that means the same.
+pub fn tidy(word: &str) -> String {
+    let keeps_case = are_flags(word) && (!are_caseless_flags(word) || word.contains('H'));
+    if keeps_case {
+        word.into()
+    } else {
+        word.to_ascii_lowercase().replace(char::is_whitespace, "")
+    }
 }
 
 /// The modifiers of one name.
@@ -80,6 +109,8 @@ pub struct Modifiers {
     only_named_levels: bool,
 }
 
+const NO_IDLE: &str = "perf's I leaves out idle time, which Papirus cannot do";
+
 fn refuse(text: String) -> Error {
     Error::new(ErrorKind::BadModifier, text)
 }
@@ -88,18 +119,19 @@ impl Modifiers {
     pub fn parse(words: &[&str]) -> Result<Self> {
         let mut modifiers = Self::default();
         words.iter().try_for_each(|word| modifiers.take(word))?;
+        // An inversion needs a threshold, so without one it is perf's flag that was meant.
+        if words.contains(&"I") && modifiers.get("cmask").is_none() {
+            return Err(refuse(format!("{NO_IDLE}; for libpfm4's inversion, write i=1")));
+        }
         Ok(modifiers)
     }
 
     fn take(&mut self, word: &str) -> Result<()> {
         if are_flags(word) {
-            if word.contains('H') {
-                let text = "H is the host to perf and the hypervisor to libpfm4: write mh or h=1";
-                return Err(refuse(text.into()));
-            }
-            self.only_named_levels |= word.contains(['u', 'U', 'k', 'K', 'h']);
-            let mut flags = word.chars().filter(|flag| !flag.eq_ignore_ascii_case(&'p'));
-            return flags.try_for_each(|flag| self.insert(&flag.to_string(), 1));
+            return self.take_flags(word);
+        }
+        if word.eq_ignore_ascii_case("non_idle") {
+            return Err(refuse(NO_IDLE.into()));
         }
         if !is_modifier(word) {
             return Err(refuse(format!("it has no mask or modifier {word:?}")));
@@ -117,6 +149,22 @@ impl Modifiers {
             refuse(format!("{word:?} needs a decimal number, or a hexadecimal one after 0x"))
         })?;
         self.insert(key.trim(), value)
+    }
+
+    fn take_flags(&mut self, word: &str) -> Result<()> {
+        let is_perfs = word.len() > 1 && word.chars().all(|c| FLAGS.contains(c));
+        self.only_named_levels |= word.contains(['u', 'U', 'k', 'K', 'h']);
+        word.chars().try_for_each(|flag| match flag {
+            'u' | 'U' | 'k' | 'K' | 'h' | 'g' | 'G' => self.insert(&flag.to_string(), 1),
+            'H' if is_perfs => self.insert("mh", 1),
+            'H' => Err(refuse(
+                "H is the host to perf and the hypervisor to libpfm4: write mh or h=1".into(),
+            )),
+            'I' => Err(refuse(NO_IDLE.into())),
+            'R' => Err(refuse("perf's R gives a latency from PEBS samples, and no count".into())),
+            // The others say how to sample or place an event, which changes no count.
+            _ => Ok(()),
+        })
     }
 
     fn insert(&mut self, key: &str, value: u64) -> Result<()> {

@@ -3,6 +3,7 @@
 //! ```text
 //! [component:::][pmu::]event[.mask][:mask or modifier]...     PAPI, libpfm4 and perf
 //! pmu/[event,]term=value,.../[flags]                          perf
+//! event/term=value,.../[flags]                                perf
 //! ```
 
 use super::modifiers;
@@ -50,7 +51,14 @@ impl<'a> Name<'a> {
                 name.event = name.qualifiers.remove(0);
             }
             name.terms = Some(name.qualifiers.len());
-            name.qualifiers.extend(words(flags, ':'));
+            name.qualifiers.extend(
+                words(flags, ':').map(|word| {
+                    if flags.contains(':') { word } else { modifiers::perfs_flag(word) }
+                }),
+            );
+            if name.terms == Some(0) && name.event.is_empty() {
+                name = name.as_event_with_terms().unwrap_or(name);
+            }
         } else {
             if let Some((pmu, after)) = rest.split_once("::") {
                 name.pmu = Some(pmu.trim());
@@ -68,9 +76,26 @@ impl<'a> Name<'a> {
         let mut parts = values.chain(name.pmu).chain([name.event]).flat_map(str::chars);
         match parts.find(|&c| !is_plain(c)) {
             Some(',' | ' ') => Err(unknown("give one event at a time")),
+            Some('{' | '}') => {
+                Err(unknown("braces must come in pairs, one pair deep, in a list of events"))
+            }
             Some(stray) => Err(unknown(&format!("it has a stray {stray:?}"))),
             None => Ok(name),
         }
+    }
+
+    /// What it means if the word before perf's slashes is an event and no PMU, as in
+    /// `page-faults/period=1/u`. `None` if it has no slashes.
+    pub fn as_event_with_terms(&self) -> Option<Self> {
+        let first_term = Some(self.event).filter(|term| !term.is_empty());
+        let qualifiers = first_term.into_iter().chain(self.qualifiers.iter().copied()).collect();
+        self.terms.and(self.pmu).map(|event| Self {
+            pmu: None,
+            event,
+            qualifiers,
+            terms: None,
+            ..*self
+        })
     }
 
     /// Whether it names this component, or none.
@@ -89,7 +114,12 @@ impl<'a> Name<'a> {
 
     /// Tidied, for a vendor's event.
     pub fn in_capitals(&self) -> String {
-        self.tidy(&self.event.to_ascii_uppercase(), str::to_ascii_uppercase)
+        self.in_capitals_with(&[])
+    }
+
+    /// The same where these words are known to be masks, though some look like modifiers.
+    pub fn in_capitals_with(&self, masks: &[&str]) -> String {
+        self.tidy_with(&self.event.to_ascii_uppercase(), str::to_ascii_uppercase, masks)
     }
 
     /// Tidied, for one of the kernel's.
@@ -105,8 +135,12 @@ impl<'a> Name<'a> {
     /// The name in the shape that it was given in, but in one letter case and with no spaces.
     /// `event` and `mask` put those parts into the case that their source uses.
     pub fn tidy(&self, event: &str, mask: fn(&str) -> String) -> String {
-        let tidy = |word: &&str| match modifiers::is_modifier(word) {
-            true => word.to_ascii_lowercase().replace(char::is_whitespace, ""),
+        self.tidy_with(event, mask, &[])
+    }
+
+    fn tidy_with(&self, event: &str, mask: fn(&str) -> String, masks: &[&str]) -> String {
+        let tidy = |word: &&str| match modifiers::is_modifier(word) && !masks.contains(word) {
+            true => modifiers::tidy(word),
             false => mask(word),
         };
         let mut words = self.qualifiers.iter().map(tidy);

@@ -10,7 +10,7 @@ use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::syntax::Name;
 use crate::events::registry;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{generic, libpfm, lists, presets, rapl, topdown, user};
+use crate::events::sources::{cpu_time, generic, libpfm, lists, presets, rapl, topdown, user};
 use crate::events::{Component, Event, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
@@ -27,6 +27,19 @@ pub fn name(text: &str) -> Result<Event> {
     let event = event.map_err(|error| error.about(format_args!("{:?}", text.trim())))?;
     registry::remember(text, event);
     Ok(event)
+}
+
+/// A native name as PAPI gives it back: as it was typed, less the prefixes that say nothing.
+pub fn as_papi_returns(text: &str) -> Result<&str> {
+    let text = text.rsplit(":::").next().unwrap_or(text).trim();
+    let Some((prefix, rest)) =
+        text.split_once("::").filter(|parts| !parts.0.eq_ignore_ascii_case("perf"))
+    else {
+        return Ok(text);
+    };
+    let [core] = core_types()? else { return Ok(text) };
+    let own = core.model()?.and_then(|model| model.pfm_pmu);
+    Ok(if own.is_some_and(|own| own.eq_ignore_ascii_case(prefix)) { rest.trim() } else { text })
 }
 
 /// A preset or a user's event, which have codes of their own kinds.
@@ -56,6 +69,9 @@ pub fn native(name: &Name<'_>) -> Result<Resolved> {
 fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
     let is_general = name.pmu.is_none() || name.is_perfs_own();
     if name.is_for(Component::PerfEvent) && (is_general || name.has_prefix("software")) {
+        if let Some(resolved) = cpu_time::resolve(name)? {
+            return Ok(Some(resolved));
+        }
         let mut rest = name.qualifiers.clone();
         let event = generic::find(name.event, &mut rest);
         if let Some(event) = event.filter(generic::Generic::is_software) {
@@ -125,6 +141,9 @@ fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
     if sections.into_iter().any(|section| lists::instance(section, prefix).is_some()) {
         return on_uncore::find(name)?
             .map_or_else(|| on_uncore::find_in_libpfm(name), |own| Ok(Some(own)));
+    }
+    if let Some(resolved) = name.as_event_with_terms().map_or(Ok(None), |name| find(&name))? {
+        return Ok(Some(resolved));
     }
     for core in core_types()? {
         if libpfm::of_core(core)?.iter().any(|source| name.has_prefix(source.name)) {

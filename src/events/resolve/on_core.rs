@@ -76,7 +76,9 @@ fn find_vendors(core: &CoreType, name: &Name<'_>) -> Result<Option<Found>> {
         None if words.masks.len() > 1 => with_flags(core, words.event, &words.masks)?,
         event => event,
     };
-    event.map(|event| modified(core, name.in_capitals(), event, &words.modifiers)).transpose()
+    event
+        .map(|event| modified(core, name.in_capitals_with(&words.masks), event, &words.modifiers))
+        .transpose()
 }
 
 /// In the core's table, the site's lists and the built-in list, in that order.
@@ -149,7 +151,10 @@ fn in_a_preset(table: &Table, name: &str) -> Option<Code<'static>> {
         Definition::Counted(count) => &count.terms[..],
         Definition::Refused { .. } => &[],
     });
-    terms.map(|term| term.counter).find(|counter| counter.name.eq_ignore_ascii_case(name)).map(|counter| counter.code)
+    terms
+        .map(|term| term.counter)
+        .find(|counter| counter.name.eq_ignore_ascii_case(name))
+        .map(|counter| counter.code)
 }
 
 /// For a name that [`find`] did not: asks libpfm4, then whether a mask is amiss.

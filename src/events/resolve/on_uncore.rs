@@ -49,7 +49,10 @@ fn find_in_lists(name: &Name<'_>) -> Result<Option<Resolved>> {
         return masks::fault(name, Family::of_list(found.event)).map_or(Ok(None), Err);
     };
     let (pmus, modifiers) = (instances(&found.pmu)?, found.words.modifiers);
-    pmus.resolve(name.in_capitals(), "".into(), &modifiers, |_, _| Ok(config)).map(Some)
+    pmus.resolve(name.in_capitals_with(&found.words.masks), "".into(), &modifiers, |_, _| {
+        Ok(config)
+    })
+    .map(Some)
 }
 
 fn instances(pmu: &str) -> Result<Instances> {

@@ -1,5 +1,6 @@
 //! Where events are defined: the kernel, our tables, libpfm4, and the files of a site or a user.
 
+pub mod cpu_time;
 pub mod families;
 pub mod generic;
 pub mod json;

@@ -6,8 +6,9 @@ mod view;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use papirus::events::{CoreType, Entry, core_types, presets};
-use papirus::tables::{Accuracy, Count};
+use papirus::events::{CoreType, Entry, core_types, presets, share_name};
+use papirus::metrics::Metric;
+use papirus::tables::{Accuracy, Count, Share};
 use papirus::{Error, ErrorKind, Event, formula::Formula};
 use serde::Serialize;
 
@@ -124,9 +125,20 @@ fn look_up(lists: &[String], cores: &[CoreType], is_here: bool) -> Result<Vec<An
         let natives = names.iter().zip(&entries).map(native).zip(&names);
         let natives: Vec<_> = natives.map(|(entry, name)| Some((name.as_str(), entry?))).collect();
         for (place, (name, entry)) in names.iter().zip(entries).enumerate() {
-            let mut answer = match preset_named(name) {
-                Some(preset) => Answer::of_preset(core, preset),
-                None => entry.and_then(|entry| Answer::in_full(core, entry)),
+            let is_it = |share: &Share| {
+                share_name(*share)
+                    .rsplit(':')
+                    .next()
+                    .is_some_and(|own| name.to_ascii_uppercase().ends_with(own))
+            };
+            let share = Share::ALL.into_iter().find(is_it).filter(|_| !is_here);
+            let mut answer = match (
+                preset_named(name),
+                share.map_or(Ok(None), |share| Answer::of_share(core, share))?,
+            ) {
+                (Some(preset), _) => Answer::of_preset(core, preset),
+                (_, Some(share)) => Ok(share),
+                _ => entry.and_then(|entry| Answer::in_full(core, entry)),
             };
             if let Ok(answer) = &mut answer {
                 answer.cautions.extend(cautions::of_sum(core, &natives, place)?);
@@ -200,6 +212,13 @@ fn search_for(words: &str, cores: &[CoreType]) -> Result<Vec<Answer>> {
                 answers.push(Answer::of_preset(core, preset)?);
             }
         }
+        for share in Share::ALL {
+            let is_found = |answer: &Answer| {
+                let text = format!("{} {}", answer.papi, answer.description).to_lowercase();
+                stems.iter().all(|stem| text.contains(stem))
+            };
+            answers.extend(Answer::of_share(core, share)?.filter(is_found));
+        }
         for entry in core.search(&stems.join(" "))? {
             answers.push(Answer::of_entry(core, entry)?);
         }
@@ -246,6 +265,22 @@ impl Answer {
         let aliases =
             names.into_iter().map(|other| other.papi).filter(|name| *name != entry.papi).collect();
         Ok(Self { aliases, cautions, note, ..Self::of_entry(core, entry)? })
+    }
+
+    /// By the core's first method that has the share; `None` if none has.
+    fn of_share(core: &CoreType, share: Share) -> papirus::Result<Option<Self>> {
+        let mut methods = core.table()?.topdown.iter();
+        let Some(method) = methods.find(|method| method.share(share).is_some()) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            cpu: core.title()?,
+            papi: core.aim(&share_name(share)),
+            description: Metric::named(share.name())?.map_or("", |metric| metric.about).into(),
+            accuracy: Some(method.accuracy),
+            note: method.note.into(),
+            ..Self::default()
+        }))
     }
 
     fn of_preset(core: &CoreType, preset: Event) -> papirus::Result<Self> {

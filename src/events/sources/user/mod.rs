@@ -1,4 +1,4 @@
-//! The events that a user defines in `PAPI_USER_EVENTS_FILE`.
+//! The events that a user defines in `PAPI_USER_EVENTS_FILE`, and the presets of `PAPI_CSV_EVENT_FILE`.
 
 mod combine;
 mod file;
@@ -6,7 +6,7 @@ mod file;
 mod tests;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Once;
 
 use super::{libpfm, presets};
@@ -22,14 +22,16 @@ use crate::text_files;
 use crate::{Error, ErrorKind, Result, tables};
 use file::Line;
 
-const VARIABLE: &str = "PAPI_USER_EVENTS_FILE";
+/// The variables that name the files. A later file can build on an earlier one, and wins over it.
+const VARIABLES: [&str; 2] = ["PAPI_CSV_EVENT_FILE", "PAPI_USER_EVENTS_FILE"];
 
 /// How many events deep one may build on another.
 const MAX_NESTING: usize = 32;
 
 #[derive(Debug, Default)]
 struct Events {
-    path: PathBuf,
+    /// The variable and the path of each file.
+    files: Vec<String>,
     /// The lines for this CPU.
     entries: Vec<Entry>,
     /// By name in capitals, the last entry that defines it.
@@ -37,13 +39,17 @@ struct Events {
     /// The entries that have a user's code, in the order of the codes.
     coded: Vec<usize>,
     /// By name in capitals, a line that defines it for other CPUs.
-    elsewhere: HashMap<String, usize>,
+    elsewhere: HashMap<String, Place>,
     /// The first thing wrong with the file.
     fault: Option<Error>,
 }
 
+/// One of the files, and the number of a line in it.
+type Place = (usize, usize);
+
 #[derive(Debug)]
 struct Entry {
+    file: usize,
     line: Line,
     /// For each term, the earlier entry that it names. So no event can be built on itself.
     earlier: Vec<Option<usize>>,
@@ -54,11 +60,20 @@ struct Entry {
 fn events() -> Result<Option<&'static Events>> {
     static EVENTS: Lazy<Events> = Lazy::new();
     static WARNING: Once = Once::new();
-    let Some(path) = environment::path(VARIABLE) else { return Ok(None) };
+    let paths = VARIABLES.map(environment::path);
+    if paths.iter().all(Option::is_none) {
+        return Ok(None);
+    }
     let events = EVENTS.get(|| {
-        let unread =
-            |fault: Error| Events { fault: Some(fault.about(VARIABLE)), ..Events::default() };
-        let events = unless_transient(Events::read(&path))?.unwrap_or_else(unread);
+        let mut events = Events::default();
+        for (variable, path) in VARIABLES.iter().zip(&paths) {
+            let Some(path) = path else { continue };
+            let read =
+                text_files::required(path).and_then(|text| events.parse(variable, path, &text));
+            if let Err(fault) = unless_transient(read)? {
+                events.fault.get_or_insert(fault.about(variable));
+            }
+        }
         // A lost line may have redefined a name that still resolves without it.
         if let Some(fault) = &events.fault {
             WARNING.call_once(|| environment::warn(fault));
@@ -88,32 +103,32 @@ fn is_this_cpu(name: &str) -> Result<bool> {
 }
 
 impl Events {
-    fn read(path: &Path) -> Result<Self> {
-        Self::parse(path, &text_files::required(path)?)
-    }
-
-    fn parse(path: &Path, text: &str) -> Result<Self> {
+    /// Adds the events of a file.
+    fn parse(&mut self, variable: &str, path: &Path, text: &str) -> Result<()> {
         let file = file::parse(text).map_err(|cause| text_files::bad(path, cause))?;
         let is_ours =
             |cpus: &Vec<String>| cpus.iter().try_fold(false, |is, cpu| Ok(is || is_this_cpu(cpu)?));
         let applies = file.sections.iter().map(is_ours).collect::<Result<Vec<_>>>()?;
-        let mut events = Self { path: path.into(), ..Self::default() };
+        self.files.push(format!("{variable}: {}", path.display()));
         for line in file.lines {
             if line.section.is_none_or(|section| applies[section]) {
-                events.add(line);
+                self.add(line);
             } else if !line.name.is_empty() {
-                events.elsewhere.insert(line.name.to_ascii_uppercase(), line.number);
+                self.elsewhere
+                    .insert(line.name.to_ascii_uppercase(), (self.files.len() - 1, line.number));
             }
         }
         let is_coded = |&index: &usize| {
-            let name = &events.entries[index].line.name;
-            events.find(name) == Some(index) && presets::index(name).is_none()
+            let name = &self.entries[index].line.name;
+            self.find(name) == Some(index) && presets::index(name).is_none()
         };
-        events.coded = (0..events.entries.len()).filter(is_coded).collect();
-        Ok(events)
+        self.coded = (0..self.entries.len()).filter(is_coded).collect();
+        Ok(())
     }
 
+    /// Adds a line of the latest file.
     fn add(&mut self, mut line: Line) {
+        let file = self.files.len() - 1;
         let terms = line.body.iter().flat_map(|body| &body.terms);
         let earlier: Vec<_> = terms.map(|term| self.find(term)).collect();
         let below = earlier.iter().flatten().map(|&index| self.entries[index].nesting);
@@ -123,11 +138,12 @@ impl Events {
                 Err(format!("events can be built on each other at most {MAX_NESTING} deep"));
         }
         if let (Err(cause), None) = (&line.body, &self.fault) {
-            self.fault = Some(self.at(line.number, Error::new(ErrorKind::BadFile, cause.clone())));
+            self.fault =
+                Some(self.at((file, line.number), Error::new(ErrorKind::BadFile, cause.clone())));
         }
         if !line.name.is_empty() {
             self.latest.insert(line.name.to_ascii_uppercase(), self.entries.len());
-            self.entries.push(Entry { line, earlier, nesting, meaning: Lazy::new() });
+            self.entries.push(Entry { file, line, earlier, nesting, meaning: Lazy::new() });
         }
     }
 
@@ -135,12 +151,12 @@ impl Events {
         self.latest.get(&name.to_ascii_uppercase()).copied()
     }
 
-    fn at(&self, line: usize, error: Error) -> Error {
-        error.about(format_args!("{VARIABLE}: {}: line {line}", self.path.display()))
+    fn at(&self, (file, line): Place, error: Error) -> Error {
+        error.about(format_args!("{}: line {line}", self.files[file]))
     }
 
     fn meaning(&self, index: usize) -> Result<&Meaning> {
-        let Entry { line, earlier, meaning, .. } = &self.entries[index];
+        let Entry { file, ref line, ref earlier, ref meaning, .. } = self.entries[index];
         let term = |(term, earlier): (&String, &Option<usize>)| {
             let meaning = match earlier {
                 Some(index) => self.meaning(*index).cloned(),
@@ -154,14 +170,15 @@ impl Events {
             let terms = body.terms.iter().zip(earlier).map(term).collect::<Result<Vec<_>>>()?;
             combine::terms(body, &terms)
         };
-        meaning.get(|| derive().map_err(|error| self.at(line.number, error)))
+        meaning.get(|| derive().map_err(|error| self.at((file, line.number), error)))
     }
 }
 
 /// Works out each event of a file with this text.
 #[cfg(any(test, fuzzing))]
 pub fn derive_all(text: &str) {
-    if let Ok(events) = Events::parse(Path::new("fuzzed"), text) {
+    let mut events = Events::default();
+    if events.parse("", Path::new("fuzzed"), text).is_ok() {
         (0..events.entries.len()).for_each(|index| drop(events.meaning(index)));
     }
 }

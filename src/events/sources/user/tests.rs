@@ -21,7 +21,8 @@ EVENT,RATES,DERIVED_ADD_PS,minor-faults,major-faults,minor-faults
 fn read(text: &str) -> Result<Events> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    Events::read(file.path())
+    let mut events = Events::default();
+    events.parse(VARIABLES[1], file.path(), &text_files::required(file.path())?).map(|()| events)
 }
 
 /// The event's value after 100 minor faults and 10 major ones.
