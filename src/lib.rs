@@ -35,6 +35,6 @@ pub use availability::{Native, NativeMask, keep_pmu_reserved};
 pub use counting::{Options, Target};
 pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
-pub use eventset::{EVENT_LIMIT, Evaluator, EventSet, Reading};
+pub use eventset::{EVENT_LIMIT, Evaluator, EventGroup, EventSet, Reading};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};

@@ -97,6 +97,11 @@ fn software_events_count_under_every_spelling() {
 }
 
 #[test]
+fn a_threads_cpu_times_add_up_to_its_clock() {
+    c("events/cpu_times").run().ok();
+}
+
+#[test]
 fn a_software_event_needs_no_file_and_a_known_name_no_libpfm4() {
     let opened = |name| {
         let output =

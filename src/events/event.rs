@@ -125,19 +125,19 @@ impl Event {
     /// PAPI's native codes do. Tools find their own events again by that name. It is equal to the
     /// event of any other spelling.
     pub fn as_typed(text: &str) -> Result<Self> {
-        if let Some(event) = registry::as_typed(text) {
-            return event.recipe().map(|_| event);
-        }
+        let event = registry::as_typed(text).map_or_else(|| Self::first_use_as_typed(text), Ok)?;
+        if event.is_preset() { Ok(event) } else { event.recipe().map(|_| event) }
+    }
+
+    fn first_use_as_typed(text: &str) -> Result<Self> {
         let usual = Self::named(text)?;
         let is_kernels = [Component::PerfEvent, Component::Uncore].contains(&usual.component());
-        if usual.name() == text || !usual.is_native() || !is_kernels {
-            return Ok(usual);
-        }
-        let name = resolve::as_papi_returns(text)?;
-        if usual.name() == name {
-            return Ok(usual);
-        }
-        let spelling = Definition {
+        let name = if usual.is_native() && is_kernels {
+            resolve::as_papi_returns(text)?
+        } else {
+            usual.name()
+        };
+        let spelling = || Definition {
             code: NATIVE,
             name: name.into(),
             description: "".into(),
@@ -146,7 +146,10 @@ impl Event {
             usual: Some(usual),
             ..*usual.0
         };
-        registry::intern_as_typed(text, spelling)
+        let event =
+            if name == usual.name() { usual } else { registry::intern_as_typed(spelling())? };
+        registry::remember_as_typed(text, event);
+        Ok(event)
     }
 
     /// The same event under the name that [`named`](Self::named) gives it.

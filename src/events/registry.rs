@@ -56,7 +56,7 @@ pub fn by_spelling(text: &str) -> Option<Event> {
     find(text, Naming::Usual)
 }
 
-/// The event that [`intern_as_typed`] gave for exactly this text.
+/// The same, for the event whose name is as it was typed.
 pub fn as_typed(text: &str) -> Option<Event> {
     find(text, Naming::AsTyped)
 }
@@ -77,9 +77,9 @@ pub fn intern(definition: Definition) -> Result<Event> {
     intern_as(Naming::Usual, definition)
 }
 
-/// As [`intern`], for another spelling of an event, which was asked for as `text`.
-pub fn intern_as_typed(text: &str, definition: Definition) -> Result<Event> {
-    intern_as(Naming::AsTyped, definition).inspect(|&new| remember_as(Naming::AsTyped, text, new))
+/// As [`intern`], for another spelling of an event.
+pub fn intern_as_typed(definition: Definition) -> Result<Event> {
+    intern_as(Naming::AsTyped, definition)
 }
 
 fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
@@ -106,6 +106,11 @@ fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
 /// Makes the next look-up of `text` quick. Past the limit it is merely slow.
 pub fn remember(text: &str, event: Event) {
     remember_as(Naming::Usual, text, event);
+}
+
+/// As [`remember`], for [`as_typed`].
+pub fn remember_as_typed(text: &str, event: Event) {
+    remember_as(Naming::AsTyped, text, event);
 }
 
 fn remember_as(naming: Naming, text: &str, event: Event) {

@@ -2,12 +2,15 @@
 //!
 //! Changes to a set are here. The calls that count are in `values`.
 
+mod groups;
 mod inputs;
 mod reading;
 mod values;
 
+use std::iter::repeat;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+pub use groups::EventGroup;
 pub use reading::{Evaluator, Reading};
 
 use crate::counting::{self, CounterSet, Options, errors};
@@ -99,7 +102,7 @@ impl EventSet {
 
     /// Adds events and changes the options, in one step.
     pub(crate) fn add_under(&mut self, events: &[Event], options: Options) -> Result<()> {
-        self.extend(events, Turns::Own, options)
+        self.extend(events, repeat(Turns::Own), options)
     }
 
     /// Adds all of `events`, or none.
@@ -111,27 +114,32 @@ impl EventSet {
     /// they fit the counters together: see [`Self::fit_together`].
     pub fn add_together(&mut self, events: &[Event]) -> Result<()> {
         let turns = events.first().map_or(Turns::Own, |&first| Turns::With(first));
-        self.extend(events, turns, self.options)
+        self.extend(events, repeat(turns), self.options)
     }
 
     /// As [`Self::add_all`]. These are counted all the time, even if the set's other events take turns.
     pub fn add_whole(&mut self, events: &[Event]) -> Result<()> {
-        self.extend(events, Turns::Never, self.options)
+        self.extend(events, repeat(Turns::Never), self.options)
     }
 
     /// Whether `events` can be on the counters all at once under `options`, or else why not.
     pub fn fit_together(events: &[Event], options: Options) -> Result<()> {
-        Self::new().extend(events, Turns::Never, options)
+        Self::new().extend(events, repeat(Turns::Never), options)
     }
 
-    fn extend(&mut self, events: &[Event], turns: Turns, options: Options) -> Result<()> {
+    fn extend(
+        &mut self,
+        events: &[Event],
+        turns: impl IntoIterator<Item = Turns>,
+        options: Options,
+    ) -> Result<()> {
         if self.len() + events.len() > EVENT_LIMIT {
             let text = format!("a set holds at most {EVENT_LIMIT} events; use several sets");
             return Err(Error::new(ErrorKind::Conflict, text));
         }
         let mut members = Vec::with_capacity(self.len() + events.len());
         members.extend(&self.members);
-        for &event in events {
+        for (&event, turns) in events.iter().zip(turns) {
             if members.iter().any(|member: &Member| member.event == event) {
                 let text = format!("{event} is in the set already; add it only once");
                 return Err(Error::new(ErrorKind::Conflict, text));

@@ -1,8 +1,8 @@
 //! The events that every region of a process records.
 
 use super::problems::{Kind, Problems};
-use crate::events::{Event, split_list};
-use crate::{Error, ErrorKind, EventSet, Options, Result, missing_pmu};
+use crate::events::{Event, split_groups};
+use crate::{Error, ErrorKind, EventGroup, EventSet, Options, Result, missing_pmu};
 
 const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
 const DEFAULTS_WITHOUT_PMU: &str = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
@@ -43,38 +43,84 @@ fn key(typed: &str, usual: &str) -> String {
     if TAKEN.contains(&key) { key.to_uppercase() } else { key.replace("name", "NAME") }
 }
 
-/// The events of `list`, or the defaults, that can be counted together, and a set that holds them.
+/// The events of `list`, or the defaults, that can be counted together, perf's groups among them, and
+/// a set that holds them.
 pub fn choose(
     list: Option<&str>,
     options: Options,
     problems: &mut Problems,
-) -> (Vec<Column>, EventSet) {
+) -> (Vec<Column>, Vec<EventGroup>, EventSet) {
     let defaults = || if missing_pmu().is_some() { DEFAULTS_WITHOUT_PMU } else { DEFAULTS };
-    let asked = list.map(split_list).filter(|names| !names.is_empty());
+    let asked = list.map(split_groups).filter(|groups| !groups.is_empty());
     let is_asked = asked.is_some();
-    let (mut columns, mut set) = (Vec::<Column>::new(), EventSet::new());
-    for typed in asked.unwrap_or_else(|| split_list(defaults())) {
-        if typed.eq_ignore_ascii_case("NONE") {
-            continue;
+    let (mut columns, mut groups, mut set) = (Vec::<Column>::new(), Vec::new(), EventSet::new());
+    for (number, names) in (1..).zip(asked.unwrap_or_else(|| split_groups(defaults()))) {
+        let mut group = EventGroup::new(&names);
+        let has_own_turns = options.multiplex && names.names.len() > 1;
+        for typed in names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE")) {
+            let added = Column::parse(typed).and_then(|mut column| {
+                let is_known = |other: &Column| other.event == column.event;
+                if has_own_turns
+                    && !group.events.contains(&column.event)
+                    && columns.iter().any(is_known)
+                {
+                    let again = Column::parse(&EventGroup::repeated(column.event.name(), number))?;
+                    column = Column { is_instant: column.is_instant, ..again };
+                }
+                match columns.iter().find(|other| other.event == column.event) {
+                    Some(other) if other.is_instant == column.is_instant => return Ok(()),
+                    Some(_) => {
+                        return Err(Error::new(ErrorKind::Invalid, "it is both delta and instant"));
+                    }
+                    None => set.add_under(&[column.event], options)?,
+                }
+                group.events.push(column.event);
+                columns.push(column);
+                Ok(())
+            });
+            match added {
+                Ok(()) => (),
+                // The defaults are whatever works, but having none of them needs explaining.
+                Err(_) if !is_asked && !columns.is_empty() => (),
+                Err(error) => {
+                    let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
+                    let cure =
+                        if may_rotate { " (PAPI_MULTIPLEX=1 lets events take turns)" } else { "" };
+                    problems.note(Kind::DroppedEvent, typed, format_args!("{error}{cure}"));
+                }
+            }
         }
-        let added = Column::parse(&typed).and_then(|column| {
-            match columns.iter().find(|other| other.event == column.event) {
-                Some(other) if other.is_instant == column.is_instant => Ok(()),
-                Some(_) => Err(Error::new(ErrorKind::Invalid, "it is both delta and instant")),
-                None => set.add_under(&[column.event], options).map(|()| columns.push(column)),
-            }
-        });
-        match added {
-            Ok(()) => (),
-            // The defaults are whatever works, but having none of them needs explaining.
-            Err(_) if !is_asked && !columns.is_empty() => (),
-            Err(error) => {
-                let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
-                let cure =
-                    if may_rotate { " (PAPI_MULTIPLEX=1 lets events take turns)" } else { "" };
-                problems.note(Kind::DroppedEvent, &typed, format_args!("{error}{cure}"));
-            }
+        if options.multiplex && (has_own_turns || names.is_pinned) {
+            groups.push(group);
+            set = regrouped(set, &mut columns, &mut groups, problems);
         }
     }
-    (columns, set)
+    (columns, groups, set)
+}
+
+/// A set of `columns` in `groups`.
+pub fn open(columns: &[Column], groups: &[EventGroup], options: Options) -> Result<EventSet> {
+    let mut set = EventSet::with_options(options)?;
+    set.add_grouped(&columns.iter().map(|column| column.event).collect::<Vec<_>>(), groups)?;
+    Ok(set)
+}
+
+/// `set` with the last of `groups` counted as one. If it cannot be, its events are dropped.
+fn regrouped(
+    mut set: EventSet,
+    columns: &mut Vec<Column>,
+    groups: &mut Vec<EventGroup>,
+    problems: &mut Problems,
+) -> EventSet {
+    open(columns, groups, set.options()).unwrap_or_else(|error| {
+        let dropped = groups.pop().map(|group| group.events).unwrap_or_default();
+        columns.retain(|column| {
+            let is_dropped = dropped.contains(&column.event) && set.remove(column.event).is_ok();
+            if is_dropped {
+                problems.note(Kind::DroppedEvent, &column.key, format_args!("{error}"));
+            }
+            !is_dropped
+        });
+        set
+    })
 }

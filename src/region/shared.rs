@@ -9,7 +9,7 @@ use super::problems::{Kind, Problems};
 use crate::sync::fork_guard;
 use crate::sync::mutex::lock;
 use crate::sys::environment;
-use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
+use crate::{Domain, Error, ErrorKind, EventGroup, EventSet, Options, Result, Target};
 
 /// How many calls of one name on one thread a report lists singly, unless the user asks otherwise.
 pub const LISTED_CALLS: u64 = 1000;
@@ -21,7 +21,7 @@ pub struct Shared {
     pub is_verbose: bool,
     pub listed_calls: u64,
     requested: OnceLock<Option<String>>,
-    columns: OnceLock<(Vec<Column>, Options)>,
+    columns: OnceLock<(Vec<Column>, Vec<EventGroup>, Options)>,
     whole_set: Mutex<Weak<EventSet>>,
     pub problems: Mutex<Problems>,
     pub is_finished: AtomicBool,
@@ -85,15 +85,13 @@ impl Shared {
             *set = Some(running);
             return Ok(());
         }
-        let (columns, options) = self.columns.get_or_init(|| {
-            let (columns, options, first) = self.choose(domain);
+        let (columns, groups, options) = self.columns.get_or_init(|| {
+            let (columns, groups, options, first) = self.choose(domain);
             *set = (!columns.is_empty()).then(|| Arc::new(first));
-            (columns, options)
+            (columns, groups, options)
         });
         if set.is_none() && !columns.is_empty() {
-            let mut new = EventSet::with_options(*options)?;
-            new.add_all(&columns.iter().map(|column| column.event).collect::<Vec<_>>())?;
-            *set = Some(Arc::new(new));
+            *set = Some(Arc::new(columns::open(columns, groups, *options)?));
         }
         if let Some(own) = set.as_mut().and_then(Arc::get_mut).filter(|own| !own.is_running()) {
             own.start()?;
@@ -104,18 +102,19 @@ impl Shared {
         Ok(())
     }
 
-    fn choose(&self, domain: Domain) -> (Vec<Column>, Options, EventSet) {
+    fn choose(&self, domain: Domain) -> (Vec<Column>, Vec<EventGroup>, Options, EventSet) {
         let target = if self.is_whole { Target::ThisProcess } else { Target::ThisThread };
         let multiplex = environment::flag("PAPI_MULTIPLEX");
         let options = Options { target, multiplex, domain, ..Options::default() };
         let list = self.requested.get_or_init(|| environment::text("PAPI_EVENTS"));
-        let (columns, set) = columns::choose(list.as_deref(), options, &mut lock(&self.problems));
+        let (columns, groups, set) =
+            columns::choose(list.as_deref(), options, &mut lock(&self.problems));
         if self.is_verbose {
             let keys = columns.iter().map(|column| &*column.key);
             let keys: Vec<_> = ["real time"].into_iter().chain(keys).collect();
             environment::warn(format_args!("regions record {}", keys.join(", ")));
         }
-        (columns, options, set)
+        (columns, groups, options, set)
     }
 
     pub fn note(&self, kind: Kind, item: &str, cause: impl Display) {

@@ -28,6 +28,26 @@ fn it_agrees_with_perf_on_a_threaded_forking_program() {
 }
 
 #[test]
+fn perfs_braces_and_times_mean_what_they_do_in_perf() {
+    const EVENTS: &str = "{page-faults,minor-faults}:u,duration_time,user_time,system_time";
+    // The kernel takes the faults on dd's buffer while it fills it.
+    let with_work = |run: Run| {
+        run.args("dd if=/dev/zero of=/dev/null bs=16M count=40 status=none".split(' ')).ok()
+    };
+    let theirs = with_work(Run::new("perf").args(["stat", "-x,", "-e", EVENTS, "--"])).stderr;
+    let ours = json(&with_work(papirus("stat --json -o - -e").arg(EVENTS).arg("--")));
+    let value = |place: usize| ours["events"][place]["value"].as_f64().unwrap();
+    for (place, line) in theirs.lines().take(2).enumerate() {
+        let count: f64 = line.split(',').next().unwrap().parse().unwrap();
+        assert!(count < 500.0 && (value(place) - count).abs() < 15.0, "{theirs}{ours:#}");
+    }
+    let (real, user, system) = (value(2), value(3), value(4));
+    assert!(system > 1e6 && system > user && user + system < real + 1e7, "{ours:#}");
+    let refusal = papirus("stat -e user_time -d 0.01 -p").arg(std::process::id().to_string());
+    assert_says(&refusal.fails().stderr, &["getrusage", "task-clock"]);
+}
+
+#[test]
 fn an_unprivileged_user_gets_user_mode_and_real_context_switches() {
     let program = workload();
     let run = |words| papirus(words).arg(program.path()).args(["faults", "3000"]).unprivileged();
@@ -157,6 +177,32 @@ mod on_the_model {
         // Its terms are one of five groups, and fit beside one other.
         assert_near(&many[0]["coverage"], 0.4, 0.05);
         assert_eq!(named(&many, "PAPI_LD_INS")["accuracy"], "approximate");
+    }
+
+    /// Nehalem has four general counters, so two groups of three are each counted half of the time.
+    #[test]
+    fn braced_groups_take_their_turns_together() {
+        let program = workload();
+        let run = |events: &str| {
+            papirus("stat --json -o - -e")
+                .arg(events)
+                .arg(program.path())
+                .arg("declared")
+                .model("nehalem")
+        };
+        let coverages = |events: &str, expected: &[f64]| {
+            let saved = json(&run(events).ok());
+            assert_eq!(saved["events"].as_array().unwrap().len(), expected.len(), "{saved:#}");
+            for (place, &coverage) in expected.iter().enumerate() {
+                assert_near(&saved["events"][place]["coverage"], coverage, 0.03);
+            }
+        };
+        coverages("{r10b,r20b,r1c4},{r410,r1010,r2010}", &[0.5; 6]);
+        coverages("{r10b,r20b,r1c4},{r10b,r1010,r2010}", &[0.5; 6]);
+        coverages("r10b:D,{r20b,r1c4},{r410,r1010}", &[1.0, 0.5, 0.5, 0.5, 0.5]);
+        coverages("{r10b,r20b,r1c4,r410,r1010}:W", &[0.8; 5]);
+        let refusal = run("{r10b,r20b,r1c4,r410,r1010}").fails().stderr;
+        assert_says(&refusal, &["do not fit the counters together", ":W"]);
     }
 
     #[test]

@@ -39,6 +39,24 @@ fn many_short_multiplexed_calls_add_up_to_the_truth() {
     }
 }
 
+/// With SMT, Skylake has four general counters, so two groups of three each have half of the time.
+#[test]
+fn braced_groups_take_turns_whole_and_pass_on_their_modifier() {
+    let run = |events| {
+        modelled("skylake-sp", "short_calls", events)
+            .env("PAPI_MULTIPLEX", "1")
+            .env("PMU_MODEL_SMT", "1")
+            .ok()
+    };
+    let saved = report(&run("{r81d0,r82d0,r1c4}:u,{r1c7,r2c7,r4c7}"));
+    for event in ["r81d0:u", "r82d0:u", "r1c4:u", "r1c7", "r2c7", "r4c7"] {
+        assert_near(&saved["threads"]["0"]["totals"][1]["events"][event]["coverage"], 0.5, 0.03);
+    }
+    let output = run("PAPI_TOT_INS,{r81d0,r82d0,r1c4,r1c7,r2c7}");
+    assert!(output.stderr.contains("put :W after the braces"), "{}", output.stderr);
+    assert!(problems(&report(&output)).contains(&"dropped_event r2c7 1".into()));
+}
+
 #[test]
 fn events_that_do_not_fit_are_dropped_with_the_cure() {
     let output = modelled("skylake-sp", "short_calls", TOO_MANY).ok();

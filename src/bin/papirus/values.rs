@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use papirus::events::split_list;
+use papirus::EventGroup;
+use papirus::events::{split_groups, split_list};
 use papirus::tables::Accuracy;
 use papirus::{Domain, Event, EventSet, Options};
 
@@ -77,19 +78,38 @@ pub fn names(lists: &[String]) -> Result<Vec<String>> {
 
 /// The events in some lists, each once, under the name that it was first given.
 pub fn events(lists: &[String]) -> Result<Vec<(String, Event)>> {
-    let mut events: Vec<(String, Event)> = Vec::new();
-    for name in names(lists)? {
-        let event = Event::named(&name)?;
-        event.recipe()?;
-        if events.iter().all(|known| known.1 != event) {
-            ensure!(
-                events.len() + 1 < papirus::EVENT_LIMIT,
-                "too many events; count them in several runs"
-            );
-            events.push((name, event));
+    Ok(grouped_events(&names(lists)?)?.0)
+}
+
+/// Events with the names that they were given, and the groups that they are in.
+pub type Grouped = (Vec<(String, Event)>, Vec<EventGroup>);
+
+/// As [`events`], with perf's groups. An event is counted again for each further group that has it.
+pub fn grouped_events(lists: &[String]) -> Result<Grouped> {
+    names(lists)?;
+    let (mut events, mut groups) = Grouped::default();
+    for (number, names) in (1..).zip(lists.iter().flat_map(|list| split_groups(list))) {
+        let mut group = EventGroup::new(&names);
+        for name in &names.names {
+            let (mut name, mut event) = (name.clone(), Event::named(name)?);
+            let is_known = |event| events.iter().any(|known| known.1 == event);
+            if names.names.len() > 1 && is_known(event) && !group.events.contains(&event) {
+                name = EventGroup::repeated(&name, number);
+                event = Event::named(&name)?;
+            }
+            event.recipe()?;
+            if !is_known(event) {
+                ensure!(
+                    events.len() + 1 < papirus::EVENT_LIMIT,
+                    "too many events; count them in several runs"
+                );
+                events.push((name, event));
+                group.events.push(event);
+            }
         }
+        groups.push(group);
     }
-    Ok(events)
+    Ok((events, groups))
 }
 
 /// The factor that turns an event's counts into the unit that people know, and that unit.

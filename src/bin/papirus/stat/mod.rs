@@ -4,6 +4,7 @@ mod view;
 
 use std::process::ExitCode;
 
+use crate::process::Ending;
 use anyhow::Result;
 use papirus::events::Recipe;
 use papirus::metrics::Combine;
@@ -49,24 +50,51 @@ pub struct Args {
 struct Wanted {
     name: String,
     event: Event,
-    /// Context switches that the kernel will not let us count, taken from the child's `rusage`.
-    from_usage: bool,
+    /// How to take it from the command's `rusage`, if it is not counted.
+    from_usage: Option<Usage>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+#[derive(Clone, Copy)]
+struct Usage {
+    value: fn(Ending) -> f64,
+    note: &'static str,
+}
+
+impl Usage {
+    /// For perf's two CPU times, and for context switches if the kernel will not let us count them.
+    fn of(event: Event, may_count_kernel: bool) -> Option<Self> {
+        const TIME: &str = "From getrusage: it leaves out children that nobody waited for.";
+        const SWITCHES: &str = "From getrusage, as you may not count inside the kernel: it has a few \
+                                of the command's start, and none of children that nobody waited for.";
+        let is = |name| event.name().trim_start_matches("perf::").split(':').next() == Some(name);
+        if is("USER_TIME") {
+            Some(Self { value: |end| end.user_time.as_nanos() as f64, note: TIME })
+        } else if is("SYSTEM_TIME") {
+            Some(Self { value: |end| end.system_time.as_nanos() as f64, note: TIME })
+        } else {
+            let switches = Self { value: |end| end.context_switches as f64, note: SWITCHES };
+            Some(switches).filter(|_| !may_count_kernel && is_switches(event))
+        }
+    }
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stderr)?;
     let may_count_kernel = Levels::All.check().is_ok();
     let levels = args.domain.unwrap_or(if may_count_kernel { Levels::All } else { Levels::User });
     let has_usage = !may_count_kernel && args.subject.is_command();
-    let (events, omitted) = match values::events(&args.events)? {
+    let events;
+    (events, args.subject.groups) = values::grouped_events(&args.events)?;
+    let (events, omitted) = match events {
         events if events.is_empty() => defaults(may_count_kernel, has_usage)?,
         events => (events, Vec::new()),
     };
-    let wanted =
-        |(name, event)| Wanted { name, event, from_usage: has_usage && is_switches(event) };
+    let from_usage =
+        |event| Usage::of(event, may_count_kernel).filter(|_| args.subject.is_command());
+    let wanted = |(name, event)| Wanted { name, event, from_usage: from_usage(event) };
     let wanted: Vec<_> = events.into_iter().map(wanted).collect();
     let counted: Vec<_> =
-        wanted.iter().filter(|one| !one.from_usage).map(|one| one.event).collect();
+        wanted.iter().filter(|one| one.from_usage.is_none()).map(|one| one.event).collect();
 
     let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
     let cautions = if args.events.is_empty() { Vec::new() } else { cautions::of_counted(&asked) };
@@ -152,10 +180,10 @@ fn is_switches(event: Event) -> bool {
 fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
     let (name, event) = (wanted.name.clone(), wanted.event);
     let (factor, unit) = values::familiar_unit(event);
-    if wanted.from_usage {
+    if let Some(Usage { value, note }) = wanted.from_usage {
         return Ok(Count {
             name,
-            figure: Figure::of(runs.iter().map(|run| Some(run.ending?.context_switches as f64))),
+            figure: Figure::of(runs.iter().map(|run| Some(factor * value(run.ending?)))),
             unit: unit.into(),
             is_ratio: false,
             combine: Some(Combine::Sum),
@@ -163,9 +191,7 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             is_node_wide: Some(false),
             coverage: 1.0,
             accuracy: Accuracy::Approximate,
-            note: "From getrusage, as you may not count inside the kernel: it has a few of the \
-                   command's start, and none of children that nobody waited for."
-                .into(),
+            note: note.into(),
         });
     }
     let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use papirus::{ErrorKind, Event, EventSet, Options, Reading, Unit};
+use papirus::{ErrorKind, Event, EventGroup, EventSet, Options, Reading, Unit};
 
 use super::measurement::{self, Measurement};
 use crate::output;
@@ -11,8 +11,16 @@ use crate::saved::Thread;
 
 /// A set of `events`. The error names the one at fault, if one is.
 pub fn open(events: &[Event], options: Options) -> papirus::Result<EventSet> {
+    open_grouped(events, &[], options)
+}
+
+fn open_grouped(
+    events: &[Event],
+    groups: &[EventGroup],
+    options: Options,
+) -> papirus::Result<EventSet> {
     let mut set = EventSet::with_options(options)?;
-    let Err(error) = set.add_all(events) else { return Ok(set) };
+    let Err(error) = set.add_grouped(events, groups) else { return Ok(set) };
     let is_of_no_event = error.kind() == ErrorKind::DescriptorLimit;
     let alone = |&event| EventSet::with_options(options).and_then(|mut set| set.add(event)).err();
     Err(events.iter().filter(|_| !is_of_no_event).find_map(alone).unwrap_or(error))
@@ -57,6 +65,7 @@ impl Counter {
 pub struct Counters {
     /// What each set counts. It includes `clock`.
     events: Vec<Event>,
+    groups: Vec<EventGroup>,
     clock: Event,
     has_timeline: bool,
     pub running: Vec<Counter>,
@@ -69,7 +78,7 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn new(events: &[Event], has_timeline: bool) -> Result<Self> {
+    pub fn new(events: &[Event], groups: &[EventGroup], has_timeline: bool) -> Result<Self> {
         let (clock, mut events, started) =
             (Event::named("task-clock")?, events.to_vec(), Instant::now());
         if !events.contains(&clock) {
@@ -78,6 +87,7 @@ impl Counters {
         let (running, ended, remains, gaps) = Default::default();
         Ok(Self {
             events,
+            groups: groups.into(),
             clock,
             has_timeline,
             running,
@@ -114,7 +124,7 @@ impl Counters {
 
     fn start_events(&self, events: &[Event], options: Options) -> papirus::Result<Counter> {
         let mut counter = Counter {
-            set: open(events, options)?,
+            set: open_grouped(events, &self.groups, options)?,
             thread: None,
             started: Instant::now(),
             last: None,

@@ -42,6 +42,7 @@ impl std::error::Error for CannotRun {}
 pub fn measure(
     command: &[OsString],
     events: &[Event],
+    groups: &[papirus::EventGroup],
     options: Options,
     per_thread: bool,
     ticker: &mut Ticker,
@@ -51,7 +52,8 @@ pub fn measure(
     let is_in_user_mode = options.domain.contains(Domain::USER);
     let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
     let extra = Some(witness).filter(|witness| !events.contains(witness));
-    let mut counters = Counters::new(&[events, extra.as_slice()].concat(), ticker.is_wanted())?;
+    let mut counters =
+        Counters::new(&[events, extra.as_slice()].concat(), groups, ticker.is_wanted())?;
     let earlier_children = tree::children(std::process::id());
     let mut child = HeldChild::new(command)?;
     if per_thread {

@@ -40,6 +40,9 @@ const OUR_FAILURE: u8 = 125;
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to measure")]
 pub struct Subject {
+    /// Which of the events take their turns together.
+    #[arg(skip)]
+    pub groups: Vec<papirus::EventGroup>,
     /// Count running processes, with their threads and children, until they end or Ctrl-C
     #[arg(short, long, value_name = "PIDS", conflicts_with = "command", value_parser = pids)]
     pid: Vec<Pids>,
@@ -201,13 +204,14 @@ impl Subject {
             return launched::measure(
                 &self.command,
                 events,
+                &self.groups,
                 options,
                 self.per_thread,
                 ticker,
                 signals,
             );
         }
-        let mut counters = Counters::new(events, ticker.is_wanted())?;
+        let mut counters = Counters::new(events, &self.groups, ticker.is_wanted())?;
         let is_alive: Box<dyn FnMut() -> bool> = match &self.cgroup {
             Some(name) => Box::new(cgroup::attach(name, &mut counters, options)?),
             None => {
