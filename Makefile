@@ -32,7 +32,7 @@ FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
-.PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables stage test conformance test-package bench
+.PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables check-metrics stage test conformance test-package bench
 .PHONY: names check-names test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
@@ -95,9 +95,13 @@ headers:
 
 cpu-docs:
 	$(CARGO) run -q -p papirus-tables page >$(CARGO_TARGET_DIR)/cpus.md
-	mv $(CARGO_TARGET_DIR)/cpus.md docs
+	$(CARGO) run -q -p papirus-tables metrics >$(CARGO_TARGET_DIR)/metrics-by-cpu.md
+	mv $(CARGO_TARGET_DIR)/cpus.md $(CARGO_TARGET_DIR)/metrics-by-cpu.md docs
 
 # VENDOR_DATA lists directories that hold the vendors' repositories; see docs/adding-a-cpu.md.
+check-metrics: cargo
+	tools/check_metrics.py $(OUT)/papirus $(VENDOR_DATA)
+
 check-tables:
 	$(CARGO) run -q -p papirus-tables check $(VENDOR_DATA)
 

@@ -3,6 +3,7 @@
  *   faults N    two threads and a child each touch N pages
  *   declared    two threads and a child each do the same modelled work
  *   phases      does the same arithmetic in every other millisecond, and stalls between
+ *   known       does the work of known_work.h
  *   burn        spends 0.3 s in user mode
  *   spin N      touches N pages when its input has a byte, then spins until it is ended
  *   await N     prints a line, and then touches N pages and prints a line for each byte of its input
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "pmu_model.h"
+#include "known_work.h"
 
 static int pages;
 
@@ -47,6 +48,10 @@ int main(int argc, char **argv) {
             for (volatile int turn = 0; turn < 1000000; turn++) continue;
             getrusage(RUSAGE_SELF, &usage);
         }
+        return 0;
+    }
+    if (strcmp(argv[1], "known") == 0) {
+        known_work();
         return 0;
     }
     if (strcmp(argv[1], "phases") == 0) {

@@ -7,7 +7,7 @@ program high_level
   real :: real_time, cpu_time, rate
   character(40) :: region = 'solver'
   real(c_double) :: so_far
-  integer :: round
+  integer :: round, set
 
   do round = 1, 2
     call PAPIF_ipc(real_time, cpu_time, total, rate, check); call ok('ipc')
@@ -36,6 +36,14 @@ program high_level
   end do
   call expect(total == 1000, 'instructions')
   call PAPIF_rate_stop(check)
+
+  set = PAPI_NULL
+  call PAPIF_create_eventset(set, check); call ok('create_eventset')
+  call PAPIF_add_named_event(set, 'metric:::ipc', check); call ok('add_named_event')
+  call PAPIF_start(set, check); call ok('start')
+  call compute()
+  call PAPIF_stop(set, values, check); call ok('stop')
+  call expect(abs(transfer(values(1), 1.0d0) - 0.5) < 1e-6, 'a metric')
 
   do round = 1, 2
     call PAPIF_flops(real_time, cpu_time, total, rate, check); call ok('flops')

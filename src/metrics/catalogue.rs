@@ -5,13 +5,16 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, Entry};
-use crate::Result;
 use crate::sync::lazy::remembered;
+use crate::tables::Share;
 
 /// Of two entries for one name and CPU, the later holds.
-const FILES: [&str; 2] = [
+const FILES: [&str; 5] = [
     include_str!("../../data/metrics/common.metrics"),
     include_str!("../../data/metrics/topdown.metrics"),
+    include_str!("../../data/metrics/intel.metrics"),
+    include_str!("../../data/metrics/amd.metrics"),
+    include_str!("../../data/metrics/arm.metrics"),
 ];
 
 /// A value that is computed from counts. It has the same name and meaning on every CPU that gives it.
@@ -38,10 +41,12 @@ pub struct Metric {
     pub is_whole: bool,
     /// The formula of its weight, where that is not its denominator.
     pub(super) weight: Option<&'static str>,
+    /// Whether the user's file says anything of it.
+    pub(super) is_users: bool,
 }
 
 /// The entries of some files.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Catalogue {
     pub metrics: Vec<Metric>,
     /// The entries of each name, in the order of the files.
@@ -66,7 +71,7 @@ impl Catalogue {
         self.metrics.iter().find(|metric| metric.name.eq_ignore_ascii_case(name))
     }
 
-    fn add(&mut self, entries: &'static [Entry<'static>]) -> Result<(), (usize, String)> {
+    pub fn add(&mut self, entries: &'static [Entry<'static>]) -> Result<(), (usize, String)> {
         for entry in entries {
             self.entries.entry(&entry.name).or_default().push(entry);
             if !entry.is_helper {
@@ -95,6 +100,7 @@ impl Catalogue {
         let fact = |key, earlier| entry.fact(key).unwrap_or(earlier);
         (metric.about, metric.unit) = (fact("about", metric.about), fact("unit", metric.unit));
         metric.advice = fact("advice", metric.advice);
+        metric.is_users = entry.is_users;
         metric.weight = entry.fact("weight").or(metric.weight);
         metric.threshold = fact("threshold", "").parse().ok().or(metric.threshold);
         metric.is_whole =
@@ -102,7 +108,9 @@ impl Catalogue {
         metric.groups.extend(fact("group", "").split([',', ' ']).filter(|name| !name.is_empty()));
         match parent {
             Some((name, level)) => (metric.parent, metric.level) = (Some(name), level + 1),
-            None if known.is_none() && metric.unit == "% of slots" => metric.level = 1,
+            None if Share::ALL[..4].iter().any(|share| share.name() == metric.name) => {
+                metric.level = 1
+            }
             None => {}
         }
         Ok(())
@@ -110,13 +118,8 @@ impl Catalogue {
 }
 
 impl Metric {
-    /// Every metric, whether or not this machine can give it. A node comes after its parent.
-    pub fn all() -> Result<&'static [Self]> {
-        Ok(&Catalogue::built_in().metrics)
-    }
-
-    /// The metric with this name, in any letter case.
-    pub fn named(name: &str) -> Result<Option<&'static Self>> {
-        Ok(Self::all()?.iter().find(|metric| metric.name.eq_ignore_ascii_case(name.trim())))
+    /// The entry of a share of levels 1 and 2.
+    pub fn of_share(share: Share) -> &'static Self {
+        Catalogue::built_in().metric(share.name()).expect("the catalogue has every share")
     }
 }

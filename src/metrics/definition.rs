@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Combine;
 use super::catalogue::{Catalogue, Metric};
-use super::file::{Entry, Way};
+use super::file::Entry;
+use super::users;
 use crate::formula::{Binding, Formula};
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Accuracy, Counter, Method, Share};
@@ -14,6 +15,8 @@ use crate::{Error, ErrorKind, Result};
 const WALL_CLOCK: &str = "duration_time";
 /// The name of the cluster that level 1 of top-down analysis is counted in.
 const LEVEL_ONE: &str = "level 1";
+const DEEP_NODES: &str = "Below level 2, nodes are modelled costs: they may overlap, and need not add \
+                          up to their parent.";
 /// How deep names may be built on each other, and how many one metric may come to use.
 const MAX_NESTING: usize = 32;
 const MAX_USES: usize = 10_000;
@@ -68,6 +71,9 @@ pub struct Definition {
 }
 
 impl Rating {
+    /// The note of whatever a unit that cores share has a part in.
+    pub const NODE_WIDE: &str = "Counted for the whole machine, not for this program alone.";
+
     /// Takes in the rating of one more part.
     pub fn include(&mut self, accuracy: Accuracy, note: &str) {
         self.accuracy = self.accuracy.max(accuracy);
@@ -84,13 +90,6 @@ impl Term {
             Self::Event(name) => name,
             Self::Counter(counter) => counter.name,
         }
-    }
-}
-
-impl Metric {
-    /// Its definition on `host`, or why it has none there.
-    pub fn on(&self, host: &dyn Host) -> Result<Definition> {
-        Expansion::new(host).define(self, Catalogue::built_in())
     }
 }
 
@@ -129,6 +128,7 @@ impl<'a> Expansion<'a> {
             None => Combine::Never,
         };
         if metric.level > 2 {
+            self.rating.include(Accuracy::Approximate, DEEP_NODES);
             // Counters that are read at different times can give a share out of range.
             let bound =
                 Formula::parse("max(0, min(x, 1))", |_| Ok(Binding::Formula(formula.clone())));
@@ -209,7 +209,9 @@ impl<'a> Expansion<'a> {
         self.open.push(entry);
         // Another metric keeps its own cluster, so that a set that has both counts it once.
         let cluster = if entry.is_helper { cluster } else { &entry.name };
-        let formula = self.first_way(&entry.ways, cluster, scope);
+        // A user's name never changes what a built-in formula means.
+        let scope = if entry.is_users { scope } else { Catalogue::built_in() };
+        let formula = self.first_way(entry, cluster, scope);
         self.open.pop();
         formula
     }
@@ -217,16 +219,27 @@ impl<'a> Expansion<'a> {
     /// The first formula that can be counted. If none can, the error gives each one's reason.
     fn first_way(
         &mut self,
-        ways: &[Way],
+        entry: &Entry,
         cluster: &'a str,
         scope: &'a Catalogue,
     ) -> Result<Formula> {
         let (terms, rating) = (self.terms.len(), self.rating.clone());
         let mut refusals: Vec<Error> = Vec::new();
-        let lack = (ways.len() > 1).then(|| self.host.lacks());
-        for way in ways {
+        let lack = (entry.ways.len() > 1).then(|| self.host.lacks());
+        for way in &entry.ways {
             self.rating.include(way.accuracy, way.note);
-            match unless_transient(self.parse(way.formula, cluster, scope))? {
+            let parsed =
+                self.parse(way.formula, cluster, scope).map_err(|error| match error.kind() {
+                    ErrorKind::UnknownEvent | ErrorKind::BadModifier | ErrorKind::BadFile
+                        if entry.is_users =>
+                    {
+                        users::at_line(way.line, error)
+                    }
+                    // A formula for any CPU may name what only some have.
+                    ErrorKind::UnknownEvent if entry.cpus.is_empty() => self.host.lacks(),
+                    _ => error,
+                });
+            match unless_transient(parsed)? {
                 Ok(formula) => return Ok(formula),
                 Err(error) if error.kind() == ErrorKind::BadFile => return Err(error),
                 Err(error) if Some(&error) == lack.as_ref() || refusals.contains(&error) => {}

@@ -25,6 +25,8 @@ pub struct Entry<'a> {
     pub name: String,
     /// Whether it is only a part of other formulas, and no metric.
     pub is_helper: bool,
+    /// Whether it is from the user's file.
+    pub is_users: bool,
     /// The CPUs that it is for, separated by commas; empty for any.
     pub cpus: &'a str,
     /// The first that can be counted is used. A name that is only described has one, with no formula.
@@ -98,6 +100,8 @@ fn take<'a>(
 ) -> Result<(), String> {
     let (key, rest) = text.split_at(text.find([':', '=']).unwrap_or(text.len()));
     let (key, value) = (key.trim_end().to_ascii_lowercase(), rest.get(1..).unwrap_or("").trim());
+    let is_prose = ["about", "advice", "note"].contains(&key.as_str()) && rest.starts_with(':');
+    let value = if is_prose { value } else { value.split('#').next().unwrap_or("").trim_end() };
     let no_entry = || "it must follow a line such as `name = formula`".to_owned();
     if rest.starts_with(':') && key == "cpu" {
         *cpus = if value.eq_ignore_ascii_case("any") { "" } else { value };
@@ -106,11 +110,10 @@ fn take<'a>(
     if rest.starts_with(':') {
         return entries.last_mut().ok_or_else(no_entry)?.set(&key, value);
     }
-    let formula = value.split('#').next().unwrap_or_default().trim_end();
-    if formula.is_empty() && (!rest.is_empty() || key == "or") {
+    if value.is_empty() && (!rest.is_empty() || key == "or") {
         return Err("the formula after = is missing".into());
     }
-    let way = Way { line, formula, ..Way::default() };
+    let way = Way { line, formula: value, ..Way::default() };
     if key == "or" {
         entries.last_mut().filter(|last| last.has_formula()).ok_or_else(no_entry)?.ways.push(way);
         return Ok(());
@@ -126,6 +129,13 @@ fn take<'a>(
         ));
     }
     let (name, is_helper) = (name.into(), helper.is_some());
-    entries.push(Entry { name, is_helper, cpus, ways: vec![way], facts: Default::default() });
+    entries.push(Entry {
+        name,
+        is_helper,
+        is_users: false,
+        cpus,
+        ways: vec![way],
+        facts: Default::default(),
+    });
     Ok(())
 }

@@ -8,7 +8,11 @@ mod catalogue;
 mod combine;
 mod definition;
 mod file;
+mod lookup;
 mod portable;
+#[cfg(test)]
+mod tests;
+mod users;
 mod value;
 
 pub use catalogue::Metric;

@@ -2,6 +2,7 @@
 
 use super::problems::{Kind, Problems};
 use crate::events::{Event, split_groups};
+use crate::metrics::Metric;
 use crate::{Error, ErrorKind, EventGroup, EventSet, Options, Result, missing_pmu};
 
 const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
@@ -23,14 +24,33 @@ impl Column {
         !self.is_instant && self.event.adds_up()
     }
 
-    fn parse(typed: &str) -> Result<Self> {
+    /// The columns that one name stands for. A group of metrics has as many as this CPU gives.
+    fn parse(typed: &str, options: Options) -> Vec<Result<Self>> {
         let (name, is_instant) = match typed.rsplit_once('=') {
             Some((name, kind)) if kind.eq_ignore_ascii_case("instant") => (name, true),
             Some((name, kind)) if kind.eq_ignore_ascii_case("delta") => (name, false),
             _ => (typed, false),
         };
-        let event = Event::named(name)?;
-        Ok(Self { key: key(name, event.name()), event, is_instant })
+        let column = |name: &str, event: Result<Event>| {
+            let event = if options.is_one_own_thread() { event?.for_one_thread()? } else { event? };
+            Ok(Self { key: key(name, event.name()), event, is_instant })
+        };
+        let is_metric = || {
+            let bare = name.rsplit("::").next().and_then(|rest| rest.split(':').next());
+            // A malformed file of metrics may have been meant to define it.
+            Metric::select(bare.unwrap_or_default()).map_or(true, |metrics| !metrics.is_empty())
+        };
+        let event = Event::named(name);
+        if event.is_ok() || !is_metric() {
+            return vec![column(name, event)];
+        }
+        match Event::metrics(name) {
+            Ok(chosen) => {
+                let given = chosen.into_iter().filter(|one| one.event.is_ok());
+                given.map(|one| column(&one.name, one.event)).collect()
+            }
+            Err(error) => vec![Err(error)],
+        }
     }
 }
 
@@ -57,15 +77,18 @@ pub fn choose(
     for (number, names) in (1..).zip(asked.unwrap_or_else(|| split_groups(defaults()))) {
         let mut group = EventGroup::new(&names);
         let has_own_turns = options.multiplex && names.names.len() > 1;
-        for typed in names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE")) {
-            let added = Column::parse(typed).and_then(|mut column| {
+        let typed = names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE"));
+        let parsed = |typed| Column::parse(typed, options).into_iter().map(move |one| (typed, one));
+        for (typed, column) in typed.map(String::as_str).flat_map(parsed) {
+            let added = column.and_then(|mut column| {
                 let is_known = |other: &Column| other.event == column.event;
                 if has_own_turns
                     && !group.events.contains(&column.event)
                     && columns.iter().any(is_known)
                 {
-                    let again = Column::parse(&EventGroup::repeated(column.event.name(), number))?;
-                    column = Column { is_instant: column.is_instant, ..again };
+                    let again = EventGroup::repeated(column.event.name(), number);
+                    let event = Event::named(&again)?;
+                    column = Column { key: key(&again, event.name()), event, ..column };
                 }
                 match columns.iter().find(|other| other.event == column.event) {
                     Some(other) if other.is_instant == column.is_instant => return Ok(()),

@@ -18,6 +18,8 @@ quantities! {
     Branches TakenBranches UntakenBranches ConditionalTaken Jumps BranchMisses MachineClears
     Loads Stores L1Hits L2Hits L3Hits L1Misses L2Misses L3Misses
     IcacheMisses DtlbMisses ItlbMisses
+    // The misses of L3 by whose memory serves them, and cycles of page walks and of the divider.
+    LocalReads RemoteReads L2WriteBacks WalkCycles DividerCycles
 
     // True shares, in slots.
     Retiring BadSpeculation FrontendBound BackendBound
@@ -28,7 +30,7 @@ quantities! {
     // What the formulas of cores without slot events start from.
     Issued Recovery SiblingRecovery UndeliveredCycles MacroFused
     HalfHeavyIssued DecodedUops DecoderCycles FewUopsInstructions
-    LoadStalls L1MissStalls L2MissStalls StoreStalls CoreStalls EmptyStalls OnePort TwoPorts
+    LoadStalls L1MissStalls L2MissStalls L3MissStalls StoreStalls CoreStalls EmptyStalls OnePort TwoPorts
     Executed1 Executed2 Executed3 CoreExecuted2 CoreExecuted3
 
     FlopsHalf FlopsSingle FlopsDouble Flops FpInstructions FmaInstructions X87

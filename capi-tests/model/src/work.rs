@@ -253,6 +253,10 @@ impl Work {
         a[ItlbMisses] = declared_or(self.itlb_misses, a[Instructions] / 20_000);
         a[DramReads] = a[L3Misses];
         a[DramWrites] = a[L3Misses] / 2;
+        a[RemoteReads] = a[L3Misses] / 4;
+        a[LocalReads] = a[L3Misses] - a[RemoteReads];
+        a[L2WriteBacks] = a[L2Misses] / 2;
+        a[WalkCycles] = (30 * a[DtlbMisses]).min(a[Cycles]);
     }
 
     fn floating_point(&self, a: &mut Amounts) {
@@ -311,6 +315,8 @@ fn stall(a: &mut Amounts, busy: f64) {
     a[LoadStalls] = memory - a[StoreStalls];
     a[L1MissStalls] = a[LoadStalls] / 4 * 3;
     a[L2MissStalls] = a[LoadStalls] / 2;
+    a[L3MissStalls] = a[LoadStalls] / 4;
+    a[DividerCycles] = core / 4;
     a[CoreStalls] = core / 2;
     // Queued micro-operations hide short gaps in the front end.
     a[EmptyStalls] = if latency * 10 > a[Cycles] { latency / 2 } else { 0 };

@@ -25,6 +25,7 @@ macro_rules! on_both {
 }
 
 mod machines;
+mod metrics;
 mod neighbours;
 mod profilers_start;
 mod proof;

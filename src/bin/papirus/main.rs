@@ -5,6 +5,7 @@ mod event;
 mod exec;
 mod flops;
 mod generate;
+mod metrics;
 mod monitor;
 mod output;
 mod papi;
@@ -46,6 +47,7 @@ enum Command {
     Topdown(topdown::Args),
     Flops(flops::Args),
     Monitor(monitor::Args),
+    Metrics(metrics::Args),
     Event(event::Args),
     Doctor(doctor::Args),
     Validate(validate::Args),
@@ -64,6 +66,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Topdown(args) => Ok(subject::conclude(topdown::run(args))),
         Command::Flops(args) => Ok(subject::conclude(flops::run(args))),
         Command::Monitor(args) => monitor::run(args),
+        Command::Metrics(args) => metrics::run(&args),
         Command::Event(args) => event::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Exec(args) => Ok(subject::conclude(exec::run(args))),

@@ -98,7 +98,7 @@ fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
 
 /// What it means that `share` is the bottleneck, and what to try.
 pub fn advice(share: Share) -> &'static str {
-    Metric::named(share.name()).ok().flatten().map_or("", |metric| metric.advice)
+    Metric::of_share(share).advice
 }
 
 impl TopDownCore {

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use papirus::EventGroup;
-use papirus::events::{split_groups, split_list};
+use papirus::events::{Chosen, split_groups, split_list};
 use papirus::tables::Accuracy;
-use papirus::{Domain, Event, EventSet, Options};
+use papirus::{Domain, ErrorKind, Event, EventSet, Options};
 
 use crate::output::{Cell, Page, Tone};
 use crate::saved::Omission;
@@ -110,6 +110,44 @@ pub fn grouped_events(lists: &[String]) -> Result<Grouped> {
         groups.push(group);
     }
     Ok((events, groups))
+}
+
+/// The metrics in some lists of names and groups, each once. Those of a group that cannot be counted
+/// here are added to `omitted`, unless that is all of them.
+pub fn metrics(
+    lists: &[String],
+    per_thread: bool,
+    omitted: &mut Vec<Omission>,
+) -> Result<Vec<(String, Event)>> {
+    let mut events: Vec<(String, Event)> = Vec::new();
+    let _reserved = (!lists.is_empty()).then(papirus::keep_pmu_reserved);
+    for typed in names(lists)? {
+        let refuse = |error: papirus::Error| anyhow!("no {typed}: {}", error.cause());
+        let (mut has_any, mut refusal) = (false, None);
+        for Chosen { name, event } in
+            Event::metrics(&typed).map_err(|error| match error.kind() {
+                ErrorKind::BadFile => error.into(),
+                _ => refuse(error),
+            })?
+        {
+            let event =
+                event.and_then(|event| if per_thread { event.for_one_thread() } else { Ok(event) });
+            match event.and_then(|event| event.check().map(|()| event)) {
+                Ok(event) => {
+                    has_any = true;
+                    events.extend(
+                        events.iter().all(|known| known.1 != event).then_some((name, event)),
+                    );
+                }
+                Err(error) => {
+                    omit(omitted, &name, error.cause());
+                    refusal.get_or_insert(error);
+                }
+            }
+        }
+        refusal.filter(|_| !has_any).map(refuse).map_or(Ok(()), Err)?;
+    }
+    Ok(events)
 }
 
 /// The factor that turns an event's counts into the unit that people know, and that unit.

@@ -10,7 +10,7 @@ use crate::metrics::{Combine, Definition, Host, Metric, Rating, Term};
 use crate::perf::{self, Unit};
 use crate::sync::lazy::unless_transient;
 use crate::sys::environment;
-use crate::tables::{Accuracy, Method, Share};
+use crate::tables::{Accuracy, Method, Model, Share, Vendor};
 use crate::{Error, ErrorKind, Result};
 
 impl Event {
@@ -107,7 +107,7 @@ impl Here<'_> {
 
 impl Host for Here<'_> {
     fn is(&self, cpu: &str) -> bool {
-        self.cores.iter().all(|core| core.table().is_ok_and(|table| table.name == cpu.trim()))
+        self.cores.iter().all(|core| is_called(core, cpu))
     }
 
     fn has_smt(&self) -> Result<bool> {
@@ -136,18 +136,44 @@ impl Host for Here<'_> {
         {
             perf::probe(*unit, encoding).map_err(|error| error.about(name))?;
         }
-        Ok(Rating { accuracy: event.accuracy()?, note: event.note().into() })
+        let mut rating = Rating { accuracy: event.accuracy()?, note: event.note().into() };
+        rating.include(Accuracy::Exact, if event.is_node_wide() { Rating::NODE_WIDE } else { "" });
+        Ok(rating)
     }
 
     fn lacks(&self) -> Error {
-        let whose = if self.only_own { " for one program alone" } else { "" };
-        match self.cores[0].title() {
-            Ok(title) => {
-                self.cores[0].lacks(format!("{title} has no known events that give it{whose}"))
-            }
-            Err(error) => error,
-        }
+        lacks(self.cores[0], if self.only_own { " for one program alone" } else { "" })
     }
+}
+
+/// The error for a metric that has no formula for `core`.
+pub fn lacks(core: &CoreType, for_whom: &str) -> Error {
+    match core.title() {
+        Ok(title) => core.lacks(format!("no events are known to give it on {title}{for_whom}")),
+        Err(error) => error,
+    }
+}
+
+/// Whether `cpu` is a name of the core's table, model or maker.
+pub fn is_called(core: &CoreType, cpu: &str) -> bool {
+    let (Ok(table), Ok(model), Ok(vendor)) = (core.table(), core.model(), core.vendor()) else {
+        return false;
+    };
+    let letters = |name: &'_ str| name.to_ascii_lowercase().replace([' ', '-', '_'], "");
+    let maker = match vendor {
+        Vendor::Intel => "intel",
+        Vendor::Amd => "amd",
+        Vendor::Arm => "arm",
+        Vendor::Generic => "generic",
+    };
+    let names = [table.name, table.title, maker].into_iter().chain(table.aliases.iter().copied());
+    let cpu = letters(cpu);
+    names.chain(model.into_iter().flat_map(Model::names)).any(|own| letters(own) == cpu)
+}
+
+/// What `metric` is on one of this machine's kinds of core.
+pub fn definition(metric: &Metric, core: &CoreType) -> Result<Definition> {
+    metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own: false })
 }
 
 /// What `metric` means on `cores`, with the modifiers of `name`.
@@ -171,7 +197,7 @@ pub fn meaning(metric: &Metric, name: &Name<'_>, cores: &[&CoreType]) -> Result<
             let methods = on_each(cores, name, CoreType::topdown_method)?;
             for (core, method) in cores.chunks(1).zip(methods) {
                 let has_share = method.share(share).is_some();
-                let stand_in = Metric::named(Share::Retiring.name())?.filter(|_| !has_share);
+                let stand_in = (!has_share).then(|| Metric::of_share(Share::Retiring));
                 let definition = stand_in.unwrap_or(metric).on(&here(core))?;
                 here(core).add(&definition, has_share, &mut recipe)?;
                 rating.include(definition.rating.accuracy, &definition.rating.note);

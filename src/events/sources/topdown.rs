@@ -102,7 +102,7 @@ pub fn smt_is_on() -> Result<bool> {
 }
 
 pub fn resolve(name: &Name<'_>, share: Share, cores: &[&CoreType]) -> Result<Resolved> {
-    let metric = Metric::named(share.name())?.expect("the catalogue has every share");
+    let metric = Metric::of_share(share);
     let mut name = name.clone();
     name.component = Some(Component::Topdown);
     Ok(Resolved {

@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod libpfm;
+mod metrics;
 mod names;
 mod page;
 mod vendor;
@@ -18,6 +19,7 @@ fn main() -> Result<()> {
     let lists = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data/names");
     match arguments[..] {
         ["page"] => print!("{}", page::cpus()?),
+        ["metrics"] => print!("{}", metrics::page()?),
         ["check", ref directories @ ..] if !directories.is_empty() => {
             check::all(&Copies::under(directories)?)?
         }

@@ -11,9 +11,11 @@ fn run(arguments: &[&str]) -> (bool, String) {
 }
 
 #[test]
-fn the_page_of_cpus_is_current() {
+fn the_pages_of_cpus_and_metrics_are_current() {
     let current = run(&["page"]) == (true, include_str!("../../../docs/cpus.md").into());
-    assert!(current, "run `make cpu-docs`");
+    let metrics =
+        run(&["metrics"]) == (true, include_str!("../../../docs/metrics-by-cpu.md").into());
+    assert!(current && metrics, "run `make cpu-docs`");
 }
 
 /// Checks against a copy of perfmon that holds one event of one Skylake-SP list.

@@ -141,6 +141,12 @@ pub const SINCE_SKYLAKE: List = &[
     exact(0x0400_04a3, &[LoadStalls, CoreStalls]),
     bits(0x02a6, &[OnePort]),
     bits(0x04a6, &[TwoPorts]),
+    bits(0x01d3, &[LocalReads]),
+    bits(0x02d3, &[RemoteReads]),
+    // No load finds its line on the way already, and the fill buffers never run out.
+    bits(0x40d1, &[]),
+    exact(0x0100_0248, &[]),
+    exact(0x0104_0248, &[]),
 ];
 
 pub const SKYLAKE_AND_ICE_LAKE: List = &[
@@ -148,6 +154,12 @@ pub const SKYLAKE_AND_ICE_LAKE: List = &[
     exact(0x0104_010d, &[BranchMisses, MachineClears]),
     exact(0x1400_14a3, &[LoadStalls]),
     exact(0x0283, &[IcacheMisses]),
+    exact(0x0600_06a3, &[L3MissStalls]),
+    exact(0x1ff1, &[L2Misses]),
+    exact(0x02f2, &[L2WriteBacks]),
+    exact(0x0100_1008, &[WalkCycles]),
+    exact(0x0100_1049, &[]),
+    bits(0x0100_0114, &[DividerCycles]),
 ];
 
 pub const SKYLAKE: List = &[
@@ -194,6 +206,14 @@ pub const GOLDEN_COVE: List = &[
     exact(0x01c2, &[HeavyOperations]),
     exact(0x0600_019c, &[UndeliveredCycles]),
     exact(0x0500_21a6, &[LoadStalls]),
+    exact(0x0300_0347, &[L1MissStalls]),
+    exact(0x0500_0547, &[L2MissStalls]),
+    exact(0x0900_0947, &[L3MissStalls]),
+    exact(0x1f25, &[L2Misses]),
+    exact(0x0226, &[L2WriteBacks]),
+    exact(0x0100_1012, &[WalkCycles]),
+    exact(0x0100_1013, &[]),
+    exact(0x0100_09b0, &[DividerCycles]),
     exact(0x0e11, &[ItlbMisses]),
     exact(0x0e12, &[DtlbMisses]),
     exact(0x0e13, &[]),
@@ -202,6 +222,15 @@ pub const GOLDEN_COVE: List = &[
     bits(0x04cf, &[Half128]),
     bits(0x08cf, &[Half256]),
     bits(0x10cf, &[Half512]),
+];
+
+/// What the off-core events of Ice Lake and later servers count, by their filter.
+pub const OFF_CORE: List = &[
+    exact(0x7_3c00_0477, &[DramReads]),
+    exact(0x7_3c00_4477, &[DramReads]),
+    exact(0x7_3000_0477, &[RemoteReads]),
+    exact(0x7_3000_4477, &[RemoteReads]),
+    exact(0xf_bff8_0822, &[DramWrites]),
 ];
 
 pub const GRACEMONT: List = &[

@@ -23,7 +23,7 @@ const ZEN4: Machine = Machine {
     brand: "AMD EPYC Zen 4 (model)",
     libpfm: Some("amd64_fam19h_zen4"),
     cores: &[&amd::ZEN4],
-    uncores: uncore::PACKAGE_ENERGY,
+    uncores: uncore::EPYC,
     ..SAPPHIRE_RAPIDS
 };
 
@@ -86,6 +86,7 @@ pub static MACHINES: &[Machine] = &[
         brand: "Intel(R) Xeon(R) Ice Lake (model)",
         libpfm: Some("icx"),
         cores: &[&intel::ICE_LAKE],
+        uncores: uncore::ICE_LAKE_XEON,
         ..SAPPHIRE_RAPIDS
     },
     Machine {

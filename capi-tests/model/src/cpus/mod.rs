@@ -209,6 +209,13 @@ impl Core {
         let otherwise = if code & 0xff == 0 { weights } else { steady(code) };
         meaning(code).or_else(|| meaning(code & !ANY_THREAD)).unwrap_or(otherwise)
     }
+
+    /// The meaning of an off-core event with this filter, if one is described.
+    pub fn off_core(&self, code: u64, filter: u64) -> Option<Weights> {
+        let is_off_core =
+            self.extra_register(code) && [0x2a, 0x2b, 0xb7, 0xbb].contains(&(code & 0xff));
+        described(intel_meanings::OFF_CORE.iter(), filter).filter(|_| is_off_core)
+    }
 }
 
 impl Uncore {

@@ -1,6 +1,6 @@
 //! PMUs that count for a socket.
 
-use super::{Uncore, exact};
+use super::{Uncore, bits, exact};
 use crate::quantity::Quantity::*;
 
 const JOULES_PER_COUNT: &str = "2.3283064365386962890625e-10";
@@ -49,6 +49,14 @@ const MEMORY_CONTROLLER: Uncore = Uncore {
 
 pub const XEON: &[Uncore] = &[POWER, MEMORY_CONTROLLER];
 
+pub const ICE_LAKE_XEON: &[Uncore] = &[
+    POWER,
+    Uncore {
+        meanings: &[exact(0x0f04, &[DramReads]), exact(0x3004, &[DramWrites])],
+        ..SKYLAKE_CONTROLLER
+    },
+];
+
 const SKYLAKE_CONTROLLER: Uncore = Uncore {
     meanings: &[exact(0x0304, &[DramReads]), exact(0x0c04, &[DramWrites])],
     files: MEMORY_CONTROLLER.files.split_at(5).0,
@@ -67,3 +75,13 @@ pub const PACKAGE_ENERGY: &[Uncore] = &[Uncore {
     files: POWER_FILES.split_at(4).0,
     ..POWER
 }];
+
+/// A memory controller of Zen 4 and later.
+const UNIFIED_CONTROLLER: Uncore = Uncore {
+    name: "amd_umc_0",
+    meanings: &[bits(0x10a, &[DramReads]), bits(0x20a, &[DramWrites])],
+    files: &[("format/event", "config:0-7"), ("format/rdwrmask", "config:8-9")],
+    ..MEMORY_CONTROLLER
+};
+
+pub const EPYC: &[Uncore] = &[Uncore { ..PACKAGE_ENERGY[0] }, UNIFIED_CONTROLLER];

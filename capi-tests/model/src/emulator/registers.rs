@@ -30,7 +30,7 @@ enum Register {
     SetStatus,
     Capabilities,
     Metrics,
-    /// The filters of off-core, load-latency and frontend events, which change no count.
+    /// The filters of off-core, load-latency and frontend events.
     Extra(u32),
 }
 
@@ -167,6 +167,11 @@ impl Registers {
         let code = select & self.core.code_bits;
         let exists = number >= FIRST_FIXED || code & 0xff != 0;
         let weights = if exists { self.core.weights(code) } else { Weights::ZERO };
+        // The kernel writes an off-core event's filter before it selects the event.
+        let filter =
+            self.extra.get(if matches!(code & 0xff, 0x2b | 0xbb) { &0x1a7 } else { &0x1a6 });
+        let weights =
+            filter.and_then(|&filter| self.core.off_core(code, filter)).unwrap_or(weights);
         let own = &mut self.counters[number as usize];
         *own = Counter { select, weights, is_new: own.is_new || select != own.select, ..*own };
     }

@@ -188,6 +188,7 @@ impl Kernel {
         if let Some(constraint) = core.constraint(code) {
             (spec.counters, spec.pair) = (constraint.counters, constraint.pair);
         }
+        spec.weights = core.off_core(code, request.attr.config1).unwrap_or(spec.weights);
         if self.system.is_filtered(core, code) {
             (spec.weights, spec.is_filtered) = (Weights::ZERO, true);
         }

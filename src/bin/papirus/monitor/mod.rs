@@ -14,7 +14,6 @@ use papirus::machine::{cpu_list, topology};
 
 use crate::output::{OutputArgs, Owner, Stream};
 use crate::values::{self, Levels};
-use plan::Metric;
 use sampler::Sampler;
 use view::View;
 
@@ -24,15 +23,16 @@ use view::View;
 Examples:
   papirus monitor                               load, GFLOP/s and IPC of each CPU, every second
   papirus monitor -m topdown -C 0-7             level 1 of top-down on eight CPUs
+  papirus monitor -m memory,energy --total      bandwidth and power
   papirus monitor -e PAPI_L3_TCM -i 100ms       any events, per second
   papirus monitor --total -n 600 -o load.json   ten minutes for papirus report
 
 Counting on every CPU needs root, CAP_PERFMON or kernel.perf_event_paranoid at 0. A terminal gets a
 live view, and a pipe or file gets rows. With --json, each line is an object.")]
 pub struct Args {
-    /// What to show, separated by commas [default: busy, gflops and ipc where they can be counted]
-    #[arg(short, long, ignore_case = true, value_delimiter = ',', value_name = "LIST")]
-    metrics: Vec<Metric>,
+    /// busy, or any metrics and groups that `papirus metrics` lists [default: busy, gflops and ipc where they can be counted]
+    #[arg(short, long, visible_alias = "metric", value_name = "LIST")]
+    metrics: Vec<String>,
     /// Events to show per second, separated by commas
     #[arg(short, long, visible_alias = "event", value_name = "LIST")]
     events: Vec<String>,

@@ -1,27 +1,17 @@
 //! The columns of `monitor`, and what each needs counted where.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail};
 use papirus::events::{CoreType, core_types};
-use papirus::metrics::Combine;
-use papirus::tables::{Accuracy, Share};
-use papirus::{Event, Options, Target, Unit};
+use papirus::metrics::{Combine, Metric, Rating};
+use papirus::tables::Accuracy;
+use papirus::{Error, ErrorKind, Event, Options, Target, Unit};
 
 use super::Args;
 use crate::saved::{Column, Monitor, Omission};
 use crate::{subject, values};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Metric {
-    /// The share of the time in which the CPU was not idle; needs no counter and no privilege
-    Busy,
-    /// Billions of floating-point operations a second
-    #[value(alias = "flops")]
-    Gflops,
-    /// Instructions per cycle
-    Ipc,
-    /// The four shares of level 1
-    Topdown,
-}
+/// The share of the time in which a CPU was not idle. It needs no counter and no privilege.
+const BUSY: &str = "busy";
 
 /// Where a column's value on one CPU comes from.
 #[derive(Clone, Copy)]
@@ -63,20 +53,14 @@ impl Plan {
     pub fn new(args: &Args, cpus: Vec<u32>) -> Result<Self> {
         let mut plan = Self { cpus, columns: Vec::new(), omitted: Vec::new() };
         let is_default = args.metrics.is_empty() && args.events.is_empty();
-        let metrics = if is_default {
-            &[Metric::Busy, Metric::Gflops, Metric::Ipc][..]
-        } else {
-            &args.metrics
-        };
-        for (place, &metric) in metrics.iter().enumerate() {
-            let name = format!("{metric:?}").to_lowercase();
-            match plan.columns_of(metric).and_then(|columns| plan.tried(columns, args)) {
-                _ if metrics[..place].contains(&metric) => {}
-                Ok(columns) => plan.columns.extend(columns),
-                Err(error) if is_default => {
-                    values::omit(&mut plan.omitted, &name, values::cause(&error))
-                }
-                Err(error) => bail!("no {name}: {}", values::cause(&error)),
+        let names = values::names(&args.metrics)?;
+        let names =
+            if is_default { [BUSY, "gflops", "ipc"].map(String::from).into() } else { names };
+        for name in names {
+            match plan.add_metrics(&name.to_ascii_lowercase(), args) {
+                Ok(()) => {}
+                Err(error) if is_default => values::omit(&mut plan.omitted, &name, error.cause()),
+                Err(error) => bail!("no {name}: {}", error.cause()),
             }
         }
         for (name, event) in values::events(&args.events)? {
@@ -85,8 +69,8 @@ impl Plan {
         // Without hardware counters, the kernel's own still say what the CPUs are doing.
         if is_default && plan.columns.len() == 1 {
             for name in ["context-switches", "page-faults"] {
-                match plan.tried(vec![plan.column_of(name.into(), Event::named(name)?)?], args) {
-                    Ok(columns) => plan.columns.extend(columns),
+                match plan.tried(plan.column_of(name.into(), Event::named(name)?)?, args) {
+                    Ok(column) => plan.columns.push(column),
                     Err(error) => values::omit(&mut plan.omitted, name, values::cause(&error)),
                 }
             }
@@ -94,32 +78,64 @@ impl Plan {
         Ok(plan)
     }
 
-    /// `columns`, if the kernel lets us count each on the first CPU that has it.
-    fn tried(&self, columns: Vec<Planned>, args: &Args) -> papirus::Result<Vec<Planned>> {
-        for column in &columns {
-            let mut places = self.cpus.iter().zip(&column.sources);
-            if let Some((cpu, event)) = places.find_map(|(&cpu, one)| Some((cpu, one.event()?))) {
-                subject::open(&[event], options(Some(cpu), args.domain.domain()))?;
-            }
+    /// `column`, if the kernel lets us count it on the first CPU that has it.
+    fn tried(&self, column: Planned, args: &Args) -> papirus::Result<Planned> {
+        let mut places = self.cpus.iter().zip(&column.sources);
+        if let Some((cpu, event)) = places.find_map(|(&cpu, one)| Some((cpu, one.event()?))) {
+            subject::open(&[event], options(Some(cpu), args.domain.domain()))?;
         }
-        Ok(columns)
+        Ok(column)
     }
 
-    fn columns_of(&self, metric: Metric) -> papirus::Result<Vec<Planned>> {
-        let column = |name: &str, unit: &str| {
-            self.by_core_type(name, unit, |core| {
-                Ok(Source::Event(Event::metric(&core.aim(name))?, 1.0))
-            })
-        };
-        Ok(match metric {
-            Metric::Busy => vec![self.by_core_type("busy", "%", |_| Ok(Source::Busy))?],
-            Metric::Gflops => vec![column("gflops", "GFLOP/s")?],
-            Metric::Ipc => vec![column("ipc", "")?],
-            Metric::Topdown => {
-                let shares = Share::ALL[..4].iter().map(|share| column(share.name(), "%"));
-                shares.collect::<papirus::Result<_>>()?
+    /// Adds the columns of a metric or a group. It is an error if none of them can be counted.
+    fn add_metrics(&mut self, name: &str, args: &Args) -> papirus::Result<()> {
+        // A screen has no room for all of these two groups.
+        let metrics = Metric::select(match name {
+            "flops" => "gflops",
+            "topdown" => "topdown1",
+            other => other,
+        })?;
+        let mut columns = Vec::new();
+        for metric in &metrics {
+            let column = self.metric_column(metric).and_then(|column| self.tried(column, args));
+            // A group has the rate of each of its amounts already.
+            let is_amount = |column: &Planned| {
+                column.sources.iter().filter_map(|one| one.event()).any(Event::adds_up)
+            };
+            if metrics.len() == 1 || !column.as_ref().is_ok_and(is_amount) {
+                columns.push((metric.name, column));
             }
-        })
+        }
+        if name == BUSY {
+            columns.push((BUSY, self.by_core_type(BUSY, "%", |_| Ok(Source::Busy))));
+        }
+        if columns.iter().all(|(_, column)| column.is_err()) {
+            Event::metrics(name)?;
+            let text =
+                "a column takes no prefix or modifier; give -e metric:::NAME:MODIFIER for that";
+            let refusal = columns.into_iter().find_map(|(_, column)| column.err());
+            return Err(refusal.unwrap_or(Error::new(ErrorKind::BadModifier, text)));
+        }
+        for (name, column) in columns {
+            match column {
+                _ if self.columns.iter().any(|known| known.column.name == name) => {}
+                Ok(column) => self.columns.push(column),
+                Err(error) => values::omit(&mut self.omitted, name, error.cause()),
+            }
+        }
+        Ok(())
+    }
+
+    fn metric_column(&self, metric: &Metric) -> papirus::Result<Planned> {
+        let event_on = |core: &CoreType| Event::metric(&core.aim(metric.name))?.for_one_thread();
+        let first = event_on(&core_types()?[0]);
+        if let Some(event) = first.ok().filter(|event| {
+            event.is_node_wide() || matches!(event.combine(), Combine::Sum | Combine::Never)
+        }) {
+            return self.column_of(metric.name.into(), event);
+        }
+        let unit = if metric.unit.starts_with('%') { "%" } else { metric.unit };
+        self.by_core_type(metric.name, unit, |core| Ok(Source::Event(event_on(core)?, 1.0)))
     }
 
     /// A column that some kinds of core may lack. It is an error if all of the chosen CPUs do.
@@ -155,25 +171,26 @@ impl Plan {
         }
     }
 
-    fn column_of(&self, name: String, event: Event) -> Result<Planned> {
-        ensure!(
-            event.combine() != Combine::Never,
-            "{name} is not a sum of counts, so it has no rate and no total; monitor its terms"
-        );
+    fn column_of(&self, name: String, event: Event) -> papirus::Result<Planned> {
+        let refuse = |why: &str| Err(Error::new(ErrorKind::Invalid, why.to_owned()).about(&name));
+        if event.combine() == Combine::Never {
+            return refuse(
+                "it is not a sum of counts, so it has no rate and no total; monitor its terms",
+            );
+        }
         let (factor, unit) = values::familiar_unit(event);
         let unit = if event.adds_up() { format!("{unit}/s") } else { unit.into() };
         let units = event.counting_units();
         let shared = units.iter().filter(|unit| matches!(unit, Unit::Shared { .. })).count();
         if shared > 0 {
-            ensure!(
-                shared == units.len(),
-                "{name} mixes a core's events with shared ones; monitor its terms"
-            );
+            if shared < units.len() {
+                return refuse("it mixes a core's events with shared ones; monitor its terms");
+            }
             let mut sources = vec![Source::Elsewhere; self.cpus.len()];
             sources.push(Source::Event(event, factor));
             let note =
                 "CPUs share its counter, so it has only a total, which is the whole machine's.";
-            return Ok(Planned::new(&name, &unit, sources, note)?);
+            return Planned::new(&name, &unit, sources, note);
         }
         let on =
             |&cpu: &u32| match event.is_on(cpu) && named_cpu(event).is_none_or(|own| own == cpu) {
@@ -182,12 +199,10 @@ impl Plan {
             };
         let mut sources: Vec<_> = self.cpus.iter().map(on).collect();
         if sources.iter().all(|source| source.event().is_none()) {
-            return Err(anyhow!(
-                "none of the chosen CPUs counts {name}; choose others with --cpus"
-            ));
+            return refuse("none of the chosen CPUs counts it; choose others with --cpus");
         }
         sources.push(Source::Elsewhere);
-        Ok(Planned::new(&name, &unit, sources, "")?)
+        Planned::new(&name, &unit, sources, "")
     }
 
     pub fn describe(&self, args: &Args) -> Monitor {
@@ -211,8 +226,16 @@ impl Planned {
         let (mut accuracy, mut notes) = (Accuracy::Exact, Vec::new());
         for event in sources.iter().filter_map(|source| source.event()) {
             accuracy = accuracy.max(event.accuracy()?);
-            if !event.note().is_empty() && !notes.contains(&event.note()) {
-                notes.push(event.note());
+            let is_timed = event.combine() == Combine::Mean
+                && event.counting_units().contains(&Unit::Software);
+            let own =
+                event.note().strip_suffix(Rating::NODE_WIDE).unwrap_or(event.note()).trim_end();
+            for note in
+                [own, if is_timed { "Its time includes that in which a CPU is idle." } else { "" }]
+            {
+                if !note.is_empty() && !notes.contains(&note) {
+                    notes.push(note);
+                }
             }
         }
         notes.push(note);

@@ -200,7 +200,7 @@ impl Column {
         match (self.name.as_str(), self.unit.as_str()) {
             ("gflops", unit) => format!("{unit}{mark}"),
             ("ipc", _) => "IPC".into(),
-            (name, "%") => format!("{name}{mark}"),
+            (name, "%" | "") => format!("{name}{mark}"),
             (name, "/s") => format!("{name}/s{mark}"),
             (name, unit) => format!("{name}({unit}){mark}"),
         }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use crate::process::Ending;
 use anyhow::Result;
 use papirus::events::Recipe;
-use papirus::metrics::Combine;
+use papirus::metrics::{Combine, Rating};
 use papirus::tables::Accuracy;
 use papirus::{Event, Value};
 
@@ -19,7 +19,6 @@ use crate::values::{self, Levels};
 
 const SOFTWARE: [&str; 4] = ["task-clock", "context-switches", "cpu-migrations", "page-faults"];
 const HARDWARE: [&str; 4] = ["cycles", "instructions", "branches", "branch-misses"];
-const NODE_WIDE: &str = "Counted for the whole machine, not for this program alone.";
 
 /// Count events for a program, with its threads and children
 #[derive(clap::Args)]
@@ -27,6 +26,7 @@ const NODE_WIDE: &str = "Counted for the whole machine, not for this program alo
 Examples:
   papirus stat -- ./solver input.dat            the default events
   papirus stat -e PAPI_L2_TCM,cs -- ./solver    events by any PAPI, libpfm4 or perf name
+  papirus stat -m memory,ipc -- ./solver        bandwidth, and any other metrics
   papirus stat -r 10 -o run.json -- ./solver    mean and spread of ten runs, saved
   papirus stat -I 1s --per-thread -- ./solver   also each second, and each thread
   mpirun -np 4 papirus stat -o r.json -- ./app  a file for each rank
@@ -37,6 +37,9 @@ pub struct Args {
     /// The events, separated by commas [default: time, faults, and cycles, instructions and branches where they can be counted]
     #[arg(short, long, visible_alias = "event", value_name = "LIST")]
     events: Vec<String>,
+    /// Metrics or groups of them, such as ipc or memory; `papirus metrics` lists them
+    #[arg(short, long, visible_alias = "metric", value_name = "LIST")]
+    metrics: Vec<String>,
     /// Whose work to count [default: all if you may count the kernel's, or else user]
     #[arg(long, ignore_case = true)]
     domain: Option<Levels>,
@@ -85,10 +88,13 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let has_usage = !may_count_kernel && args.subject.is_command();
     let events;
     (events, args.subject.groups) = values::grouped_events(&args.events)?;
-    let (events, omitted) = match events {
-        events if events.is_empty() => defaults(may_count_kernel, has_usage)?,
-        events => (events, Vec::new()),
+    let (mut events, mut omitted) = match events.is_empty() && args.metrics.is_empty() {
+        true => defaults(may_count_kernel, has_usage)?,
+        false => (events, Vec::new()),
     };
+    let asked: Vec<_> = events.iter().map(|one| one.1).collect();
+    let metrics = values::metrics(&args.metrics, args.subject.has_parts(), &mut omitted)?;
+    events.extend(metrics.into_iter().filter(|metric| !asked.contains(&metric.1)));
     let from_usage =
         |event| Usage::of(event, may_count_kernel).filter(|_| args.subject.is_command());
     let wanted = |(name, event)| Wanted { name, event, from_usage: from_usage(event) };
@@ -96,7 +102,6 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let counted: Vec<_> =
         wanted.iter().filter(|one| one.from_usage.is_none()).map(|one| one.event).collect();
 
-    let asked: Vec<_> = wanted.iter().map(|one| one.event).collect();
     let cautions = if args.events.is_empty() { Vec::new() } else { cautions::of_counted(&asked) };
     let stat = args.subject.measure(&output, &counted, levels, |run, runs| {
         let mut events: Vec<_> =
@@ -123,7 +128,7 @@ impl Measured for Stat {
                 deviation: count.figure.deviation,
                 coverage: Some(count.coverage),
                 weight: count.weight,
-                is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(NODE_WIDE)),
+                is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(Rating::NODE_WIDE)),
                 better: Better::for_event(&count.name, combine),
                 ..Quantity::new(&count.name, &count.unit, count.figure.value, combine)
             }
@@ -195,7 +200,11 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
         });
     }
     let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));
-    let scope = if event.is_node_wide() { NODE_WIDE } else { "" };
+    let scope = if event.is_node_wide() && !event.note().contains(Rating::NODE_WIDE) {
+        Rating::NODE_WIDE
+    } else {
+        ""
+    };
     let has_gaps = runs.iter().any(|run| !run.gaps.is_empty()) && !event.is_node_wide();
     let coverage = readings.clone().map(|one| one.coverage).sum::<f64>() / runs.len() as f64;
     Ok(Count {

@@ -82,8 +82,15 @@ impl Stat {
         let mut table = Table::new(["event", "value", "", spread, "coverage", "accuracy", ""]);
         for count in &self.events {
             let (value, unit) = match (count.figure.value, count.unit.as_str()) {
-                (value, "ns") => (Cell::number(value.map(|ns| ns / 1e6), 2), "ms"),
-                (value, unit) => (Cell::number(value, count.decimals()), unit),
+                (value, "") if !count.is_ratio => (Cell::number(value, 0), ""),
+                (value, unit)
+                    if unit.starts_with('%')
+                        && value.is_none_or(|value| value == 0.0 || value >= 1.0) =>
+                {
+                    (Cell::number(value, 1), unit)
+                }
+                (value, "%") => (Cell::number(value, 1), "%"),
+                (value, unit) => (values::figure(value, unit), values::shown_unit(unit)),
             };
             table.row([
                 Cell::text(&count.name),
@@ -111,7 +118,7 @@ impl Stat {
         let rate = value / self.run.elapsed_seconds.value.filter(|&seconds| seconds > 0.0)?;
         ratio.or(match count.unit.as_str() {
             "ns" => Some(format!("{:.2} CPUs busy", rate / 1e9)),
-            "Joules" => Some(format!("{rate:.1} W")),
+            "Joules" | "J" => Some(format!("{rate:.1} W")),
             "%" => None,
             "" if value == 0.0 => None,
             "" => Some(format!("{}/s", with_prefix(rate))),
@@ -125,18 +132,6 @@ impl Count {
         let name = self.name.strip_prefix("perf::").unwrap_or(&self.name);
         let synonyms = SYNONYMS.iter().filter(|pair| pair.0 == event).map(|pair| pair.1);
         synonyms.chain([event]).any(|known| known.eq_ignore_ascii_case(name))
-    }
-
-    /// How many decimals its value needs.
-    fn decimals(&self) -> usize {
-        let value = self.figure.value.unwrap_or(0.0).abs();
-        match self.unit.as_str() {
-            "" if !self.is_ratio || value >= 1e6 => 0,
-            "%" => 1,
-            // Two digits of a small value always show.
-            _ if value > 0.0 && value < 0.1 => (1.0 - value.log10().floor()).min(12.0) as usize,
-            _ => 2,
-        }
     }
 }
 

@@ -85,6 +85,11 @@ impl Subject {
         !self.command.is_empty()
     }
 
+    /// Whether it is counted in several sets, whose readings are then combined.
+    pub fn has_parts(&self) -> bool {
+        self.per_thread || !self.is_command()
+    }
+
     fn pids(&self) -> Vec<u32> {
         self.pid.iter().flat_map(|list| &list.0).copied().collect()
     }

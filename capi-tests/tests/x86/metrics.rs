@@ -1,0 +1,182 @@
+//! Every metric outside the top-down tree, against the work that c/known_work.h declares.
+
+use capi_tests::{Build, Program, Run, c, tool};
+use serde_json::Value;
+
+use crate::{Pmu, SPR};
+
+on_both!(
+    every_metric_is_true,
+    an_ordinary_user_gets_estimates_of_traffic,
+    papi_clients_get_doubles
+);
+
+/// Each metric's true value. That of a rate is for one second, and so is an amount.
+const TRUTH: [(&str, f64); 27] = [
+    ("ipc", 1.5),
+    ("cpi", 2.0 / 3.0),
+    ("gflops", 0.48),
+    ("flop_count", 4.8e8),
+    ("gflops_double", 0.36),
+    ("gflops_single", 0.12),
+    ("gflops_half", 0.0),
+    ("vectorised", 75.0),
+    ("l1_miss_ratio", 10.0),
+    ("l2_miss_ratio", 50.0),
+    ("l3_miss_ratio", 25.0),
+    ("l1_fill_bandwidth", 5.12),
+    ("l2_fill_bandwidth", 2.56),
+    ("l2_eviction_bandwidth", 1.28),
+    ("icache_mpki", 3.0),
+    ("loads_per_store", 4.0),
+    ("branch_share", 10.0),
+    ("branch_miss_ratio", 2.0),
+    ("branch_mpki", 2.0),
+    ("dtlb_mpki", 0.5),
+    ("itlb_mpki", 0.1),
+    ("page_walk_share", 2.25),
+    ("remote_share", 25.0),
+    ("remote_read", 0.16),
+    ("divider_busy", 1.25),
+    ("memory_stalls", 11.25),
+    ("memory_volume", 0.96),
+];
+
+fn workload() -> Program {
+    Build::new("c/command_workload.c").unlinked().compile()
+}
+
+fn stat(program: &Program, metrics: &str) -> Run {
+    tool("papirus")
+        .args(["stat", "--json", "-o", "-", "-m", metrics])
+        .arg(program.path())
+        .arg("known")
+}
+
+/// Each row's name, its value with a rate turned into an amount, and the row.
+fn rows(run: Run) -> Vec<(String, f64, Value)> {
+    let result: Value = serde_json::from_str(&run.ok().stdout).unwrap();
+    let row = |row: &Value| {
+        let value = row["value"].as_f64().unwrap_or_else(|| panic!("{row:#}"));
+        let seconds = if row["combine"] == "rate" { row["weight"].as_f64().unwrap() } else { 1.0 };
+        (row["name"].as_str().unwrap().to_owned(), value * seconds, row.clone())
+    };
+    result["events"].as_array().unwrap().iter().map(row).collect()
+}
+
+#[track_caller]
+fn assert_true(machine: &str, (name, value, row): &(String, f64, Value), truth: f64) {
+    assert!((value - truth).abs() <= 0.02 * truth, "{name} on {machine} is not {truth}: {row:#}");
+}
+
+fn every_metric_is_true(pmu: Pmu) {
+    let program = workload();
+    let machines = [(SPR, 26), ("skylake-sp", 24), ("zen4", 18), ("ice-lake", 25), ("zen5", 22)];
+    for (machine, count) in machines.into_iter().take(if pmu == Pmu::Guest { 3 } else { 5 }) {
+        let groups = ["ipc,cpi,flops,branch", "cache", "tlb,numa,stalls"];
+        let all: Vec<_> = groups
+            .iter()
+            .flat_map(|groups| rows(pmu.play(machine, stat(&program, groups))))
+            .collect();
+        for row in &all {
+            let truth = TRUTH.iter().find(|truth| truth.0 == row.0).map(|truth| truth.1);
+            match (row.0.as_str(), truth) {
+                // Declared work takes none of the time that the kernel's own clock measures.
+                ("clock", _) => {}
+                // As its note says, stores count as loads.
+                ("l1_miss_ratio", _) if machine.starts_with("zen") => {
+                    assert_true(machine, row, 8.0)
+                }
+                (_, truth) => assert_true(machine, row, truth.unwrap()),
+            }
+        }
+        assert_eq!(all.len(), count + 1, "{machine}");
+    }
+}
+
+#[test]
+fn the_controllers_give_the_whole_machines_traffic() {
+    let program = workload();
+    // Skylake's model has two controllers, each of which sees every line.
+    for (machine, times) in
+        [(SPR, 1.0), ("ice-lake", 1.0), ("zen4", 1.0), ("zen5", 1.0), ("skylake-sp", 2.0)]
+    {
+        let rows = rows(stat(&program, "memory").model(machine));
+        for (row, truth) in
+            rows.iter().zip([0.96 * times, 0.64 * times, 0.32 * times, 0.96 * times, 0.5 / times])
+        {
+            assert_true(machine, row, truth);
+            assert!(row.2["accuracy"] == "exact" && row.2["is_node_wide"] == true, "{:#}", row.2);
+        }
+        assert_eq!(rows.len(), 5);
+    }
+}
+
+fn an_ordinary_user_gets_estimates_of_traffic(pmu: Pmu) {
+    let program = workload();
+    // Without an event for writes, the note gives the bias of a copy, which this work is.
+    let machines =
+        [(SPR, 0.96), ("skylake-sp", 0.64), ("zen4", 0.64), ("ice-lake", 0.96), ("zen5", 0.64)];
+    for (machine, truth) in machines.into_iter().take(if pmu == Pmu::Guest { 3 } else { 5 }) {
+        let run =
+            stat(&program, "memory_bandwidth,memory_read,intensity").env("PMU_MODEL_PARANOID", "2");
+        let run = pmu.play(machine, run);
+        let rows = rows(if pmu == Pmu::Guest { run.unprivileged() } else { run });
+        for (row, truth) in rows.iter().zip([truth, 0.64, 0.48 / truth]) {
+            assert_true(machine, row, truth);
+            assert!(
+                row.2["accuracy"] == "estimate" && row.2["is_node_wide"] == false,
+                "{:#}",
+                row.2
+            );
+        }
+        assert_eq!(rows[0].2["note"].as_str().unwrap().contains("two thirds"), truth < 0.9);
+    }
+}
+
+fn papi_clients_get_doubles(pmu: Pmu) {
+    pmu.passes(SPR, "known_metrics", &["papi"]);
+}
+
+#[test]
+fn the_monitor_gives_the_clock_and_the_power() {
+    let words = ["monitor", "--json", "-n", "5", "-i", "100ms", "-m", "clock,energy,memory_read"];
+    let load = "*:instructions=1e9,l3_misses=1e7";
+    let output = tool("papirus").args(words).model(SPR).env("PMU_MODEL_LOAD", load).ok();
+    let lines: Vec<Value> =
+        output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let cpus = lines[0]["cpus"].as_array().unwrap().len() as f64;
+    // A CPU of the model takes 10 W and 1 nJ an instruction, and its memory 2 W and 10 nJ a line.
+    for (column, truth) in [2.0, 11.0 * cpus, 2.15 * cpus, 0.64 * cpus].into_iter().enumerate() {
+        let mut values: Vec<_> =
+            lines[1..].iter().map(|line| line["total"][column].as_f64().unwrap()).collect();
+        values.sort_by(f64::total_cmp);
+        assert!(
+            (values[2] - truth).abs() < 0.02 * truth,
+            "{}: {values:?}",
+            lines[0]["columns"][column]
+        );
+    }
+}
+
+#[test]
+fn regions_record_whole_groups() {
+    let run = c("known_metrics").run().arg("region").env("PAPI_EVENTS", "topdown, Memory,ipc");
+    let output = run.model(SPR).ok();
+    let report = std::fs::read(output.dir.join("papi_hl_output/rank_000000.json")).unwrap();
+    let report: Value = serde_json::from_slice(&report).unwrap();
+    let (definitions, total) =
+        (&report["event_definitions"], &report["threads"]["0"]["totals"][0]["events"]);
+    for (name, truth) in
+        [("memory_bound", 60.0), ("ipc", 1.5), ("memory_volume", 1.92), ("intensity", 0.5)]
+    {
+        let value = total[name]["value"].as_f64().unwrap_or_else(|| panic!("{report:#}"));
+        assert!((value - truth).abs() < 0.02 * truth, "{name}: {report:#}");
+    }
+    // One thread's operations must not be set against the whole machine's traffic.
+    assert!(
+        definitions["memory_volume"]["scope"] == "node"
+            && definitions["intensity"]["scope"].is_null()
+    );
+    assert_eq!(definitions["intensity"]["accuracy"], "estimate");
+}

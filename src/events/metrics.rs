@@ -1,0 +1,127 @@
+//! Metrics by the names that users type, and on CPUs that are not at hand.
+
+use super::names::syntax::Name;
+use super::resolve::suggest::{nearest, offer};
+use super::sources::{generic, metrics, presets};
+use super::{Component, CoreType, Event};
+use crate::metrics::{Definition, Host, Metric, Rating};
+use crate::perf::Unit;
+use crate::sync::lazy::unless_transient;
+use crate::tables::Method;
+use crate::{Error, ErrorKind, Result};
+
+/// One of the metrics that a name stands for.
+#[derive(Clone, Debug)]
+pub struct Chosen {
+    /// Its name, with any kind of core and modifiers that were typed.
+    pub name: String,
+    /// What counts it, or why nothing here does.
+    pub event: Result<Event>,
+}
+
+impl Event {
+    /// The metrics of a group such as `memory`, or the one of a name such as `ipc:u`. They may be
+    /// estimates. It is an error if this machine can give none of them.
+    pub fn metrics(text: &str) -> Result<Vec<Chosen>> {
+        let mut name = Name::parse(text)?;
+        name.component = None;
+        let metrics = Metric::select(name.event)?;
+        if metrics.is_empty() {
+            let known = Metric::all()?.iter().flat_map(|one| one.groups.iter().chain([&one.name]));
+            let mut known: Vec<_> = known.map(ToString::to_string).collect();
+            known.sort_unstable();
+            known.dedup();
+            let near = offer(&nearest(name.event, known));
+            let cure = if near.is_empty() { "; `papirus metrics` lists them".into() } else { near };
+            let text = format!("no metric or group is called {:?}{cure}", name.event);
+            return Err(Error::new(ErrorKind::UnknownEvent, text));
+        }
+        let choose = |metric: &'static Metric| {
+            let name = name.tidy(metric.name, str::to_ascii_lowercase);
+            Ok(Chosen { event: unless_transient(Self::metric(&name))?, name })
+        };
+        let chosen = metrics.into_iter().map(choose).collect::<Result<Vec<_>>>()?;
+        match chosen.iter().any(|one| one.event.is_ok()) {
+            true => Ok(chosen),
+            false => chosen[0].event.clone().map(|_| Vec::new()),
+        }
+    }
+
+    /// The same event, fit to be counted for each thread or CPU. A metric that sets what tasks did
+    /// against what the whole machine did then takes all its counts from the cores.
+    pub fn for_one_thread(self) -> Result<Self> {
+        let is_shared = |unit: &Unit| matches!(unit, Unit::Shared { .. });
+        let mixes = self.is_node_wide() && !self.counting_units().iter().all(is_shared);
+        match mixes && self.component() == Component::Metric {
+            true => Self::named(&format!("{self}:own")),
+            false => Ok(self),
+        }
+    }
+}
+
+/// What is taken for granted about a machine that is not at hand.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Assumed {
+    /// Its cores run two threads.
+    pub smt: bool,
+    /// The kernel, and the counters that cores share, may be counted.
+    pub privilege: bool,
+}
+
+impl CoreType {
+    /// What `metric` is on it, or why it lacks that. `assumed` is for another machine's core.
+    pub fn metric(&self, metric: &Metric, assumed: Assumed) -> Result<Definition> {
+        match self.is_here {
+            true => metrics::definition(metric, self),
+            false => metric.on(&Elsewhere { core: self, assumed }),
+        }
+    }
+}
+
+struct Elsewhere<'a> {
+    core: &'a CoreType,
+    assumed: Assumed,
+}
+
+impl Host for Elsewhere<'_> {
+    fn is(&self, cpu: &str) -> bool {
+        metrics::is_called(self.core, cpu)
+    }
+
+    fn has_smt(&self) -> Result<bool> {
+        Ok(self.assumed.smt)
+    }
+
+    fn method(&self) -> Result<&Method> {
+        let suits = |method: &&Method| {
+            method.needs.smt.is_none_or(|smt| smt == self.assumed.smt)
+                && (self.assumed.privilege || !method.needs.any_thread)
+        };
+        self.core.table()?.topdown.iter().find(suits).ok_or_else(|| self.lacks())
+    }
+
+    fn event(&self, text: &str) -> Result<Rating> {
+        let name = Name::parse(text)?;
+        if presets::looks_like(name.event) || name.event.starts_with("FLOPS_") {
+            let count = self.core.count(name.event, true)?;
+            return Ok(Rating { accuracy: count.accuracy, note: count.note.into() });
+        }
+        // Only that machine's kernel could say whether it has a PMU that is named.
+        let is_shared = name.component.is_some()
+            || name.pmu.is_some_and(|pmu| pmu != "cpu")
+            || generic::find(name.event, &mut Vec::new()).is_none()
+                && self.core.entry(text)?.shared_pmu.is_some();
+        if (is_shared || name.qualifiers.contains(&"k")) && !self.assumed.privilege {
+            let text = "it needs root, CAP_PERFMON or kernel.perf_event_paranoid at 0";
+            return Err(Error::new(ErrorKind::Permission, text));
+        }
+        Ok(Rating {
+            note: if is_shared { Rating::NODE_WIDE } else { "" }.into(),
+            ..Rating::default()
+        })
+    }
+
+    fn lacks(&self) -> Error {
+        metrics::lacks(self.core, "")
+    }
+}
