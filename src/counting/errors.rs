@@ -34,6 +34,12 @@ pub static STARVED: Error = Error::fixed(
      stop the other user, or stop the set and start it again",
 );
 
+pub static SHUT_OUT: Error = Error::fixed(
+    ErrorKind::Lost,
+    "another user of the PMU took the counters that some multiplexed events need, and still holds \
+     them, so their last part was never measured. Stop the other user, and start the set again",
+);
+
 pub static FOREIGN_SLOTS: Error = Error::fixed(
     ErrorKind::Lost,
     "the kernel credited this thread with top-down slots of another that shares its CPU, so the \

@@ -11,7 +11,7 @@ use super::plan::{Duty, Place, Plan, PlannedGroup};
 use super::turns::{self, History, Turns};
 use super::{Counted, Input, Kind, Quantity, errors};
 use crate::StaticResult;
-use crate::perf;
+use crate::perf::{self, Times};
 
 /// How many words come before the counts of a rotating group.
 pub const TIMES: usize = 2;
@@ -214,6 +214,15 @@ impl Layout {
             }
         }
         Ok(is_starved)
+    }
+
+    /// Whether the words of an interval show a group that was scaled over more than a rotation.
+    pub fn has_long_gaps(&self, words: &[u64]) -> bool {
+        self.rotating.iter().any(|(range, groups)| {
+            let (enabled, running) = (word(words, range.start), word(words, range.start + 1));
+            enabled.saturating_sub(running) > turns::rotation_ns(*groups)
+                && Turns::judge(Times { enabled, running }, *groups) == Turns::Enough
+        })
     }
 
     /// The totals of an interval that has nothing before it. This allocates.

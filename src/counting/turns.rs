@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::perf::Times;
 
 /// The longest that the kernel leaves one group on the counters by default.
-const LONGEST_TURN_NS: u64 = 10_000_000;
+pub const LONGEST_TURN_NS: u64 = 10_000_000;
 /// A turn this short may have passed in our own system calls.
 const SLIVER_NS: u64 = 20_000;
 /// A stretch goes on past a read until its group has run this long.
@@ -41,12 +41,17 @@ impl Turns {
             Self::Always
         } else if running >= least.max(1) {
             Self::Enough
-        } else if enabled > (groups + 1) * LONGEST_TURN_NS {
+        } else if enabled > rotation_ns(groups) {
             Self::Starved
         } else {
             Self::TooBrief
         }
     }
+}
+
+/// A time in which each of so many `groups` has a turn, unless something keeps it off the counters.
+pub fn rotation_ns(groups: u64) -> u64 {
+    (groups + 1) * LONGEST_TURN_NS
 }
 
 /// What is remembered of one word from read to read. All is 0 after a reset.

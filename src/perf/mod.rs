@@ -19,4 +19,4 @@ pub use metrics_register::{
 };
 pub use overflows::{Log, Overflows};
 pub use refusal::{missing_pmu, paranoid_level, watchdog_is_on};
-pub use trial::{Trial, fits, most_copies, probe, prove, run_together, stays_at_zero};
+pub use trial::{Trial, fits, most_copies, probe, prove, run_together, stays_at_zero, waits_for};

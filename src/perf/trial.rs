@@ -124,6 +124,23 @@ pub fn run_together(groups: &[&Group]) -> Result<bool> {
     Ok(units.zip(&outcomes).all(|(unit, outcome)| *outcome == Outcome::Ran || !was_here(unit)))
 }
 
+/// Whether `group`, which is off, stays off the counters for all of `nanoseconds` when it is switched
+/// on. It does not if its task is asleep. This is safe in a signal handler.
+pub fn waits_for(group: &Group, nanoseconds: u64) -> bool {
+    let Ok(before) = group.times() else { return false };
+    let (mut last, mut has_waited) = (before, false);
+    let is_on = group.start().is_ok();
+    while let Some(now) = group.times().ok().filter(|_| is_on && !has_waited) {
+        if now.running != before.running || now.enabled == last.enabled {
+            break;
+        }
+        (last, has_waited) = (now, now.enabled.saturating_sub(before.enabled) > nanoseconds);
+    }
+    // A group that is left on changes no count, and the next stop switches it off.
+    let _ = group.stop();
+    has_waited
+}
+
 /// Another task may be asleep, and then nothing is scheduled; the calling thread is not.
 fn stand_in(site: Site) -> Site {
     if site.task.is_some() { Site::here(site.unit) } else { site }

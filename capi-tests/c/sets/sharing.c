@@ -112,6 +112,15 @@ static void lost_counters_are_an_error(void) {
     CHECK(values[0] == 0 && coverage[0] == 0 && values[7] == 0 && coverage[7] == 0);
     pmu_model_set("held", 1);
     check_counts(set, .02);
+
+    /* Half of a run is as much time on the counters as sharing them would leave. */
+    MUST(PAPI_start(set));
+    run_for(500000000);
+    pmu_model_set("held", COUNTERS);
+    run_for(500000000);
+    REFUSED(PAPI_stop(set, values), PAPI_ECLOST, "still holds");
+    pmu_model_set("held", 1);
+    check_counts(set, .02);
     discard(set);
     pmu_model_set("held", 0);
 }

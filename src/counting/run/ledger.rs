@@ -33,6 +33,10 @@ impl Ledger {
         }
     }
 
+    pub fn marks(&self) -> impl Iterator<Item = u64> + Clone {
+        self.marks.iter().map(|mark| mark.load(Relaxed))
+    }
+
     /// Turns the kernel's `words` into scaled counts since the reset, and writes the ledger that
     /// follows from `call` to `next`. Only a read of a layout with no history needs none. Returns
     /// whether a group was starved of turns.
@@ -43,7 +47,7 @@ impl Ledger {
         words: &mut [u64],
         next: Option<&Self>,
     ) -> StaticResult<bool> {
-        let marks = self.marks.iter().map(|mark| mark.load(Relaxed));
+        let marks = self.marks();
         if let Some(next) = next {
             for ((next, old), &word) in next.marks.iter().zip(marks.clone()).zip(&*words) {
                 next.store(if call == Call::Read { old } else { word }, Relaxed);

@@ -108,9 +108,27 @@ impl Counters {
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
             self.sources.read(&self.owner, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
-            Ok(())
+            self.require_way_in(&mut spare.words)
         });
         stopped.and(frozen).and(self.sources.stop_devices())
+    }
+
+    /// A group that was shut out for the last part of a run has the same times as one that shared the
+    /// counters all along, so at the stop each must show that it can still get on.
+    fn require_way_in(&self, words: &mut [u64]) -> StaticResult {
+        if !self.layout.rotates() {
+            return Ok(());
+        }
+        let has_long_gaps = self.ledger.inspect(|ledger| {
+            words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
+            self.layout.since_reset(words, ledger.marks());
+            self.layout.has_long_gaps(words)
+        });
+        if has_long_gaps && self.sources.any_is_shut_out() {
+            Err(&errors::SHUT_OUT)
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes the raw words, which no reset affects: the kernel's, or those at the last stop.

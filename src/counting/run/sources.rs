@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use crate::counting::layout::TIMES;
 use crate::counting::plan::{Duty, PlannedGroup};
+use crate::counting::turns::LONGEST_TURN_NS;
 use crate::counting::{DeviceCounters, Options, errors};
-use crate::perf::{Group, Times, Unread};
+use crate::perf::{self, Group, Times, Unread};
 use crate::sync::identity::Identity;
 use crate::{Error, StaticResult};
 
@@ -158,6 +159,16 @@ impl Sources {
     pub fn stop_groups(&self) -> StaticResult {
         let failures = self.groups.iter().rev().filter(|group| group.stop().is_err());
         if failures.count() == 0 { Ok(()) } else { Err(&errors::UNSWITCHABLE) }
+    }
+
+    /// Whether some rotating group, which is off, cannot get onto the counters even by itself.
+    pub fn any_is_shut_out(&self) -> bool {
+        self.groups.iter().zip(&self.readers).any(|(group, reader)| {
+            // Unpinned users may rotate too, and leave room only now and then.
+            reader.timing == Timing::Kept
+                && group.overflows().is_empty()
+                && perf::waits_for(group, 4 * LONGEST_TURN_NS)
+        })
     }
 
     /// Stops every device, even if one fails.
