@@ -14,6 +14,9 @@ use crate::ErrorKind;
 use crate::machine::clock;
 use crate::sync::fork_guard;
 
+/// What `PAPI_thread_id` gives until the program has named a function for it.
+const NO_ID: c_ulong = PAPI_EMISC as c_ulong;
+
 /// Runs `body` on a set that has a component.
 fn on_set(handle: c_int, body: impl FnOnce(&Set) -> Outcome) -> c_int {
     guard::quick(|| {
@@ -32,12 +35,18 @@ unsafe fn values_of<'a, T>(set: &Set, values: *mut T) -> Outcome<&'a mut [T]> {
 
 /// Fails if the caller takes itself for the thread that the running set counts, and is not. OpenMP
 /// gives a thread's number to another when a team shrinks and grows, and every other thread has 0.
+#[inline]
 fn require_same_thread(set: &Set) -> Outcome {
+    if set.starter_id.load(Relaxed) == NO_ID { Ok(()) } else { compare_threads(set) }
+}
+
+#[inline(never)]
+fn compare_threads(set: &Set) -> Outcome {
     let Some(counted) = set.events.counted_thread().filter(|thread| !thread.is_current()) else {
         return Ok(());
     };
     let id = PAPI_thread_id();
-    let is_telling = id != PAPI_EMISC as c_ulong && (id != 0 || counted.has_ended());
+    let is_telling = id != 0 || counted.has_ended();
     if is_telling && id == set.starter_id.load(Relaxed) && set.events.is_running() {
         return Err(fixed_failure!(
             PAPI_ECLOST,

@@ -6,6 +6,7 @@
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::plan::{Duty, Place, Plan, PlannedGroup};
 use super::turns::{self, History, Turns};
@@ -31,6 +32,8 @@ struct Cell {
 enum Total {
     /// It is one word, of a counter that is counted whole or of a device.
     Word(usize),
+    /// It is the first count of the rotating group whose words begin here.
+    Scaled(usize),
     /// It is the sum of these cells.
     Sum(Range<usize>),
     /// As `Sum` with negative weights. It has a word after all the others, so that it never falls.
@@ -54,6 +57,7 @@ pub struct Layout {
     cells: Vec<Cell>,
     totals: Vec<Total>,
     differences: usize,
+    is_plain: bool,
 }
 
 impl Layout {
@@ -77,6 +81,8 @@ impl Layout {
             let total = layout.total_of(input, first..layout.cells.len());
             layout.totals.push(total);
         }
+        layout.is_plain =
+            !layout.has_history() && layout.witnessed.is_empty() && layout.kinds.is_empty();
         layout
     }
 
@@ -114,6 +120,9 @@ impl Layout {
         match (&input.quantity, self.cells(&cells)) {
             (Quantity::Uncountable, _) => Total::Unknown,
             (_, &[Cell { weight: 1, word, times: None, .. }]) => Total::Word(word),
+            (_, &[Cell { weight: 1, word, times: Some(times), .. }]) if word == times + TIMES => {
+                Total::Scaled(times)
+            }
             (_, all) if all.iter().all(|cell| cell.weight >= 0) => Total::Sum(cells),
             _ => {
                 self.differences += 1;
@@ -151,35 +160,39 @@ impl Layout {
             && self.totals.iter().zip(0..).all(|(total, word)| *total == Total::Word(word))
     }
 
+    /// Whether all words are whole counts, which need nothing but their baselines subtracted.
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
+    }
+
     /// Turns `words` into what has been counted since the reset that left `marks`.
-    pub fn since_reset(&self, words: &mut [u64], marks: impl Iterator<Item = u64> + Clone) {
+    pub fn since_reset(&self, words: &mut [u64], marks: &[AtomicU64]) {
         let Some((counts, values)) = words.split_at_mut_checked(self.group_words) else { return };
-        counts
-            .iter_mut()
-            .zip(marks.clone())
-            .for_each(|(word, mark)| *word = word.saturating_sub(mark));
-        let marks = marks.skip(self.group_words);
+        for (word, mark) in counts.iter_mut().zip(marks) {
+            *word = word.saturating_sub(mark.load(Relaxed));
+        }
+        let marks = marks.iter().skip(self.group_words);
         for ((word, &(kind, zeroes_itself)), mark) in values.iter_mut().zip(&self.kinds).zip(marks)
         {
             if !zeroes_itself {
-                *word = kind.difference(*word, mark);
+                *word = kind.difference(*word, mark.load(Relaxed));
             }
         }
     }
 
     /// Replaces each of `words` by what `combine` makes of its kind, itself and its twin in `other`.
+    #[inline]
     pub fn combine(
         &self,
         words: &mut [u64],
         other: &[u64],
         combine: impl Fn(Kind, u64, u64) -> u64,
     ) {
-        let mut pairs = words.iter_mut().zip(other);
-        for (word, &other) in pairs.by_ref().take(self.group_words) {
-            *word = combine(Kind::Count, *word, other);
-        }
-        for ((word, &other), &(kind, _)) in pairs.zip(&self.kinds) {
-            *word = combine(kind, *word, other);
+        for (at, (word, &other)) in words.iter_mut().zip(other).enumerate() {
+            *word = match self.kinds.get(at.wrapping_sub(self.group_words)) {
+                None => combine(Kind::Count, *word, other),
+                Some(&(kind, _)) => combine(kind, *word, other),
+            };
         }
     }
 
@@ -240,6 +253,7 @@ impl Layout {
     }
 
     /// A sum that is too great for an `i64` is given as the greatest.
+    #[inline(never)]
     fn sum(&self, cells: &Range<usize>, words: &[u64]) -> Counted {
         let (mut count, mut enabled, mut running) = (0i128, 0u64, 0u64);
         let times_of = |cell: &Cell| cell.times.map(|at| (word(words, at), word(words, at + 1)));
@@ -275,10 +289,17 @@ pub struct Totals<'a> {
 
 impl Totals<'_> {
     /// The input with this number.
+    #[inline]
     pub fn input(&self, input: usize) -> Counted {
         let count_at = |at| word(self.words, at) as i64;
         match self.layout.totals.get(input) {
             Some(&Total::Word(at)) => Counted { count: count_at(at), ..Counted::default() },
+            Some(&Total::Scaled(at)) => match self.words.get(at..) {
+                Some(&[enabled, running, count, ..]) => {
+                    Counted { count: count as i64, enabled, running }
+                }
+                _ => Counted::default(),
+            },
             Some(Total::Sum(cells)) => self.layout.sum(cells, self.words),
             Some(Total::Difference(cells, at)) => {
                 Counted { count: count_at(*at), ..self.layout.sum(cells, self.words) }

@@ -103,8 +103,7 @@ impl CounterSet {
         let readers = plan.groups.iter().zip(&layout.groups);
         let readers =
             readers.map(|(group, words)| Reader::new(group, words.clone(), &setting.options));
-        let counters =
-            Counters::new(Sources { groups, readers: readers.collect(), devices }, layout);
+        let counters = Counters::new(Sources::new(groups, readers.collect(), devices), layout);
         if counters.compete && !setting.tries {
             counters.state.set(State::Stale);
         }

@@ -155,6 +155,10 @@ pub fn scale(words: &mut [u64], groups: u64, old: &[History], new: &[History]) -
 
 /// `count`, which was seen in `ran` nanoseconds, at the same rate for `time`; to the nearest.
 fn pro_rata(count: u64, ran: u64, time: u64) -> u64 {
+    if let Some(product) = count.checked_mul(time).and_then(|product| product.checked_add(ran / 2))
+    {
+        return product.checked_div(ran).unwrap_or(0);
+    }
     let product = u128::from(count) * u128::from(time) + u128::from(ran / 2);
     product.checked_div(ran.into()).unwrap_or(0).try_into().unwrap_or(u64::MAX)
 }

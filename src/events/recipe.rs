@@ -128,8 +128,8 @@ impl Recipe {
     pub fn evaluate(&self, input: impl Fn(usize) -> Input) -> Outcome {
         let formula = match self {
             Self::Metric(metric) => return metric.evaluate(&input),
-            Self::Computed { formula, .. } | Self::Ratio { formula, .. } => Some(formula),
-            Self::Count(_) => None,
+            Self::Computed { formula, .. } | Self::Ratio { formula, .. } => formula,
+            Self::Count(_) => return Outcome::count(input(0)),
             Self::Device(_) => {
                 let bits = input(0).count;
                 let value = match self.value_type() {
@@ -140,10 +140,9 @@ impl Recipe {
             }
         };
         let coverage = least_covered(0..self.inputs().len(), &input).coverage();
-        let result = match formula {
-            _ if coverage == 0.0 => Err(Missing::NoTurn),
-            None => Ok((Value::Count(input(0).count), input(0).count)),
-            Some(formula) => exact(formula, &input).map(|(whole, real)| match self {
+        let result = match coverage {
+            0.0 => Err(Missing::NoTurn),
+            _ => exact(formula, &input).map(|(whole, real)| match self {
                 Self::Ratio { .. } => (Value::Real(real), whole),
                 _ => (Value::Count(whole), whole),
             }),

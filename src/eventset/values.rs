@@ -92,6 +92,7 @@ impl EventSet {
 
     /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
     /// of an `f64`, and an event that had no turn is 0. [`Self::readings`] has types.
+    #[inline(always)]
     pub fn read(&self, values: &mut [i64]) -> StaticResult {
         let values = self.room(values)?;
         match self.counting() {
@@ -114,6 +115,7 @@ impl EventSet {
 
     /// Makes `call`, and replaces each of `values` by what `merge` makes of it and its event's value.
     /// All are written even if some event has none, which is then the error.
+    #[inline(never)]
     fn deliver(
         &self,
         call: Call,
@@ -179,6 +181,7 @@ impl EventSet {
 
     /// Writes the kernel's raw totals, [`Evaluator::words`] of them, which no reset affects. This is
     /// the way to measure intervals that nest or overlap.
+    #[inline]
     pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
         self.counters.counters()?.snapshot(words)
     }

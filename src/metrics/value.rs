@@ -73,6 +73,16 @@ static OVERFLOW: Error = Error::fixed(
 );
 
 impl Outcome {
+    /// The value of an event that is just its one input.
+    pub(crate) fn count(input: Input) -> Self {
+        let result = match input.coverage() {
+            0.0 => Err(Missing::NoTurn),
+            _ if input.count == i64::MAX => Err(Missing::Overflow),
+            _ => Ok((Value::Count(input.count), input.count)),
+        };
+        Self::integer(result, input.coverage())
+    }
+
     pub(crate) fn integer(result: Result<(Value, i64), Missing>, coverage: f64) -> Self {
         let failure = match result {
             Ok((value, bits)) => return Self { value: Ok(value), coverage, bits, failure: None },

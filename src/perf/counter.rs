@@ -77,6 +77,8 @@ pub struct Mode {
     pub from_exec: bool,
     /// Mapped, to be read without a system call.
     pub direct: bool,
+    /// It has one counter and will never have more, which makes it cheaper to read.
+    pub alone: bool,
     /// The folder of the control group whose tasks alone are counted.
     pub cgroup: Option<&'static Path>,
 }
@@ -101,10 +103,9 @@ pub(super) fn describe(mode: Mode, counter: &Counter, is_leader: bool) -> perf_e
     attr.config1 = config[1] | user_access;
     attr.config2 = config[2];
     attr.config3 = config[3];
+    let shape = if mode.alone { bindings::PERF_FORMAT_ID } else { bindings::PERF_FORMAT_GROUP };
     attr.read_format = u64::from(
-        bindings::PERF_FORMAT_GROUP
-            | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED
-            | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING,
+        shape | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING,
     );
     attr.set_exclude_user((!counter.counts_in(Domain::USER)).into());
     attr.set_exclude_kernel((!counter.counts_in(Domain::KERNEL)).into());

@@ -12,11 +12,8 @@ use super::overflows::Overflows;
 use super::{Encoding, Role, Unit, refusal};
 use crate::Result;
 use crate::sync::identity::Identity;
-use crate::sys::perf_event::{Descriptor, Times, Unread};
+use crate::sys::perf_event::{Descriptor, PATIENT, Times, Unread};
 use crate::sys::user_page::UserPage;
-
-/// How often a read is tried, over about two seconds, while the kernel asks for that.
-const PATIENT: u32 = 2000;
 
 /// Open counters, the leader first. A new group is off.
 #[derive(Debug)]
@@ -148,27 +145,40 @@ impl Group {
 
     /// Writes each counter's total. A mapped group is read with no system call if `owner`, which
     /// opened it, is the caller, and its times are then given as 0.
+    #[inline(always)]
     pub fn read(&self, owner: &Identity, counts: &mut [u64]) -> Result<Times, Unread> {
         if self.mode.direct
-            && owner.is_current()
+            && owner.has_this_handle()
             && UserPage::count_all(&self.pages, counts).is_some()
         {
             return Ok(Times::default());
         }
-        let read = |counts: &mut [u64]| self.leader.read(self.size(), counts, PATIENT);
+        self.read_by_call(counts)
+    }
+
+    #[inline(never)]
+    fn read_by_call(&self, counts: &mut [u64]) -> Result<Times, Unread> {
         match &self.register {
-            Some(register) => register.read(counts, read),
-            None => read(counts),
+            Some(register) => register.read(counts, |counts| self.ask_kernel(counts, PATIENT)),
+            None => self.ask_kernel(counts, PATIENT),
+        }
+    }
+
+    #[inline]
+    fn ask_kernel(&self, counts: &mut [u64], patience: u32) -> Result<Times, Unread> {
+        match self.mode.alone {
+            true => self.leader.read_alone(counts, patience),
+            false => self.leader.read_group(self.size(), counts, patience),
         }
     }
 
     pub fn times(&self) -> Result<Times, Unread> {
-        self.leader.read(self.size(), &mut [], PATIENT)
+        self.ask_kernel(&mut [], PATIENT)
     }
 
     /// Whether some child's copy of the group lacks a counter, which makes the group unreadable.
     pub fn is_unlike_its_children(&self) -> bool {
-        self.leader.read(self.size(), &mut [], 2) == Err(Unread::Failed)
+        self.ask_kernel(&mut [], 0) == Err(Unread::Failed)
     }
 
     /// How many events the kernel has in it.

@@ -129,6 +129,7 @@ impl MetricsRegister {
     ///
     /// A thread that is preempted as its read returns has no slots yet. So if the group has left the
     /// PMU at all, it is read again, and whatever the witness did not see in between is foreign.
+    #[inline(never)]
     pub(super) fn read<T, E>(
         &self,
         counts: &mut [u64],

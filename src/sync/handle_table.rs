@@ -20,8 +20,8 @@ use crate::stand_ins::{AtomicU32, AtomicUsize, OnceLock};
 use crate::sys::thread;
 
 /// The rows are made a chunk at a time, and each chunk is twice as long as the last.
-const FIRST_CHUNK: usize = 4;
-const CHUNKS: usize = 19;
+const FIRST_CHUNK: usize = if cfg!(loom) { 2 } else { 32 };
+const CHUNKS: usize = 16;
 /// How many values a table can have.
 pub const HANDLE_LIMIT: usize = 1 << 20;
 
@@ -56,6 +56,9 @@ pub struct HandleTable<T> {
 
 /// The chunk that has the row with this number, and the row's place in it.
 fn locate(number: usize) -> (usize, usize) {
+    if number < FIRST_CHUNK {
+        return (0, number);
+    }
     let chunk = (number / FIRST_CHUNK + 1).ilog2() as usize;
     (chunk, number - FIRST_CHUNK * ((1 << chunk) - 1))
 }
@@ -84,7 +87,7 @@ impl<T> HandleTable<T> {
     pub fn share(&self, number: usize) -> Result<Shared<'_, T>, Refused> {
         let row = self.row(number)?;
         if !row.try_join() {
-            row.wait(|| row.try_join())?;
+            row.wait(|| row.users.load(Relaxed) & EXCLUSIVE == 0 && row.try_join())?;
         }
         // SAFETY: we have just joined.
         unsafe { row.joined() }.ok_or(Refused::Vacant)
@@ -122,8 +125,11 @@ impl<T> Row<T> {
 
     /// Counts a user in, unless somebody wants the value alone.
     fn try_join(&self) -> bool {
-        let if_shared = |users| (users & EXCLUSIVE == 0).then_some(users + 1);
-        self.users.fetch_update(Acquire, Relaxed, if_shared).is_ok()
+        let has_joined = self.users.fetch_add(1, Acquire) & EXCLUSIVE == 0;
+        if !has_joined {
+            self.users.fetch_sub(1, Relaxed);
+        }
+        has_joined
     }
 
     /// # Safety

@@ -50,7 +50,12 @@ impl Identity {
 
     /// Whether this is the calling thread. Safe in a signal handler.
     pub fn is_current(&self) -> bool {
-        self.handle.load(Ordering::Relaxed) == thread::handle() && self.is_in_this_process()
+        self.has_this_handle() && self.is_in_this_process()
+    }
+
+    /// As [`Self::is_current`], but also true in a child that this thread forked.
+    pub fn has_this_handle(&self) -> bool {
+        self.handle.load(Ordering::Relaxed) == thread::handle()
     }
 
     #[cfg(feature = "capi")]

@@ -51,6 +51,7 @@ impl<T> Pages<T> {
     }
 
     /// What `look` makes of the current page. It is asked again if the page changed meanwhile.
+    #[inline(always)]
     pub fn inspect<R>(&self, mut look: impl FnMut(&T) -> R) -> R {
         loop {
             let version = self.current.load(Acquire);

@@ -14,6 +14,9 @@ use super::{descriptors, thread};
 /// The most counters in one group, so that a reading fits a buffer on the stack.
 pub const GROUP_LIMIT: usize = 112;
 
+/// How often a read is repeated, over about two seconds, while the kernel asks for that.
+pub const PATIENT: u32 = 2000;
+
 /// How long a group has been switched on, and how much of that it was on the counters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Times {
@@ -87,35 +90,53 @@ impl Descriptor {
     }
 
     /// Reads the group of `size` events that this leads, and writes as many counts as there is room for.
-    ///
-    /// An inherited group answers ECHILD for a moment while a child's copy is built or torn down, so
-    /// it is read up to `attempts` times.
-    pub fn read(&self, size: usize, counts: &mut [u64], attempts: u32) -> Result<Times, Unread> {
+    pub fn read_group(
+        &self,
+        size: usize,
+        counts: &mut [u64],
+        patience: u32,
+    ) -> Result<Times, Unread> {
         // Its size, two times, the counts, and that of the metrics register's timer.
-        let mut buffer = [MaybeUninit::<u64>::uninit(); 3 + GROUP_LIMIT + 1];
-        let words = buffer.get_mut(..3 + size).ok_or(Unread::Failed)?;
+        let mut buffer = [MaybeUninit::uninit(); 3 + GROUP_LIMIT + 1];
+        match *self.read(buffer.get_mut(..3 + size).ok_or(Unread::Failed)?, patience)? {
+            [events, enabled, running, ref all @ ..] if events == size as u64 => {
+                counts.iter_mut().zip(all).for_each(|(to, from)| *to = *from);
+                Ok(Times { enabled, running })
+            }
+            _ => Err(Unread::Failed),
+        }
+    }
+
+    /// Reads an event that was opened with `PERF_FORMAT_ID` in place of `PERF_FORMAT_GROUP`.
+    #[inline]
+    pub fn read_alone(&self, counts: &mut [u64], patience: u32) -> Result<Times, Unread> {
+        match *self.read(&mut [MaybeUninit::uninit(); 4], patience)? {
+            [count, enabled, running, id] if id == self.id => {
+                counts.first_mut().into_iter().for_each(|to| *to = count);
+                Ok(Times { enabled, running })
+            }
+            _ => Err(Unread::Failed),
+        }
+    }
+
+    /// Fills all of `words`, trying again up to `patience` times.
+    #[inline]
+    fn read<'a>(
+        &self,
+        words: &'a mut [MaybeUninit<u64>],
+        mut patience: u32,
+    ) -> Result<&'a [u64], Unread> {
         let (number, bytes) = (c_long::from(self.number()), size_of_val(words));
-        for attempt in 0..attempts {
+        loop {
             // SAFETY: the pointer and the length describe `words`. It is through `syscall`, since
             // `read` would act on a pending `pthread_cancel` and unwind through us.
             let got = unsafe { libc::syscall(libc::SYS_read, number, words.as_mut_ptr(), bytes) };
             if got == bytes as c_long {
                 // SAFETY: the kernel wrote all of `words`.
-                return match *unsafe { words.assume_init_ref() } {
-                    [events, enabled, running, ref all @ ..] if events == size as u64 => {
-                        counts.iter_mut().zip(all).for_each(|(to, from)| *to = *from);
-                        Ok(Times { enabled, running })
-                    }
-                    _ => Err(Unread::Failed),
-                };
+                return Ok(unsafe { words.assume_init_ref() });
             }
-            match (got, io::Error::last_os_error().raw_os_error()) {
-                (0, _) => return Err(Unread::Evicted),
-                (-1, Some(libc::EINTR | libc::ECHILD)) => thread::pause(attempt),
-                _ => break,
-            }
+            patience = wait_to_read_again(got, patience)?;
         }
-        Err(Unread::Failed)
     }
 
     /// Sets the sampling period, which also discards what was left of the current one.
@@ -138,6 +159,20 @@ impl Drop for Descriptor {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.file) };
         }
+    }
+}
+
+/// An inherited group answers ECHILD for a moment while a child's copy is built or torn down. Returns
+/// the patience that is left, or why a read that `got` so many bytes is not worth repeating.
+#[cold]
+fn wait_to_read_again(got: c_long, patience: u32) -> Result<u32, Unread> {
+    match (got, io::Error::last_os_error().raw_os_error(), patience) {
+        (0, ..) => Err(Unread::Evicted),
+        (-1, Some(libc::EINTR | libc::ECHILD), 1..) => {
+            thread::pause(PATIENT - patience.min(PATIENT));
+            Ok(patience - 1)
+        }
+        _ => Err(Unread::Failed),
     }
 }
 

@@ -125,6 +125,7 @@ impl Plan {
             inherit: follows_task && options.inherits(),
             from_exec: follows_task && options.from_exec,
             direct: options.direct && can_be_direct,
+            alone: duty != Duty::Counts && counters.len() == 1,
             cgroup: options.cgroup().filter(|_| !matches!(site.unit, Unit::Shared { .. })),
         };
         self.groups.push(PlannedGroup { site, mode, duty, counters });

@@ -19,7 +19,7 @@ pub enum Call {
 #[derive(Debug)]
 pub struct Ledger {
     /// Each word at the last reset.
-    marks: Box<[AtomicU64]>,
+    pub marks: Box<[AtomicU64]>,
     /// Empty unless the layout has a history.
     history: Box<[History]>,
 }
@@ -33,13 +33,10 @@ impl Ledger {
         }
     }
 
-    pub fn marks(&self) -> impl Iterator<Item = u64> + Clone {
-        self.marks.iter().map(|mark| mark.load(Relaxed))
-    }
-
     /// Turns the kernel's `words` into scaled counts since the reset, and writes the ledger that
     /// follows from `call` to `next`. Only a read of a layout with no history needs none. Returns
     /// whether a group was starved of turns.
+    #[inline(always)]
     pub fn enter(
         &self,
         call: Call,
@@ -47,22 +44,48 @@ impl Ledger {
         words: &mut [u64],
         next: Option<&Self>,
     ) -> StaticResult<bool> {
-        let marks = self.marks();
         if let Some(next) = next {
-            for ((next, old), &word) in next.marks.iter().zip(marks.clone()).zip(&*words) {
-                next.store(if call == Call::Read { old } else { word }, Relaxed);
-            }
+            next.follow(self, call, words);
         }
+        if call == Call::Reset {
+            return Ok(false);
+        }
+        if layout.is_plain() {
+            let pairs = words.iter_mut().zip(&self.marks);
+            pairs.for_each(|(word, mark)| *word = word.saturating_sub(mark.load(Relaxed)));
+            return Ok(false);
+        }
+        self.scale(call, layout, words, next)
+    }
+
+    #[inline(never)]
+    fn scale(
+        &self,
+        call: Call,
+        layout: &Layout,
+        words: &mut [u64],
+        next: Option<&Self>,
+    ) -> StaticResult<bool> {
+        layout.since_reset(words, &self.marks);
         let next_history = next.map_or(&[][..], |next| &next.history);
-        let mut is_starved = false;
-        if call != Call::Reset {
-            layout.since_reset(words, marks);
-            is_starved = layout.finish(words, &self.history, next_history)?;
-        }
-        if call != Call::Read {
+        let is_starved = layout.finish(words, &self.history, next_history)?;
+        if call == Call::ReadAndReset {
             #[cfg(not(planted = "reset_keeps_history"))]
             next_history.iter().for_each(History::clear);
         }
         Ok(is_starved)
+    }
+
+    /// Takes the marks that follow from `call`: those of `old`, or the kernel's `words`.
+    fn follow(&self, old: &Self, call: Call, words: &[u64]) {
+        if call == Call::Read {
+            let pairs = self.marks.iter().zip(&old.marks);
+            pairs.for_each(|(mark, old)| mark.store(old.load(Relaxed), Relaxed));
+        } else {
+            self.marks.iter().zip(words).for_each(|(mark, &word)| mark.store(word, Relaxed));
+        }
+        if call == Call::Reset {
+            self.history.iter().for_each(History::clear);
+        }
     }
 }

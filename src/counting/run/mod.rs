@@ -1,5 +1,8 @@
 //! The calls that count. None allocates, locks or uses a thread-local, and each may be interrupted by a
 //! signal handler that makes another.
+//!
+//! The steps of a read are inlined into one function, since a direct read would otherwise spend most of
+//! its instructions on calls, and all of those are counted as the caller's.
 
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
 
@@ -50,8 +53,9 @@ impl Counters {
         }
     }
 
+    #[inline]
     pub fn is_running(&self) -> bool {
-        self.state.get() == State::Running && self.owner.is_in_this_process()
+        self.state.is(State::Running) && self.owner.is_in_this_process()
     }
 
     /// Takes the baselines, and switches the groups on.
@@ -80,7 +84,7 @@ impl Counters {
     fn take_baselines(&self) -> StaticResult {
         let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
         let enter = |old: &Ledger, next: &Ledger, words: &mut [u64]| {
-            self.sources.read(&self.owner, words)?;
+            self.sources.read(&self.owner, false, words)?;
             old.enter(Call::Reset, &self.layout, words, Some(next)).map(drop)
         };
         self.ledger.replace(&mut spare, enter)
@@ -106,7 +110,7 @@ impl Counters {
         let stopped = self.sources.stop_groups();
         self.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
-            self.sources.read(&self.owner, &mut spare.words)?;
+            self.sources.read(&self.owner, false, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
             self.require_way_in(&mut spare.words)
         });
@@ -121,7 +125,7 @@ impl Counters {
         }
         let has_long_gaps = self.ledger.inspect(|ledger| {
             words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
-            self.layout.since_reset(words, ledger.marks());
+            self.layout.since_reset(words, &ledger.marks);
             self.layout.has_long_gaps(words)
         });
         if has_long_gaps && self.sources.any_is_shut_out() {
@@ -132,25 +136,35 @@ impl Counters {
     }
 
     /// Writes the raw words, which no reset affects: the kernel's, or those at the last stop.
+    #[inline]
     pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
-        self.raw_words(Call::Read, words)
+        self.raw_words(true, words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?)
     }
 
-    fn raw_words(&self, call: Call, words: &mut [u64]) -> StaticResult {
-        match self.state.get() {
-            _ if !self.owner.is_in_this_process() => return Err(&errors::NOT_RUNNING),
-            State::Running | State::Stopping => self.sources.read(&self.owner, words)?,
-            State::Stopped | State::Stale => {
-                let words = words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?;
-                words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
-            }
-            State::Starting => return Err(&errors::BUSY),
-            State::Failed => return Err(&errors::NO_COUNTS),
+    #[inline(always)]
+    fn raw_words(&self, deliver: bool, words: &mut [u64]) -> StaticResult {
+        match self.is_running() {
+            true => self.sources.read(&self.owner, deliver, words),
+            false => self.words_unless_running(deliver, words),
         }
-        if call == Call::Reset { Ok(()) } else { self.sources.read_devices(true, words) }
+    }
+
+    #[inline(never)]
+    fn words_unless_running(&self, deliver: bool, words: &mut [u64]) -> StaticResult {
+        match self.state.get() {
+            _ if !self.owner.is_in_this_process() => Err(&errors::NOT_RUNNING),
+            State::Running | State::Stopping => self.sources.read(&self.owner, deliver, words),
+            State::Stopped | State::Stale => {
+                words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
+                if deliver { self.sources.read_devices(true, words) } else { Ok(()) }
+            }
+            State::Starting => Err(&errors::BUSY),
+            State::Failed => Err(&errors::NO_COUNTS),
+        }
     }
 
     /// The one way by which counts come from the kernel to a caller.
+    #[inline(always)]
     fn count(
         &self,
         call: Call,
@@ -158,13 +172,17 @@ impl Counters {
         next: Option<&Ledger>,
         words: &mut [u64],
     ) -> StaticResult<bool> {
-        self.raw_words(call, words)?;
+        self.raw_words(call != Call::Reset, words)?;
         ledger.enter(call, &self.layout, words, next)
     }
 
     /// Writes the words since the last reset, for a layout that has no history.
+    #[inline(always)]
     pub fn read_words(&self, words: &mut [u64]) -> StaticResult {
-        self.ledger.inspect(|ledger| self.count(Call::Read, ledger, None, words)).map(drop)
+        self.ledger.inspect(
+            #[inline(always)]
+            |ledger| self.count(Call::Read, ledger, None, words).map(drop),
+        )
     }
 
     /// Makes `call`, and gives the totals that it found to `take`.

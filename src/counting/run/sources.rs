@@ -99,25 +99,49 @@ pub struct OpenDevice {
     pub words: Range<usize>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Sources {
     /// In the order of the plan, each with its reader.
     pub groups: Vec<Group>,
     pub readers: Vec<Reader>,
     pub devices: Vec<OpenDevice>,
+    /// There is just one group, and its counts are all that there is to read or check.
+    is_single: bool,
 }
 
 impl Sources {
-    /// Writes the words that we keep baselines for. Groups are read in the reverse of the order in
-    /// which they were started, so that none can have run for less time than its clock.
-    pub fn read(&self, owner: &Identity, words: &mut [u64]) -> StaticResult {
+    pub fn new(groups: Vec<Group>, readers: Vec<Reader>, devices: Vec<OpenDevice>) -> Self {
+        let is_single = match (&groups[..], &readers[..], &devices[..]) {
+            ([group], [reader], []) => {
+                reader.timing == Timing::Unneeded && group.overflows().is_empty()
+            }
+            _ => false,
+        };
+        Self { groups, readers, devices, is_single }
+    }
+
+    /// Writes the words as they are now. Those of the devices that zero themselves are left out
+    /// unless the caller will `deliver` them.
+    #[inline(always)]
+    pub fn read(&self, owner: &Identity, deliver: bool, words: &mut [u64]) -> StaticResult {
+        match self.groups.first().filter(|_| self.is_single) {
+            Some(group) => group.read(owner, words).map(drop).map_err(explain),
+            None => self.read_each(owner, deliver, words),
+        }
+    }
+
+    /// Groups are read in the reverse of the order in which they were started, so that none can have
+    /// run for less time than its clock.
+    #[inline(never)]
+    fn read_each(&self, owner: &Identity, deliver: bool, words: &mut [u64]) -> StaticResult {
         let mut clock = 0;
         for (group, reader) in self.groups.iter().zip(&self.readers).rev() {
             if reader.duty != Duty::Signals {
                 reader.read(group, owner, words, &mut clock)?;
             }
         }
-        self.read_devices(false, words)
+        self.read_devices(false, words)?;
+        if deliver { self.read_devices(true, words) } else { Ok(()) }
     }
 
     /// Writes the words of the devices that zero themselves, or of those that do not.

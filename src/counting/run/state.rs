@@ -42,6 +42,10 @@ impl AtomicState {
         all.into_iter().find(|&state| state as u8 == now).unwrap_or(Failed)
     }
 
+    pub fn is(&self, state: State) -> bool {
+        self.0.load(Acquire) == state as u8
+    }
+
     pub fn set(&self, state: State) {
         self.0.store(state as u8, Release);
     }
