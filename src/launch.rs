@@ -36,7 +36,7 @@ const LAUNCHERS: [Launcher; 7] = [
 const BATCH_JOBS: [&str; 3] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
 
 /// A process's place in its job. What nobody has said is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Launch {
     /// Its number among the processes that were launched together.

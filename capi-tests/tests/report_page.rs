@@ -112,3 +112,71 @@ fn a_long_monitor_keeps_a_small_page_and_a_gap_stays_a_gap() {
     let paths = page.split(" d=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
     assert_eq!(Vec::from_iter(paths.map(|path| path.matches('M').count())), [1, 2, 1]);
 }
+
+/// A job in which `slow` takes twice as long in "solve" as the other ranks.
+fn write_job(dir: &Path, ranks: u32, slow: u32) {
+    let sample = root().join("capi-tests/samples/format-2/papi_hl_output/rank_000000.json");
+    let mut report: Value = serde_json::from_slice(&fs::read(sample).unwrap()).unwrap();
+    for rank in 0..ranks {
+        for (key, value) in [("rank", rank), ("ranks", ranks), ("pid", rank + 1)] {
+            report["papirus"][key] = value.into();
+        }
+        let threads = report["threads"].as_object_mut().unwrap().values_mut();
+        for total in threads.flat_map(|thread| thread["totals"].as_array_mut().unwrap()) {
+            let factor = if total["name"] == "solve" { 30 } else { 10 }
+                * if total["name"] == "solve" && rank == slow { 2 } else { 1 };
+            total["real_time_nsec"] = (factor * (1_000_000 + rank % 7 * 100)).into();
+        }
+        // A report's other parts must precede its threads, as they do in the alphabet.
+        fs::write(dir.join(format!("rank_{rank:06}.json")), report.to_string()).unwrap();
+    }
+}
+
+#[test]
+fn the_slow_rank_stands_out_among_four_and_among_a_thousand() {
+    for (ranks, slow, columns) in [(4, 2, 4), (1000, 713, 125)] {
+        let dir = scratch();
+        write_job(dir.path(), ranks, slow);
+        tool("papirus").args(["report", ".", "-o", "page.html"]).dir(&dir).ok();
+        assert!(fs::metadata(dir.path().join("page.html")).unwrap().len() < 100_000);
+        let expression = r#"({
+            cells: all(".heat svg[role=img]").map(row => row.querySelectorAll(".cell").length),
+            narrowest: Math.min(...all(".cell").map(width)),
+            hot: all(".cell:not(.shade0)").map(cell => [cell.textContent, Math.floor(
+                100 * (cell.x.baseVal.value + width(cell) / 2) / width(cell.parentNode))]),
+            colours: new Set(all(".cell").map(cell => getComputedStyle(cell).fill)).size,
+            bars: all(".bar").map(width),
+            slowest: texts("[aria-label='Who is slow'] tbody tr:first-child td")[1],
+            overflows: page.documentElement.scrollWidth > frames[0].innerWidth,
+        })"#;
+        let page = evaluate(dir.path(), 1100, "light", expression);
+        assert_eq!(page["cells"], json!(vec![columns; 3]));
+        let name = format!("rank {slow} on node1");
+        assert_eq!(page["hot"], json!([[format!("{name}: +100%"), (100 * slow + 50) / ranks]]));
+        assert_eq!(
+            [&page["colours"], &page["slowest"], &page["overflows"]],
+            [&json!(2), &json!(name), &json!(false)]
+        );
+        let bars = Vec::from_iter(page["bars"].as_array().unwrap().iter().map(Value::as_f64));
+        assert!(
+            page["narrowest"].as_f64() > Some(4.0) && bars.is_sorted_by(|a, b| a >= b),
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn top_down_over_time_is_one_stacked_plot() {
+    let dir = scratch();
+    let sample = root().join("capi-tests/samples/format-2/monitor.jsonl");
+    tool("papirus").arg("report").arg(sample).args(["-o", "page.html"]).dir(&dir).ok();
+    let expression = r#"({
+        charts: all("svg.chart").length,
+        heights: all(".layer").map(layer => Math.round(layer.getBBox().height / 15)),
+    })"#;
+    // The sample's load retires 20% and is 60% backend bound throughout.
+    assert_eq!(
+        evaluate(dir.path(), 1100, "light", expression),
+        json!({"charts": 1, "heights": [2, 1, 1, 6]})
+    );
+}

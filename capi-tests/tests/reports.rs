@@ -47,12 +47,22 @@ fn papi_report(threads: &[(&str, u64, Value)]) -> String {
     serde_json::to_string_pretty(&report).unwrap()
 }
 
+/// A report as another process would have written it, so that it is not taken for a copy.
+fn of_process(report: &[u8], number: usize) -> String {
+    let pid = regex_lite::Regex::new(r#""pid":\d+"#).unwrap();
+    pid.replace(str::from_utf8(report).unwrap(), format!(r#""pid":{}"#, number + 1)).into()
+}
+
 fn summary_of(texts: &[impl AsRef<[u8]>]) -> Value {
     let dir = scratch();
     for (rank, text) in texts.iter().enumerate() {
-        fs::write(dir.path().join(format!("rank_{rank:06}.json")), text).unwrap();
+        fs::write(dir.path().join(format!("rank_{rank:06}.json")), of_process(text.as_ref(), rank))
+            .unwrap();
     }
-    results(report().arg(".").dir(&dir)).remove(0)
+    let mut summary = results(report().arg(".").dir(&dir)).remove(0);
+    // A file that does not say when it was written has the time of this call.
+    summary["origin"]["written_nsec"].take();
+    summary
 }
 
 fn refusal(text: impl AsRef<[u8]>) -> String {
@@ -206,7 +216,7 @@ fn shares_are_weighted_by_their_recorded_slots() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
-fn a_node_wide_event_has_a_total_only_from_one_thread_on_each_node() {
+fn a_node_wide_event_counts_once_for_each_node() {
     let node = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
     let dir = scratch();
     let file = dir.path().join("events.csv");
@@ -219,16 +229,17 @@ fn a_node_wide_event_has_a_total_only_from_one_thread_on_each_node() {
         let once = event(&alone, "setup", name)["value"].as_u64().unwrap();
         assert!(once > 0);
         assert_eq!(event(&summary_of(&[&here, &elsewhere]), "setup", name)["value"], 2 * once);
-        for (summary, region) in [
-            (alone, "solve"),
-            (summary_of(&[&here, &here]), "setup"),
-            (summary_of(&[&here, &unknown]), "setup"),
-        ] {
-            let found = event(&summary, region, name);
-            assert!(found["value"].is_null() && found["shared"] == true, "{found}");
-            assert!(found["per_thread"]["min"].as_f64() > Some(0.0), "{found}");
-            assert!(summary["notes"].to_string().contains("no total"));
-        }
+        let twice = summary_of(&[&here, &here, &elsewhere]);
+        assert_eq!(event(&twice, "setup", name)["value"], 2 * once);
+        assert!(twice["notes"].to_string().contains("each node once"));
+        let of_threads = event(&alone, "solve", name);
+        assert_eq!(of_threads["value"].as_f64(), of_threads["per_thread"]["max"].as_f64());
+
+        let summary = summary_of(&[&here, &unknown]);
+        let found = event(&summary, "setup", name);
+        assert!(found["value"].is_null() && found["shared"] == true, "{found}");
+        assert!(found["per_thread"]["min"].as_f64() > Some(0.0), "{found}");
+        assert!(summary["notes"].to_string().contains("no total"));
         assert!(written_summary(&here)["solve"][name].get("total").is_none());
     }
 }
@@ -455,7 +466,10 @@ fn within(mebibytes: u64, run: Run) -> Run {
 
 fn write_ranks(dir: &Path, ranks: u64) {
     let text = fs::read(sample("papi_hl_output/rank_000000.json")).unwrap();
-    (0..ranks).for_each(|rank| fs::write(dir.join(format!("rank_{rank:06}.json")), &text).unwrap());
+    (0..ranks).for_each(|rank| {
+        fs::write(dir.join(format!("rank_{rank:06}.json")), of_process(&text, rank as usize))
+            .unwrap()
+    });
 }
 
 /// One thread's calls of one region, as PAPI writes them.
@@ -476,4 +490,100 @@ fn memory_grows_with_neither_ranks_nor_calls() {
     write_calls(calls.path(), 100_000);
     let summary = &results(within(6, report().arg(calls.path())))[0];
     assert_eq!(event(summary, "a", "E")["value"], 300_000);
+}
+
+#[test]
+fn its_own_json_gives_the_same_report() {
+    let dir = scratch();
+    report().arg(sample("")).arg(sample("format-2")).args(["-o", "all.json"]).dir(&dir).ok();
+    for form in [&[][..], &["--html"]] {
+        let direct = report().arg(sample("")).arg(sample("format-2")).args(form).ok().stdout;
+        assert_eq!(report().arg("all.json").args(form).dir(&dir).ok().stdout, direct);
+    }
+    let earlier = results(report().arg(sample("summaries/format-1.json")));
+    let saved: Value =
+        serde_json::from_slice(&fs::read(sample("summaries/format-1.json")).unwrap()).unwrap();
+    assert_holds(&earlier.into(), &saved["results"]);
+    report().arg(sample("summaries")).arg("--html").ok();
+}
+
+#[test]
+fn the_samples_of_format_2_open_whole() {
+    for kind in ["stat", "topdown", "flops"] {
+        let path = sample(&format!("format-2/{kind}.json"));
+        let mut saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        assert_eq!(saved.as_object_mut().unwrap().remove("papirus_format").unwrap(), 2);
+        assert_holds(&results(report().arg(&path))[0], &saved);
+    }
+    let summary = &results(report().arg(sample("format-2/papi_hl_output")))[0];
+    assert_eq!(event(summary, "solve", "PAPI_DP_OPS")["value"], 6 * 15_000_000 * 8);
+    assert_eq!(named(&summary["regions"], "solve")["slowest_thread"]["thread"], "1");
+    assert_eq!([&summary["origin"]["job"], &summary["origin"]["step"]], ["812", "0"]);
+    assert_eq!(named(&summary["tree"], "solve")["calls"], 6);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn metrics_of_regions_combine_by_their_own_rules() {
+    let one = modelled_report("metric:::ipc,metric:::gflops", &[]);
+    let total = regex_lite::Regex::new(r#""value":[^}]*"#).unwrap();
+    let with = |value: f64, weight: f64| {
+        total
+            .replace_all(&one, format!(r#""value":{value:.1},"coverage":1.0,"weight":{weight}"#))
+            .into_owned()
+    };
+    let summary = summary_of(&[with(6.0, 1.0), with(2.0, 3.0)]);
+    assert_eq!(event(&summary, "setup", "metric:::ipc")["value"], 3.0);
+    assert_eq!(event(&summary, "setup", "metric:::gflops")["value"], 4.0);
+    assert_eq!(event(&summary_of(&[&one]), "solve", "metric:::ipc")["value"], 1.5);
+}
+
+#[test]
+fn the_tree_comes_from_the_calls_where_a_report_has_none_and_recursion_counts_once() {
+    let calls =
+        [("main", -1, 10), ("a", 0, 6), ("b", 1, 4), ("a", 2, 3), ("b", 0, 1), ("b", -1, 10)];
+    let call = |(id, (name, parent, seconds)): (usize, &(&str, i32, u32))| {
+        format!(
+            r#""{id}":{{"name":"{name}","parent_region_id":"{parent}","real_time_nsec":"{seconds}000000000","E":"{seconds}"}}"#
+        )
+    };
+    let calls = Vec::from_iter(calls.iter().enumerate().map(call)).join(",");
+    let events = r#""event_definitions":{"E":{"component":"perf_event","type":"delta"}}"#;
+    let summary =
+        summary_of(&[format!(r#"{{{events},"threads":{{"0":{{"regions":{{{calls}}}}}}}}}"#)]);
+    let row = |one: &Value| {
+        format!(
+            "{} {} {} {} {}",
+            one["depth"], one["name"], one["calls"], one["seconds"], one["own_seconds"]
+        )
+    };
+    let mut tree = Vec::from_iter(summary["tree"].as_array().unwrap().iter().map(row));
+    tree.retain(|row| *row != r#"0 "b" 1 10.0 10.0"#);
+    assert_eq!(
+        tree,
+        [
+            r#"0 "main" 1 10.0 3.0"#,
+            r#"1 "a" 2 6.0 5.0"#,
+            r#"2 "b" 1 4.0 1.0"#,
+            r#"1 "b" 1 1.0 1.0"#
+        ]
+    );
+    assert_eq!([&event(&summary, "a", "E")["value"], &event(&summary, "b", "E")["value"]], [6, 15]);
+    assert_eq!(summary["seconds"], 20.0);
+}
+
+#[test]
+fn two_jobs_in_one_directory_stay_apart_and_a_copy_counts_once() {
+    let (dir, text) = (
+        scratch(),
+        fs::read_to_string(sample("format-2/papi_hl_output/rank_000000.json")).unwrap(),
+    );
+    for (name, text) in
+        [("a.json", text.clone()), ("b.json", text.replace("\"812\"", "\"813\"")), ("c.json", text)]
+    {
+        fs::write(dir.path().join(name), text).unwrap();
+    }
+    let runs = results(report().arg(dir.path()));
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["processes"])), [1, 1]);
+    assert!(runs[0]["notes"].to_string().contains("1 file that is a copy"));
 }

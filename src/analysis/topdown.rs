@@ -95,6 +95,11 @@ impl Shares {
         let most = parts.filter_map(known).max_by(greater).filter(|part| part.1 > whole / 2.0);
         Some(most.map_or(top, |part| part.0))
     }
+
+    /// Shares that were measured in another way.
+    pub fn of(percent: impl Fn(Share) -> Option<f64>) -> Self {
+        Self { percent: Share::ALL.map(percent), coverage: [1.0; 12] }
+    }
 }
 
 impl Analysis for TopDown {

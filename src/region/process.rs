@@ -23,6 +23,9 @@ use crate::sync::per_thread::{EndsWithThread, PerThread};
 use crate::sys::{clock, environment, files, helper, lifetime};
 use crate::{Error, ErrorKind, Result};
 
+/// More than the CPU time that a thread takes to end, which it cannot read itself.
+const THREAD_EXIT_NSEC: u64 = 200_000;
+
 /// This process's, or an ancestor's.
 static LATEST: Mutex<Option<Arc<Process>>> = Mutex::new(None);
 
@@ -146,11 +149,10 @@ impl Process {
     /// alive a process whose `main` has called `pthread_exit`.
     fn keep_saving(&self, schedule: Schedule) {
         let (began, mut wait) = (Instant::now(), schedule.first_wait());
-        let (mut saved, mut has_warned) = (None, false);
+        let (mut saved, mut has_warned, mut noted_nsec) = (None, false, 0);
         while !self.shared.is_finished.load(Relaxed) {
             std::thread::sleep(wait);
-            let (woke, woke_cpu) =
-                (Instant::now(), clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID));
+            let woke = Instant::now();
             let progress = {
                 let _guard = fork_guard::enter();
                 let threads = lock(&self.threads);
@@ -168,8 +170,9 @@ impl Process {
                     _ => (),
                 }
             }
+            let cpu_nsec = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
             self.saving_nsec
-                .fetch_add(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) - woke_cpu, Relaxed);
+                .fetch_add(cpu_nsec - std::mem::replace(&mut noted_nsec, cpu_nsec), Relaxed);
             wait = schedule.next_wait(began.elapsed(), woke.elapsed());
         }
     }
@@ -189,7 +192,8 @@ impl Process {
         let (header, destination) = (header.map_err(failure)?, &mut *destination);
         let written = helper::with_own_descriptors(|| {
             let written = destination.write(&header, &|file| file.write_all(&text));
-            self.saving_nsec.fetch_add(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID), Relaxed);
+            let cpu_nsec = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) + THREAD_EXIT_NSEC;
+            self.saving_nsec.fetch_add(cpu_nsec, Relaxed);
             written
         });
         written.map_err(failure)?.map(drop)
@@ -221,15 +225,29 @@ impl Process {
 
     fn report_so_far(&self) -> Option<Report<'_>> {
         let is_open = self.shared.has_begun() && !self.shared.is_finished.load(Relaxed);
-        let threads = is_open.then(|| lock(&self.threads).copy())?;
-        Some(self.report(threads, false))
+        is_open.then(|| self.report(false, |threads| threads.copy()))
     }
 
-    fn report(&self, threads: Vec<Records>, complete: bool) -> Report<'_> {
+    fn report(
+        &self,
+        complete: bool,
+        records: impl FnOnce(&mut Threads) -> Vec<Records>,
+    ) -> Report<'_> {
         let mut header = self.header.clone();
+        // This precedes the threads' own times, so that their difference is none of our work.
         let cpu_nsec = clock::nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID);
         header.cpu_nsec = cpu_nsec.saturating_sub(self.saving_nsec.load(Relaxed));
+        let threads = records(&mut lock(&self.threads));
         (header.written_nsec, header.complete) = (lifetime::date(), complete);
+        for Records { ledger, .. } in threads.iter().filter(|_| complete) {
+            for (name, why) in (Summary { ledger, columns: self.shared.columns() }).losses() {
+                self.shared.note(
+                    Kind::Uncounted,
+                    name,
+                    format_args!("it has times but no counts, because {why}"),
+                );
+            }
+        }
         let problems = lock(&self.shared.problems).clone();
         Report { header, columns: self.shared.columns(), problems, threads }
     }
@@ -240,17 +258,7 @@ impl Process {
             return Ok(None);
         }
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
-        let threads = lock(&self.threads).surrender(existing_recorder());
-        for Records { ledger, .. } in &threads {
-            for (name, why) in (Summary { ledger, columns: self.shared.columns() }).losses() {
-                self.shared.note(
-                    Kind::Uncounted,
-                    name,
-                    format_args!("it has times but no counts, because {why}"),
-                );
-            }
-        }
-        let report = self.report(threads, true);
+        let report = self.report(true, |threads| threads.surrender(existing_recorder()));
         let written = destination.write_anywhere(&report.header, &|to| report.write(to));
         if environment::flag("PAPI_REPORT") {
             // A closed stdout is the host's business.

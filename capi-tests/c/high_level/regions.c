@@ -24,6 +24,8 @@ static __attribute__((noinline)) void warm_up(void) {
 
 static void one(void) { region("work", 100); }
 
+static void sized(void) { region("work", atol(getenv("PAGES"))); }
+
 static void nested(void) {
     BEGIN("outer");
     touch_pages(10);
@@ -344,7 +346,8 @@ int main(int argc, char **argv) {
                SCENARIO(forks),     SCENARIO(late),      SCENARIO(rank),    SCENARIO(with_low_level),
                SCENARIO(busy_exit), SCENARIO(full_disk), SCENARIO(folded),  SCENARIO(many_reads),
                SCENARIO(recursive), SCENARIO(early),     SCENARIO(dies),    SCENARIO(saved_often),
-               SCENARIO(workers),   SCENARIO(many_names), SCENARIO(passing_threads), SCENARIO(main_ends_first)};
+               SCENARIO(workers),   SCENARIO(many_names), SCENARIO(passing_threads), SCENARIO(main_ends_first),
+               SCENARIO(sized)};
     CHECK_EQ(argc, 2);
     warm_up();
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use capi_tests::{Output, Run};
 use serde_json::Value;
 
-use crate::{assert_near, assert_says, papirus, paranoid_level, workload};
+use crate::{assert_near, assert_says, bash, papirus, paranoid_level, workload};
 
 /// The first line, and the samples.
 fn lines(output: &Output) -> (Value, Vec<Value>) {
@@ -117,8 +117,87 @@ mod on_the_model {
     }
 
     #[test]
+    fn the_bottleneck_and_all_shares_show_at_80_columns() {
+        let model = capi_tests::model_library();
+        let command =
+            format!("LD_PRELOAD={} $P monitor -m busy,gflops,ipc,topdown -i 50ms", model.display());
+        let run = on_terminal(&command, "q").env("PMU_MODEL", "sapphire-rapids");
+        let screen = run
+            .env("PMU_MODEL_LOAD", "*:retiring=0.2,backend_bound=0.8,instructions=2e9")
+            .ok()
+            .stdout;
+        assert_says(&screen, &["Bottleneck: backend bound, 80.", "frontend backend"]);
+        assert!(!screen.contains('…'), "{screen}");
+    }
+
+    #[test]
+    fn prometheus_and_influx_get_the_true_values_and_none_that_is_missing() {
+        let run = |words| {
+            let run = papirus("monitor -n 2 -i 50ms -m ipc -C 0,1 -e cpu/event=0xc0,umask=0/")
+                .args(str::split(words, ' '));
+            run.model("sapphire-rapids").env("PMU_MODEL_LOAD", "0:instructions=6e9").ok()
+        };
+        let output = run("-o m.prom");
+        let text = std::fs::read_to_string(output.dir.join("m.prom")).unwrap();
+        let values = |start| {
+            Vec::from_iter(
+                text.lines()
+                    .filter(|line| line.starts_with(start))
+                    .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()),
+            )
+        };
+        let [ipc] = values(r#"papirus_cpu{cpu="0",name="ipc",unit="","#)[..] else {
+            panic!("{text}")
+        };
+        assert_near(&ipc.into(), 3.0, 0.01);
+        assert_eq!(
+            (values(r#"papirus_cpu{cpu="1",name="ipc""#).len(), values("papirus_machine{").len()),
+            (0, 2)
+        );
+
+        let lines = run("--influx").stdout;
+        let fields = r"(ipc=(3|2\.99)[0-9.]*,)?cpu/event\\=0xc0\\,umask\\=0/=[0-9.]+,coverage=1";
+        let line = regex_lite::Regex::new(&format!(
+            r"^papirus_(cpu,cpu=[01]|machine),host=\S+ {fields} \d{{19}}$"
+        ))
+        .unwrap();
+        assert_eq!(
+            (lines.lines().filter(|one| line.is_match(one)).count(), lines.matches("ipc=").count()),
+            (6, 4),
+            "{lines}"
+        );
+    }
+
+    #[test]
     fn it_opens_more_descriptors_than_the_soft_limit_allows() {
         let run = papirus("monitor -n 1 -i 1ms -m gflops,ipc,topdown").model("sapphire-rapids");
         assert_says(&run.under(["prlimit", "--nofile=12:"]).ok().stdout, &["GFLOP/s"]);
+    }
+}
+
+#[test]
+fn a_name_ending_in_jsonl_gets_json_lines() {
+    let output = papirus("monitor -m busy -n 2 -i 10ms -o m.jsonl").ok();
+    let text = std::fs::read_to_string(output.dir.join("m.jsonl")).unwrap();
+    assert_eq!(text.lines().filter(|line| serde_json::from_str::<Value>(line).is_ok()).count(), 3);
+}
+
+/// Runs `command` on a terminal of 80 columns, on which `keys` are typed once it has shown a sample.
+fn on_terminal(command: &str, keys: &str) -> Run {
+    let typist = format!(
+        "until grep -qs '  all' screen; do sleep 0.05; done; printf '{keys}'; until [ -e after ]; do sleep 0.05; done"
+    );
+    let session = format!(
+        "trap : INT; stty cols 80 rows 24; stty -a >before; {command}; echo status $?; stty -a >after"
+    );
+    let script =
+        format!("({typist}) | TERM=xterm NO_COLOR=1 script -qfc \"$0\" screen && cmp before after");
+    bash(&script).arg(session).under(["env", "--default-signal"]).timeout(30)
+}
+
+#[test]
+fn q_or_a_signal_ends_the_live_view_and_leaves_the_terminal_as_it_was() {
+    for (keys, status) in [("xq", "status 0"), ("\\003", "status 130")] {
+        assert_says(&on_terminal("$P monitor -m busy -i 50ms", keys).ok().stdout, &[status]);
     }
 }

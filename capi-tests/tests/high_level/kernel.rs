@@ -76,6 +76,15 @@ fn threads_that_start_at_once_and_exit_are_all_reported() {
 fn other_threads_count_only_on_request() {
     let faults = |run: Run| counts(&report(&run.ok()), "loop", FAULTS)[0];
     assert!(faults(scenario("parallel")) < 100);
+    let is_called_a_part = |run: Run| {
+        let output = run.ok();
+        let text = tool("papirus").arg("report").dir(&output.dir).ok().stdout;
+        text.contains("(part: only the 1 thread that marked it")
+    };
+    assert!(is_called_a_part(scenario("parallel")));
+    assert!(!is_called_a_part(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1")));
+    assert!(!is_called_a_part(scenario("one")));
+    assert!(!is_called_a_part(scenario("saved_often").env("PAPIRUS_HL_SAVE_SECONDS", "0.001")));
     let whole = faults(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1"));
     assert!((3600..3800).contains(&whole), "{whole}");
 }

@@ -64,6 +64,7 @@ impl Measured for Flops {
         let whole = |name, unit, value, combine, weight| Quantity {
             weight,
             coverage: Some(lowest_coverage(&self.classes)),
+            accuracy: Some(self.accuracy),
             ..Quantity::new(name, unit, value, combine)
         };
         let gflops =
@@ -81,6 +82,7 @@ impl Measured for Flops {
         ];
         let classes = self.classes.iter().map(|class| Quantity {
             coverage: Some(class.coverage),
+            accuracy: Some(class.accuracy),
             is_detail: true,
             ..Quantity::new(
                 class_name(class.precision, class.width),

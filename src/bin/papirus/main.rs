@@ -1,5 +1,6 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
+mod diff;
 mod doctor;
 mod event;
 mod exec;
@@ -53,6 +54,7 @@ enum Command {
     Validate(validate::Args),
     Exec(exec::Args),
     Report(report::Args),
+    Diff(diff::Args),
     Generate(generate::Args),
 }
 
@@ -72,6 +74,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Exec(args) => Ok(subject::conclude(exec::run(args))),
         Command::Validate(args) => validate::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Diff(args) => Ok(diff::run(&args)),
         Command::Generate(args) => generate::run(args, Cli::command()),
     }
 }

@@ -63,6 +63,7 @@ impl Measured for TopDown {
                 if self.cores.len() > 1 { format!("{}/", core.core_type) } else { String::new() };
             all.extend(core.shares.iter().map(|share| Quantity {
                 coverage: Some(share.coverage),
+                accuracy: Some(core.accuracy.at(share.coverage)),
                 weight: core.slots.map(|slots| slots as f64).or(time),
                 is_detail: share.parent.is_some(),
                 ..Quantity::new(prefix.clone() + &share.name, "%", share.percent, Combine::Mean)

@@ -201,6 +201,15 @@ pub fn accuracy(accuracy: Accuracy) -> Cell {
     })
 }
 
+pub fn plural(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", Cell::number(count as f64, 0).shown(), if count == 1 { one } else { many })
+}
+
+/// The word for an accuracy that needs one.
+pub fn inexact(accuracy: Accuracy) -> Option<&'static str> {
+    (accuracy != Accuracy::Exact).then(|| accuracy.name())
+}
+
 /// Explains coverage, if any is below 1.
 pub fn explain_coverage(all: impl IntoIterator<Item = f64>, cure: &str, page: &mut Page) {
     let Some(lowest) = all.into_iter().filter(|&one| one < 1.0).reduce(f64::min) else { return };

@@ -285,7 +285,10 @@ fn system_call(number: c_long, arguments: [usize; 6]) -> isize {
         libc::SYS_munmap => before_unmap(first),
         libc::SYS_close => before_close(fd),
         libc::SYS_dup2 | libc::SYS_dup3 if first != second => before_close(second as c_int),
-        libc::SYS_close_range if third as u32 & libc::CLOSE_RANGE_CLOEXEC == 0 => {
+        // With either flag, the process's other threads keep their events.
+        libc::SYS_close_range
+            if third as u32 & (libc::CLOSE_RANGE_CLOEXEC | libc::CLOSE_RANGE_UNSHARE) == 0 =>
+        {
             (first as u32..=(second as u32).min(descriptors::highest() as u32))
                 .for_each(|fd| before_close(fd as c_int));
         }

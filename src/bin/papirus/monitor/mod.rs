@@ -1,6 +1,8 @@
 //! `papirus monitor`: the whole machine at an interval, CPU by CPU.
 
 mod busy;
+mod export;
+mod keys;
 mod plan;
 mod sampler;
 mod view;
@@ -12,8 +14,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use papirus::machine::{cpu_list, topology};
 
-use crate::output::{OutputArgs, Owner, Stream};
+use crate::output::{Form, OutputArgs, Owner, Stream};
 use crate::values::{self, Levels};
+use export::Export;
+use keys::Keys;
 use sampler::Sampler;
 use view::View;
 
@@ -39,7 +43,7 @@ pub struct Args {
     /// The time between rows, such as 2, 100ms or 1m
     #[arg(short, long, default_value = "1s", value_parser = values::duration)]
     interval: Duration,
-    /// Stop after N intervals [default: run until Ctrl-C]
+    /// Stop after N intervals [default: run until q or Ctrl-C]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     /// Only these CPUs, such as 0-3,8
@@ -53,6 +57,12 @@ pub struct Args {
     domain: Levels,
     #[command(flatten)]
     output: OutputArgs,
+    /// Print Prometheus's text format, as a FILE ending in .prom also asks for. A file is replaced at each interval
+    #[arg(long, conflicts_with_all = ["json", "csv", "influx"])]
+    prometheus: bool,
+    /// Print InfluxDB's line protocol
+    #[arg(long, conflicts_with_all = ["json", "csv"])]
+    influx: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -60,7 +70,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     crate::process::raise_descriptor_limit();
     let plan = plan::Plan::new(&args, chosen_cpus(args.cpus.as_deref())?)?;
     let mut sampler = Sampler::start(&plan, args.domain.domain())?;
-    let mut view = View::new(&output, plan.describe(&args), args.total)?;
+    let extension = args.output.output.as_ref().and_then(|path| path.extension());
+    let export = match extension.is_some_and(|own| own.eq_ignore_ascii_case("prom")) {
+        _ if args.influx => Some(Export::Influx),
+        is_named if args.prometheus || is_named && output.form == Form::Text => {
+            Some(Export::Prometheus)
+        }
+        _ => None,
+    };
+    let mut view = View::new(&output, export, plan.describe(&args), args.total)?;
+    let keys = view.is_live().then(Keys::new).flatten();
     let mut due = Instant::now();
     for _ in 0..args.count.unwrap_or(u64::MAX) {
         due += args.interval;
@@ -68,7 +87,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         if due < Instant::now() {
             due = Instant::now() + args.interval;
         }
-        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        match &keys {
+            Some(keys) if !keys.wait(due) => break,
+            _ => std::thread::sleep(due.saturating_duration_since(Instant::now())),
+        }
         view.show(sampler.sample()?)?;
     }
     Ok(ExitCode::SUCCESS)

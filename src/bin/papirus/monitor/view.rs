@@ -1,18 +1,24 @@
-//! Shows each sample as it comes: as a live view, or as rows of text, CSV or JSON.
+//! Shows each sample as it comes: as a live view, or as rows of text, CSV or JSON, or for export.
 
 use std::io::Write;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use console::{Term, measure_text_width, truncate_str};
-use papirus::tables::Accuracy;
+use papirus::analysis::Shares;
+use papirus::tables::{Accuracy, Share};
 
+use super::export::{self, Export};
 use crate::output::{self, Cell, Form, Output, Table, Tone};
-use crate::saved::{self, Column, Monitor, Sample};
+use crate::saved::{self, Column, Machine, Monitor, Sample};
 use crate::values;
 
 pub struct View<'a> {
     output: &'a Output,
-    writer: Box<dyn Write>,
+    /// `None` if each sample replaces the last.
+    writer: Option<Box<dyn Write>>,
+    export: Option<Export>,
+    host: String,
     monitor: Monitor,
     only_total: bool,
     /// The terminal of a live view.
@@ -22,25 +28,46 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(output: &'a Output, monitor: Monitor, only_total: bool) -> Result<Self> {
+    pub fn new(
+        output: &'a Output,
+        export: Option<Export>,
+        monitor: Monitor,
+        only_total: bool,
+    ) -> Result<Self> {
         let is_live = |term: &Term| {
             output.form == Form::Text && term.size_checked().is_some() && !console::is_dumb()
         };
-        let screen = output.terminal().filter(is_live);
-        let mut view =
-            Self { output, writer: output.rows()?, monitor, only_total, screen, peak: 0.0 };
+        let screen = output.terminal().filter(|term| export.is_none() && is_live(term));
+        let writer = (export != Some(Export::Prometheus)).then(|| output.rows()).transpose()?;
+        let mut view = Self {
+            output,
+            writer,
+            export,
+            host: Machine::here().host,
+            monitor,
+            only_total,
+            screen,
+            peak: 0.0,
+        };
         let columns = view.monitor.columns.iter();
         let first = match (output.form, &view.screen) {
+            _ if export.is_some() => String::new(),
             (Form::Json, _) => saved::first_line(&view.monitor)?,
             (Form::Text, Some(_)) => "\x1b[H\x1b[2J".to_owned() + &view.frame(None),
             (Form::Text, None) => view.monitor.aligned(&view.titles(columns.map(Column::title))),
-            (Form::Csv, _) => Table::new(view.titles(columns.map(Column::csv_title))).csv()?,
+            (Form::Csv, _) => Table::new(view.titles(columns.map(Column::key))).csv()?,
         };
         if view.screen.is_none() {
             view.notes().iter().for_each(output::warn);
         }
-        view.write(&first)?;
+        if export.is_none() {
+            view.write(&first)?;
+        }
         Ok(view)
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.screen.is_some()
     }
 
     pub fn show(&mut self, mut sample: Sample) -> Result<()> {
@@ -48,7 +75,14 @@ impl<'a> View<'a> {
             sample.cpus.clear();
         }
         self.peak = sample.cpus.iter().filter_map(|row| row[0]).fold(self.peak, f64::max);
+        let now = saved::nanoseconds(SystemTime::now());
         let text = match (self.output.form, &self.screen) {
+            _ if self.export == Some(Export::Prometheus) => {
+                export::prometheus(&self.monitor, &sample, now)
+            }
+            _ if self.export == Some(Export::Influx) => {
+                export::influx(&self.monitor, &sample, &self.host, now)
+            }
             (Form::Json, _) => saved::line(&sample)?,
             (Form::Text, Some(_)) => self.frame(Some(&sample)),
             (Form::Text, None) => {
@@ -64,8 +98,9 @@ impl<'a> View<'a> {
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
-        self.writer.write_all(text.as_bytes())?;
-        Ok(self.writer.flush()?)
+        let Some(writer) = &mut self.writer else { return self.output.write(text) };
+        writer.write_all(text.as_bytes())?;
+        Ok(writer.flush()?)
     }
 
     fn titles(&self, columns: impl Iterator<Item = String>) -> Vec<Cell> {
@@ -105,8 +140,7 @@ impl<'a> View<'a> {
         notes.chain(self.monitor.omitted.iter().map(ToString::to_string)).collect()
     }
 
-    /// A whole screen, drawn over the last. The cursor and the terminal's modes are left alone, so
-    /// that there is nothing to put back when a signal ends us.
+    /// A whole screen, drawn over the last.
     fn frame(&self, sample: Option<&Sample>) -> String {
         let (height, width) = self.screen.as_ref().map_or((24, 80), Term::size);
         let Monitor { interval_seconds, domain, .. } = &self.monitor;
@@ -121,12 +155,20 @@ impl<'a> View<'a> {
         page.line([
             Cell::text("papirus monitor").tone(Tone::Strong),
             Cell::text(format!(
-                "  at {seconds:.1} s, every {interval_seconds} s, {domain} mode; Ctrl-C ends it"
+                "  at {seconds:.1} s, every {interval_seconds} s, {domain} mode; q ends it"
             )),
         ]);
+        // It has a line of its own, as a narrow terminal cuts off the last columns.
+        if let Some((share, percent)) = sample.and_then(|sample| self.bottleneck(sample)) {
+            let words = format!(
+                "Bottleneck: {}, {percent:.1}% of all slots",
+                share.name().replace('_', " ")
+            );
+            page.line([Cell::text(words).tone(Tone::Bad)]);
+        }
         page.gap();
         if let Some(sample) = sample {
-            let room = usize::from(height).saturating_sub(7 + foot.lines().count()).max(1);
+            let room = usize::from(height).saturating_sub(8 + foot.lines().count()).max(1);
             page.table(&self.table(sample, room, width.into()));
             if sample.cpus.len() > room {
                 let hidden = sample.cpus.len() - room;
@@ -143,18 +185,28 @@ impl<'a> View<'a> {
         format!("\x1b[H{}\x1b[J", lines.map(fit).collect::<String>())
     }
 
+    fn bottleneck(&self, sample: &Sample) -> Option<(Share, f64)> {
+        let place = |share: Share| {
+            self.monitor.columns.iter().position(|column| column.name == share.name())
+        };
+        let shares = Shares::of(|share| sample.total[place(share)?]);
+        shares.bottleneck().and_then(|share| Some((share, shares.percent(share)?)))
+    }
+
     /// The total, and as many CPUs as there is `room` for: those that lead the first column.
     fn table(&self, sample: &Sample, room: usize, width: usize) -> Table {
         let columns = &self.monitor.columns;
-        let titles = ["cpu".into()].into_iter().chain(columns.iter().map(Column::title));
+        let titles = ["cpu".into()].into_iter().chain(columns.iter().map(Column::short_title));
         let mut titles: Vec<_> = titles.collect();
         titles.insert(2, String::new());
         let mut table = Table::new(titles);
-        let taken: usize = columns.iter().map(|column| column.width() + 2).sum();
+        let taken: usize = columns.iter().map(|column| column.short_width() + 2).sum();
         let bar_width = Some(width.saturating_sub(taken + 13).min(16)).filter(|&width| width >= 6);
         let mut row = |name: &str, cells: Vec<Cell>, bar| {
-            let cells =
-                cells.into_iter().zip(columns).map(|(cell, column)| cell.widened(column.width()));
+            let cells = cells
+                .into_iter()
+                .zip(columns)
+                .map(|(cell, column)| cell.widened(column.short_width()));
             let mut cells: Vec<_> = [Cell::text(name)].into_iter().chain(cells).collect();
             cells.insert(2, bar);
             table.row(cells);
@@ -206,8 +258,23 @@ impl Column {
         }
     }
 
-    fn csv_title(&self) -> String {
-        self.name.clone() + if self.accuracy == Accuracy::Estimate { "_estimate" } else { "" }
+    /// The live view has little room, and its shares of level 1 come last.
+    fn short_title(&self) -> String {
+        let short = [
+            ("bad_speculation", "bad spec"),
+            ("frontend_bound", "frontend"),
+            ("backend_bound", "backend"),
+        ];
+        let name = short.iter().find(|pair| pair.0 == self.name).map(|pair| pair.1);
+        let mark = if self.accuracy == Accuracy::Estimate { "~" } else { "" };
+        name.map_or_else(
+            || self.title().replace("(estimate)", mark),
+            |name| format!("{name}{mark}"),
+        )
+    }
+
+    fn short_width(&self) -> usize {
+        measure_text_width(&self.short_title()).max(if self.is_count() { 13 } else { 6 })
     }
 
     /// As wide as its numbers are likely to get.

@@ -45,7 +45,7 @@ impl WholeFile {
             .tempfile_in(folder)
     }
 
-    pub fn write(self, content: &[u8]) -> Result<()> {
+    pub fn write(&self, content: &[u8]) -> Result<()> {
         match self.stream.as_ref() {
             Some(mut stream) => stream.write_all(content),
             None => self.replace(content),

@@ -16,7 +16,7 @@ use papirus::launch::Launch;
 
 pub use cell::{Cell, Tone};
 pub use file::WholeFile;
-pub use naming::Owner;
+pub use naming::{Owner, without_rank};
 pub use page::Page;
 pub use table::Table;
 
@@ -139,8 +139,8 @@ impl Output {
     }
 
     /// Writes text that is ready, such as HTML. A file gets all of it or stays as it was.
-    pub fn write(self, text: &str) -> Result<()> {
-        match self.file {
+    pub fn write(&self, text: &str) -> Result<()> {
+        match &self.file {
             // The run cannot be had again, so its result goes where it would have without the file.
             Some(file) if self.stream == Stream::Stderr => file
                 .write(text.as_bytes())

@@ -53,3 +53,10 @@ pub fn expand(pattern: &Path, owner: Owner) -> PathBuf {
     path.extension().into_iter().for_each(|extension| ending.extend([".".as_ref(), extension]));
     path.with_extension(ending)
 }
+
+/// The name that the user gave, if [`expand`] has put a rank into this one.
+pub fn without_rank(path: &Path) -> Option<PathBuf> {
+    let stem = Path::new(path.file_stem()?);
+    stem.extension()?.to_str()?.strip_prefix(RANK_MARK)?.parse::<u32>().ok()?;
+    Some(path.with_file_name(stem).with_extension(path.extension()?))
+}

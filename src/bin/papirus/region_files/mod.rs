@@ -5,16 +5,20 @@ mod papi6;
 mod records;
 mod walk;
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::de::{IoRead, SliceRead};
 use serde_json::error::Category;
 
 pub use records::{
-    Amount, CPU_TIME, CYCLES, Call, Definition, Entry, Head, Nature, Problem, Sink, TIME, Total,
+    Amount, CPU_TIME, CYCLES, Call, Definition, Entry, Head, Nature, Node, Problem, Sink, TIME,
+    Thread,
 };
+
+use crate::saved::without_mark;
 
 /// Where the high-level API writes unless told otherwise.
 pub const DEFAULT_DIRECTORY: &str = "papi_hl_output";
@@ -33,25 +37,26 @@ pub fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
         is_from_papi6
             || !name.starts_with('.') && (name.ends_with(".json") || name.ends_with(".jsonl"))
     });
-    paths.sort();
+    paths.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     Ok(paths)
 }
 
 /// Opens a file of at most the size that a report may have.
-pub fn open(path: &Path) -> Result<File> {
+pub fn open(path: &Path) -> Result<(File, Metadata)> {
     let file = File::open(path).with_context(|| {
         format!(
             "cannot open {} (name a saved result, or the {DEFAULT_DIRECTORY} directory of a run)",
             path.display()
         )
     })?;
+    let facts = file.metadata()?;
     ensure!(
-        file.metadata()?.len() <= SIZE_LIMIT,
+        facts.len() <= SIZE_LIMIT,
         "{}: it is larger than the limit of {} GiB; measure fewer calls in one run",
         path.display(),
         SIZE_LIMIT >> 30
     );
-    Ok(file)
+    Ok((file, facts))
 }
 
 /// Passes the report in `source` to `sink`. `path` is for messages.
@@ -61,7 +66,12 @@ pub fn read(path: &Path, source: impl Read, sink: &mut dyn Sink) -> Result<()> {
     if start.starts_with("\u{feff}".as_bytes()) {
         source.consume("\u{feff}".len());
     }
-    walk::through(source, sink).map_err(|error| explain(path, error))
+    walk::through(IoRead::new(source), sink).map_err(|error| explain(path, error))
+}
+
+/// As [`read`], and several times as fast, for a report that is in memory.
+pub fn read_whole(path: &Path, json: &[u8], sink: &mut dyn Sink) -> Result<()> {
+    walk::through(SliceRead::new(without_mark(json)), sink).map_err(|error| explain(path, error))
 }
 
 /// Adds the file to an error, and a cure to one of JSON.

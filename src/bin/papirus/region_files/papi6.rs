@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::records::{Amount, CYCLES, Call, Definition, Entry, Head, Sink, TIME};
+use super::records::{self, Amount, CYCLES, Call, Definition, Entry, Head, Sink, TIME};
 
 /// The key that only these reports have.
 pub const CLOCK_RATE: &str = "cpu in mhz";
@@ -42,7 +42,7 @@ pub fn replay(threads: Vec<Thread>, mhz: &Entry, sink: &mut dyn Sink) -> Result<
             let call = Call { name, parent_region_id: "-1".into(), region_count, values };
             sink.call(&id.to_string(), call)?;
         }
-        sink.end_thread()?;
+        sink.end_thread(records::Thread { tid: thread.id.parse().ok(), ..Default::default() })?;
     }
     Ok(())
 }

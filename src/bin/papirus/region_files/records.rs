@@ -4,10 +4,12 @@ use std::fmt;
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use papirus::metrics::Combine;
 use papirus::tables::Accuracy;
 use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::saved::Origin;
 use crate::words::{optional_word, word};
 
 pub const TIME: &str = "real_time_nsec";
@@ -18,34 +20,35 @@ pub const CPU_TIME: &str = "perf::TASK-CLOCK";
 pub trait Sink {
     fn head(&mut self, head: Head) -> Result<()>;
     fn begin_thread(&mut self, id: &str) -> Result<()>;
-    /// The thread's sums, which only our reports have. Says whether its calls are still wanted.
-    fn totals(&mut self, _totals: Vec<Total>) -> Result<bool> {
-        Ok(true)
+    /// False if the sums of the report whose head has come are enough.
+    fn wants_calls(&self) -> bool {
+        true
     }
     fn call(&mut self, id: &str, call: Call) -> Result<()>;
-    fn end_thread(&mut self) -> Result<()>;
+    fn end_thread(&mut self, thread: Thread) -> Result<()>;
 }
 
 /// What precedes the threads.
 #[derive(Debug, Default)]
 pub struct Head {
     /// Absent from PAPI's reports.
-    pub origin: Option<Origin>,
+    pub header: Option<Header>,
     pub cpu: Option<String>,
     pub events: IndexMap<String, Definition>,
     pub problems: Vec<Problem>,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Origin {
+pub struct Header {
     pub version: u32,
-    pub rank: Option<u64>,
-    pub ranks: Option<u64>,
-    pub job: Option<String>,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub program: Option<String>,
+    /// Tells the process from a later one with its id.
+    pub birth: Option<u64>,
+    pub cpu_nsec: Option<f64>,
     /// False if its process was killed, or still runs. Format 1 was only written at exit.
     pub complete: Option<bool>,
-    /// Tells machines apart.
-    pub node: Option<String>,
     #[serde(default, deserialize_with = "word")]
     scope: Scope,
 }
@@ -62,7 +65,7 @@ enum Scope {
 impl Head {
     /// Whether each thread's regions counted the work of all threads of the process.
     pub fn counts_whole_process(&self) -> bool {
-        self.origin.as_ref().is_some_and(|origin| origin.scope == Scope::Process)
+        self.header.as_ref().is_some_and(|header| header.scope == Scope::Process)
     }
 }
 
@@ -81,6 +84,8 @@ pub struct Definition {
     scope: Scope,
     #[serde(default, deserialize_with = "word")]
     form: Form,
+    #[serde(default, deserialize_with = "word")]
+    combine: Combine,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -99,13 +104,17 @@ enum Kind {
 }
 
 /// How an event's values combine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Nature {
     /// They add up.
     Count,
     /// Percentages of slots, which are weighted.
     Share,
+    /// A metric that is a ratio, which is weighted by its denominator.
+    Mean,
+    /// A metric for each second. Those of threads add up.
+    Rate,
     /// Levels at one moment, which are averaged.
     Instant,
     /// A user's ratio or rate. Nothing can be made of several.
@@ -118,12 +127,14 @@ impl Definition {
         let component = name.split_once(":::").map_or("perf_event", |(component, _)| component);
         let (component, units) = (component.to_lowercase(), String::new());
         let (kind, scope, form) = (Kind::Delta, Scope::Thread, Form::Sum);
-        Self { component, kind, accuracy: None, units, scope, form }
+        Self { component, kind, accuracy: None, units, scope, form, combine: Combine::Sum }
     }
 
     pub fn nature(&self) -> Nature {
         match self.kind {
             _ if self.component == "topdown" => Nature::Share,
+            Kind::Delta if self.combine == Combine::Mean => Nature::Mean,
+            Kind::Delta if self.combine == Combine::Rate => Nature::Rate,
             Kind::Delta if self.form == Form::Ratio => Nature::Ratio,
             Kind::Delta => Nature::Count,
             Kind::Instant => Nature::Instant,
@@ -132,8 +143,10 @@ impl Definition {
 
     /// Whether it counts for a whole node, so that all threads there see the same counter.
     pub fn is_node_wide(&self) -> bool {
-        self.nature() == Nature::Count
-            && (self.scope == Scope::Node || self.component != "perf_event")
+        // PAPI's reports say only the component.
+        let is_foreign =
+            self.nature() == Nature::Count && !["perf_event", "metric"].contains(&&*self.component);
+        is_foreign || self.scope == Scope::Node && self.nature() != Nature::Instant
     }
 }
 
@@ -156,21 +169,103 @@ impl Problem {
 }
 
 /// One pass through a region, or the sum of several.
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub struct Call {
     pub name: String,
     pub parent_region_id: serde_json::Value,
     /// How many passes, if it is a sum.
     pub region_count: Option<Entry>,
     /// The time, the cycles and the events.
-    #[serde(flatten)]
     pub values: IndexMap<String, Entry>,
 }
 
+/// By hand, as `flatten` would copy every value of the file once more.
+impl<'de> Deserialize<'de> for Call {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(CallVisitor)
+    }
+}
+
+struct CallVisitor;
+
+impl<'de> Visitor<'de> for CallVisitor {
+    type Value = Call;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a call of a region")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Call, A::Error> {
+        let (mut name, mut parent, mut region_count, mut values) =
+            (None, None, None, IndexMap::with_capacity(8));
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "name" => name = map.next_value()?,
+                "parent_region_id" => parent = map.next_value()?,
+                "region_count" => region_count = map.next_value()?,
+                _ => _ = values.insert(key, map.next_value::<Entry>()?),
+            }
+        }
+        values.get(TIME).and_then(Entry::amount).ok_or_else(|| de::Error::missing_field(TIME))?;
+        let name = name.ok_or_else(|| de::Error::missing_field("name"))?;
+        let parent_region_id =
+            parent.ok_or_else(|| de::Error::missing_field("parent_region_id"))?;
+        Ok(Call { name, parent_region_id, region_count, values })
+    }
+}
+
 impl Call {
+    /// Its parent's id, or -1.
+    pub fn parent(&self) -> i64 {
+        let id = &self.parent_region_id;
+        id.as_i64().or_else(|| id.as_str()?.trim().parse().ok()).unwrap_or(-1)
+    }
+
     pub fn calls(&self) -> u64 {
         self.region_count.as_ref().and_then(Entry::amount).map_or(1, |count| count.as_f64() as u64)
     }
+}
+
+/// What our reports say of a thread beside its calls.
+#[derive(Debug)]
+pub struct Thread {
+    pub tid: Option<u64>,
+    /// More than 1 if ended threads were added up.
+    pub threads: u64,
+    pub cpu_nsec: Option<f64>,
+    pub overhead: Option<Overhead>,
+    pub totals: Option<Vec<Total>>,
+    pub tree: Vec<Node>,
+}
+
+impl Default for Thread {
+    fn default() -> Self {
+        Self {
+            tid: None,
+            threads: 1,
+            cpu_nsec: None,
+            overhead: None,
+            totals: None,
+            tree: Vec::new(),
+        }
+    }
+}
+
+/// What a region with nothing in it measures.
+#[derive(Debug, Deserialize)]
+pub struct Overhead {
+    pub real_time_nsec: f64,
+    pub events: IndexMap<String, Option<f64>>,
+}
+
+/// Calls of one name that lie inside the same regions.
+#[derive(Debug, Deserialize)]
+pub struct Node {
+    pub name: String,
+    pub parent: Option<usize>,
+    pub calls: u64,
+    pub real_time_nsec: u64,
+    pub own_nsec: u64,
 }
 
 /// Calls of one name in one thread, together.
@@ -188,6 +283,8 @@ pub struct Measured {
     pub coverage: f64,
     /// What a share is a part of.
     pub slots: Option<f64>,
+    /// What any other metric weighs.
+    pub weight: Option<f64>,
 }
 
 /// A count stays exact, however large.
@@ -204,6 +301,14 @@ impl Amount {
             Self::Whole(whole) => whole as f64,
             Self::Real(real) => real,
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Entry::deserialize(deserializer)?
+            .amount()
+            .ok_or_else(|| de::Error::custom("a number is missing"))
     }
 }
 

@@ -1,20 +1,19 @@
 //! The walk down a report's nested objects.
 
 use std::fmt;
-use std::io::Read;
 
 use anyhow::{Result, anyhow, ensure};
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
 
 use super::papi6;
-use super::records::{Call, Entry, Head, Origin, Sink, TIME};
+use super::records::{Entry, Head, Header, Sink, Thread};
 
 /// The newest version of our additions to PAPI's format.
 const VERSION: u32 = 2;
 
-pub fn through(source: impl Read, sink: &mut dyn Sink) -> Result<()> {
+pub fn through<'de>(source: impl serde_json::de::Read<'de>, sink: &mut dyn Sink) -> Result<()> {
     let mut state = State { sink, head: Some(Head::default()), refusal: None };
-    let mut json = serde_json::Deserializer::from_reader(source);
+    let mut json = serde_json::Deserializer::new(source);
     let walked = Walk(&mut state, Level::Report).deserialize(&mut json).and_then(|()| json.end());
     walked.map_err(|error| match state.refusal {
         Some(refusal) => anyhow!("line {}: {refusal:#}", error.line()),
@@ -48,9 +47,9 @@ impl State<'_> {
         while let Some(key) = map.next_key::<String>()? {
             match (key.as_str(), &mut self.head) {
                 ("papirus", Some(head)) => {
-                    let origin: Origin = map.next_value()?;
-                    let known = check_version(origin.version);
-                    head.origin = Some(origin);
+                    let header: Header = map.next_value()?;
+                    let known = check_version(header.version);
+                    head.header = Some(header);
                     self.check(known)?;
                 }
                 ("cpu_info", Some(head)) => head.cpu = map.next_value()?,
@@ -86,32 +85,35 @@ impl State<'_> {
         while let Some(id) = map.next_key::<String>()? {
             self.tell(|sink| sink.begin_thread(&id))?;
             map.next_value_seed(Walk(self, Level::Thread))?;
-            self.tell(|sink| sink.end_thread())?;
         }
         Ok(())
     }
 
     fn thread<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
-        let (mut wants_calls, mut has_calls) = (true, false);
+        let (mut thread, mut has_calls) = (Thread::default(), false);
         while let Some(key) = map.next_key::<String>()? {
             has_calls |= key == "regions";
             match key.as_str() {
-                "totals" => {
-                    let totals = map.next_value()?;
-                    wants_calls = self.tell(|sink| sink.totals(totals))?;
+                "tid" => thread.tid = map.next_value()?,
+                "threads" => thread.threads = map.next_value()?,
+                "cpu_nsec" => thread.cpu_nsec = map.next_value()?,
+                "overhead" => thread.overhead = map.next_value()?,
+                "totals" => thread.totals = map.next_value()?,
+                "tree" => thread.tree = map.next_value()?,
+                "regions" if self.sink.wants_calls() => {
+                    map.next_value_seed(Walk(self, Level::Calls))?
                 }
-                "regions" if wants_calls => map.next_value_seed(Walk(self, Level::Calls))?,
                 _ => _ = map.next_value::<IgnoredAny>()?,
             }
         }
-        if has_calls { Ok(()) } else { Err(Error::missing_field("regions")) }
+        if !has_calls {
+            return Err(Error::missing_field("regions"));
+        }
+        self.tell(|sink| sink.end_thread(thread))
     }
 
     fn calls<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
-        while let Some((id, call)) = map.next_entry::<String, Call>()? {
-            if call.values.get(TIME).and_then(|time| time.amount()).is_none() {
-                return Err(Error::missing_field(TIME));
-            }
+        while let Some((id, call)) = map.next_entry::<String, _>()? {
             self.tell(|sink| sink.call(&id, call))?;
         }
         Ok(())

@@ -1,94 +1,91 @@
-//! From paths to results: which files there are, and what each holds.
+//! From files to results: what each holds.
 
 use std::collections::HashSet;
+use std::fs::{File, Metadata};
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use indexmap::IndexMap;
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 
-use super::tally::Tally;
-use super::timeline::Timeline;
-use super::{Content, Section};
-use crate::region_files::{self, DEFAULT_DIRECTORY};
-use crate::saved::{self, Flops, Header, Kind, Monitor, Stat, TopDown, Validation};
+use super::kinds::Content;
+use super::runs::{self, RegionRuns};
+use super::section::{REPORT, Section};
+use crate::region_files;
+use crate::saved::{self, Header, Machine, Origin};
 
 /// A saved result is read whole.
 const SAVED_LIMIT: u64 = 1 << 30;
 /// A saved result names its format within this many bytes.
 const OPENING: u64 = 1 << 20;
 
-/// One section for each run's regions, then one for each saved result. The reports in one
-/// directory are one run, and with `merge` all are. `destination` must not be among them.
+/// One section for each run's regions, then one for each saved result or job. With `merge`, all of a
+/// kind are one run. `destination` must not be among the files.
 pub fn sections(
-    paths: &[PathBuf],
+    files: &[PathBuf],
     merge: bool,
     destination: Option<&Path>,
 ) -> Result<Vec<Section>> {
-    let (mut runs, mut results) = (IndexMap::<PathBuf, (String, Tally)>::new(), Vec::new());
-    let mut seen = HashSet::new();
-    for path in paths.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let mut file = region_files::open(&path)?;
-        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+    let identity = |file: &Metadata| (file.dev(), file.ino());
+    let destination = destination.and_then(|path| path.metadata().ok()).filter(Metadata::is_file);
+    let (mut regions, mut results, mut seen) = (RegionRuns::new(merge), Vec::new(), HashSet::new());
+    let mut json = Vec::new();
+    for path in files {
+        let (mut file, facts) = region_files::open(path)?;
         ensure!(
-            destination != Some(&real) || !real.is_file(),
+            destination.as_ref().map(identity) != Some(identity(&facts)),
             "{} is one of the files to summarise; write the summary to another",
             path.display()
         );
-        if !seen.insert(real) {
+        if !seen.insert(identity(&facts)) {
             continue;
         }
-        let explain = |error| region_files::explain(&path, error);
-        let mut json = Vec::new();
-        if let Some(header) = saved_header(&mut file, &mut json).map_err(explain)? {
-            let content = content(&header.kind, &json).map_err(explain)?;
-            let source = path.display().to_string();
-            results.push(Section { source, machine: Some(header.machine), content });
-            continue;
+        let explain = |error| region_files::explain(path, error);
+        let written = facts.modified().ok().map(saved::nanoseconds);
+        json.clear();
+        match saved_header(&mut file, &facts, &mut json).map_err(explain)? {
+            Some(header) => {
+                let sections = saved_sections(path, header, written, &json).map_err(explain)?;
+                results.extend(sections.into_iter().map(|section| (path.clone(), section)));
+            }
+            None => {
+                regions.announce(path, written);
+                match (json.len() as u64) < OPENING {
+                    true => region_files::read_whole(path, &json, &mut regions)?,
+                    false => region_files::read(path, json.as_slice().chain(file), &mut regions)?,
+                }
+            }
         }
-        let directory = |path: &Path| path.parent().unwrap_or(path).to_owned();
-        let run = if merge { PathBuf::new() } else { directory(&std::path::absolute(&path)?) };
-        let source = match directory(&path).display().to_string() {
-            _ if merge => "all reports".into(),
-            here if here.is_empty() => ".".into(),
-            other => other,
-        };
-        let (_, tally) = runs.entry(run).or_insert_with(|| (source, Tally::default()));
-        region_files::read(&path, json.as_slice().chain(file), tally)?;
     }
-    let runs = runs.into_values().map(|(source, tally)| Section {
-        source,
-        machine: None,
-        content: Content::Regions(tally.finish()),
-    });
-    Ok(runs.chain(results).collect())
-}
-
-fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
+    let mut all: Vec<_> = regions.finish().collect();
+    // A summary may lie beside the files that it was made from.
+    let is_new = |new: &Section, all: &[Section]| {
+        new.origin.started_nsec.is_none()
+            || all
+                .iter()
+                .all(|old| (old.content.kind(), &old.origin) != (new.content.kind(), &new.origin))
+    };
+    for section in runs::of_saved(results, merge)? {
+        if section.content.measured().is_some() || is_new(&section, &all) {
+            all.push(section);
+        }
     }
-    let within = path.join(DEFAULT_DIRECTORY);
-    let mut files = if within.is_dir() { region_files::files_in(&within)? } else { Vec::new() };
-    files.extend(region_files::files_in(path)?);
-    ensure!(
-        !files.is_empty(),
-        "{} holds no report or .json file; name a saved result, or the {DEFAULT_DIRECTORY} directory of a run",
-        path.display()
-    );
-    Ok(files)
+    Ok(all)
 }
 
 /// Reads into `json` all of a saved result, or the opening of anything else.
-fn saved_header(file: &mut std::fs::File, json: &mut Vec<u8>) -> Result<Option<Header>> {
+fn saved_header(file: &mut File, facts: &Metadata, json: &mut Vec<u8>) -> Result<Option<Header>> {
+    json.reserve(facts.len().min(OPENING) as usize + 1);
     file.take(OPENING).read_to_end(json)?;
     // In a report the word can only be a name, after the event definitions.
-    let opening = String::from_utf8_lossy(json);
-    let before_events = opening.split("\"event_definitions\"").next().unwrap_or_default();
-    if !before_events.contains("\"papirus_format\"") {
+    let mut keys = json.split(|&byte| byte == b'"');
+    if keys.find(|&key| key == b"papirus_format" || key == b"event_definitions")
+        != Some(b"papirus_format")
+    {
         return Ok(None);
     }
-    let fits = file.metadata()?.len() <= SAVED_LIMIT && {
+    let fits = facts.len() <= SAVED_LIMIT && {
         file.take(SAVED_LIMIT).read_to_end(json)?;
         json.len() as u64 <= SAVED_LIMIT
     };
@@ -101,16 +98,36 @@ fn saved_header(file: &mut std::fs::File, json: &mut Vec<u8>) -> Result<Option<H
     saved::header(json).and_then(|header| header.context("`papirus_format` has no value")).map(Some)
 }
 
-fn content(kind: &str, json: &[u8]) -> Result<Content> {
-    Ok(match kind {
-        Stat::KIND => Content::Stat(saved::read(json)?),
-        TopDown::KIND => Content::Topdown(saved::read(json)?),
-        Flops::KIND => Content::Flops(saved::read(json)?),
-        Monitor::KIND => Content::Monitor(Timeline::of(json)?),
-        Validation::KIND => Content::Validate(saved::read(json)?),
-        _ => bail!(
-            "it comes from `papirus {kind:.40}`, and only the results of stat, topdown, flops, \
-             monitor and validate can be summarised; leave it out"
-        ),
-    })
+/// The result in a saved file, or all those in one that `report` has saved.
+fn saved_sections(
+    path: &Path,
+    header: Header,
+    written: Option<u64>,
+    json: &[u8],
+) -> Result<Vec<Section>> {
+    #[derive(Deserialize)]
+    struct Summary {
+        results: Vec<serde_json::Value>,
+    }
+    #[derive(Deserialize)]
+    struct Heading {
+        source: String,
+        kind: String,
+        machine: Option<Machine>,
+        #[serde(default)]
+        origin: Origin,
+    }
+    let Header { kind, machine, mut origin, .. } = header;
+    if kind == REPORT {
+        let section = |result: serde_json::Value| {
+            let Heading { source, kind, machine, origin } = Heading::deserialize(&result)?;
+            Ok(Section { source, machine, origin, content: Content::from_summary(&kind, result)? })
+        };
+        return saved::read::<Summary>(json)?.results.into_iter().map(section).collect();
+    }
+    // Format 1 has no origin.
+    origin.launch.host.get_or_insert_with(|| machine.host.clone());
+    origin.written_nsec = origin.written_nsec.or(written);
+    let (source, content) = (path.display().to_string(), Content::read(&kind, json)?);
+    Ok(vec![Section { source, machine: Some(machine), origin, content }])
 }

@@ -2,18 +2,17 @@
 
 use anyhow::{Result, ensure};
 use papirus::tables::Share;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::mean::Mean;
-use super::{inexact, plural};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{Column, Kind, Monitor, Omission, Sample};
-use crate::values;
+use crate::values::{self, inexact, plural};
 
 /// The most points in a plot. Beyond it, neighbours are merged.
 const POINTS: usize = 512;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Timeline {
     pub samples: u64,
     pub seconds: f64,
@@ -24,7 +23,7 @@ pub struct Timeline {
     pub cut_short: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Series {
     #[serde(flatten)]
     pub column: Column,
@@ -37,7 +36,7 @@ pub struct Series {
     /// The part of the time, from 0 to 1, in which it was counted.
     pub coverage: Option<f64>,
     /// When each stretch ended, and its mean.
-    #[serde(skip)]
+    #[serde(default)]
     pub points: Vec<(f64, Option<f64>)>,
 }
 

@@ -18,12 +18,13 @@ use serde::{Deserialize, Serialize};
 
 pub use kind::Kind;
 pub use monitor::{Column, Monitor, Sample};
-pub use origin::Origin;
+pub use origin::{Origin, date, nanoseconds};
 pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
 pub use runs::{
     Count, Figure, FlopClass, Flops, Measured, Omission, Run, Stat, TopDown, TopDownCore,
     TopDownShare,
 };
+pub use stream::without_mark;
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 
 use crate::printable::is_unprintable;

@@ -45,6 +45,13 @@ pub struct Sample {
     pub coverage: Vec<f64>,
 }
 
+impl Column {
+    /// Its name in a format that has no place for its accuracy.
+    pub fn key(&self) -> String {
+        self.name.clone() + if self.accuracy == Accuracy::Estimate { "_estimate" } else { "" }
+    }
+}
+
 impl Kind for Monitor {
     const KIND: &'static str = "monitor";
 }

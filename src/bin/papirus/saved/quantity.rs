@@ -1,6 +1,7 @@
 //! The figures of a result, in the one form in which ranks are added up and runs compared.
 
 use papirus::metrics::Combine;
+use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
 /// Which way a change is for the better.
@@ -24,7 +25,8 @@ impl Better {
 }
 
 /// One figure of a result.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Quantity {
     /// It is unique in its result, and the same in others of the kind.
     pub name: String,
@@ -35,6 +37,7 @@ pub struct Quantity {
     pub deviation: Option<f64>,
     /// The part of the time, from 0 to 1, in which it was counted; `None` if it takes no counter.
     pub coverage: Option<f64>,
+    pub accuracy: Option<Accuracy>,
     /// How the values of ranks make one.
     pub combine: Combine,
     pub weight: Option<f64>,

@@ -127,6 +127,7 @@ impl Measured for Stat {
             Quantity {
                 deviation: count.figure.deviation,
                 coverage: Some(count.coverage),
+                accuracy: Some(count.accuracy),
                 weight: count.weight,
                 is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(Rating::NODE_WIDE)),
                 better: Better::for_event(&count.name, combine),

@@ -9,7 +9,7 @@ use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 
 use super::derived::{self, Values};
 use super::{Json, Notation, Object};
-use crate::region_files::{Amount, Call, Entry, Head, Sink};
+use crate::region_files::{Amount, Call, Entry, Head, Sink, Thread};
 
 pub fn text(reports: &IndexMap<String, PathBuf>, notation: Notation) -> Result<Vec<u8>> {
     let mut writer =
@@ -84,7 +84,7 @@ impl Sink for Writer {
         Ok(self.layout.end_object_value(&mut self.text)?)
     }
 
-    fn end_thread(&mut self) -> Result<()> {
+    fn end_thread(&mut self, _: Thread) -> Result<()> {
         self.close(2)
     }
 }

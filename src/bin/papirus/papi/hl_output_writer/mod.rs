@@ -111,7 +111,7 @@ fn reports(args: &Args) -> Result<IndexMap<String, PathBuf>> {
 }
 
 fn read(path: &Path, sink: &mut dyn Sink) -> Result<()> {
-    region_files::read(path, region_files::open(path)?, sink)
+    region_files::read(path, region_files::open(path)?.0, sink)
 }
 
 /// PAPI's formats have no place for what went wrong in a run.

@@ -9,7 +9,7 @@ use serde_json::ser::Serializer;
 
 use super::derived::{self, Values};
 use super::{Json, Notation, Object};
-use crate::region_files::{Amount, Call, Head, Nature, Sink};
+use crate::region_files::{Amount, Call, Head, Nature, Sink, Thread};
 
 pub fn text(reports: &IndexMap<String, PathBuf>, notation: Notation) -> Result<Vec<u8>> {
     let mut summary = Summary::default();
@@ -91,7 +91,7 @@ impl Sink for Summary {
         Ok(())
     }
 
-    fn end_thread(&mut self) -> Result<()> {
+    fn end_thread(&mut self, _: Thread) -> Result<()> {
         Ok(())
     }
 }

@@ -12,16 +12,16 @@ const LEVEL_ONE: [(Share, &str); 4] = [
     (Share::BackendBound, "Backend bound"),
 ];
 
-fn percent(part: f64) -> String {
+pub fn percent(part: f64) -> String {
     format!("{:.2}%", if part.is_finite() { part.clamp(0.0, 1.0) * 100.0 } else { 0.0 })
 }
 
-fn figure(caption: &str, body: Markup) -> Markup {
+pub fn figure(caption: &str, body: Markup) -> Markup {
     html! { figure { figcaption { (printable(caption)) } (body) } }
 }
 
 /// A label, a drawing whose coordinates are percentages, and a figure.
-fn row(label: &str, spoken: &str, drawing: Markup, figure: &str) -> Markup {
+pub fn row(label: &str, spoken: &str, drawing: Markup, figure: &str) -> Markup {
     let label = printable(label);
     html! {
         span.label title=(label) { (label) }
@@ -38,7 +38,9 @@ pub struct Bar {
     pub shown: Cell,
 }
 
-pub fn bars(caption: &str, bars: &[Bar]) -> Markup {
+/// The longest bar comes first.
+pub fn bars(caption: &str, mut bars: Vec<Bar>) -> Markup {
+    bars.sort_by(|one, other| other.value.unwrap_or(0.0).total_cmp(&one.value.unwrap_or(0.0)));
     let ends =
         bars.iter().flat_map(|bar| bar.value.into_iter().chain(bar.range.map(|range| range.1)));
     let most = ends.fold(0.0, f64::max);
@@ -87,7 +89,7 @@ pub fn top_down<'a, F: Fn(Share) -> Option<f64>>(
         row(label, &words.join(", "), drawing, if is_empty { "n/a" } else { "" })
     };
     let body = html! {
-        ul.legend { @for (share, title) in LEVEL_ONE { li.(share.name()) { (title) } } }
+        (legend())
         .rows { @for one in stacks { (stack(one)) } }
     };
     figure(caption, body)
@@ -122,50 +124,129 @@ pub fn ratios(caption: &str, ratios: &[(String, f64, &str)]) -> Markup {
     figure(caption, body)
 }
 
-/// Values against `x_title`. A missing value is a gap in the line.
-pub fn line(caption: &str, x_title: &str, points: &[(f64, Option<f64>)]) -> Markup {
-    const LEFT: f64 = 52.0;
-    const RIGHT: f64 = 444.0;
-    const TOP: f64 = 10.0;
-    const BOTTOM: f64 = 160.0;
+const LEFT: f64 = 52.0;
+const RIGHT: f64 = 444.0;
+const TOP: f64 = 10.0;
+const BOTTOM: f64 = 160.0;
+
+/// The frame of a chart over time.
+struct Axes {
+    end: f64,
+    up: Vec<f64>,
+}
+
+impl Axes {
+    fn x(&self, seconds: f64) -> f64 {
+        ((LEFT + seconds / self.end * (RIGHT - LEFT)) * 10.0).round() / 10.0
+    }
+
+    fn y(&self, value: f64) -> f64 {
+        ((BOTTOM - value / self.up[self.up.len() - 1] * (BOTTOM - TOP)) * 10.0).round() / 10.0
+    }
+
+    fn around(&self, caption: &str, spoken: &str, drawing: Markup) -> Markup {
+        html! {
+            svg.chart viewBox="0 0 460 200" role="img" aria-label={ (printable(caption)) ": " (spoken) } {
+                @for &tick in &self.up {
+                    line.grid x1=(LEFT) x2=(RIGHT) y1=(self.y(tick)) y2=(self.y(tick)) {}
+                    text.tick x=(LEFT - 6.0) y=(self.y(tick) + 4.0) text-anchor="end" { (brief(tick)) }
+                }
+                @for tick in ticks(self.end).into_iter().filter(|&tick| tick <= self.end) {
+                    text.tick x=(self.x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (brief(tick)) }
+                }
+                line.axis x1=(LEFT) x2=(RIGHT) y1=(BOTTOM) y2=(BOTTOM) {}
+                text.tick x=((LEFT + RIGHT) / 2.0) y="195" text-anchor="middle" { "seconds" }
+                (drawing)
+            }
+        }
+    }
+}
+
+/// When each interval ended, and its value.
+pub type Points = [(f64, Option<f64>)];
+
+fn end_of(points: &Points) -> f64 {
+    points.iter().map(|point| point.0).fold(f64::MIN_POSITIVE, f64::max)
+}
+
+/// A missing value is a gap in the line.
+fn line(caption: &str, points: &Points) -> Markup {
     let values = || points.iter().filter_map(|point| point.1);
-    let end = points.iter().map(|point| point.0).fold(f64::MIN_POSITIVE, f64::max);
-    let across = Vec::from_iter(ticks(end).into_iter().filter(|&tick| tick <= end));
-    let up = ticks(values().fold(0.0, f64::max));
-    let round = |coordinate: f64| (coordinate * 10.0).round() / 10.0;
-    let x = |value: f64| round(LEFT + value / end * (RIGHT - LEFT));
-    let y = |value: f64| round(BOTTOM - value / up[up.len() - 1] * (BOTTOM - TOP));
+    let axes = Axes { end: end_of(points), up: ticks(values().fold(0.0, f64::max)) };
     // The step of no length makes a lone point a dot.
     let path = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty()).map(|run| {
-        let steps = run.iter().map(|&(at, value)| format!("{},{}", x(at), y(value.unwrap_or(0.0))));
+        let steps = run
+            .iter()
+            .map(|&(at, value)| format!("{},{}", axes.x(at), axes.y(value.unwrap_or(0.0))));
         format!("M{}h0", steps.collect::<Vec<_>>().join(" "))
     });
     let spoken = match values().reduce(f64::min).zip(values().reduce(f64::max)) {
         Some((least, most)) => format!("from {} to {}", brief(least), brief(most)),
         None => "not measured".into(),
     };
-    let body = html! {
-        svg.chart viewBox="0 0 460 200" role="img" aria-label={ (printable(caption)) ": " (spoken) } {
-            @for &tick in &up {
-                line.grid x1=(LEFT) x2=(RIGHT) y1=(y(tick)) y2=(y(tick)) {}
-                text.tick x=(LEFT - 6.0) y=(y(tick) + 4.0) text-anchor="end" { (brief(tick)) }
-            }
-            @for &tick in &across {
-                text.tick x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (brief(tick)) }
-            }
-            line.axis x1=(LEFT) x2=(RIGHT) y1=(BOTTOM) y2=(BOTTOM) {}
-            text.tick x=((LEFT + RIGHT) / 2.0) y="195" text-anchor="middle" { (x_title) }
-            path.series d=(path.collect::<String>()) {}
-            @if points.len() <= 40 {
-                @for &(at, value) in points {
-                    @if let Some(value) = value {
-                        circle.point cx=(x(at)) cy=(y(value)) r="3" { title { (brief(at)) ": " (brief(value)) } }
-                    }
+    let drawing = html! {
+        path.series d=(path.collect::<String>()) {}
+        @if points.len() <= 40 {
+            @for &(at, value) in points {
+                @if let Some(value) = value {
+                    circle.point cx=(axes.x(at)) cy=(axes.y(value)) r="3" { title { (brief(at)) ": " (brief(value)) } }
                 }
             }
         }
     };
-    figure(caption, body)
+    figure(caption, axes.around(caption, &spoken, drawing))
+}
+
+/// The four shares of level 1, each on top of the last. An interval that lacks one stays empty.
+fn stacked(caption: &str, shares: [&Points; 4]) -> Markup {
+    let axes = Axes { end: end_of(shares[0]), up: ticks(100.0) };
+    let (mut paths, mut start, mut spoken) = (<[String; 4]>::default(), 0.0, Vec::new());
+    for (at, &(end, _)) in shares[0].iter().enumerate() {
+        let values: Option<Vec<f64>> = shares.iter().map(|points| points.get(at)?.1).collect();
+        let mut below = 0.0;
+        for (path, value) in paths.iter_mut().zip(values.unwrap_or_default()) {
+            let above = f64::min(below + value, 100.0);
+            *path += &format!(
+                "M{},{}H{}V{}H{}z",
+                axes.x(start),
+                axes.y(below),
+                axes.x(end),
+                axes.y(above),
+                axes.x(start)
+            );
+            below = above;
+        }
+        start = end;
+    }
+    for ((_, title), points) in LEVEL_ONE.iter().zip(shares) {
+        let values = || points.iter().filter_map(|point| point.1);
+        let range = values().reduce(f64::min).zip(values().reduce(f64::max));
+        spoken.extend(range.map(|(least, most)| format!("{title} from {least:.0}% to {most:.0}%")));
+    }
+    let drawing = html! {
+        @for ((share, title), path) in LEVEL_ONE.iter().zip(paths) { path.layer.(share.name()) d=(path) { title { (title) } } }
+    };
+    figure(caption, html! { (legend()) (axes.around(caption, &spoken.join(", "), drawing)) })
+}
+
+fn legend() -> Markup {
+    html! { ul.legend { @for (share, title) in LEVEL_ONE { li.(share.name()) { (title) } } } }
+}
+
+/// A chart for each of `series`, which has a name, a caption and points. The shares of top-down's first
+/// level make one together.
+pub fn over_time(series: &[(&str, String, &Points)]) -> Markup {
+    let named = |share: Share| series.iter().find(|one| one.0 == share.name()).map(|one| one.2);
+    let shares: Option<Vec<_>> = LEVEL_ONE.iter().map(|&(share, _)| named(share)).collect();
+    let shares = shares.and_then(|shares| <[_; 4]>::try_from(shares).ok());
+    let is_stacked =
+        |name: &str| shares.is_some() && LEVEL_ONE.iter().any(|(share, _)| share.name() == name);
+    html! {
+        .charts {
+            @if let Some(shares) = shares { (stacked("Top-down over time, in % of slots", shares)) }
+            @for (name, caption, points) in series { @if !is_stacked(name) { (line(caption, points)) } }
+        }
+    }
 }
 
 /// Round numbers from 0 to `most` or beyond, unless it is only a hair above the last.

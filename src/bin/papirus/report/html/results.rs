@@ -2,88 +2,91 @@
 
 use indexmap::IndexMap;
 use maud::{Markup, html};
-use papirus::events::share_name;
 use papirus::tables::{Accuracy, Share};
 
+use super::heat_map::heat_map;
+use super::parts::{class, headline, notes, table};
 use super::plots::{self, Bar};
-use super::{class, headline, notes, table};
 use crate::output::{Cell, Table, Tone, printable};
-use crate::report::inexact;
-use crate::report::regions::{Region, Regions, Spread};
+use crate::report::job::Job;
 use crate::report::timeline::Timeline;
-use crate::saved::{Check, Flops, Run, Stat, TopDown, ValidatedCore, Validation, Verdict};
+use crate::saved::{
+    Breakdown, Check, Figure, Flops, Heading, Part, Run, Stat, TopDown, ValidatedCore, Validation,
+    Verdict,
+};
+use crate::values::inexact;
 use crate::{flops, topdown, validate, values};
 
-/// The regions in a plot, and in the tables. A page with more would be slow to open and to read.
-const PLOTTED: usize = 25;
+/// The most rows of threads that the page lists, and the most points of a timeline that it plots.
 const LISTED: usize = 500;
 
-pub fn regions(summary: &Regions) -> Markup {
-    let plotted = || summary.regions.iter().take(PLOTTED);
-    let times = plotted().map(|region| {
-        let (mean, Spread { min, max }) = (region.mean_seconds(), region.seconds_per_thread);
-        let shown = Cell::number(mean, if mean < 0.1 { 6 } else { 3 }).unit(" s");
-        Bar { label: region.name.clone(), value: Some(mean), range: Some((min, max)), shown }
-    });
-    let share = |region: &Region, share: Share| {
-        let name = share_name(share);
-        Some(
-            region
-                .events
-                .iter()
-                .find(|event| event.name.eq_ignore_ascii_case(&name))?
-                .value?
-                .as_f64(),
-        )
+pub fn job(job: &Job) -> Markup {
+    let figures = job.headline();
+    let main =
+        job.figures.iter().filter(|figure| figure.highest.is_some() && !figure.quantity.is_detail);
+    let rows = main.take(25).map(|figure| (&*figure.quantity.name, &*figure.by_rank));
+    let share = |share: Share| {
+        job.figures.iter().find(|one| one.quantity.name == share.name())?.quantity.value
     };
-    let has_shares =
-        plotted().any(|one| Share::ALL[..4].iter().any(|&part| share(one, part).is_some()));
-    let stacks = plotted().map(|region| (&*region.name, move |part| share(region, part)));
-    let counts = [
-        ("Regions", summary.regions.len() as u64),
-        ("Processes", summary.processes),
-        ("Threads", summary.threads),
-    ];
     html! {
-        (headline(counts.map(|(label, count)| (label, Cell::number(count as f64, 0)))))
-        (notes(summary.warnings()))
-        (plots::bars("Time of a thread in each region: mean, and least to most", &Vec::from_iter(times)))
-        @if has_shares { (plots::top_down("Top-down by region, in % of slots", stacks)) }
-        @if summary.regions.len() > PLOTTED {
-            p.faint {
-                "The plots show the " (PLOTTED) " regions that took longest, and the tables at most "
-                (LISTED) ". The other forms of the report have them all."
-            }
+        p { (printable(&job.extent())) }
+        (headline(figures.iter().map(|(name, cell)| (&**name, cell.clone()))))
+        (notes(&job.notes))
+        @if share(Share::Retiring).is_some() {
+            (plots::top_down("Top-down, in % of slots", [("all ranks", share)].into_iter()))
         }
-        (table("Regions", &summary.overview(LISTED)))
-        p.faint { "Min, mean and max are those of a thread. A region includes the regions inside it." }
-        @for (place, region) in summary.regions.iter().take(LISTED).enumerate() {
-            @if !region.events.is_empty() {
-                details open[place == 0] {
-                    summary { "Events in " span.source { (printable(&region.name)) } }
-                    (table(&region.name, &region.table()))
-                }
-            }
-        }
+        (table("The whole job", &job.totals()))
+        (heat_map("Each figure, by rank", &job.ranks, rows))
+        (table("A rank", &job.spread()))
     }
 }
 
-fn run<'a>(run: &Run, first: impl IntoIterator<Item = (&'a str, Cell)>) -> Markup {
+/// A run's timeline and threads. Of a long timeline, neighbouring intervals are averaged.
+fn parts(run: &Run) -> Markup {
+    let Breakdown { columns, rows } = &run.timeline;
+    let points = |column: usize| {
+        let point = |rows: &[Part]| {
+            let values = rows.iter().map(|row| *row.values.get(column)?);
+            Some((rows.last()?.seconds?, Figure::of(values).value))
+        };
+        Vec::from_iter(rows.chunks(rows.len().div_ceil(LISTED).max(1)).filter_map(point))
+    };
+    let points: Vec<_> = (0..columns.len()).map(points).collect();
+    let caption = |column: &Heading| match &*column.unit {
+        "" => format!("{}, in an interval", column.name),
+        unit => format!("{} ({unit}), in an interval", column.name),
+    };
+    let series = columns
+        .iter()
+        .zip(&points)
+        .map(|(column, points)| (&*column.name, caption(column), &**points));
+    let mut threads = run.threads.table();
+    threads.rows.truncate(LISTED);
+    html! {
+        @if !rows.is_empty() { (plots::over_time(&Vec::from_iter(series))) }
+        (table("Threads", &threads))
+        @if run.threads.rows.len() > LISTED { p.faint { "These are the first " (LISTED) " threads." } }
+    }
+}
+
+/// What every result of measuring a program begins with. `first` are its own main figures.
+pub fn run<'a>(run: &Run, first: impl IntoIterator<Item = (&'a str, Cell)>) -> Markup {
     let times = [
         ("Elapsed", &run.elapsed_seconds),
         ("User", &run.user_seconds),
         ("System", &run.system_seconds),
     ];
     let times = times.map(|(label, figure)| (label, Cell::number(figure.value, 3).unit(" s")));
-    let words = Vec::from_iter(run.command.iter().map(|word| values::quoted(word)));
     let runs = (run.runs > 1).then(|| ("Runs", Cell::count(i64::from(run.runs))));
     let status =
         run.exit_status.filter(|&status| status != 0).map(|status| ("Exit status", status));
     let end = status.or(run.signal.map(|signal| ("Ended by signal", signal)));
     let end = end.map(|(label, number)| (label, Cell::count(i64::from(number)).tone(Tone::Bad)));
     html! {
-        p { code { (printable(&words.join(" "))) } " " span.faint { "in " (printable(&run.domain)) " mode" } }
+        p { code { (printable(&run.title())) } " " span.faint { "in " (printable(&run.extent())) } }
         (headline(first.into_iter().chain(times).chain(runs).chain(end)))
+        (notes(&run.gaps))
+        (parts(run))
     }
 }
 
@@ -163,22 +166,21 @@ pub fn flops(result: &Flops) -> Markup {
     html! {
         (run(&result.run, figures.into_iter().chain(accuracy)))
         (notes(&result.notes))
-        (plots::bars("GFLOP/s by precision and width", &bars))
+        (plots::bars("GFLOP/s by precision and width", bars))
         (table("Operations by class", &classes))
         p.faint { (printable(&result.integer_work)) }
     }
 }
 
 pub fn timeline(timeline: &Timeline) -> Markup {
+    let series = timeline.columns.iter().map(|series| {
+        let accuracy = inexact(series.column.accuracy).map(|word| format!(", {word}"));
+        (&*series.column.name, series.title() + &accuracy.unwrap_or_default(), &*series.points)
+    });
     html! {
         p { (timeline.extent()) }
         (notes(timeline.warnings()))
-        .charts {
-            @for series in &timeline.columns {
-                @let accuracy = inexact(series.column.accuracy).map(|word| format!(", {word}"));
-                (plots::line(&(series.title() + &accuracy.unwrap_or_default()), "seconds", &series.points))
-            }
-        }
+        (plots::over_time(&Vec::from_iter(series)))
         (table("The whole machine", &timeline.totals()))
         (table("Each CPU", &timeline.by_cpu()))
     }

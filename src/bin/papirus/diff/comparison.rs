@@ -1,0 +1,239 @@
+//! The changes from one side to the other, and how they are printed.
+
+use serde::Serialize;
+
+use super::side::Side;
+use super::statistics::{self, RISK};
+use crate::output::{Cell, Page, Render, Table, Tone};
+use crate::saved::{Better, Kind, Quantity};
+use crate::values::{self, plural};
+
+#[derive(Serialize)]
+pub struct Diff {
+    /// From 0 to 1. It holds for all judged changes together.
+    confidence: f64,
+    pub fail_above_percent: Option<f64>,
+    pub comparisons: Vec<Comparison>,
+}
+
+/// The results of one kind.
+#[derive(Serialize)]
+pub struct Comparison {
+    kind: String,
+    before: Described,
+    after: Described,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Described {
+    title: String,
+    place: String,
+    runs: u32,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub name: String,
+    unit: String,
+    pub before: Option<f64>,
+    pub after: Option<f64>,
+    /// The change, relative to the value before.
+    percent: Option<f64>,
+    /// Where `after - before` lies, in the quantity's unit. It takes repeats on both sides.
+    pub interval: Option<[f64; 2]>,
+    /// `None` if it is not judged.
+    pub better: Option<Better>,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// There is no interval.
+    Unknown,
+    WithinNoise,
+    /// Beyond the noise, and neither good nor bad in itself.
+    Changed,
+    Better,
+    Worse,
+    /// Worse by more than `--fail-above`.
+    Regression,
+}
+
+impl Diff {
+    /// `is_chosen` says which quantities to show and judge.
+    pub fn of(
+        pairs: &[(&Side, &Side)],
+        is_chosen: impl Fn(&str) -> bool,
+        fail_above_percent: Option<f64>,
+    ) -> Self {
+        let quantities = pairs.iter().flat_map(|(before, _)| &before.first().quantities);
+        let judged = quantities.filter(|one| one.better.is_some() && is_chosen(&one.name)).count();
+        let compare = |&(before_side, after_side): &(&Side, &Side)| {
+            let (before, after) = (before_side.quantities(), after_side.quantities());
+            let new = after.iter().filter(|(name, _)| !before.contains_key(*name));
+            let chosen = before.iter().chain(new).filter(|(name, _)| is_chosen(name));
+            let changes = chosen.map(|(name, (quantity, _))| {
+                let [before, after] = [&before, &after].map(|side| side.get(name)?.1);
+                Change::of(quantity, before, after, judged, fail_above_percent)
+            });
+            let describe = |side: &Side| Described {
+                title: side.first().title.clone(),
+                place: side.place.clone(),
+                runs: side.runs(),
+            };
+            let (kind, changes) = (before_side.first().kind.clone(), changes.collect());
+            Comparison { kind, before: describe(before_side), after: describe(after_side), changes }
+        };
+        Self {
+            confidence: 1.0 - RISK,
+            fail_above_percent,
+            comparisons: pairs.iter().map(compare).collect(),
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.comparisons.iter().flat_map(|comparison| &comparison.changes)
+    }
+
+    pub fn regressions(&self) -> usize {
+        self.changes().filter(|change| change.verdict == Verdict::Regression).count()
+    }
+}
+
+impl Change {
+    fn of(
+        quantity: &Quantity,
+        before: Option<statistics::Runs>,
+        after: Option<statistics::Runs>,
+        judged: usize,
+        limit_percent: Option<f64>,
+    ) -> Self {
+        let interval = before
+            .zip(after)
+            .and_then(|(before, after)| statistics::interval(before, after, judged));
+        let (before, after) = (before.map(|runs| runs.mean), after.map(|runs| runs.mean));
+        // It is infinite if there was nothing before.
+        let percent =
+            before.zip(after).map(|(before, after)| 100.0 * (after - before) / before.abs());
+        let is_over =
+            percent.zip(limit_percent).is_some_and(|(percent, limit)| percent.abs() > limit);
+        let verdict = match (interval, quantity.better) {
+            (None, _) => Verdict::Unknown,
+            (Some([low, high]), _) if low <= 0.0 && high >= 0.0 => Verdict::WithinNoise,
+            (_, None) => Verdict::Changed,
+            (Some([low, _]), Some(better)) if (low > 0.0) == (better == Better::Higher) => {
+                Verdict::Better
+            }
+            _ if is_over => Verdict::Regression,
+            _ => Verdict::Worse,
+        };
+        let (name, unit, percent) =
+            (quantity.name.clone(), quantity.unit.clone(), percent.filter(|one| one.is_finite()));
+        Self { name, unit, before, after, percent, interval, better: quantity.better, verdict }
+    }
+
+    /// A difference for people: in points for a share, and else in percent of the value before.
+    fn relative(&self, difference: f64) -> Option<String> {
+        let before = self.before.filter(|&before| before != 0.0);
+        match self.unit.as_str() {
+            "%" => Some(format!("{difference:+.1} pt")),
+            _ => Some(format!("{:+.1}%", 100.0 * difference / before?.abs())),
+        }
+    }
+}
+
+impl Verdict {
+    fn cell(self) -> Cell {
+        let (word, tone) = match self {
+            Self::Unknown => ("", Tone::Plain),
+            Self::WithinNoise => ("within noise", Tone::Faint),
+            Self::Changed => ("changed", Tone::Plain),
+            Self::Better => ("better", Tone::Good),
+            Self::Worse => ("worse", Tone::Warning),
+            Self::Regression => ("REGRESSION", Tone::Bad),
+        };
+        Cell::text(word).tone(tone)
+    }
+}
+
+impl Kind for Diff {
+    const KIND: &'static str = "diff";
+}
+
+impl Render for Diff {
+    fn text(&self, page: &mut Page) {
+        let interval = format!("{:.0}% interval", 100.0 * self.confidence);
+        for Comparison { kind, before, after, changes } in &self.comparisons {
+            page.heading(format!("Changes in {kind}"));
+            for (label, Described { title, place, runs }) in
+                [("before  ", before), ("after   ", after)]
+            {
+                page.labelled(
+                    Cell::text(label).tone(Tone::Faint),
+                    format!("{} of {title}; {place}", plural((*runs).into(), "run", "runs")),
+                );
+            }
+            page.gap();
+            let mut table = Table::new(["", "Before", "After", "", "Change", &interval, ""]);
+            for change in changes {
+                let difference = change
+                    .before
+                    .zip(change.after)
+                    .and_then(|(before, after)| change.relative(after - before));
+                let ends = change.interval.and_then(|[low, high]| {
+                    Some(format!("{} to {}", change.relative(low)?, change.relative(high)?))
+                });
+                table.row([
+                    Cell::text(&change.name),
+                    values::figure(change.before, &change.unit),
+                    values::figure(change.after, &change.unit),
+                    Cell::text(if change.unit == "%" {
+                        ""
+                    } else {
+                        values::shown_unit(&change.unit)
+                    }),
+                    Cell::text(format!("{:>8}", difference.unwrap_or_default())),
+                    Cell::text(ends.unwrap_or_default()),
+                    change.verdict.cell(),
+                ]);
+            }
+            page.table(&table);
+            page.gap();
+        }
+        if self.changes().all(|change| change.interval.is_none()) {
+            page.note(
+                "One run cannot tell a change from noise. Measure both sides with -r 5 or more.",
+            );
+        }
+        match (self.fail_above_percent, self.regressions()) {
+            (None, _) => (),
+            (Some(limit), 0) => page.note(
+                Cell::text(format!("No regression above {limit}% is beyond the noise."))
+                    .tone(Tone::Good),
+            ),
+            (Some(limit), count) => {
+                let count = plural(count as u64, "regression", "regressions");
+                page.note(Cell::text(format!("{count} above {limit}%.")).tone(Tone::Bad));
+            }
+        }
+    }
+
+    fn csv(&self) -> Table {
+        let mut table =
+            Table::new("kind name unit before after percent low high verdict".split(' '));
+        for Comparison { kind, changes, .. } in &self.comparisons {
+            for Change { name, unit, before, after, percent, interval, verdict, .. } in changes {
+                let [low, high] = [0, 1].map(|end| interval.map(|ends| ends[end]));
+                let figures =
+                    [*before, *after, *percent, low, high].map(|figure| Cell::number(figure, 0));
+                let verdict = Cell::text(verdict.cell().shown().to_lowercase().replace(' ', "_"));
+                table.row(
+                    [kind, name, unit].map(Cell::text).into_iter().chain(figures).chain([verdict]),
+                );
+            }
+        }
+        table
+    }
+}

@@ -1,0 +1,282 @@
+//! The saved results of a job's ranks as one, whatever their kind.
+
+use anyhow::{Result, ensure};
+use indexmap::{IndexMap, IndexSet};
+use papirus::metrics::{Combine, Combined};
+use serde::{Deserialize, Serialize};
+
+use super::ranks::{self, Imbalance, Process, Roll};
+use crate::output::{Cell, Page, Render, Table, Tone};
+use crate::saved::{Figure, Kind, Measured, Origin, Quantity, Run};
+use crate::values;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// The kind of the ranks' results.
+    pub of: String,
+    /// What the first rank measured.
+    pub title: String,
+    pub domain: String,
+    /// How many runs each rank made, or the fewest that any did.
+    pub runs: u32,
+    pub ranks: Vec<Process>,
+    pub figures: Vec<JobFigure>,
+    /// Why the figures are not those of a whole run; empty if they are.
+    pub flaws: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct JobFigure {
+    /// That of the whole job.
+    #[serde(flatten)]
+    pub quantity: Quantity,
+    /// A count over the job's elapsed time.
+    pub per_second: Option<f64>,
+    /// One for each of [`Job::ranks`].
+    pub by_rank: Vec<Option<f64>>,
+    pub highest: Option<Imbalance>,
+}
+
+/// One rank's figures.
+struct Rank<'a> {
+    run: &'a Run,
+    node: Option<&'a str>,
+    quantities: IndexMap<String, Quantity>,
+    repeats: IndexMap<&'a str, &'a [Option<f64>]>,
+}
+
+/// One run's `value` of a quantity on each rank, as that of the job.
+fn combine(like: &Quantity, ranks: &[&Rank], value: impl Fn(&Rank) -> Option<f64>) -> Option<f64> {
+    if like.name == Run::ELAPSED {
+        return ranks.iter().map(|rank| value(rank)).reduce(|one, other| Some(one?.max(other?)))?;
+    }
+    let weight = |rank: &Rank| rank.quantities.get(&like.name)?.weight;
+    let each = ranks.iter().map(|rank| Combined::of(like.combine, value(rank), weight(rank)));
+    each.reduce(Combined::beside)?.value()
+}
+
+impl Job {
+    /// The ranks must be in `roll`, in the same order.
+    pub fn of(kind: &str, results: &[(&Origin, &dyn Measured)], roll: &Roll) -> Result<Self> {
+        let order = roll.order();
+        let rank = |&place: &usize| {
+            let (Origin { launch, .. }, result) = results[place];
+            let run = result.run();
+            let quantities = run.times().into_iter().chain(result.quantities());
+            Rank {
+                run,
+                node: launch.node.as_deref().or(launch.host.as_deref()),
+                quantities: quantities.map(|one| (one.name.clone(), one)).collect(),
+                repeats: run.repeats.iter().map(|one| (&*one.name, &*one.values)).collect(),
+            }
+        };
+        let all: Vec<_> = order.iter().map(rank).collect();
+        let first = all[0].run;
+        ensure!(
+            all.iter().all(|rank| rank.run.domain == first.domain),
+            "some of these results count user mode and others do not, or also the kernel, so they do \
+             not add up; summarise them apart, or measure all with one --domain"
+        );
+        // What a node's ranks have in common is taken from the one that saw the most of it.
+        let mut longest = IndexMap::<Option<&str>, &Rank>::new();
+        for rank in &all {
+            let known = longest.entry(rank.node).or_insert(rank);
+            if rank.run.elapsed_seconds.value > known.run.elapsed_seconds.value {
+                *known = rank;
+            }
+        }
+        let (every, one_a_node): (Vec<_>, Vec<_>) =
+            (all.iter().collect(), longest.into_values().collect());
+        let processes: Vec<_> = order.iter().map(|&place| roll.process(place).clone()).collect();
+        let runs = all.iter().map(|rank| rank.run.runs).min().unwrap_or(1);
+        let names: IndexSet<_> = all.iter().flat_map(|rank| rank.quantities.keys()).collect();
+        let figure = |name: &String| {
+            let having = || all.iter().filter_map(|rank| rank.quantities.get(name));
+            let like = having().next()?;
+            let counted = if like.is_node_wide { &one_a_node } else { &every };
+            let mean = |rank: &Rank| rank.quantities.get(name)?.value;
+            let of_run =
+                |run| combine(like, counted, |rank| *rank.repeats.get(&**name)?.get(run)?);
+            // The longest rank may be another in each run, so the runs are combined one by one.
+            let repeated = Figure::of((0..runs as usize).map(of_run));
+            let quantity = Quantity {
+                value: repeated.value.or_else(|| combine(like, counted, mean)),
+                deviation: repeated.deviation,
+                coverage: having().filter_map(|one| one.coverage).reduce(f64::min),
+                accuracy: having().filter_map(|one| one.accuracy).max(),
+                weight: None,
+                ..like.clone()
+            };
+            let by_rank: Vec<_> = all.iter().map(mean).collect();
+            let highest = Imbalance::among(processes.iter().zip(by_rank.iter().copied()));
+            Some(JobFigure {
+                per_second: None,
+                highest: highest.filter(|_| !like.is_node_wide),
+                quantity,
+                by_rank,
+            })
+        };
+        let mut figures: Vec<_> = names.into_iter().filter_map(figure).collect();
+        let elapsed = figures[0].quantity.value.filter(|&seconds| seconds > 0.0);
+        for JobFigure { quantity, per_second, .. } in &mut figures {
+            let is_amount =
+                quantity.combine == Combine::Sum && !["s", "ns"].contains(&&*quantity.unit);
+            *per_second = quantity
+                .value
+                .zip(elapsed)
+                .filter(|_| is_amount)
+                .map(|(amount, seconds)| amount / seconds);
+        }
+
+        let gap = processes
+            .iter()
+            .zip(&all)
+            .find_map(|(process, rank)| Some(format!("In {process}: {}", rank.run.gaps.first()?)));
+        let flaws: Vec<_> = roll.flaws().into_iter().chain(gap).collect();
+        let mut notes = [flaws.clone(), roll.notes()].concat();
+        if all.iter().any(|rank| rank.run.command != first.command) {
+            notes.push("The ranks ran different commands.".into());
+        }
+        if all.iter().any(|rank| !rank.run.timeline.is_empty() || !rank.run.threads.is_empty()) {
+            notes.push("For a rank's threads and timeline, name its file alone.".into());
+        }
+        let (of, title, domain) = (kind.into(), first.title(), first.domain.clone());
+        Ok(Self { of, title, domain, runs, ranks: processes, figures, flaws, notes })
+    }
+
+    pub fn extent(&self) -> String {
+        let processes = ranks::extent(self.ranks.len() as u64, &self.ranks);
+        let runs =
+            if self.runs > 1 { format!(", mean of {} runs", self.runs) } else { String::new() };
+        format!(
+            "papirus {} of {}: {processes}, {} mode{runs}",
+            self.of,
+            self.title,
+            self.domain.replace('+', " and ")
+        )
+    }
+
+    /// The elapsed time, and the rates by which a job is known.
+    pub fn headline(&self) -> Vec<(String, Cell)> {
+        let find = |name: &str| {
+            self.figures.iter().find(|one| one.quantity.name.eq_ignore_ascii_case(name))
+        };
+        let rates = self
+            .figures
+            .iter()
+            .map(|one| &one.quantity)
+            .filter(|one| ["GFLOP/s", "GB/s"].contains(&&*one.unit));
+        let mut all: Vec<_> = rates.map(|one| (one.name.clone(), one.value, &*one.unit)).collect();
+        let counted = ranks::gflops(|name| find(name).map(|one| one.per_second));
+        if counted.is_some() && all.iter().all(|one| one.2 != "GFLOP/s") {
+            all.push(("gflops".into(), counted, "GFLOP/s"));
+        }
+        all.insert(
+            0,
+            ("elapsed".into(), find(Run::ELAPSED).and_then(|one| one.quantity.value), "s"),
+        );
+        all.into_iter()
+            .map(|(name, value, unit)| {
+                (name, values::figure(value, unit).unit(&format!(" {unit}")))
+            })
+            .collect()
+    }
+
+    pub fn totals(&self) -> Table {
+        let spread = if self.runs > 1 { "spread" } else { "" };
+        let mut table =
+            Table::new(["Whole job", "Value", "", spread, "Per second", "Coverage", ""]);
+        for JobFigure { quantity, per_second, .. } in &self.figures {
+            let accuracy = quantity.accuracy.and_then(values::inexact);
+            let remarks = [accuracy, quantity.is_node_wide.then_some("once for each node")];
+            table.row([
+                Cell::text(&quantity.name),
+                values::figure(quantity.value, &quantity.unit).tone(Tone::Strong),
+                Cell::text(if quantity.unit == "%" {
+                    ""
+                } else {
+                    values::shown_unit(&quantity.unit)
+                }),
+                Figure { value: quantity.value, deviation: quantity.deviation }.spread(),
+                per_second.map(|rate| values::figure(Some(rate), "")).unwrap_or_default(),
+                quantity.coverage.map(values::coverage).unwrap_or_default(),
+                Cell::text(Vec::from_iter(remarks.into_iter().flatten()).join("; "))
+                    .tone(Tone::Warning),
+            ]);
+        }
+        table
+    }
+
+    pub fn spread(&self) -> Table {
+        let mut table = Table::new(["A rank", "Min", "Mean", "Max", "Above mean", "Highest"]);
+        for figure in self.figures.iter().filter(|figure| figure.highest.is_some()) {
+            let cells = figure.extremes().map(|value| values::figure(value, &figure.quantity.unit));
+            let name = Cell::text(&figure.quantity.name);
+            table.row(
+                [name].into_iter().chain(cells).chain(Imbalance::cells(figure.highest.as_ref())),
+            );
+        }
+        table
+    }
+}
+
+impl JobFigure {
+    /// The least, the mean and the greatest of the ranks' values.
+    fn extremes(&self) -> [Option<f64>; 3] {
+        let values = || self.by_rank.iter().copied();
+        [
+            values().flatten().reduce(f64::min),
+            Figure::of(values()).value,
+            values().flatten().reduce(f64::max),
+        ]
+    }
+}
+
+impl Kind for Job {
+    const KIND: &'static str = "job";
+}
+
+impl Render for Job {
+    fn text(&self, page: &mut Page) {
+        page.note(self.extent());
+        self.notes.iter().for_each(|note| page.note(Cell::text(note).tone(Tone::Warning)));
+        page.gap();
+        let headline =
+            self.headline().into_iter().map(|(name, cell)| format!("{name} {}", cell.shown()));
+        page.note(Cell::text(headline.collect::<Vec<_>>().join(", ")).tone(Tone::Strong));
+        for table in [self.totals(), self.spread()].iter().filter(|table| !table.is_empty()) {
+            page.gap();
+            page.table(table);
+        }
+    }
+
+    fn csv(&self) -> Table {
+        let columns = "name value deviation unit per_second coverage accuracy rank_min rank_mean rank_max highest_rank";
+        let mut table = Table::new(columns.split(' '));
+        for figure in &self.figures {
+            let Quantity { name, value, deviation, unit, coverage, accuracy, .. } =
+                &figure.quantity;
+            let number = |value: Option<f64>| Cell::number(value, 0);
+            let whole = [
+                name.into(),
+                number(*value),
+                number(*deviation),
+                unit.into(),
+                number(figure.per_second),
+                number(*coverage),
+            ];
+            let accuracy = Cell::text(accuracy.map_or("", |accuracy| accuracy.name()));
+            let highest =
+                figure.highest.as_ref().and_then(|highest| highest.process.rank).map(i64::from);
+            table.row(
+                whole
+                    .into_iter()
+                    .chain([accuracy])
+                    .chain(figure.extremes().map(number))
+                    .chain([Cell::count(highest)]),
+            );
+        }
+        table
+    }
+}

@@ -1,0 +1,65 @@
+//! From the paths that the user names to files.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::output::without_rank;
+use crate::region_files::{self, DEFAULT_DIRECTORY};
+
+/// The files that `paths` stand for. With `earlier_runs`, a directory also stands for the runs that
+/// were set aside in it.
+pub fn files(paths: &[PathBuf], earlier_runs: bool) -> Result<Vec<PathBuf>> {
+    let (mut all, mut listings) = (Vec::new(), HashMap::new());
+    for path in paths {
+        if path.is_dir() {
+            all.extend(in_directory(path, earlier_runs)?);
+            continue;
+        }
+        let directory = path.parent().unwrap_or(path);
+        let of_ranks = listings.entry(directory).or_insert_with(|| rank_files(directory));
+        let of_ranks =
+            of_ranks.remove(path.file_name().map_or(Path::new(""), Path::new)).unwrap_or_default();
+        if of_ranks.is_empty() || path.exists() {
+            all.push(path.clone());
+        }
+        all.extend(of_ranks.into_iter().map(|name| path.with_file_name(name)));
+    }
+    Ok(all)
+}
+
+fn names_in(directory: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(Path::new(".").join(directory)).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into()).collect();
+    names.sort();
+    names
+}
+
+/// The names of the files that ranks have written, by the name that they were given.
+fn rank_files(directory: &Path) -> HashMap<PathBuf, Vec<PathBuf>> {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for name in names_in(directory) {
+        without_rank(&name)
+            .into_iter()
+            .for_each(|given| all.entry(given).or_default().push(name.clone()));
+    }
+    all
+}
+
+fn in_directory(path: &Path, earlier_runs: bool) -> Result<Vec<PathBuf>> {
+    let mut folders = if earlier_runs { names_in(path) } else { vec![DEFAULT_DIRECTORY.into()] };
+    folders.retain(|name| {
+        name.to_string_lossy().starts_with(DEFAULT_DIRECTORY) && path.join(name).is_dir()
+    });
+    let folders = folders.iter().map(|name| path.join(name)).chain([path.into()]);
+    let files =
+        folders.map(|folder| region_files::files_in(&folder)).collect::<Result<Vec<_>>>()?.concat();
+    ensure!(
+        !files.is_empty(),
+        "{} holds no report or .json file; name a saved result, or the {DEFAULT_DIRECTORY} directory of a run",
+        path.display()
+    );
+    Ok(files)
+}

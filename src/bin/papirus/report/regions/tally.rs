@@ -1,0 +1,457 @@
+//! Adds up high-level reports: calls into threads, and threads into one figure for each region.
+
+use anyhow::{Context, Result, ensure};
+use indexmap::{IndexMap, IndexSet};
+use papirus::metrics::{self, Combined};
+
+use super::events::{EventSums, Found, Size};
+use super::summary::{EventSummary, Region, Regions, Spread};
+use super::tree::Tree;
+use crate::region_files::{
+    Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Thread,
+};
+use crate::report::mean::Mean;
+use crate::report::ranks::{self, Imbalance, Process, Roll};
+use crate::saved::Origin;
+
+/// How many regions keep each rank's time, for the heat map.
+const MAPPED: usize = 25;
+
+/// What a report's file tells, for one that does not tell it itself.
+#[derive(Clone, Copy, Default)]
+pub struct Source {
+    pub rank: Option<u32>,
+    pub written_nsec: Option<u64>,
+}
+
+/// The reports of one run.
+#[derive(Default)]
+pub struct Tally {
+    /// That of the next report.
+    pub source: Source,
+    regions: IndexMap<String, RegionSums>,
+    tree: Tree,
+    events: IndexMap<String, Definition>,
+    roll: Roll,
+    threads: u64,
+    longest_process: Option<f64>,
+    nodes: IndexSet<String>,
+    cpus: IndexSet<String>,
+    programs: IndexSet<String>,
+    problems: IndexMap<(String, String), Problem>,
+    /// The places of events that had values which cannot be true.
+    impossible: IndexSet<usize>,
+    /// Whether any of the threads stands for several.
+    has_merged_threads: bool,
+    file: File,
+}
+
+/// The report that is being read.
+#[derive(Default)]
+struct File {
+    /// The place in [`Tally::events`] of each of its events.
+    places: IndexMap<String, usize>,
+    /// Its place in [`Tally::nodes`], if it names its node.
+    node: Option<usize>,
+    counts_whole_process: bool,
+    has_trees: bool,
+    cpu_nsec: Option<f64>,
+    thread_id: String,
+    /// The thread's calls so far.
+    thread: IndexMap<String, Sums>,
+}
+
+#[derive(Default)]
+struct Sums {
+    calls: u64,
+    seconds: f64,
+    /// By the event's place.
+    events: IndexMap<usize, EventSums>,
+    /// How many of the calls lie inside another of them, and so are in its figures.
+    inner_calls: u64,
+}
+
+#[derive(Default)]
+struct RegionSums {
+    sums: Sums,
+    threads: u64,
+    thread_seconds: Option<Spread>,
+    /// The slowest thread's process, its key there, and its kernel id.
+    slowest: (usize, String, Option<u64>),
+    /// For each process that has it: the process's place, and the mean time of its threads.
+    by_process: Vec<(usize, Mean)>,
+    overhead_seconds: Mean,
+    /// The CPU time of its threads, and of their processes.
+    cpu_nsec: Option<(f64, f64)>,
+    /// By the event's place: the spread over threads, and the overhead.
+    of_threads: IndexMap<usize, (Option<Spread>, Mean)>,
+    /// On each node, the node-wide events of the thread that spent longest in it.
+    of_nodes: IndexMap<Option<usize>, Sums>,
+    /// Whether two of its threads each counted the whole of one process.
+    repeats_process: bool,
+}
+
+fn is_spelling(one: &str, other: &str) -> bool {
+    one.trim().eq_ignore_ascii_case(other.trim())
+}
+
+impl Tally {
+    fn sums<'a>(
+        &mut self,
+        calls: u64,
+        nanoseconds: f64,
+        values: impl Iterator<Item = Found<'a>> + Clone,
+    ) -> Result<Sums> {
+        let [cycles, cpu_time] = ["PAPI_TOT_CYC", CPU_TIME].map(|name| {
+            Some(values.clone().find(|found| is_spelling(found.event, name))?.amount?.as_f64())
+        });
+        let size = Size { calls, seconds: nanoseconds / 1e9, cycles, cpu_time };
+        let mut sums = Sums { calls, seconds: size.seconds, ..Sums::default() };
+        for found in values {
+            let &place = (self.file.places.get(found.event)).with_context(|| {
+                format!("{:.80} is not in `event_definitions`; add it there", found.event)
+            })?;
+            let Some(amount) = found.amount else { continue };
+            match EventSums::of(amount, found, size, self.events[place].nature()) {
+                Some(event) => _ = sums.events.insert(place, event),
+                None => _ = self.impossible.insert(place),
+            }
+        }
+        Ok(sums)
+    }
+
+    /// Adds what one thread, or several that were added up, spent in a region.
+    fn add_to_region(&mut self, name: String, sums: Sums, thread: &Thread) {
+        let (file, process) = (&self.file, self.roll.len() - 1);
+        let region = self.regions.entry(name).or_default();
+        let threads = thread.threads.clamp(1, sums.calls.max(1));
+        let seconds = sums.seconds / threads as f64;
+        if region.thread_seconds.is_none_or(|spread| seconds > spread.max) {
+            region.slowest = (process, file.thread_id.clone(), thread.tid);
+        }
+        region.thread_seconds = Some(Spread::including(region.thread_seconds, seconds));
+        region.threads += threads;
+
+        let earlier = region.by_process.pop_if(|last| last.0 == process);
+        region.by_process.push((
+            process,
+            earlier.unwrap_or_default().1 + Mean::of(Some(seconds), threads as f64),
+        ));
+        region.repeats_process |= file.counts_whole_process && (earlier.is_some() || threads > 1);
+        if let Some((own, whole)) =
+            thread.cpu_nsec.zip(file.cpu_nsec).filter(|_| !file.counts_whole_process)
+        {
+            let (threads, processes) = region.cpu_nsec.get_or_insert_default();
+            (*threads, *processes) =
+                (*threads + own, *processes + if earlier.is_none() { whole } else { 0.0 });
+        }
+        let overhead = thread.overhead.as_ref();
+        let weighted = |value: Option<f64>| Mean::of(value, sums.calls as f64);
+        region.overhead_seconds =
+            region.overhead_seconds + weighted(overhead.map(|one| one.real_time_nsec / 1e9));
+        for (&place, event) in &sums.events {
+            let (spread, mean) = region.of_threads.entry(place).or_default();
+            let nature = self.events[place].nature();
+            if let Some(value) = event.value(nature, sums.calls) {
+                let parts = if nature == Nature::Count { threads as f64 } else { 1.0 };
+                *spread = Some(Spread::including(*spread, value.as_f64() / parts));
+            }
+            let is_it = |(name, _): &(&String, _)| file.places.get(*name) == Some(&place);
+            *mean = *mean + weighted(overhead.and_then(|one| *one.events.iter().find(is_it)?.1));
+        }
+
+        region.sums.absorb(&sums, Combined::beside);
+        // Threads that were added up may have read the node's counters at the same time.
+        if threads == 1 && self.events.values().any(Definition::is_node_wide) {
+            let longest = region.of_nodes.entry(file.node).or_default();
+            if sums.seconds >= longest.seconds {
+                *longest = sums;
+                longest.events.retain(|&place, _| self.events[place].is_node_wide());
+            }
+        }
+    }
+
+    /// The run's origin and its summary.
+    pub fn finish(mut self) -> (Origin, Regions) {
+        let mut regions: Vec<_> = std::mem::take(&mut self.regions).into_iter().collect();
+        regions.sort_by(|one, other| other.1.sums.seconds.total_cmp(&one.1.sums.seconds));
+        let order = self.roll.order();
+        let summarise = |(place, (name, sums)): (usize, (String, RegionSums))| {
+            let mut region = self.region(name, &sums);
+            if place < MAPPED && order.len() > 1 {
+                let seconds = |process: &usize| {
+                    let at = sums.by_process.binary_search_by_key(process, |one| one.0).ok()?;
+                    sums.by_process[at].1.value()
+                };
+                region.seconds_by_rank = order.iter().map(seconds).collect();
+            }
+            region
+        };
+        let regions: Vec<_> = regions.into_iter().enumerate().map(summarise).collect();
+        let flaws = self.roll.flaws();
+        let summary = Regions {
+            notes: [flaws.clone(), self.roll.notes(), self.notes(&regions)].concat(),
+            flaws,
+            processes: self.roll.len() as u64,
+            threads: self.threads,
+            cpus: self.cpus.into_iter().collect(),
+            programs: self.programs.into_iter().collect(),
+            seconds: self
+                .longest_process
+                .or(Some(self.tree.longest_seconds))
+                .filter(|&seconds| seconds > 0.0),
+            regions,
+            tree: self.tree.finish(),
+            ranks: order.iter().map(|&place| self.roll.process(place).clone()).collect(),
+            problems: self.problems.into_values().collect(),
+        };
+        (self.roll.origin(), summary)
+    }
+
+    fn region(&self, name: String, region: &RegionSums) -> Region {
+        let spread = region.thread_seconds.unwrap_or_default();
+        let events: Vec<_> =
+            (0..self.events.len()).map(|place| self.event(place, region)).collect();
+        let find = |name: &str| events.iter().find(|event| is_spelling(&event.name, name));
+        let value = |name| Some(find(name)?.value?.as_f64());
+        let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC"));
+        let by_rank = region
+            .by_process
+            .iter()
+            .map(|&(process, mean)| (self.roll.process(process), mean.value()));
+        let (process, thread, tid) = &region.slowest;
+        let slowest_thread = (region.threads > region.by_process.len() as u64).then(|| Imbalance {
+            process: self.roll.process(*process).clone(),
+            thread: Some(thread.clone()),
+            tid: *tid,
+            percent: ranks::percent_above(spread.max, region.sums.seconds / region.threads as f64),
+        });
+        Region {
+            name,
+            calls: region.sums.calls,
+            processes: region.by_process.len() as u64,
+            threads: region.threads,
+            seconds: region.sums.seconds,
+            seconds_per_thread: spread,
+            overhead_seconds: region.overhead_seconds.value(),
+            other_threads_seconds: region
+                .cpu_nsec
+                .map(|(threads, processes)| (processes - threads).max(0.0) / 1e9),
+            slowest_rank: Imbalance::among(by_rank),
+            slowest_thread,
+            seconds_by_rank: Vec::new(),
+            ipc: ipc.and_then(|(instructions, cycles)| metrics::ipc(instructions, cycles)),
+            gflops: ranks::gflops(|name| find(name).map(|event| event.job_per_second)),
+            events,
+        }
+    }
+
+    fn event(&self, place: usize, region: &RegionSums) -> EventSummary {
+        let (name, definition) = self.events.get_index(place).expect("the place is an event's");
+        let (all, nature, none) = (&region.sums, definition.nature(), EventSums::default());
+        let sums = all.events.get(&place).unwrap_or(&none);
+        let repeats_node =
+            definition.is_node_wide() && region.threads > region.of_nodes.len() as u64;
+        // A report that does not name its node may be from that of any other.
+        let may_repeat_node = definition.is_node_wide()
+            && region.of_nodes.contains_key(&None)
+            && region.by_process.len() > 1;
+        let repeats_process =
+            region.repeats_process && [Nature::Count, Nature::Rate].contains(&nature);
+        let value = if may_repeat_node || repeats_process && !definition.is_node_wide() {
+            None
+        } else if repeats_node {
+            let mut once = Sums::default();
+            region.of_nodes.values().for_each(|node| once.absorb(node, Combined::beside));
+            once.events.get(&place).and_then(|sums| sums.value(nature, once.calls))
+        } else {
+            sums.value(nature, all.calls)
+        };
+        let over = |count: Option<Amount>, seconds: f64| {
+            Some(count.filter(|_| nature == Nature::Count && seconds > 0.0)?.as_f64() / seconds)
+        };
+        let longest =
+            region.thread_seconds.filter(|_| !self.has_merged_threads).unwrap_or_default().max;
+        let (per_thread, overhead) = region.of_threads.get(&place).copied().unwrap_or_default();
+        let coverage = (all.seconds > 0.0).then(|| sums.covered_seconds / all.seconds);
+        EventSummary {
+            name: name.clone(),
+            nature,
+            value,
+            shared: repeats_node || may_repeat_node || repeats_process,
+            unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
+            per_second: over(sums.total, sums.seconds),
+            job_per_second: over(value, longest),
+            overhead: overhead.value(),
+            per_thread,
+            measured_calls: sums.calls,
+            coverage,
+            accuracy: definition.accuracy.map(|one| one.at(coverage.unwrap_or(1.0))),
+        }
+    }
+
+    fn notes(&self, regions: &[Region]) -> Vec<String> {
+        let mut notes = Vec::new();
+        let shared =
+            || regions.iter().flat_map(|region| &region.events).filter(|event| event.shared);
+        if shared().any(|event| event.value.is_some()) {
+            notes.push(
+                "An event that is shared by threads counts for a whole node. Its value has each node \
+                 once, over the time of the thread there that spent longest in the region."
+                    .into(),
+            );
+        }
+        if shared().any(|event| event.value.is_none()) {
+            notes.push(
+                "An event that is shared by threads counts for a whole node or process, so each \
+                 thread's value holds the others' work and there is no total. For one, mark the \
+                 region on a single thread of each node or process."
+                    .into(),
+            );
+        }
+        if regions.iter().any(|region| region.uncounted_seconds().is_some()) {
+            notes.push(
+                "A region that is marked \"part\" has the counts of only the threads that marked it, \
+                 while others also ran. If it is around a parallel loop, mark it inside the loop's \
+                 threads, or set PAPIRUS_HL_WHOLE_PROCESS=1."
+                    .into(),
+            );
+        }
+        for (name, _) in self.impossible.iter().filter_map(|&place| self.events.get_index(place)) {
+            notes.push(format!(
+                "{name} has values that cannot be true, such as a negative count or a share that \
+                 is not a percentage. They are taken as missing."
+            ));
+        }
+        notes
+    }
+
+    /// Notes a report that was left out, as it is a copy of one that is in.
+    pub fn note_copy(&mut self) {
+        self.roll.copies += 1;
+    }
+}
+
+impl Sums {
+    fn absorb(&mut self, other: &Self, join: fn(Combined, Combined) -> Combined) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.seconds += other.seconds;
+        for (&place, event) in &other.events {
+            self.events.entry(place).or_default().absorb(event, join);
+        }
+    }
+}
+
+impl Sink for Tally {
+    fn head(&mut self, head: Head) -> Result<()> {
+        self.file = File { counts_whole_process: head.counts_whole_process(), ..File::default() };
+        self.cpus.extend(head.cpu);
+        let mut origin = Origin { written_nsec: self.source.written_nsec, ..Origin::default() };
+        origin.launch.rank = self.source.rank;
+        let mut is_complete = true;
+        if let Some(header) = head.header {
+            (self.file.has_trees, self.file.cpu_nsec) = (header.version > 1, header.cpu_nsec);
+            (origin, is_complete) = (header.origin, header.complete != Some(false));
+            self.programs.extend(header.program);
+        }
+        self.file.node = origin.launch.node.clone().map(|node| self.nodes.insert_full(node).0);
+        let length = origin
+            .written_nsec
+            .zip(origin.started_nsec)
+            .map(|(end, start)| end.saturating_sub(start));
+        self.longest_process = length
+            .map(|nsec| nsec as f64 / 1e9)
+            .into_iter()
+            .chain(self.longest_process)
+            .reduce(f64::max);
+        self.roll.add(&origin, Process { is_complete, ..Process::of(&origin) });
+
+        for problem in head.problems {
+            let known = self.problems.entry((problem.kind.clone(), problem.item.clone()));
+            let more = problem.times;
+            known
+                .and_modify(|known| known.times = known.times.saturating_add(more))
+                .or_insert(problem);
+        }
+        for (name, definition) in head.events {
+            // PAPI records a name as it was typed.
+            let place = self.events.keys().position(|known| is_spelling(known, &name));
+            let place = place.unwrap_or_else(|| {
+                self.events.insert_full(name.trim().into(), definition.clone()).0
+            });
+            let known = &mut self.events[place];
+            ensure!(
+                known.nature() == definition.nature(),
+                "{name:.80} is a level in some files and a count in others; summarise them apart"
+            );
+            known.accuracy = known.accuracy.max(definition.accuracy);
+            ensure!(
+                self.events.len() <= papirus::EVENT_LIMIT,
+                "there are more than {} different events; summarise fewer files at once",
+                papirus::EVENT_LIMIT
+            );
+            self.file.places.insert(name, place);
+        }
+        Ok(())
+    }
+
+    fn wants_calls(&self) -> bool {
+        !self.file.has_trees
+    }
+
+    fn begin_thread(&mut self, id: &str) -> Result<()> {
+        self.file.thread_id = id.into();
+        self.tree.begin_thread();
+        Ok(())
+    }
+
+    fn call(&mut self, id: &str, call: Call) -> Result<()> {
+        let time = call.values[TIME].amount().map_or(0.0, Amount::as_f64);
+        let events = call.values.iter().filter(|(name, _)| *name != TIME && *name != CYCLES);
+        let values = events.map(|(event, entry)| Found {
+            event,
+            amount: entry.amount(),
+            coverage: 1.0,
+            weight: None,
+        });
+        let sums = self.sums(call.calls(), time, values)?;
+        let id = id.trim().parse().unwrap_or(i64::MAX);
+        let is_inner = self.tree.add_call(id, call.parent(), &call.name, sums.calls, sums.seconds);
+        let known = self.file.thread.entry(call.name).or_default();
+        match is_inner {
+            true => known.inner_calls += sums.calls,
+            false => known.absorb(&sums, Combined::then),
+        }
+        Ok(())
+    }
+
+    fn end_thread(&mut self, mut thread: Thread) -> Result<()> {
+        self.threads += thread.threads;
+        self.has_merged_threads |= thread.threads > 1;
+        self.tree.add_nodes(std::mem::take(&mut thread.tree), thread.threads.max(1))?;
+        let mut all = std::mem::take(&mut self.file.thread);
+        if let Some(totals) = thread.totals.take() {
+            // They are more exact than the calls, but format 1 counted recursive ones again and again.
+            all.retain(|_, sums| sums.inner_calls > 0);
+            for total in totals {
+                let values = total.events.iter().map(|(event, one)| Found {
+                    event,
+                    amount: one.value.amount(),
+                    coverage: one.coverage,
+                    weight: one.slots.or(one.weight),
+                });
+                let sums = self.sums(total.calls, total.real_time_nsec as f64, values)?;
+                let known = all.entry(total.name).or_default();
+                if known.inner_calls == 0 {
+                    known.absorb(&sums, Combined::then);
+                }
+            }
+        }
+        for (name, mut sums) in all {
+            sums.calls += sums.inner_calls;
+            sums.events.values_mut().for_each(|event| event.calls += sums.inner_calls);
+            self.add_to_region(name, sums, &thread);
+        }
+        Ok(())
+    }
+}
