@@ -172,6 +172,14 @@ pub fn figure(value: Option<f64>, unit: &str) -> Cell {
     }
 }
 
+/// A time in the unit that suits it.
+pub fn duration_cell(seconds: Option<f64>) -> Cell {
+    let units = [(1.0, " s"), (1e-3, " ms"), (1e-6, " µs")];
+    let (size, unit) =
+        units.into_iter().find(|unit| seconds >= Some(unit.0)).unwrap_or((1e-9, " ns"));
+    Cell::number(seconds.map(|seconds| seconds / size), 2).unit(unit)
+}
+
 /// `word` as a shell would need it.
 pub fn quoted(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+=.,:/@%".contains(c);

@@ -9,6 +9,7 @@ use super::parts::{headline, notes, table};
 use super::plots::{self, Bar};
 use crate::output::{Cell, printable};
 use crate::report::regions::{Region, Regions, Spread};
+use crate::values::duration_cell;
 
 /// The regions in a plot, and in the tables. A page with more would be slow to open and to read.
 const PLOTTED: usize = 25;
@@ -27,7 +28,7 @@ pub fn regions(summary: &Regions) -> Markup {
     plotted.truncate(PLOTTED);
     let times = plotted.iter().map(|region| {
         let (mean, Spread { min, max }) = (region.mean_seconds(), region.seconds_per_thread);
-        let shown = Cell::number(mean, if mean < 0.1 { 6 } else { 3 }).unit(" s");
+        let shown = duration_cell(Some(mean));
         Bar { label: region.name.clone(), value: Some(mean), range: Some((min, max)), shown }
     });
     let has_shares =
@@ -40,7 +41,7 @@ pub fn regions(summary: &Regions) -> Markup {
         ("Threads", summary.threads),
     ];
     let counts = counts.map(|(label, count)| (label, Cell::number(count as f64, 0)));
-    let length = summary.seconds.map(|seconds| ("Run", Cell::number(seconds, 3).unit(" s")));
+    let length = summary.seconds.map(|seconds| ("Run", duration_cell(Some(seconds))));
     html! {
         (headline(length.into_iter().chain(counts)))
         (notes(summary.warnings()))

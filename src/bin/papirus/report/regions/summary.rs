@@ -44,6 +44,8 @@ pub struct Region {
     /// The CPU time of those threads of its processes that did not mark it. Any of their work that was
     /// done while it was open is not in its counts.
     pub other_threads_seconds: Option<f64>,
+    /// The CPU time of the threads that did, in the whole run.
+    pub own_threads_seconds: Option<f64>,
     pub slowest_rank: Option<Imbalance>,
     pub slowest_thread: Option<Imbalance>,
     /// For the regions that took longest, the mean of a thread in each of [`Regions::ranks`].
@@ -116,7 +118,10 @@ impl Region {
     /// [`Self::other_threads_seconds`], if that could be a noticeable part of its work. A little is
     /// left over whenever a thread ends.
     pub fn uncounted_seconds(&self) -> Option<f64> {
-        let least = f64::max(0.05 * self.seconds, 2e-4 * (self.processes + self.threads) as f64);
+        let least = f64::max(
+            0.02 * self.seconds.min(self.own_threads_seconds?),
+            2e-4 * (self.processes + self.threads) as f64,
+        );
         self.other_threads_seconds.filter(|&seconds| seconds > least && !self.events.is_empty())
     }
 }

@@ -237,6 +237,7 @@ impl Tally {
             other_threads_seconds: region
                 .cpu_nsec
                 .map(|(threads, processes)| (processes - threads).max(0.0) / 1e9),
+            own_threads_seconds: region.cpu_nsec.map(|(threads, _)| threads / 1e9),
             slowest_rank: Imbalance::among(by_rank),
             slowest_thread,
             seconds_by_rank: Vec::new(),

@@ -8,18 +8,10 @@ use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::region_files::{Amount, Nature, TIME};
 use crate::report::ranks::{self, Imbalance};
 use crate::saved::{Better, Kind, Quantity};
-use crate::values::{self, inexact, plural};
+use crate::values::{self, duration_cell, inexact, plural};
 
 /// Deeper branches are indented no further.
 const DEEPEST: usize = 16;
-
-/// A time in the unit that suits it.
-fn duration(seconds: Option<f64>) -> Cell {
-    let units = [(1.0, " s"), (1e-3, " ms"), (1e-6, " µs")];
-    let (size, unit) =
-        units.into_iter().find(|unit| seconds >= Some(unit.0)).unwrap_or((1e-9, " ns"));
-    Cell::number(seconds.map(|seconds| seconds / size), 2).unit(unit)
-}
 
 fn count(count: u64) -> Cell {
     amount(Some(Amount::Whole(count.into())), 0)
@@ -41,7 +33,7 @@ impl Regions {
         let regions = plural(self.regions.len() as u64, "region", "regions");
         let threads = plural(self.threads, "thread", "threads");
         let length =
-            self.seconds.map(|seconds| format!(", over {}", duration(Some(seconds)).shown()));
+            self.seconds.map(|seconds| format!(", over {}", duration_cell(Some(seconds)).shown()));
         format!(
             "{regions} in {threads} of {}{}",
             ranks::extent(self.processes, &self.ranks),
@@ -52,7 +44,7 @@ impl Regions {
     /// One row for each of the first `most` branches.
     pub fn tree_table(&self, most: usize) -> Table {
         let mut table =
-            Table::new(["Region", "Calls", "Threads", "Inclusive", "Own", "Of the run", ""]);
+            Table::new(["Tree", "Calls", "Threads", "Inclusive", "Own", "Of the run", ""]);
         for Branch { name, depth, calls, threads, seconds, own_seconds } in
             self.tree.iter().take(most)
         {
@@ -61,8 +53,8 @@ impl Regions {
                 Cell::text("  ".repeat(DEEPEST.min(*depth)) + name),
                 count(*calls),
                 count(*threads),
-                duration(mean(seconds)),
-                duration(mean(own_seconds)),
+                duration_cell(mean(seconds)),
+                duration_cell(mean(own_seconds)),
                 Cell::percent(
                     mean(seconds).zip(self.seconds).map(|(mean, run)| 100.0 * mean / run),
                 ),
@@ -92,7 +84,7 @@ impl Regions {
             let Spread { min, max } = region.seconds_per_thread;
             let times =
                 [min, region.mean_seconds(), max, region.seconds / region.calls as f64].map(Some);
-            let times = times.into_iter().chain([region.overhead_seconds]).map(duration);
+            let times = times.into_iter().chain([region.overhead_seconds]).map(duration_cell);
             let figures = optional.iter().map(|(_, figure)| Cell::number(figure(region), 2));
             let part =
                 Cell::text(region.uncounted_seconds().map_or("", |_| "part")).tone(Tone::Warning);
@@ -117,7 +109,7 @@ impl Regions {
         let kinds: Vec<_> =
             kinds.into_iter().filter(|(_, of)| regions().any(|one| of(one).is_some())).collect();
         let mut table = Table::new(
-            ["Region"].into_iter().chain(kinds.iter().flat_map(|kind| ["Above mean", kind.0])),
+            ["Who is slow"].into_iter().chain(kinds.iter().flat_map(|kind| ["Above mean", kind.0])),
         );
         for region in regions().filter(|one| kinds.iter().any(|(_, of)| of(one).is_some())) {
             let cells = kinds.iter().flat_map(|(_, of)| Imbalance::cells(of(region)));
@@ -165,7 +157,7 @@ impl Region {
     pub fn caveat(&self) -> String {
         self.uncounted_seconds().map_or(String::new(), |seconds| {
             let threads = plural(self.threads, "thread", "threads");
-            let others = duration(Some(seconds));
+            let others = duration_cell(Some(seconds));
             format!(" (part: only the {threads} that marked it; others ran for {})", others.shown())
         })
     }
