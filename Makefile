@@ -138,14 +138,16 @@ test-arm:
 # Real kernels on an emulated PMU. KERNEL picks among 6.1, 6.12 and newest, and ONLY picks tests by name.
 # See docs/x86-guest.md.
 KERNELS = $(or $(KERNEL),6.1 6.12 newest)
+PREPARE_X86 = capi-tests/x86/prepare $(or $(PAPIRUS_X86_CACHE),$(CARGO_TARGET_DIR)/x86)
 test-x86: stage
 	$(BUILD) -p papirus-bench
-	capi-tests/x86/prepare $(or $(PAPIRUS_X86_CACHE),$(CARGO_TARGET_DIR)/x86) $(KERNELS)
+	$(PREPARE_X86) $(KERNELS)
 	status=0; for kernel in $(KERNELS); do echo "Linux $$kernel"; \
 		KERNEL=$$kernel $(CARGO) test -p capi-tests --test x86 -- --ignored --nocapture $(ONLY) || status=1; done; exit $$status
 
 # PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
 conformance: stage
+	[ "$$(uname -m)" != x86_64 ] || $(PREPARE_X86) $(or $(KERNEL),6.12)
 	$(CARGO) test -p capi-tests --test conformance -- --ignored --nocapture
 
 # ONLY="goals model" picks some parts. See docs/performance.md.

@@ -92,7 +92,8 @@ PMU_MODEL_API int64_t pmu_model_get(const char *name);
 enum {
     PMU_MODEL_SHORT_READ = -1, /* the read returns 8 bytes too few */
     PMU_MODEL_EVICT = -2,      /* first, every enabled pinned group goes to error state */
-    PMU_MODEL_TASK_GONE = -3   /* first, the task that the call is about exits, if it is another */
+    PMU_MODEL_TASK_GONE = -3,  /* first, the task that the call is about exits, if it is another */
+    PMU_MODEL_PREEMPT = -4     /* at the call's end, a task that counts top-down slots gets the CPU */
 };
 PMU_MODEL_API void pmu_model_fail(const char *call, int64_t nth, int fault);
 

@@ -1,4 +1,4 @@
-//! PAPI's own tests, on the real kernel and on the model. See docs/conformance.md.
+//! PAPI's own tests, on the real kernel, and on the model or in the x86 guest. See docs/conformance.md.
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex};
@@ -9,9 +9,6 @@ use capi_tests::{Papi, Run, tool};
 
 /// Both releases of PAPI have presets for it.
 const MODELLED_CPU: &str = "skylake-sp";
-/// On the model, counts follow CPU time, so a test that compares two runs of a loop can fail by
-/// chance: perf_event_system_wide does so every other time.
-const ATTEMPTS: usize = 10;
 
 /// Short tests that hold no count to a tolerance.
 #[cfg(target_arch = "x86_64")]
@@ -51,11 +48,13 @@ impl Runner {
         let seconds =
             env::var("TIMEOUT").map_or(120, |text| text.parse().expect("TIMEOUT=seconds"));
         let mut run = Run::new(&program).arg(ARGUMENT).on(papi).timeout(seconds);
-        run = run.dir(program.parent().unwrap()).env("PATH", ".:/usr/bin:/bin");
-        run = run.env("OMP_NUM_THREADS", "2");
-        if place == Place::Model {
-            run = run.model(MODELLED_CPU).env("PMU_MODEL_WORK", "cpu-time");
-        }
+        run = run.env("PATH", ".:/usr/bin:/bin").env("OMP_NUM_THREADS", "2");
+        let dir = program.parent().unwrap();
+        run = match place {
+            Place::X86Guest => run.guest(MODELLED_CPU).env("PMU_MODEL_WORK", "cpu-time"),
+            Place::Model => run.dir(dir).model(MODELLED_CPU).env("PMU_MODEL_WORK", "cpu-time"),
+            _ => run.dir(dir),
+        };
         // It wants 20 million from a loop of a few milliseconds.
         if test == "c/inherit" {
             run = run.env("PMU_MODEL_MIX", "fp_double_scalar=2e10");
@@ -71,7 +70,7 @@ impl Runner {
     /// Our verdict, and whether it is acceptable. Real PAPI is only asked where that matters.
     fn compare(&self, test: &str, place: Place) -> (Verdict, bool) {
         let started = std::time::Instant::now();
-        let (mut ours, mut log) = self.run(test, place, Papi::Ours);
+        let (ours, mut log) = self.run(test, place, Papi::Ours);
         let mut peers = Vec::new();
         // conda-forge's PAPI has no Fortran.
         let able = |papi: &Papi| *papi == Papi::Debian70 || !test.starts_with("f/");
@@ -82,17 +81,8 @@ impl Runner {
                 peers.push(verdict);
             }
         }
-        let mut attempts = 1;
-        let may_be_chance =
-            place == Place::Model && self.causes.judge(test, place, ours, &peers).is_err();
-        while may_be_chance && ours == Verdict::Fail && attempts < ATTEMPTS {
-            ours = self.run(test, place, Papi::Ours).0;
-            attempts += 1;
-        }
-
         let judged = self.causes.judge(test, place, ours, &peers);
         let remark = match judged {
-            Ok(_) if attempts > 1 => format!("at attempt {attempts}"),
             Ok(_) if peers.is_empty() => String::new(),
             Ok(cause) => format!("PAPI: {peers:?}. {cause}"),
             Err(fault) => format!("PAPI: {peers:?}. WRONG: {fault}"),
@@ -136,6 +126,10 @@ fn all_tests_pass_or_have_a_cause() {
         only.is_empty() || only.split_whitespace().any(|word| name.contains(word))
     };
     let jobs = places().into_iter().flat_map(|place| tests.iter().map(move |test| (place, test)));
+    let jobs = jobs.map(|(place, test)| match place {
+        Place::Model if runner.causes.needs_exact_time(test) => (Place::X86Guest, test),
+        _ => (place, test),
+    });
     let jobs = Mutex::new(jobs.filter(is_chosen));
     let results = Mutex::new((BTreeMap::<_, usize>::new(), Vec::new()));
     let next = || jobs.lock().unwrap().next();

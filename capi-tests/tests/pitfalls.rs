@@ -1,7 +1,7 @@
 //! Call sequences that go wrong for users of PAPI.
 #![cfg(target_arch = "x86_64")]
 
-use capi_tests::{Build, Run, c};
+use capi_tests::c;
 
 const SPR: &str = "sapphire-rapids";
 
@@ -45,14 +45,4 @@ fn an_ordinary_user_counts_and_hears_only_of_what_is_left_out() {
     assert_eq!(told("no-pmu", "looking_around").stderr, "");
     let warning = told(SPR, "all_domains_as_an_ordinary_user").stderr;
     assert!(warning.lines().count() == 1 && warning.contains("perf_event_paranoid=1"), "{warning}");
-}
-
-#[test]
-fn the_capability_is_as_good_as_root() {
-    let grant = "setpriv --reuid=65534 --inh-caps=+perfmon --ambient-caps=+perfmon".split(' ');
-    if !Run::new("true").under(grant.clone()).output().status.success() {
-        return eprintln!("skipped: this user cannot grant CAP_PERFMON");
-    }
-    let program = Build::new("c/sets/pitfalls.c").statically().compile();
-    program.run().under(grant).arg("with_the_capability_alone").ok();
 }

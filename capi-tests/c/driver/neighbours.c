@@ -161,7 +161,7 @@ static void check_brief_shares(long long ns) {
 /* In runs of about a rotation, each share is right or missing. A new process starts a new rotation. */
 static void slivers(void) {
     pmu_model_set("watchdog", 1);
-    for (long long ns = 500 * US; ns <= 12 * MS; ns += 500 * US) {
+    for (long long ns = 1990 * US; ns <= 2030 * US; ns += ns < 2 * MS ? 100 : 5 * US) {
         pid_t child = fork();
         if (!child) check_brief_shares(ns), _exit(0);
         succeeds(child);

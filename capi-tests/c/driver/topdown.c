@@ -1,6 +1,6 @@
 /* The ten events of a Sapphire Rapids top-down analysis, wherever the kernel's saving of its 8-bit
  * registers could spoil them. After the case come words for the kind of set: multiplexed, crowded (ten
- * more events), inherited, attached. */
+ * more events), inherited, attached, hybrid. */
 #include "sets.h"
 
 #include <pthread.h>
@@ -76,7 +76,11 @@ static int build(void) {
     PAPI_option_t inherit = {.inherit = {.eventset = set, .inherit = PAPI_INHERIT_ALL}};
     if (is_asked_for("inherited")) MUST(PAPI_set_opt(PAPI_INHERIT, &inherit));
     if (target) MUST(PAPI_attach(set, target));
-    for (int i = 0; i < count; i++) MUST(PAPI_add_named_event(set, events[i].name));
+    for (int i = 0; i < count; i++) {
+        char of_p_cores[64];
+        snprintf(of_p_cores, sizeof of_p_cores, "cpu_core/config=%#llx/", events[i].code);
+        MUST(PAPI_add_named_event(set, is_asked_for("hybrid") ? of_p_cores : events[i].name));
+    }
     return set;
 }
 
@@ -161,17 +165,17 @@ static void shared_cpu(void) {
 }
 
 /* A thread that is switched out at the end of a read has empty registers, and the kernel then credits it
- * with what it finds in them on its return. The guest's scheduler does that by chance. The model does it
- * when a move follows a read. */
+ * with what it finds in them on its return. The guest's scheduler does that by chance. */
 static void *read_often(void *unused) {
     long long values[ALL];
     int set = build();
-    for (int run = 0; run < 10; run++) {
+    for (int run = 0; run < 20; run++) {
         start(set);
-        for (int step = 0; step < 500; step++) {
-            work_here((stretch){RETIRING_WELL, 10 * US, 0});
+        for (int step = 0; step < 300; step++) {
+            work_here((stretch){RETIRING_WELL, 5 * US + 37 * step, 0});
+            if (!pmu_model_in_guest() && step == 100) pmu_model_fail("read", 1, PMU_MODEL_PREEMPT);
             MUST(PAPI_read(set, values));
-            if (!pmu_model_in_guest() && step == 100) pmu_model_move(run % 2);
+            check(values, "a thread that shares its CPU");
         }
         stop_and_check(set, "a thread that shares its CPU");
     }
@@ -183,8 +187,6 @@ static void threads(void) {
     int set = build();
     OK(PAPI_thread_init(pthread_self));
     start(set);
-    pmu_model_move(1);
-    work(STALLED, 15 * MS, 15 * MS);
     CHECK(!pthread_create(&reader, NULL, read_often, NULL));
     work(STALLED, 1000 * MS, 0);
     pthread_join(reader, NULL);
@@ -217,7 +219,7 @@ static void percentages(void) {
     const struct {
         long long stalled, retiring;
         double percent;
-    } runs[] = {{2000 * MS, 0, 10}, {0, MS, 85}, {2000 * MS, 2000 * MS, 47.5}};
+    } runs[] = {{2000 * MS, 0, 10}, {0, is_asked_for("in_turns") ? 200 * MS : MS, 85}, {2000 * MS, 2000 * MS, 47.5}};
     for (int i = 0; i < LENGTH(runs); i++) {
         MUST(PAPI_start(set));
         run_switched(STALLED, runs[i].stalled, 4 * MS);

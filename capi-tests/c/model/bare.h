@@ -27,6 +27,9 @@
         CHECK_EQ(errno, error); \
     } while (0)
 
+/* The guest's clock also runs while its kernel works, which the model's does not. */
+static inline double slack(double ns) { return pmu_model_in_guest() ? ns * .04 + 200 * US : 0; }
+
 typedef struct {
     long long count, enabled, running, value[16];
 } group_reading;

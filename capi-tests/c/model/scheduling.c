@@ -66,8 +66,8 @@ static void rotation(void) {
     work(300, 0);
     for (int i = 0; i < 3; i++) {
         group_reading now = reading(groups[i]);
-        CHECK_NEAR(now.enabled, 300 * MS, 1000);
-        CHECK_NEAR(now.running, 100 * MS, 1000);
+        CHECK_NEAR(now.enabled, 300 * MS, 1000 + slack(300 * MS));
+        CHECK_NEAR(now.running, 100 * MS, 1000 + slack(100 * MS));
         sum += now.value[0];
     }
     CHECK_EQ(sum, pmu_model_total("branches"));
@@ -133,7 +133,7 @@ static void fractions(void) {
     int slots = enable(topdown_group(0));
     pmu_model_run(&stalled);
     group_reading now = reading(slots);
-    CHECK_EQ(now.value[0], 85 * MS * 2 * 6);
+    CHECK_EQ(now.value[0], 85 * MS * 2 * 6 + pmu_model_in_guest());
     CHECK_EQ(now.value[1], now.value[0] * 53 / 255);
     CHECK(now.value[2] == 0 && now.value[3] == 0);
     CHECK_EQ(now.value[4], now.value[0] * 202 / 255);
@@ -212,14 +212,15 @@ static void hybrid(void) {
     on_e.pinned = 1;
     int p = enable(lead(on_p)), e = enable(lead(on_e));
     REFUSED(open_on(event(atom, CYCLES), 0, -1, p), EINVAL);
-    REFUSED(open_on(on_p, -1, last, -1), ENOENT);
+    close(opened(open_on(on_p, -1, last, -1)));
+    REFUSED(open_on(event(PERF_TYPE_HARDWARE, 4ULL << 32), -1, last, -1), ENOENT);
     work(3, 300);
     pmu_model_move(last);
     CHECK_EQ(sched_getcpu(), last);
     work(1, 100);
     CHECK(first(p) == 300 && first(e) == 100);
-    CHECK_NEAR(reading(e).enabled, 4 * MS, 2000);
-    CHECK_NEAR(reading(e).running, MS, 2000);
+    CHECK_NEAR(reading(e).enabled, 4 * MS, 2000 + slack(4 * MS));
+    CHECK_NEAR(reading(e).running, MS, 2000 + slack(MS));
     CHECK_EQ(pmu_model_truth(atom, INSTRUCTIONS), 100);
 }
 

@@ -26,6 +26,7 @@ pub enum Fault {
     ShortRead,
     Evict,
     TaskGone,
+    Preempt,
 }
 
 /// What `PMU_MODEL_FAIL` can name, with the numbers of the header.
@@ -33,6 +34,7 @@ const FAULT_NAMES: &[(&str, i32)] = &[
     ("short", -1),
     ("evict", -2),
     ("gone", -3),
+    ("preempt", -4),
     ("EPERM", libc::EPERM),
     ("ENOENT", libc::ENOENT),
     ("ESRCH", libc::ESRCH),
@@ -98,6 +100,7 @@ pub fn strike(call: Call) -> Option<Fault> {
         -1 => Fault::ShortRead,
         -2 => Fault::Evict,
         -3 => Fault::TaskGone,
+        -4 => Fault::Preempt,
         errno => Fault::Errno(errno),
     })
 }

@@ -16,11 +16,14 @@ pub enum Place {
     Model,
     /// The emulated Arm guest.
     ArmGuest,
+    /// The emulated x86 guest.
+    X86Guest,
 }
 
 /// The recorded causes.
 #[derive(Deserialize)]
 pub struct Causes {
+    need_exact_time: String,
     cause: Vec<Cause>,
 }
 
@@ -42,9 +45,15 @@ impl Causes {
         toml::from_str(&text.unwrap()).unwrap_or_else(|error| panic!("conformance.toml: {error}"))
     }
 
-    /// Every test that has a cause.
+    /// Whether a test compares runs of a loop, and so would fail by chance on the model.
+    pub fn needs_exact_time(&self, test: &str) -> bool {
+        self.need_exact_time.split_whitespace().any(|listed| listed == test)
+    }
+
+    /// Every test that the file names.
     pub fn tests(&self) -> impl Iterator<Item = &str> {
-        self.cause.iter().flat_map(|cause| cause.tests.split_whitespace())
+        let lists = self.cause.iter().map(|cause| &cause.tests).chain([&self.need_exact_time]);
+        lists.flat_map(|list| list.split_whitespace())
     }
 
     /// Why `ours` is acceptable, given the verdicts with real PAPI in the same place; or why not.

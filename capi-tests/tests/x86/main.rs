@@ -24,9 +24,12 @@ macro_rules! on_both {
     };
 }
 
+mod agreement;
+mod costs;
 mod machines;
 mod metrics;
 mod neighbours;
+mod privilege;
 mod profilers_start;
 mod proof;
 mod topdown;

@@ -11,7 +11,6 @@ on_both!(
     an_inherited_set_counts_what_it_accepts,
     losing_every_counter_is_an_error,
     a_targets_exit_hides_no_loss,
-    a_sliver_of_a_turn_gives_no_share,
 );
 
 const PROGRAM: &str = "driver/neighbours";
@@ -96,6 +95,8 @@ fn a_targets_exit_hides_no_loss(pmu: Pmu) {
     pmu.passes(SPR, PROGRAM, &["attached_sets_whose_target_exits"]);
 }
 
-fn a_sliver_of_a_turn_gives_no_share(pmu: Pmu) {
-    pmu.passes("zen4", PROGRAM, &["slivers"]);
+/// Only the model can end a run at a chosen point of a rotation.
+#[test]
+fn a_sliver_of_a_turn_gives_no_share() {
+    Pmu::Model.passes("zen4", PROGRAM, &["slivers"]);
 }

@@ -28,7 +28,7 @@ fn with_kinds(pmu: Pmu, case: &str, kinds: &[&str]) {
 
 fn after_a_restart(pmu: Pmu) {
     with_kinds(pmu, "restart", &KINDS);
-    pmu.passes("alder-lake", PROGRAM, &["restart"]);
+    pmu.passes("alder-lake", PROGRAM, &["restart hybrid"]);
 }
 
 fn in_short_regions(pmu: Pmu) {
@@ -42,7 +42,7 @@ fn across_resets_and_reads(pmu: Pmu) {
 fn over_long_phases(pmu: Pmu) {
     with_kinds(pmu, "switched_phases", &KINDS);
     with_kinds(pmu, "long_phases", &["crowded", "crowded inherited", "crowded attached"]);
-    pmu.passes("alder-lake", PROGRAM, &["switched_phases"]);
+    pmu.passes("alder-lake", PROGRAM, &["switched_phases hybrid"]);
 }
 
 #[test]
@@ -57,7 +57,12 @@ fn in_threads_that_share_a_cpu_or_are_new(pmu: Pmu) {
 
 fn as_percentages(pmu: Pmu) {
     for machine in MACHINES {
-        pmu.passes(machine, PROGRAM, &["percentages"]);
+        let has_register = [SPR, "alder-lake"].contains(&machine);
+        pmu.passes(
+            machine,
+            PROGRAM,
+            &[if has_register { "percentages" } else { "percentages in_turns" }],
+        );
     }
 }
 

@@ -24,8 +24,8 @@ const F_OWNER_TID: c_int = 0;
 
 static MAPPED_PAGES: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts a call about a place, and lets a fault strike it. Says whether a read is to be short.
-fn begin(kernel: &mut Kernel, call: Call, place: Place) -> Result<bool, Errno> {
+/// Counts a call about a place, and lets a fault strike it. Returns a fault that is still to act.
+fn begin(kernel: &mut Kernel, call: Call, place: Place) -> Result<Option<Fault>, Errno> {
     let fault = faults::strike(call);
     match (fault, place) {
         (Some(Fault::Errno(errno)), _) => return Err(errno),
@@ -36,7 +36,7 @@ fn begin(kernel: &mut Kernel, call: Call, place: Place) -> Result<bool, Errno> {
         }
         _ => {}
     }
-    Ok(fault == Some(Fault::ShortRead))
+    Ok(fault)
 }
 
 fn run_load(model: &Model, kernel: &mut Kernel, place: Place) {
@@ -55,10 +55,14 @@ fn on_event(
     thread::visit(model, |kernel, task| {
         let id = descriptors::event(kernel, fd)?;
         let place = kernel.events[id].place;
-        Some(begin(kernel, call, place).and_then(|is_short| {
+        Some(begin(kernel, call, place).and_then(|fault| {
             run_load(model, kernel, place);
             kernel.tick(task, place, &mut thread::send);
-            action(kernel, id, is_short)
+            let outcome = action(kernel, id, fault == Some(Fault::ShortRead));
+            if fault == Some(Fault::Preempt) {
+                kernel.preempt(task);
+            }
+            outcome
         }))
     })
 }

@@ -5,7 +5,7 @@ use perf_event_open_sys::bindings::{self as abi, perf_event_attr};
 
 use super::event::{Gate, Spec};
 use super::{Errno, Event, Id, Kernel, Place, State, System, members};
-use crate::cpus::{ANY_THREAD, Core, FILTERS, FIRST_METRIC, GENERAL, Pmu};
+use crate::cpus::{ANY_THREAD, CORE_TYPES, Core, FILTERS, FIRST_METRIC, GENERAL, Pmu};
 use crate::quantity::{Amounts, Quantity, Weights};
 use crate::{real, work};
 
@@ -45,20 +45,25 @@ fn cache_event(core: &Core, config: u64) -> Result<(u64, Weights), Errno> {
 impl System {
     /// What a perfect counter would have made of work on each kind of core.
     pub fn truth(&self, perf_type: u32, config: u64, totals: &[Amounts; 2]) -> Option<u64> {
-        let (pmu, _, weights) = self.resolve(perf_type, config).ok()?;
+        let (pmu, _, weights) = self.resolve(perf_type, config, None).ok()?;
         let is_uncore = self.machine().uncore(pmu).is_some();
         let cores = totals.iter().enumerate().filter(|&(core, _)| is_uncore || core == pmu);
         Some(cores.map(|(_, totals)| weights.count(totals)).sum())
     }
 
     /// The PMU of an event, its raw code and what it counts.
-    fn resolve(&self, perf_type: u32, config: u64) -> Result<(Pmu, u64, Weights), Errno> {
+    fn resolve(
+        &self,
+        perf_type: u32,
+        config: u64,
+        cpu: Option<usize>,
+    ) -> Result<(Pmu, u64, Weights), Errno> {
         let machine = self.machine();
         let generic = matches!(perf_type, abi::PERF_TYPE_HARDWARE | abi::PERF_TYPE_HW_CACHE);
         let extended_type = (config >> 32) as u32;
         let pmu = match extended_type {
             _ if !generic => machine.pmu_of_type(perf_type),
-            0 => machine.pmu_of_type(abi::PERF_TYPE_RAW),
+            0 => machine.pmu_of_type(CORE_TYPES[cpu.map_or(0, |cpu| self.core_of(cpu))]),
             _ if self.options.extended_types == 0 => None,
             _ => machine.pmu_of_type(extended_type).filter(|&pmu| pmu < machine.cores.len()),
         };
@@ -138,7 +143,7 @@ impl Kernel {
             } as i64,
         };
         if !is_software(attr.type_) {
-            let (pmu, code, weights) = self.system.resolve(attr.type_, attr.config)?;
+            let (pmu, code, weights) = self.system.resolve(attr.type_, attr.config, cpu)?;
             (spec.pmu, spec.weights, spec.counters) = (Some(pmu), weights, GENERAL);
             if pmu < self.system.machine().cores.len() {
                 self.check_core_event(request, pmu, code, &mut spec)?;

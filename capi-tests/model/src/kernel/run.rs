@@ -58,7 +58,7 @@ impl Kernel {
         while !stint.time.is_empty() {
             self.run_task(task, &mut stint, signal);
         }
-        self.count_undeclared_code(task, &stint);
+        self.count_undeclared_code(task);
         let cpu = self.tasks[task].cpu;
         if about != Place::Cpu(cpu) && about != Place::Socket(self.system.socket_of(cpu)) {
             self.run_without_task(about, &work::pause(NS), 0..NS);
@@ -67,7 +67,7 @@ impl Kernel {
 
     /// The code that leads up to a call counts next to nothing, as in the x86 guest: under a
     /// hypervisor, 1 for each event that has just got its counter and is not filtered.
-    fn count_undeclared_code(&mut self, task: Id, stint: &Stint) {
+    pub(super) fn count_undeclared_code(&mut self, task: Id) {
         let is_virtual = self.system.machine().is_virtual;
         for place in [Place::Task(task), Place::Cpu(self.tasks[task].cpu)] {
             let mut queue = self.queue(place);
@@ -75,7 +75,7 @@ impl Kernel {
                 let mut group = members(leader);
                 while let Some(id) = group.next(self) {
                     let event = &mut self.events[id];
-                    if event.state == State::Active && event.sees(stint) {
+                    if event.state == State::Active && !event.spec.exclude_user {
                         event.topdown.saw_code = true;
                         let is_new = std::mem::take(&mut event.is_new);
                         event.tally.count +=

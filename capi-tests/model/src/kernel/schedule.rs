@@ -222,6 +222,7 @@ impl Kernel {
 
     /// A context switch, after which the task is on `cpu`.
     pub fn migrate(&mut self, task: Id, cpu: usize) {
+        self.count_undeclared_code(task);
         self.context_out(Place::Task(task));
         self.tasks[task].cpu = cpu;
         self.reschedule_cpu(cpu, task);

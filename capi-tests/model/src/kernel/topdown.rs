@@ -37,14 +37,15 @@ impl Kernel {
         let registers = &mut self.events[id].topdown;
         let is_first_time = !std::mem::replace(&mut registers.has_been_on, true);
         if is_first_time && left != MAX_PERIOD {
-            // The saved registers share their memory with the period of an ordinary event.
+            // The saved registers share their memory with the period of an ordinary event, so the
+            // next update subtracts that period.
             registers.ran_alone = true;
             registers.saved =
                 Some(Reading { slots: left as u64, metrics: MAX_PERIOD.to_le_bytes() });
         }
         // With nothing saved, the kernel writes the registers only the first time.
-        let unwritten = if is_first_time { Sums::default() } else { leftovers };
-        registers.sums = registers.saved.map_or(unwritten, Sums::written);
+        let restored = registers.saved.map_or(leftovers, Sums::written);
+        registers.sums = if is_first_time { Sums::default() } else { restored };
     }
 
     pub(super) fn topdown_out(&mut self, id: Id) {
@@ -56,6 +57,16 @@ impl Kernel {
         } else if self.events[self.events[id].leader].state == State::Active {
             self.topdown_read(id);
         }
+    }
+
+    /// Switches a task out before it has executed anything more, for another that counts top-down
+    /// slots and leaves 10 ms of them in the registers.
+    pub fn preempt(&mut self, task: Id) {
+        let cpu = self.tasks[task].cpu;
+        self.context_out(Place::Task(task));
+        let rival = Reading { slots: 120_000_000, metrics: [0, 0, 0, 255, 0, 0, 0, 255] };
+        self.cpus[cpu].leftovers = Sums::written(rival);
+        self.reschedule_cpu(cpu, task);
     }
 
     /// Reading a running top-down event updates its whole group, and zeroes the registers.
