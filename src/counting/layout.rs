@@ -213,7 +213,14 @@ impl Layout {
         for (range, groups) in &self.rotating {
             let histories = old.get(range.clone()).zip(new.get(range.clone()));
             if let Some((words, (old, new))) = words.get_mut(range.clone()).zip(histories) {
-                is_starved |= turns::scale(words, *groups, old, new) == Turns::Starved;
+                let turns = match (words, old, new) {
+                    // Most groups have one counter, and their loops then compile to nothing.
+                    (words @ [_, _, _], old @ [_, _, _], new @ [_, _, _]) => {
+                        turns::scale(words, *groups, old, new)
+                    }
+                    (words, old, new) => turns::scale(words, *groups, old, new),
+                };
+                is_starved |= turns == Turns::Starved;
             }
         }
         for total in self.totals.iter().take_while(|_| self.differences > 0) {
@@ -282,7 +289,7 @@ fn word(words: &[u64], at: usize) -> u64 {
 #[derive(Clone, Copy)]
 pub struct Totals<'a> {
     pub(super) layout: &'a Layout,
-    pub(super) words: &'a [u64],
+    pub words: &'a [u64],
     /// Whether some input had far less than its share of turns, though there was time for them.
     pub is_starved: bool,
 }

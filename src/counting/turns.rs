@@ -109,6 +109,7 @@ impl History {
 ///
 /// `old` may be written over meanwhile. The result is then thrown away, but the arithmetic must
 /// survive any value.
+#[inline(always)]
 pub fn scale(words: &mut [u64], groups: u64, old: &[History], new: &[History]) -> Turns {
     let (
         [enabled, running, counts @ ..],

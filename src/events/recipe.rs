@@ -125,12 +125,17 @@ impl Recipe {
     /// The event's value, given what each of its inputs came to. It is missing if any of them is.
     ///
     /// This neither allocates nor panics, so a signal handler may call it.
+    #[inline]
     pub fn evaluate(&self, input: impl Fn(usize) -> Input) -> Outcome {
+        if let Self::Count(_) = self { Outcome::count(input(0)) } else { self.compute(input) }
+    }
+
+    #[inline(never)]
+    fn compute(&self, input: impl Fn(usize) -> Input) -> Outcome {
         let formula = match self {
             Self::Metric(metric) => return metric.evaluate(&input),
             Self::Computed { formula, .. } | Self::Ratio { formula, .. } => formula,
-            Self::Count(_) => return Outcome::count(input(0)),
-            Self::Device(_) => {
+            Self::Count(_) | Self::Device(_) => {
                 let bits = input(0).count;
                 let value = match self.value_type() {
                     ValueType::Integer => Value::Count(bits),

@@ -50,6 +50,7 @@ pub(super) struct Output {
 }
 
 impl Output {
+    #[inline]
     pub fn outcome(&self, totals: &Totals) -> Outcome {
         self.recipe.evaluate(|input| totals.input(self.first_input + input))
     }

@@ -110,7 +110,16 @@ impl EventSet {
             ValueType::Double => (real(sum) + real(value)).to_bits().cast_signed(),
             ValueType::Integer => sum.wrapping_add(value),
         };
-        self.deliver(Call::ReadAndReset, self.room(values)?, add)
+        let values = self.room(values)?;
+        match self.counting() {
+            Some((counters, own)) if own.are_words => {
+                counters.totals(Call::ReadAndReset, |totals| {
+                    let sums = values.iter_mut().zip(totals.words);
+                    sums.for_each(|(sum, &word)| *sum = sum.wrapping_add_unsigned(word));
+                })
+            }
+            _ => self.deliver(Call::ReadAndReset, values, add),
+        }
     }
 
     /// Makes `call`, and replaces each of `values` by what `merge` makes of it and its event's value.

@@ -58,7 +58,7 @@ impl UserPage {
 
     /// Writes for each of `pages` the total that `read()` would give; `None` if one says to use `read()`.
     /// They must have been mapped together, and only the thread that they count may ask.
-    #[inline(never)]
+    #[inline(always)]
     pub fn count_all(pages: &[Self], counts: &mut [u64]) -> Option<()> {
         pages.first().filter(|page| page.generation == fork::generation())?;
         for (count, page) in counts.iter_mut().zip(pages) {

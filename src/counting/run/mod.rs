@@ -112,7 +112,7 @@ impl Counters {
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
             self.sources.read(&self.owner, false, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
-            self.require_way_in(&mut spare.words)
+            if self.layout.rotates() { self.require_way_in(&mut spare.words) } else { Ok(()) }
         });
         stopped.and(frozen).and(self.sources.stop_devices())
     }
@@ -120,9 +120,6 @@ impl Counters {
     /// A group that was shut out for the last part of a run has the same times as one that shared the
     /// counters all along, so at the stop each must show that it can still get on.
     fn require_way_in(&self, words: &mut [u64]) -> StaticResult {
-        if !self.layout.rotates() {
-            return Ok(());
-        }
         let has_long_gaps = self.ledger.inspect(|ledger| {
             words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
             self.layout.since_reset(words, &ledger.marks);
