@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::plan::{Duty, Plan, Setting, Verdicts};
+use super::plan::{self, Duty, Setting, Verdicts};
 use super::run::{Counters, OpenDevice, Reader, Sources, State};
 use super::{Input, Layout, Options, Probe, Quantity, Target, errors, opening, tasks};
 use crate::perf::{self, Group, Role, Trial};
@@ -82,7 +82,7 @@ impl CounterSet {
     }
 
     fn open(&mut self, inputs: &[Input], setting: Setting) -> Result<()> {
-        let plan = Plan::new(inputs, &setting, &mut self.verdicts)?;
+        let plan = plan::make(inputs, &setting, &mut self.verdicts)?;
         let layout = Layout::new(inputs, &plan);
         let devices = plan.devices.iter().zip(&layout.devices).map(|(probes, words)| {
             let Probe { device, .. } = probes[0];

@@ -21,7 +21,7 @@ use crate::sync::identity::Identity;
 use crate::sys::code_pages;
 use crate::{Error, ErrorKind, Result};
 use inputs::{Member, TopDownOn, Turns};
-use values::Values;
+use reading::Values;
 
 /// The most events in one set.
 pub const EVENT_LIMIT: usize = 512;

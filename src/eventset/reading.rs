@@ -1,10 +1,11 @@
 //! An event's result, with its type and with how much of it was measured.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::inputs::Member;
 use crate::StaticResult;
-use crate::counting::{Kind, Layout, Totals};
+use crate::counting::{Counters, Kind, Layout, Totals};
 use crate::events::{Event, Recipe, ValueType};
 use crate::metrics::{Missing, Outcome, Value};
 
@@ -112,5 +113,30 @@ impl PartialEq for Evaluator {
         let events = |of: &Self| of.outputs.iter().map(|output| output.event).collect::<Vec<_>>();
         Arc::ptr_eq(&self.layout, &other.layout)
             || self.layout == other.layout && events(self) == events(other)
+    }
+}
+
+/// How the values of a set that has events come from its counters.
+#[derive(Debug)]
+pub(super) struct Values {
+    pub evaluator: Evaluator,
+    /// Each event is just the word at its own position, and needs no evaluating.
+    pub are_words: bool,
+    /// The bits of each event's coverage at the last read.
+    pub coverage: Box<[AtomicU64]>,
+}
+
+impl Values {
+    pub fn new(evaluator: Evaluator, counters: &Counters) -> Self {
+        let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
+        Self {
+            are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
+            coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
+            evaluator,
+        }
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = (&Output, &AtomicU64)> {
+        self.evaluator.outputs.iter().zip(&self.coverage)
     }
 }

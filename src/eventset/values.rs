@@ -3,40 +3,15 @@
 
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::reading::Output;
+use super::reading::Values;
 use super::{Evaluator, EventSet, Reading};
 use crate::counting::{Call, Counters, Totals, errors};
 use crate::events::{Recipe, ValueType};
 use crate::metrics::Missing;
 use crate::sys::environment;
 use crate::{Result, StaticResult};
-
-/// How the values of a set that has events come from its counters.
-#[derive(Debug)]
-pub(super) struct Values {
-    evaluator: Evaluator,
-    /// Each event is just the word at its own position, and needs no evaluating.
-    are_words: bool,
-    /// The bits of each event's coverage at the last read.
-    coverage: Box<[AtomicU64]>,
-}
-
-impl Values {
-    pub fn new(evaluator: Evaluator, counters: &Counters) -> Self {
-        let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
-        Self {
-            are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
-            coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
-            evaluator,
-        }
-    }
-
-    fn outputs(&self) -> impl Iterator<Item = (&Output, &AtomicU64)> {
-        self.evaluator.outputs.iter().zip(&self.coverage)
-    }
-}
 
 impl EventSet {
     fn counting(&self) -> Option<(&Counters, &Values)> {

@@ -6,10 +6,10 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::outline::{Duty, Place, Plan, Setting, Term};
 use super::pieces::Piece;
-use super::{Duty, Place, Plan, Setting, Term, Verdicts};
 use crate::perf::{self, Counter, GROUP_LIMIT, Role, Site, Trial, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -23,6 +23,17 @@ enum Team {
     /// The piece with this number subtracts one from another. Counts that are scaled from different
     /// turns could leave nothing of the difference but their errors.
     Difference(usize),
+}
+
+/// The groups that have been found to fit, so that each change to a set tries only its new ones.
+#[derive(Debug, Default)]
+pub struct Verdicts(FxHashSet<(Unit, Trial, Vec<Counter>)>);
+
+impl Verdicts {
+    fn fits(&mut self, site: Site, counters: Vec<Counter>, trial: Trial) -> Result<bool> {
+        let key = (site.unit, trial, counters);
+        Ok(self.0.contains(&key) || (perf::fits(site, &key.2, trial)? && self.0.insert(key)))
+    }
 }
 
 pub struct Grouping<'a> {

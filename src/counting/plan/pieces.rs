@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Duty, Plan, Setting, Term};
+use super::outline::{Duty, Plan, Setting, Term};
 use crate::counting::system_devices::{SWITCHES, WALL_TIME};
 use crate::counting::{Input, Part, Probe, Quantity};
 use crate::perf::{Counter, Role, Site, Unit};
