@@ -7,7 +7,6 @@ use std::hash::{Hash, Hasher};
 use super::cores::core_types;
 use super::meaning::{Derived, Meaning, Resolved};
 use super::names::syntax::Name;
-use super::resolve;
 use super::sources::{presets, user};
 use super::{Component, Recipe, Scale, catalogue, registry};
 use crate::sync::lazy::Lazy;
@@ -110,63 +109,25 @@ impl Event {
         })
     }
 
-    /// The event with this name, in any of the spellings of PAPI, libpfm4 and perf.
-    ///
-    /// A preset is found even where it cannot be counted; [`recipe`](Self::recipe) then says why.
-    pub fn named(name: &str) -> Result<Self> {
-        let event = registry::by_spelling(name).map_or_else(|| Self::first_use_of(name), Ok)?;
-        if !event.is_preset() {
-            event.recipe()?;
+    /// The same event with a code of its own, which leads back to this spelling of its name.
+    pub(super) fn spelt(self, name: &str) -> Result<Self> {
+        if name == self.name() {
+            return Ok(self);
         }
-        Ok(event)
-    }
-
-    /// As [`named`](Self::named), but with a code that leads back to the name as it was typed, as
-    /// PAPI's native codes do. Tools find their own events again by that name. It is equal to the
-    /// event of any other spelling.
-    pub fn as_typed(text: &str) -> Result<Self> {
-        let event = registry::as_typed(text).map_or_else(|| Self::first_use_as_typed(text), Ok)?;
-        if event.is_preset() { Ok(event) } else { event.recipe().map(|_| event) }
-    }
-
-    fn first_use_as_typed(text: &str) -> Result<Self> {
-        let usual = Self::named(text)?;
-        let is_kernels = [Component::PerfEvent, Component::Uncore].contains(&usual.component());
-        let name = if usual.is_native() && is_kernels {
-            resolve::as_papi_returns(text)?
-        } else {
-            usual.name()
-        };
-        let spelling = || Definition {
+        registry::intern_as_typed(Definition {
             code: NATIVE,
             name: name.into(),
             description: "".into(),
             late_description: Lazy::new(),
             meaning: Lazy::new(),
-            usual: Some(usual),
-            ..*usual.0
-        };
-        let event =
-            if name == usual.name() { usual } else { registry::intern_as_typed(spelling())? };
-        registry::remember_as_typed(text, event);
-        Ok(event)
+            usual: Some(self),
+            ..*self.0
+        })
     }
 
     /// The same event under the name that [`named`](Self::named) gives it.
     pub(crate) fn usual(self) -> Self {
         self.0.usual.unwrap_or(self)
-    }
-
-    fn first_use_of(text: &str) -> Result<Self> {
-        let Some((component, name)) = text.split_once(":::") else { return resolve::name(text) };
-        let resolved = Component::require(component).and_then(|component| {
-            component.enabled()?;
-            component.provider().resolve(name.trim())
-        });
-        match resolved.map_err(|error| error.about(format_args!("{:?}", text.trim())))? {
-            Some(resolved) => Self::native(resolved).inspect(|&new| registry::remember(text, new)),
-            None => resolve::name(text),
-        }
     }
 
     /// The event with this PAPI code.

@@ -4,15 +4,17 @@
 //! list what this machine has, and [`CoreType`] answers for the events of any known CPU.
 //!
 //! Inside, each layer uses only those before it. `names` takes a name apart, `cores` knows the CPU
-//! and its PMUs, the `sources` define events, `resolve` asks them in turn, and the `registry` gives
-//! the result its code.
+//! and its PMUs, the `sources` define events, `resolve` asks them in turn, and `lookup` has the
+//! `registry` give the result its code.
 
 mod catalogue;
 pub(crate) mod cores;
 mod event;
+mod flops;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 pub(crate) mod listing;
+mod lookup;
 mod meaning;
 mod metrics;
 pub(crate) mod names;
@@ -29,10 +31,12 @@ pub use crate::component::Component;
 pub use crate::sync::lazy::unless_transient;
 pub use catalogue::Entry;
 pub use cores::identity::{Identity, IdentitySource, identity};
+pub(crate) use cores::instances::counts_for_cpu;
 pub(crate) use cores::stand_ins::general_stand_in;
 pub use cores::sysfs::Scale;
 pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
+pub use flops::FlopEvent;
 pub use listing::{presets, user_events};
 pub(crate) use meaning::Resolved;
 pub use meaning::{Derivation, Derived};
@@ -45,6 +49,4 @@ pub use recipe::{MetricRecipe, Part, Recipe, Sum, Variant};
 pub use registry::MAX_NAMES;
 pub(crate) use sources::families::Family;
 pub use sources::json;
-pub use sources::presets::FlopEvent;
-pub(crate) use sources::shared::counts_for_cpu;
 pub use sources::topdown::share_name;

@@ -103,6 +103,11 @@ int main(int argc, char **argv) {
     }
 
 #ifdef PAPIRUS
+    if (argc > 1) {
+        OK(PAPI_event_name_to_code("spr::PAPI_BR_INS", &again));
+        OK(PAPI_event_name_to_code("PAPI_BR_INS", &again));
+        CHECK_EQ(again, PAPI_BR_INS);
+    }
     PAPI_shutdown();
     INIT();
     OK(PAPI_event_code_to_name(code, name));

@@ -11,6 +11,7 @@ use crate::events::names::syntax::Name;
 use crate::events::resolve::on_core::Found;
 use crate::events::sources::lists::{self, Shared};
 use crate::events::sources::{generic, libpfm};
+use crate::sync::lazy::unless_transient;
 use crate::tables::{Code, Config, Row, Tool};
 
 /// One event of a core, or of a PMU that cores share, in each spelling.
@@ -82,10 +83,10 @@ impl Entry {
             Some(&(code, _)) => Some([code, 0, 0, 0]),
             None => (encoding.kind == core.raw_kind()).then_some(encoding.config),
         };
-        let words = Words::of(name);
-        let listed = lists::of_core(core)?.and_then(|section| section.event(words.event));
-        let row = listed.and_then(|event| lists::row(event, &words.masks));
-        let plain = words.plain(row);
+        let parts = Parts::of(name);
+        let listed = lists::of_core(core)?.and_then(|section| section.event(parts.event));
+        let row = listed.and_then(|event| lists::row(event, &parts.masks));
+        let plain = parts.plain(row);
         let mut entry =
             Self::new(&plain, core.name(), config, core.format()?, row.unwrap_or_default());
         let pmu = core.model()?.and_then(|model| model.pfm_pmu);
@@ -95,17 +96,17 @@ impl Entry {
                 (papi, Some(format!("perf_raw::{raw}")), raw)
             }
             (_, Some(terms)) if found.is_code => (terms.clone(), None, terms),
-            _ if generic::find(words.event, &mut Vec::new()).is_some() => {
+            _ if generic::find(parts.event, &mut Vec::new()).is_some() => {
                 let by_name =
-                    [&[words.event], &words.masks[..]].concat().join(".").to_ascii_lowercase();
+                    [&[parts.event], &parts.masks[..]].concat().join(".").to_ascii_lowercase();
                 (core.aim(&format!("perf::{plain}")), Some(format!("perf::{plain}")), by_name)
             }
             (_, terms) => {
-                (core.aim(&plain), in_libpfm(pmu, &plain, row), words.in_perf(row, terms))
+                (core.aim(&plain), in_libpfm(pmu, &plain, row), parts.in_perf(row, terms))
             }
         };
         entry.description = match &*found.description {
-            "" => words.describe(pmu, row, same_code(core, config)?)?,
+            "" => parts.describe(pmu, row, same_code(core, config)?)?,
             own => own.into(),
         };
         Ok(entry)
@@ -122,8 +123,8 @@ impl Entry {
         let mut modifiers = Modifiers::parse(&found.words.modifiers)?;
         modifiers.rename("any", "thresh")?;
         modifiers.set_fields(&mut config, || Ok(format))?;
-        let (words, row) = (Words::of(name), lists::row(found.event, &found.words.masks));
-        let plain = words.plain(row);
+        let (parts, row) = (Parts::of(name), lists::row(found.event, &found.words.masks));
+        let plain = parts.plain(row);
         let mut entry =
             Self::new(&plain, &found.pmu, Some(config), format, row.unwrap_or_default());
         let family = Some(found.section.libpfm).filter(|family| !family.is_empty());
@@ -138,8 +139,8 @@ impl Entry {
         entry.perf = terms
             .clone()
             .filter(|_| instance.is_some())
-            .unwrap_or_else(|| words.in_perf(row, terms));
-        entry.description = words.describe(family, row, None)?;
+            .unwrap_or_else(|| parts.in_perf(row, terms));
+        entry.description = parts.describe(family, row, None)?;
         Ok(Self { shared_pmu: Some(found.pmu.clone()), ..entry })
     }
 }
@@ -157,13 +158,13 @@ fn same_code(core: &CoreType, config: Option<Config>) -> Result<Option<&'static 
 }
 
 /// The parts of a name, as far as its spellings differ in them.
-struct Words<'a> {
+struct Parts<'a> {
     event: &'a str,
     masks: Vec<&'a str>,
     modifiers: Vec<&'a str>,
 }
 
-impl<'a> Words<'a> {
+impl<'a> Parts<'a> {
     fn of(name: &Name<'a>) -> Self {
         let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
         let words = [dotted].into_iter().chain(name.qualifiers.iter().copied());
@@ -203,8 +204,7 @@ impl<'a> Words<'a> {
     ) -> Result<String> {
         let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
         let ask = |pmu| libpfm::description(pmu, self.event, &mask.unwrap_or_default());
-        let theirs =
-            crate::sync::lazy::unless_transient(pmu.map_or(Ok(None), ask))?.unwrap_or_default();
+        let theirs = unless_transient(pmu.map_or(Ok(None), ask))?.unwrap_or_default();
         Ok(theirs.or(of_same_code).unwrap_or("See the vendor's manual").into())
     }
 }

@@ -10,9 +10,9 @@ use super::resolve::masks;
 use super::resolve::on_core::{self, MASK_BITS};
 use super::resolve::suggest::{nearest, offer};
 use super::sources::families::{self, Family};
-use super::sources::{libpfm, lists};
+use super::sources::{libpfm, lists, presets};
 use crate::sync::lazy::unless_transient;
-use crate::tables::Vendor;
+use crate::tables::{Count, Vendor};
 use crate::{Error, ErrorKind, Result};
 pub use entry::Entry;
 
@@ -91,6 +91,11 @@ impl CoreType {
             Some(config) => Entry::of_shared(self, &name, &found, config).map(Some),
             None => masks::fault(&name, Family::of_list(found.event)).map_or(Ok(None), Err),
         }
+    }
+
+    /// How it counts a preset or a FLOP class, or why it does not.
+    pub fn count(&self, name: &str, allow_estimates: bool) -> Result<&Count> {
+        presets::count(self, name, allow_estimates)
     }
 
     /// All its own events, each with one mask, by name.

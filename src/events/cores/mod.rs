@@ -2,6 +2,7 @@
 
 mod filter;
 pub mod identity;
+pub mod instances;
 pub mod per_core;
 pub mod roles;
 pub mod stand_ins;

@@ -5,58 +5,15 @@ pub mod on_core;
 mod on_uncore;
 pub mod suggest;
 
+use crate::Result;
 use crate::events::cores::{CoreType, core_types, on_each, sysfs};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::syntax::Name;
-use crate::events::registry;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{cpu_time, generic, libpfm, lists, presets, rapl, topdown, user};
-use crate::events::{Component, Event, Part, Recipe};
+use crate::events::sources::{cpu_time, generic, libpfm, lists, presets, rapl, topdown};
+use crate::events::{Component, Part, Recipe};
 use crate::sync::lazy::unless_transient;
-use crate::{Error, ErrorKind, Result};
 use on_core::Found;
-
-#[cold]
-pub fn name(text: &str) -> Result<Event> {
-    let name = Name::parse(text)?;
-    let event = match portable(&name) {
-        Ok(Some(event)) => Ok(event),
-        Ok(None) => native(&name).and_then(Event::native),
-        Err(error) => Err(error),
-    };
-    let event = event.map_err(|error| error.about(format_args!("{:?}", text.trim())))?;
-    registry::remember(text, event);
-    Ok(event)
-}
-
-/// A native name as PAPI gives it back: as it was typed, less the prefixes that say nothing.
-pub fn as_papi_returns(text: &str) -> Result<&str> {
-    let text = text.rsplit(":::").next().unwrap_or(text).trim();
-    let Some((prefix, rest)) =
-        text.split_once("::").filter(|parts| !parts.0.eq_ignore_ascii_case("perf"))
-    else {
-        return Ok(text);
-    };
-    let [core] = core_types()? else { return Ok(text) };
-    let own = core.model()?.and_then(|model| model.pfm_pmu);
-    Ok(if own.is_some_and(|own| own.eq_ignore_ascii_case(prefix)) { rest.trim() } else { text })
-}
-
-/// A preset or a user's event, which have codes of their own kinds.
-fn portable(name: &Name<'_>) -> Result<Option<Event>> {
-    if name.pmu.is_none() && name.qualifiers.is_empty() && name.is_for(Component::PerfEvent) {
-        return match presets::index(name.event) {
-            Some(index) => Event::preset(index).map(Some),
-            None => user::event(name.event),
-        };
-    }
-    if !name.is_perfs_own() && user::defines(name.event)? {
-        let text =
-            "an event of PAPI_USER_EVENTS_FILE takes no prefix or modifier: put it on its terms";
-        return Err(Error::new(ErrorKind::BadModifier, text));
-    }
-    Ok(None)
-}
 
 /// Any name as it is without the user's file.
 pub fn native(name: &Name<'_>) -> Result<Resolved> {

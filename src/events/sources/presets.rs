@@ -5,17 +5,14 @@ use std::sync::OnceLock;
 use perf_event_open_sys::bindings::*;
 
 use super::generic;
-use crate::events::cores::on_each;
-use crate::events::cores::{CoreType, generic_table};
+use crate::events::cores::{CoreType, generic_table, on_each};
 use crate::events::meaning::{Derivation, Derived, Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
-use crate::events::{Component, Event, Part, Recipe};
+use crate::events::{Component, Part, Recipe};
 use crate::sync::lazy::remembered;
 use crate::sys::{environment, vector};
-use crate::tables::{
-    self, Accuracy, Code, Count, Counter, Definition, FlopClass, Precision, PresetInfo, Width,
-};
+use crate::tables::{self, Accuracy, Code, Count, Counter, Definition, FlopClass, PresetInfo};
 use crate::{ErrorKind, Result};
 
 /// Every preset, by its index.
@@ -43,83 +40,54 @@ pub fn class_name(class: &FlopClass) -> String {
     name.replace("Bits", "").to_ascii_uppercase()
 }
 
-/// The floating-point operations of one precision and width, on one kind of core.
-#[derive(Clone, Copy, Debug)]
-pub struct FlopEvent {
-    /// The operands' format.
-    pub precision: Precision,
-    /// The instructions' width.
-    pub width: Width,
-    /// Counts the operations. It may be an estimate: see [`Event::accuracy`].
-    pub event: Event,
+fn flop_class<'a>(core: &'a CoreType, name: &str) -> Result<Option<&'a FlopClass>> {
+    if !has_prefix(name, "FLOPS_") {
+        return Ok(None);
+    }
+    Ok(core.table()?.flops.iter().find(|class| class_name(class).eq_ignore_ascii_case(name)))
 }
 
-impl CoreType {
-    /// Its floating-point operations, in classes that do not overlap. The error says why a core has
-    /// none.
-    pub fn flop_events(&self) -> Result<Vec<FlopEvent>> {
-        let classes = &self.table()?.flops;
-        if classes.is_empty() {
-            self.count("PAPI_FP_OPS", true)?;
-        }
-        let event = |class: &FlopClass| {
-            let suffix =
-                if class.operations.accuracy == Accuracy::Estimate { ":estimate" } else { "" };
-            let event = Event::named(&self.aim(&(class_name(class) + suffix)))?;
-            Ok(FlopEvent { precision: class.precision, width: class.width, event })
-        };
-        classes.iter().map(event).collect()
-    }
-
-    fn flop_class(&self, name: &str) -> Result<Option<&FlopClass>> {
-        if !has_prefix(name, "FLOPS_") {
-            return Ok(None);
-        }
-        Ok(self.table()?.flops.iter().find(|class| class_name(class).eq_ignore_ascii_case(name)))
-    }
-
-    /// How it counts a preset or a FLOP class, or why it does not.
-    pub fn count(&self, name: &str, allow_estimates: bool) -> Result<&Count> {
-        let refuse = |reason: &str, cure: Option<String>| {
-            let error = self.title().map(|title| self.lacks(format!("not on {title}: {reason}")));
-            match (error, cure) {
-                (Ok(error), Some(cure)) if error.kind() == ErrorKind::Unavailable => {
-                    error.with_cure(cure)
-                }
-                (Ok(error) | Err(error), _) => error,
+/// How `core` counts a preset or a FLOP class, or why it does not.
+pub fn count<'a>(core: &'a CoreType, name: &str, allow_estimates: bool) -> Result<&'a Count> {
+    let refuse = |reason: &str, cure: Option<String>| {
+        let error = core.title().map(|title| core.lacks(format!("not on {title}: {reason}")));
+        match (error, cure) {
+            (Ok(error), Some(cure)) if error.kind() == ErrorKind::Unavailable => {
+                error.with_cure(cure)
             }
-        };
-        let definition = self.table()?.preset(name).or_else(|| generic_table().preset(name));
-        let count = match (definition, self.flop_class(name)?) {
-            (Some(Definition::Counted(count)), _) => count,
-            (Some(Definition::Refused { reason, alternative }), _) => {
-                let cure = alternative.map(|name| format!("the nearest is {}", self.aim(name)));
-                return Err(refuse(reason, cure));
-            }
-            (None, Some(class)) => &class.operations,
-            (None, None) => {
-                let cure = "papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
+            (Ok(error) | Err(error), _) => error,
+        }
+    };
+    let definition = core.table()?.preset(name).or_else(|| generic_table().preset(name));
+    let count = match (definition, flop_class(core, name)?) {
+        (Some(Definition::Counted(count)), _) => count,
+        (Some(Definition::Refused { reason, alternative }), _) => {
+            let cure = alternative.map(|name| format!("the nearest is {}", core.aim(name)));
+            return Err(refuse(reason, cure));
+        }
+        (None, Some(class)) => &class.operations,
+        (None, None) => {
+            let cure = "papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
                             define more";
-                return Err(refuse("no event is known to count it", Some(cure.into())));
-            }
-        };
-        if count.accuracy == Accuracy::Estimate
-            && !allow_estimates
-            && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
-        {
-            let cure = "set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
-            let reason = format!("it is only an estimate. {}", count.note.trim_end_matches('.'));
-            return Err(refuse(&reason, Some(cure.into())));
+            return Err(refuse("no event is known to count it", Some(cure.into())));
         }
-        Ok(count)
+    };
+    if count.accuracy == Accuracy::Estimate
+        && !allow_estimates
+        && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
+    {
+        let cure = "set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
+        let reason = format!("it is only an estimate. {}", count.note.trim_end_matches('.'));
+        return Err(refuse(&reason, Some(cure.into())));
     }
+    Ok(count)
 }
 
 /// A preset with a prefix or modifiers, or a FLOP class.
 pub fn resolve(name: &Name<'_>, cores: &[&CoreType]) -> Result<Option<Resolved>> {
     let mut description = index(name.event).map(|index| infos()[index].long);
     for core in cores {
-        if core.flop_class(name.event)?.is_some() {
+        if flop_class(core, name.event)?.is_some() {
             description =
                 Some("Floating-point operations of one precision and width; an FMA is two");
         }
@@ -137,7 +105,7 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
     let mut modifiers = Modifiers::parse(&name.qualifiers)?;
     let allow_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
     modifiers.expect_no_fields()?;
-    let counts = on_each(cores, name, |core| core.count(name.event, allow_estimates))?;
+    let counts = on_each(cores, name, |core| count(core, name.event, allow_estimates))?;
     let (mut sum, mut names) = (Vec::new(), Vec::new());
     for (core, count) in cores.iter().zip(&counts) {
         let is_scalable = count.terms.iter().any(|term| term.scalable);

@@ -1,6 +1,6 @@
 //! The `rapl` component: energy in nanojoules, from the kernel's `power` PMU, under PAPI's names.
 
-use super::shared;
+use crate::events::cores::instances;
 use crate::events::cores::sysfs::{self, Pmu, Scale};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
@@ -36,7 +36,7 @@ pub fn pmu() -> Result<&'static Pmu> {
 /// The CPUs that reach the PMU, each with its package.
 fn readers(pmu: &Pmu, config: u64) -> Result<Vec<(u32, u32)>> {
     let package = |(place, cpu)| Ok((cpu, package_of(cpu)?.unwrap_or(place)));
-    (0..).zip(shared::readers(pmu, config)?.unwrap_or_default()).map(package).collect()
+    (0..).zip(instances::readers(pmu, config)?.unwrap_or_default()).map(package).collect()
 }
 
 /// Without a package, a name is the sum over all.

@@ -2,8 +2,32 @@
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::VendorEvent;
+use crate::events::names::format::Format;
 use crate::events::names::number;
+
+/// An event as a vendor's file defines it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VendorEvent {
+    /// In capitals, with a dot before the mask.
+    pub name: String,
+    /// The vendor's words.
+    pub description: String,
+    /// The kernel's name for the PMU, less any instance number; `None` for the only core PMU.
+    pub pmu: Option<String>,
+    /// The fields that are not zero, under the kernel's names.
+    pub terms: Vec<(String, u64)>,
+    /// The counters that can count it, such as `0,1,2,3`; empty if the file does not say.
+    pub counters: String,
+    /// Whether no other general counter may count beside it.
+    pub is_taken_alone: bool,
+}
+
+impl VendorEvent {
+    /// Its `config` words on a PMU with these fields.
+    pub fn config(&self, format: &Format) -> crate::Result<[u64; 4]> {
+        format.encode(self.terms.iter().map(|(term, value)| (term.as_str(), *value)))
+    }
+}
 
 /// A number in quotes. Of a list, such as `"0xB7, 0xBB"`, any one will do.
 #[derive(Clone, Copy, Default)]

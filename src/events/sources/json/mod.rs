@@ -10,34 +10,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::Result;
-use crate::events::names::format::Format;
 use crate::events::names::number;
 use crate::text_files;
 use entry::Entry;
-
-/// An event as a vendor's file defines it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct VendorEvent {
-    /// In capitals, with a dot before the mask.
-    pub name: String,
-    /// The vendor's words.
-    pub description: String,
-    /// The kernel's name for the PMU, less any instance number; `None` for the only core PMU.
-    pub pmu: Option<String>,
-    /// The fields that are not zero, under the kernel's names.
-    pub terms: Vec<(String, u64)>,
-    /// The counters that can count it, such as `0,1,2,3`; empty if the file does not say.
-    pub counters: String,
-    /// Whether no other general counter may count beside it.
-    pub is_taken_alone: bool,
-}
-
-impl VendorEvent {
-    /// Its `config` words on a PMU with these fields.
-    pub fn config(&self, format: &Format) -> Result<[u64; 4]> {
-        format.encode(self.terms.iter().map(|(term, value)| (term.as_str(), *value)))
-    }
-}
+pub use entry::VendorEvent;
 
 /// The bits of an Arm MIDR that tell variants and revisions of one core apart.
 const REVISION_BITS: u64 = 0x00f0_000f;

@@ -1,5 +1,6 @@
 use super::*;
 use crate::ErrorKind;
+use crate::events::Format;
 use crate::tables::Vendor;
 
 fn read(files: &[(&str, &str)], cpu: &str) -> Result<Vec<VendorEvent>> {
