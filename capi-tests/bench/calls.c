@@ -84,6 +84,8 @@ static void set_inherit(void) {
 static void in_region(void) {
     look_up();
     setenv("PAPI_EVENTS", names[0], 1);
+    /* Otherwise most reads would be dropped, and not recorded. */
+    setenv("PAPIRUS_HL_CALLS", "all", 1);
     OK(PAPI_hl_region_begin("outer"));
 }
 

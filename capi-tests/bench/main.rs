@@ -9,10 +9,11 @@ use std::path::Path;
 use std::process::Stdio;
 use std::{env, fs};
 
-use capi_tests::{Build, Papi, Program, Run, root, scratch, tool};
-use table::Goal::{self, NearBare, Times};
+use capi_tests::{Build, Papi, Program, Run, scratch, tool};
+use table::Goal::{self, NearBare, Times, Under};
 use table::Unit::{Bytes, Count, Nanoseconds};
 use table::{Probe, heading, row, time_and_memory};
+use tempfile::TempDir;
 
 const MACHINE: &str = "sapphire-rapids";
 const SOFTWARE: [&str; 4] =
@@ -100,7 +101,6 @@ fn goals(programs: &Programs) {
     programs.by_events("create, add, destroy", "build", &[(4, Times(2.0)), (8, Times(3.0))]);
     let names = programs.both("name_to_code", 1).map(Probe::printed);
     row("name to code, repeated", Nanoseconds, Times(2.0), names);
-    programs.by_events("high-level begin + end", "region", &[(4, Times(1.5))]);
     let memory = programs.both("set_memory", 1000).map(Probe::printed);
     row("memory per bound set", Bytes, Times(20.0), memory);
 }
@@ -171,6 +171,46 @@ fn regions(programs: &Programs) {
     time_and_memory("100,000 regions of different names", NO_SLOWER, runs.map(|run| (run, 1)));
 }
 
+fn jobs(programs: &Programs) {
+    heading("Whole jobs, 4 events (real kernel)", "Papirus", "PAPI 7.2");
+    programs.against_bare("a region's begin + end", "region", 4, NearBare(10.0));
+    // Ten million calls would take PAPI over 2 GB.
+    let long = |name| {
+        [measure(&programs.ours, name, 10_000_000), measure(&programs.papi, name, 1_000_000)]
+            .map(Probe::printed)
+    };
+    row(
+        "ten million calls (PAPI: one million): peak memory",
+        Bytes,
+        Under(20e6),
+        long("regions_memory"),
+    );
+    row(
+        "ten million calls (PAPI: one million): time at exit",
+        Nanoseconds,
+        Under(0.2e9),
+        long("regions_exit"),
+    );
+    for calls in [100, 10] {
+        let dir = ranks(programs, 10_000, calls);
+        let script =
+            Run::new("python3").arg(Papi::Conda72.prefix().join("bin/papi_hl_output_writer.py"));
+        let runs = [tool("papirus").arg("report"), script.arg("--source_dir")]
+            .map(|run| run.arg(dir.path()));
+        row(
+            &format!("a report of 10,000 ranks of {calls} calls"),
+            Nanoseconds,
+            Times(10.0),
+            runs.map(Probe::wall_time),
+        );
+    }
+    heading("Growth: the cost of each rank", "Large", "Small");
+    let jobs = [10_000, 1000].map(|size| (ranks(programs, size, 10), size));
+    let reports =
+        jobs.each_ref().map(|(dir, size)| (tool("papirus").arg("report").arg(dir.path()), *size));
+    time_and_memory("`papirus report`, a rank among 10,000 and 1,000", LINEAR, reports);
+}
+
 fn languages(programs: &Programs) {
     heading("A read of 4 events from other languages (real kernel)", "Papirus", "Papirus from C");
     let rust = Run::new(Papi::Ours.prefix().with_file_name("release").join("papirus-bench"));
@@ -210,12 +250,9 @@ fn growth(programs: &Programs) {
     row("a thread among 256 and 32", Nanoseconds, LINEAR, threads);
     let regions = [1_000_000, 100_000].map(|size| (ours("regions", size), size));
     time_and_memory("a region among a million and 100,000", LINEAR, regions);
-    let jobs = [1000, 100].map(|ranks| (ranks, scratch()));
-    jobs.iter().for_each(|(ranks, dir)| write_ranks(dir.path(), *ranks));
     let report = |dir: &Path| tool("papirus").arg("report").arg(dir);
-    let reports = jobs.each_ref().map(|(ranks, dir)| (report(dir.path()), *ranks));
-    time_and_memory("`papirus report`, a rank among 1,000 and 100", LINEAR, reports);
-    let outputs = [400_000, 40_000].map(|size| (size, ours("regions", size).ok()));
+    let outputs = [400_000, 40_000]
+        .map(|size| (size, ours("regions", size).env("PAPIRUS_HL_CALLS", "all").ok()));
     let reports = outputs.each_ref().map(|(size, output)| (report(&output.dir), *size));
     time_and_memory("`papirus report`, a region among 400,000 and 40,000", LINEAR, reports);
     for (doing, name) in MULTIPLEXED_CHANGES {
@@ -229,11 +266,16 @@ fn growth(programs: &Programs) {
     }
 }
 
-fn write_ranks(dir: &Path, ranks: u32) {
-    let sample = root().join("capi-tests/samples/papi_hl_output/rank_000000.json");
-    for rank in 0..ranks {
-        fs::copy(&sample, dir.join(format!("rank_{rank:06}.json"))).unwrap();
+/// The reports of a job of `size` ranks, made from that of a real one.
+fn ranks(programs: &Programs, size: u32, calls: u32) -> TempDir {
+    let run = measure(&programs.ours, "regions", calls).env("PMI_SIZE", size.to_string());
+    let (first, dir) = (run.env("PMI_RANK", "0").ok(), scratch());
+    let text = fs::read_to_string(first.dir.join("papi_hl_output/rank_000000.json")).unwrap();
+    for rank in 0..size {
+        let text = text.replacen("\"rank\":0", &format!("\"rank\":{rank}"), 1);
+        fs::write(dir.path().join(format!("rank_{rank:06}.json")), text).unwrap();
     }
+    dir
 }
 
 fn names(programs: &Programs) {
@@ -286,6 +328,7 @@ const PARTS: &[Part] = &[
     ("tools", tools),
     ("stopped", stopped),
     ("regions", regions),
+    ("jobs", jobs),
     ("languages", languages),
     ("command", command),
     ("growth", growth),

@@ -3,6 +3,9 @@
 #include "timing.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "pmu_model.h"
 
@@ -167,6 +170,27 @@ static double regions(int count) {
     return 0;
 }
 
+/* Makes the calls in a child. Gives the time that its exit took, and `usage` its peak memory. */
+static double exit_after_regions(int count, struct rusage *usage) {
+    double *last = mmap(NULL, sizeof *last, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int status;
+    if (fork() == 0) {
+        regions(count);
+        *last = now();
+        exit(0);
+    }
+    CHECK(wait4(-1, &status, 0, usage) > 0 && status == 0);
+    return now() - *last;
+}
+
+static double regions_exit(int count) { return exit_after_regions(count, NULL); }
+
+static double regions_memory(int count) {
+    struct rusage usage;
+    exit_after_regions(count, &usage);
+    return 1024.0 * usage.ru_maxrss;
+}
+
 static double named_regions(int count) {
     char name[32];
     choose_region_events(4);
@@ -300,6 +324,7 @@ int main(int argc, char **argv) {
         MEASURE(remove_multiplexed), MEASURE(named_regions), MEASURE(region_threads), MEASURE(shut_down),
         MEASURE(sets), MEASURE(set_memory), MEASURE(threads), MEASURE(overflow), MEASURE(real_nsec),
         MEASURE(real_usec), MEASURE(real_cyc), MEASURE(virt_nsec), MEASURE(virt_usec), MEASURE(virt_cyc),
+        MEASURE(regions_exit), MEASURE(regions_memory),
         MEASURE(list_presets), MEASURE(list_natives), MEASURE(fault_after_stop), MEASURE(switch_after_stop), {0}};
     if (argc > 1) return run_measure(measures, argc, argv);
     INIT();

@@ -38,6 +38,8 @@ pub enum Goal {
     Times(f64),
     /// Ours is within so many percent of the bare system calls.
     NearBare(f64),
+    /// Ours is below this figure.
+    Under(f64),
     /// The row informs, and judges nothing.
     None,
 }
@@ -160,6 +162,9 @@ fn print(label: &str, unit: Unit, goal: Goal, figures: &[f64]) {
         Goal::NearBare(percent) => {
             let is_met = is_within(1.0 + percent / 100.0);
             (format!("bare + {percent}%"), if is_met { "met" } else { "**missed**" })
+        }
+        Goal::Under(limit) => {
+            (format!("under {}", unit.show(limit)), if ours < limit { "met" } else { "**missed**" })
         }
         Goal::None => (String::new(), ""),
     };
