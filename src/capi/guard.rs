@@ -83,6 +83,7 @@ pub unsafe fn array<'a, T>(pointer: *mut T, length: usize) -> Outcome<&'a mut [T
 ///
 /// # Safety
 /// `pointer` must be null, or point to a string that lasts through the call.
+#[inline(always)]
 pub unsafe fn text<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
     if pointer.is_null() {
         return Err(null_pointer());

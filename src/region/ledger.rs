@@ -143,7 +143,7 @@ impl Ledger {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_to_sum(&mut self, place: u32, calls: u64, lap: &Lap) {
         let sum = &mut self.sums[place as usize];
         self.ended_calls += calls;

@@ -14,12 +14,15 @@ pub struct Host {
     pub prepare: fn() -> Domain,
     /// Frees the counters that it can, as the regions' do not fit beside them.
     pub give_way: fn(),
-    /// Ends a region as the program will, so that a rehearsal maps that code too.
-    pub end: Option<fn(&str)>,
+    /// Makes a call as the program will, so that a rehearsal maps the same code.
+    pub call: fn(&str, Step),
 }
 
-impl Host {
-    pub const NONE: Self = Self { prepare: || Domain::USER, give_way: || (), end: None };
+#[derive(Clone, Copy)]
+pub enum Step {
+    Begin,
+    Read,
+    End,
 }
 
 /// The counters and clocks at one moment.
@@ -170,7 +173,7 @@ impl Meter {
     }
 
     /// From `begun` to the latest look, less the `inner` calls of the same region.
-    #[inline]
+    #[inline(always)]
     pub fn lap(&mut self, begun: &Mark, inner: &Recursion) -> Lap<'_> {
         // The cycle counters of two CPUs may disagree a little.
         let (cycles, nsec) =

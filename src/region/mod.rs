@@ -46,12 +46,12 @@ mod threads;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
-pub(crate) use meter::Host;
+pub(crate) use journal::Moment;
+pub(crate) use meter::{Host, Step};
 pub use recorder::DEPTH_LIMIT;
 pub use summary::Total;
 
-use crate::{Error, ErrorKind, Result};
-use journal::Moment;
+use crate::{Domain, Error, ErrorKind, Result};
 use process::Process;
 use recorder::Recorder;
 
@@ -81,13 +81,22 @@ pub fn configure(events: &[&str]) -> Result<()> {
 /// # region::finish()?;
 /// # Ok::<(), papirus::Error>(())
 /// ```
+#[inline(never)]
 pub fn begin(name: &str) -> Result<()> {
-    begin_in(&Host::NONE, name)
+    const HOST: Host = Host {
+        prepare: || Domain::USER,
+        give_way: || (),
+        call: |name, step| match step {
+            Step::Begin => _ = begin(name),
+            Step::Read => _ = read(name),
+            Step::End => _ = end(name),
+        },
+    };
+    begin_in(&HOST, name)
 }
 
-/// As [`begin`], for a caller that has counters and defaults of its own. It is never inlined, so that
-/// the rehearsal maps the very code that every caller runs.
-#[inline(never)]
+/// As [`begin`], for a caller that has counters and defaults of its own.
+#[inline(always)]
 pub(crate) fn begin_in(host: &Host, name: &str) -> Result<()> {
     let (recorder, name) = (process::recorder(), checked(name)?);
     if recorder.is_new() {
@@ -102,18 +111,7 @@ pub(crate) fn begin_in(host: &Host, name: &str) -> Result<()> {
 fn begin_first(recorder: &Recorder, host: &Host, name: &str) -> Result<()> {
     let process = Process::current();
     process.start_saver();
-    recorder.rehearse(host, name, |depth| {
-        (0..depth).try_for_each(|_| begin_in(host, name))?;
-        (0..depth).try_for_each(|_| {
-            host.end.map_or_else(
-                || end(name),
-                |end| {
-                    end(name);
-                    Ok(())
-                },
-            )
-        })
-    })?;
+    recorder.rehearse(host, name)?;
     process.save_first();
     Ok(())
 }
@@ -135,6 +133,12 @@ pub fn end(name: &str) -> Result<()> {
 /// Shared by reads and ends, so that the rehearsal of one maps the code of both.
 #[inline(never)]
 fn record(name: &str, moment: Moment) -> Result<()> {
+    record_in_place(name, moment)
+}
+
+/// For a caller that is itself never inlined, and is rehearsed through [`Host::call`].
+#[inline(always)]
+pub(crate) fn record_in_place(name: &str, moment: Moment) -> Result<()> {
     process::recorder().record(checked(name)?, moment)
 }
 

@@ -24,6 +24,8 @@ pub struct Open {
     pub inner_nsec: u64,
     /// Its own id if it is listed, or else that of the nearest listed call around it.
     listed_id: Option<u64>,
+    /// Its name and the node around it, if those decided its own node.
+    place: Option<(u32, Option<u32>)>,
     parent: Option<usize>,
     /// The next open region outwards that has the same name.
     namesake: Option<usize>,
@@ -71,10 +73,17 @@ impl Nesting {
         self.numbers.get(name).copied()
     }
 
-    /// As [`Self::number`] for a region that begins: a loop begins the one that it began last time.
+    /// The number and the place in the tree of a region that begins, if it has them yet. A loop begins
+    /// the one that it began last time.
     #[inline]
-    pub fn number_to_begin(&self, name: &str) -> Option<u32> {
-        self.number_like(self.depth, name)
+    pub fn to_begin(&self, name: &str) -> Option<(u32, u32)> {
+        let number = self.number_like(self.depth, name)?;
+        let is_again = |last: &&Open| {
+            let around = self.current.map(|at| self.slots[at].node);
+            last.place == Some((number, around)) && self.names[number as usize].innermost.is_none()
+        };
+        let again = self.slots.get(self.depth).filter(is_again).map(|last| last.node);
+        Some((number, again.or_else(|| self.node(number))?))
     }
 
     /// As [`Self::number`] for a region that ends, which is nearly always the innermost.
@@ -124,7 +133,6 @@ impl Nesting {
 
     /// The place in the tree for a region that begins now, if it has one yet. A call inside another of
     /// the same name shares its place.
-    #[inline]
     pub fn node(&self, name: u32) -> Option<u32> {
         let placed =
             || self.nodes.get(&(name, self.current.map(|at| self.slots[at].node))).copied();
@@ -143,7 +151,7 @@ impl Nesting {
     /// Numbers the calls from the start again.
     pub fn forget_calls(&mut self) {
         self.begun = 0;
-        self.names.iter_mut().for_each(|name| name.begun = 0);
+        self.names.iter_mut().for_each(|name| (name.begun, name.reads) = (0, 0));
     }
 
     /// Opens a region, for which there must be room, and returns the mark to fill. The first
@@ -156,7 +164,9 @@ impl Nesting {
         let (id, namesake) =
             ((state.begun < listed_calls).then_some(self.begun), state.innermost.replace(at));
         state.begun += 1;
+        let around = parent.map(|parent| self.slots[parent].node);
         let slot = &mut self.slots[at];
+        slot.place = namesake.is_none().then_some((name, around));
         (slot.listing, slot.listed_id) = (id.map(|id| (id, parent_id)), id.or(parent_id));
         (slot.name, slot.node, slot.inner_nsec, slot.recursion.has_happened) =
             (name, node, 0, false);

@@ -180,22 +180,19 @@ impl Process {
     /// Saves on a thread whose descriptors the host can neither see nor close.
     fn save_apart(&self) -> Result<()> {
         let mut destination = lock(&self.destination);
-        let (header, text) = {
+        let report = {
             let _guard = fork_guard::enter();
-            let Some(report) = self.report_so_far() else { return Ok(()) };
-            let mut text = Vec::new();
-            (report.write(&mut text).map(|()| report.header), text)
+            self.report_so_far()
         };
-        let failure = |error: io::Error| {
-            Error::new(ErrorKind::System, format!("regions could not be saved: {error}"))
-        };
-        let (header, destination) = (header.map_err(failure)?, &mut *destination);
+        let (Some(report), destination) = (report, &mut *destination) else { return Ok(()) };
         let written = helper::with_own_descriptors(|| {
-            let written = destination.write(&header, &|file| file.write_all(&text));
+            let written = destination.write(&report.header, &|to| report.write(to));
             let cpu_nsec = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) + THREAD_EXIT_NSEC;
             self.saving_nsec.fetch_add(cpu_nsec, Relaxed);
             written
         });
+        let failure =
+            |error| Error::new(ErrorKind::System, format!("regions could not be saved: {error}"));
         written.map_err(failure)?.map(drop)
     }
 

@@ -13,7 +13,7 @@ use spin::relax::Yield;
 
 use super::journal::{Journal, Moment};
 use super::ledger::{Call, Ledger};
-use super::meter::{Host, Meter};
+use super::meter::{Host, Meter, Step};
 use super::nesting::Nesting;
 use super::problems::Kind;
 use super::shared::Shared;
@@ -126,8 +126,8 @@ impl Recorder {
             |state| {
                 let State { meter, nesting, .. } = state;
                 let is_ready = meter.is_started && nesting.has_room(meter.words());
-                let known = nesting.number_to_begin(name).filter(|_| is_ready);
-                let (number, node) = match known.and_then(|one| Some((one, nesting.node(one)?))) {
+                let known = nesting.to_begin(name).filter(|_| is_ready);
+                let (number, node) = match known {
                     Some(known) => known,
                     None => self.prepare(state, host, name)?,
                 };
@@ -174,13 +174,8 @@ impl Recorder {
         if is_nested { meter.aside(make_room) } else { make_room() }
     }
 
-    /// Has `nest` begin and end empty regions, so many deep, and then forgets them.
-    pub fn rehearse(
-        &self,
-        host: &Host,
-        name: &str,
-        nest: impl Fn(u32) -> Result<()>,
-    ) -> Result<()> {
+    /// Begins and ends a few empty regions, and then forgets them.
+    pub fn rehearse(&self, host: &Host, name: &str) -> Result<()> {
         self.shared.require_unfinished()?;
         let is_working = self.call(|state| {
             self.is_new.store(false, Relaxed);
@@ -192,14 +187,18 @@ impl Recorder {
         }
         self.is_rehearsing.store(true, Relaxed);
         let outcome = [2, 1, 1].into_iter().try_for_each(|depth| {
-            let nested = nest(depth);
+            // A read would be a part of the overhead, and is dropped with a message if none is listed.
+            let read = (depth > 1 && self.shared.listed_calls > 1).then_some(Step::Read);
+            for step in [Step::Begin].into_iter().chain(read).chain([Step::End]) {
+                (0..depth).for_each(|_| (host.call)(name, step));
+            }
             self.call(|state| {
                 state.nesting.forget_calls();
                 if let Some(records) = &mut *self.records.lock() {
                     records.ledger.take_as_overhead();
                     records.journal.clear();
                 }
-                nested
+                Ok(())
             })
         });
         self.is_rehearsing.store(false, Relaxed);

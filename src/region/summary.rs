@@ -181,7 +181,10 @@ pub struct Listing<'a> {
     journal: &'a Journal,
     /// Each entry's id and offset, in the order in which the calls began.
     order: Vec<(u64, usize)>,
-    /// By the sum's place. Programs that number their steps use each name once, and those have none.
+    /// Whether each sum has a listed call.
+    is_listed: Vec<bool>,
+    /// By the sum's place, for those that have a listed call and another. Programs that number their
+    /// steps use each name once, and these would be most of their memory.
     remainders: BTreeMap<u32, Remainder<'a>>,
 }
 
@@ -201,16 +204,9 @@ impl<'a> Listing<'a> {
                 }
             }
         }
-        for ((place, sum), is_listed) in (0..).zip(&ledger.sums).zip(is_listed) {
-            if sum.calls > 0 && !is_listed {
-                remainders.insert(place, Remainder::all(summary, sum));
-            }
-        }
-        for rest in remainders.values_mut().filter(|rest| rest.calls > 0) {
-            rest.gaps.iter_mut().for_each(|gap| gap.nsec += rest.lap.nsec.max(1));
-        }
         order.sort_unstable();
-        Self { summary, journal, order, remainders }
+        remainders.values_mut().for_each(Remainder::close);
+        Self { summary, journal, order, is_listed, remainders }
     }
 
     /// Visits the ended calls as they began, and then each name's further calls together.
@@ -236,8 +232,16 @@ impl<'a> Listing<'a> {
             visit(&Listed { id: last.id, parent: last.parent, name, calls: 1, end, reads })?;
         }
         let ids = self.order.last().map_or(0, |last| last.0 + 1)..;
-        for (id, (place, mut rest)) in ids.zip(remainders.into_iter().filter(|one| one.1.calls > 0))
-        {
+        let further = (0..).zip(&self.is_listed).filter_map(|(place, is_listed)| {
+            let whole = || {
+                let mut all = Remainder::all(summary, sum(place));
+                all.close();
+                all
+            };
+            let rest = if *is_listed { remainders.remove(&place)? } else { whole() };
+            (rest.calls > 0).then_some((place, rest))
+        });
+        for (id, (place, mut rest)) in ids.zip(further) {
             let mut end = sample(place, &rest.lap);
             for (reading, gap) in end.readings.iter_mut().zip(&mut rest.gaps) {
                 reading.value = gap.share(end.nsec).or(reading.value);
@@ -262,6 +266,12 @@ impl<'a> Remainder<'a> {
             gaps: totals.into_iter().zip(summary.columns).map(gap).collect(),
             lap,
         }
+    }
+
+    /// The calls that are left take their share of the gaps as one.
+    fn close(&mut self) {
+        let nsec = if self.calls > 0 { self.lap.nsec.max(1) } else { 0 };
+        self.gaps.iter_mut().for_each(|gap| gap.nsec += nsec);
     }
 
     fn remove(&mut self, summary: Summary, evaluator: Option<u32>, call: &Lap) {

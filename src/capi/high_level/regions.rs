@@ -7,17 +7,22 @@ use super::implicit_set;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::{guard, init, threads};
-use crate::region::{self, Host};
+use crate::region::{self, Host, Moment, Step};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
 
-const HOST: Host =
-    Host { prepare, give_way: || _ = implicit_set::stop_rate(), end: Some(rehearse_end) };
+const HOST: Host = Host { prepare, give_way: || _ = implicit_set::stop_rate(), call: rehearse };
 
-fn rehearse_end(name: &str) {
+fn rehearse(name: &str, step: Step) {
     let name = CString::new(name).unwrap_or_default();
     // SAFETY: the string outlives the call.
-    unsafe { PAPI_hl_region_end(name.as_ptr()) };
+    unsafe {
+        match step {
+            Step::Begin => PAPI_hl_region_begin(name.as_ptr()),
+            Step::Read => PAPI_hl_read(name.as_ptr()),
+            Step::End => PAPI_hl_region_end(name.as_ptr()),
+        }
+    };
 }
 
 /// Programs go on to use the low-level calls, `PAPI_thread_id` among them, without initialising.
@@ -40,15 +45,20 @@ fn prepare() -> Domain {
 ///
 /// # Safety
 /// As [`guard::text`].
-#[inline]
+#[inline(always)]
 unsafe fn name<'a>(pointer: *const c_char) -> Outcome<Cow<'a, str>> {
-    // SAFETY: the caller's promise.
-    if let whole @ Cow::Borrowed(_) = unsafe { guard::text(pointer) }? {
-        return Ok(whole);
+    #[cold]
+    fn spelt_out(name: &CStr) -> String {
+        let chunks = name.to_bytes().utf8_chunks();
+        chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
     }
-    // SAFETY: as above, and it is not null.
-    let chunks = unsafe { CStr::from_ptr(pointer) }.to_bytes().utf8_chunks();
-    Ok(chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect())
+    // SAFETY: the caller's promise, and past the first call it is not null.
+    unsafe {
+        Ok(match guard::text(pointer)? {
+            Cow::Owned(_) => spelt_out(CStr::from_ptr(pointer)).into(),
+            whole => whole,
+        })
+    }
 }
 
 /// PAPI's code for a read or an end on a thread that has begun no region.
@@ -62,6 +72,7 @@ fn failure(error: crate::Error) -> Failure {
 /// Begins a named region on the calling thread. It counts the events in `PAPI_EVENTS`, and is reported
 /// in `papi_hl_output` at exit. If they cannot be counted it is still timed, and the report says why.
 #[unsafe(no_mangle)]
+#[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
     guard::quick(
         #[inline(always)]
@@ -76,6 +87,7 @@ pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
 /// Records the values so far of an open region. As in PAPI, a name that is not open is no error once
 /// the thread has begun some region; the report names it.
 #[unsafe(no_mangle)]
+#[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
     // SAFETY: the caller's contract.
     guard::quick(|| match region::read(&unsafe { name(region) }?) {
@@ -94,7 +106,7 @@ pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
         || {
             // SAFETY: the caller's contract.
             let name = unsafe { name(region) }?;
-            region::end(&name).map_err(failure)
+            region::record_in_place(&name, Moment::End).map_err(failure)
         },
     )
 }

@@ -102,7 +102,8 @@ impl Regions {
     /// The slowest rank and thread of each of the first `most` regions that has several.
     pub fn imbalances(&self, most: usize) -> Table {
         let regions = || self.regions.iter().take(most);
-        let kinds: [(_, fn(&Region) -> Option<&Imbalance>); 2] = [
+        type Slowest = fn(&Region) -> Option<&Imbalance>;
+        let kinds: [(_, Slowest); 2] = [
             ("Slowest rank", |one| one.slowest_rank.as_ref()),
             ("Slowest thread", |one| one.slowest_thread.as_ref()),
         ];
