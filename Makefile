@@ -4,6 +4,10 @@ PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 PROFILE ?= release
 CARGO ?= cargo
+# FORWARD names a libpapi.so of PAPI's, from which the components that we lack will come.
+ifdef FORWARD
+export PAPIRUS_BUILD_FORWARD := $(abspath $(FORWARD))
+endif
 CARGO_TARGET_DIR ?= target
 # To build for another machine, set TARGET to its Rust triple and CROSS to its toolchain's prefix.
 ifdef CROSS
@@ -20,6 +24,12 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
 SONAME := libpapi.so.7.2
 FORWARDERS := $(addprefix libpapi.so.,5 5.7 6.0 7.0 7.1 7.3)
+# The other names that PAPI's prefix has for our files, as LINK:FILE.
+LINKS := libpapi.so:$(SONAME) $(SONAME).0.0:$(SONAME) libsde.so:libsde.so.1 libsde.so.1.0:libsde.so.1 \
+	pkgconfig/papi-7.2.pc:papi.pc pkgconfig/papi-7.2.0.0.pc:papi.pc
+# The libpfm4 that is linked into ours, as pfm-sys has just built it.
+LIBPFM = $$(dirname "$$(ls -t $(OUT)/build/pfm-sys-*/out/libpfm4/lib/libpfm.a | head -1)")/..
+PFM_HEADERS := perf_event.h pfmlib.h pfmlib_perf_event.h
 HEADERS := $(notdir $(wildcard include/*))
 LICENCES := $(wildcard LICENSE-* NOTICE)
 TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost decode error_codes \
@@ -33,15 +43,16 @@ TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
 .PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables check-metrics stage test conformance test-package bench
-.PHONY: names check-names test-loom test-valgrind test-mutants fuzz
+.PHONY: test-sde names check-names test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
-all: cargo $(OUT)/libpapi.a $(FORWARDERS:%=$(OUT)/%) $(OUT)/share
+all: cargo $(addprefix $(OUT)/,libpapi.a sde/libsde.a libpfm.so $(FORWARDERS) unversioned/libpapi.so share)
 
 cargo:
-	$(BUILD)
+	$(if $(FORWARD),$(if $(wildcard $(FORWARD)),,$(error FORWARD names $(FORWARD), which does not exist)))
+	$(BUILD) -p papirus -p papirus-sde
 
-$(OUT)/libpapirus.a $(OUT)/libpapirus.so $(OUT)/papirus: cargo ;
+$(addprefix $(OUT)/,libpapirus.a libpapirus.so libsde.a libsde.so papirus): cargo ;
 
 # The command writes its own man pages and completions. One built for another machine cannot run here.
 $(OUT)/share: $(OUT)/papirus
@@ -50,27 +61,48 @@ $(OUT)/share: $(OUT)/papirus
 
 # One object in which only the shared library's symbols are global, so that it links beside another
 # libpfm4 or Rust runtime. ld leaves the weak imports of discarded code behind as strong ones.
-$(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
-	$(CROSS)nm -D --defined-only $(OUT)/libpapirus.so | cut -d' ' -f3 >$(OUT)/exports
+define ARCHIVE
+	mkdir -p $(@D)
+	$(CROSS)nm -D --defined-only $(word 2,$^) | cut -d' ' -f3 >$(@D)/exports
 	$(CROSS)ld -r -S --gc-sections --force-group-allocation \
-		$$(sed 's/^/-u /' $(OUT)/exports) $< -o $(OUT)/papi.o
-	$(CROSS)objcopy -R .llvmbc -R .llvmcmd $(OUT)/papi.o
-	$(CROSS)nm -u $(OUT)/papi.o | sed 's/.* //' >$(OUT)/imports
-	$(CROSS)objcopy --keep-global-symbols $(OUT)/exports --strip-unneeded-symbols $(OUT)/imports $(OUT)/papi.o
-	$(CROSS)ar rcs $@ $(OUT)/papi.o
+		$$(sed 's/^/-u /' $(@D)/exports) $< -o $(@:.a=.o)
+	$(CROSS)objcopy -R .llvmbc -R .llvmcmd $(@:.a=.o)
+	$(CROSS)nm -u $(@:.a=.o) | sed 's/.* //' >$(@D)/imports
+	$(CROSS)objcopy --keep-global-symbols $(@D)/exports --strip-unneeded-symbols $(@D)/imports $(@:.a=.o)
+	rm -f $@ && $(CROSS)ar rcs $@ $(@:.a=.o)
+endef
+
+$(OUT)/libpapi.a: $(OUT)/libpapirus.a $(OUT)/libpapirus.so
+	$(ARCHIVE)
+
+$(OUT)/sde/libsde.a: $(OUT)/libsde.a $(OUT)/libsde.so
+	$(ARCHIVE)
 
 # An empty library that pulls ours in. A symbolic link would be missing from ldconfig's cache.
+STAND_IN = mkdir -p $(@D) && $(CC) -shared -nostdlib -xc /dev/null -xnone -o $@ -Wl,-soname,$(@F) \
+	-Wl,--no-as-needed $(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN$(1)'
+
 $(OUT)/libpapi.so.%: | $(OUT)/libpapirus.so
-	$(CC) -shared -nostdlib -xc /dev/null -xnone -o $@ -Wl,-soname,$(@F) \
-		-Wl,--no-as-needed $(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+	$(call STAND_IN,)
+
+# `papirus exec` preloads this one, which then answers dlopen("libpapi.so").
+$(OUT)/unversioned/libpapi.so: | $(OUT)/libpapirus.so
+	$(call STAND_IN,/..)
+
+# Its soname is not libpfm.so.4, so that it never displaces the system's newer one in other programs.
+$(OUT)/libpfm.so: Cargo.lock | cargo
+	$(CC) -shared -s -o $@ -Wl,-soname,$(@F) -Wl,--whole-archive $(LIBPFM)/lib/libpfm.a -Wl,--no-whole-archive
 
 install: all
 	$(if $(word 2,$(PREFIX))$(filter ~%,$(PREFIX)),$(error PREFIX must be a path without spaces or ~))
-	install -d "$(TO)/bin" "$(TO)/include" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig"
+	install -d "$(TO)/bin" "$(TO)/include/perfmon" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig" "$(TO_LIB)/papirus"
 	install -C $(OUT)/libpapirus.so "$(TO_LIB)/$(SONAME)"
-	install -C $(FORWARDERS:%=$(OUT)/%) "$(TO_LIB)"
-	ln -sf $(SONAME) "$(TO_LIB)/libpapi.so"
-	install -C -m 644 $(OUT)/libpapi.a "$(TO_LIB)"
+	install -C $(OUT)/libsde.so "$(TO_LIB)/libsde.so.1"
+	install -C $(FORWARDERS:%=$(OUT)/%) $(OUT)/libpfm.so "$(TO_LIB)"
+	install -C $(OUT)/unversioned/libpapi.so "$(TO_LIB)/papirus"
+	install -C -m 644 $(OUT)/libpapi.a $(OUT)/sde/libsde.a $(LIBPFM)/lib/libpfm.a "$(TO_LIB)"
+	install -C -m 644 $(PFM_HEADERS:%=$(LIBPFM)/include/perfmon/%) "$(TO)/include/perfmon"
+	for pair in $(LINKS); do ln -sf $${pair#*:} "$(TO_LIB)/$${pair%:*}" || exit; done
 	$(FILL) data/packaging/papi.pc.in | install -m 644 /dev/stdin "$(TO_LIB)/pkgconfig/papi.pc"
 	$(FILL) data/packaging/modulefile.in | install -D -m 644 /dev/stdin "$(TO)/$(MODULEFILE)"
 	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
@@ -81,7 +113,9 @@ install: all
 	for tool in $(TOOLS); do ln -sf papirus "$(TO)/bin/$$tool" || exit; done
 
 uninstall:
-	rm -f $(foreach file,libpapi.so libpapi.a $(SONAME) $(FORWARDERS) pkgconfig/papi.pc,"$(TO_LIB)/$(file)")
+	rm -f $(foreach file,$(SONAME) $(FORWARDERS) libpapi.a libsde.so.1 libsde.a libpfm.so libpfm.a pkgconfig/papi.pc \
+		papirus/libpapi.so $(foreach pair,$(LINKS),$(firstword $(subst :, ,$(pair)))),"$(TO_LIB)/$(file)")
+	rm -f $(PFM_HEADERS:%="$(TO)/include/perfmon/%")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
 	rm -f "$(TO)"/share/man/man1/papirus.1 "$(TO)"/share/man/man1/papirus-*.1 $(COMPLETIONS:%="$(TO)/share/%")
 	rm -rf "$(TO)/share/doc/papirus" "$(TO)/$(MODULEFILE)"
@@ -144,6 +178,10 @@ test-x86: stage
 	$(PREPARE_X86) $(KERNELS)
 	status=0; for kernel in $(KERNELS); do echo "Linux $$kernel"; \
 		KERNEL=$$kernel $(CARGO) test -p capi-tests --test x86 -- --ignored --nocapture $(ONLY) || status=1; done; exit $$status
+
+# PAPI's own tests of software-defined events, on our libsde and on Debian's.
+test-sde: stage
+	$(CARGO) test -p capi-tests --test sde -- --include-ignored --nocapture
 
 # PAPI's own tests. ONLY="c/zero f/" picks some by name. See docs/conformance.md.
 conformance: stage

@@ -49,6 +49,8 @@ pub enum ErrorKind {
     BadFile,
     /// A system call failed for a reason not listed here.
     System,
+    /// The PAPI that has the other components failed, with this return code.
+    Forwarded(i32),
 }
 
 /// A failure, with a text that names its cause and, where there is one, its cure.

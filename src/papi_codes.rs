@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use crate::ErrorKind;
+
 /// The release of PAPI whose interface is presented.
 pub const RELEASE: &str = "7.2.0.0";
 
@@ -58,4 +60,34 @@ pub fn find(code: i32) -> Option<ReturnCode> {
 /// Every return code, from 0 down.
 pub fn all() -> impl Iterator<Item = ReturnCode> {
     (0..).map_while(|index: i32| find(-index))
+}
+
+/// What a C call returns for this kind of error. These are only long-established codes, which
+/// every binding can name.
+pub fn of(kind: ErrorKind) -> i32 {
+    match kind {
+        ErrorKind::Invalid | ErrorKind::BadFile => const { named("PAPI_EINVAL") },
+        ErrorKind::UnknownEvent | ErrorKind::Unavailable | ErrorKind::NoPmu => {
+            const { named("PAPI_ENOEVNT") }
+        }
+        ErrorKind::BadModifier => const { named("PAPI_ENOEVNT") },
+        ErrorKind::Permission | ErrorKind::Filtered => const { named("PAPI_EPERM") },
+        ErrorKind::Conflict => const { named("PAPI_ECNFLCT") },
+        ErrorKind::DescriptorLimit => const { named("PAPI_ECOUNT") },
+        ErrorKind::OutOfMemory => const { named("PAPI_ENOMEM") },
+        ErrorKind::Running => const { named("PAPI_EISRUN") },
+        ErrorKind::NotRunning => const { named("PAPI_ENOTRUN") },
+        ErrorKind::Lost => const { named("PAPI_ECLOST") },
+        ErrorKind::Unsupported => const { named("PAPI_ENOSUPP") },
+        ErrorKind::System => const { named("PAPI_ESYS") },
+        ErrorKind::Forwarded(code) => code,
+    }
+}
+
+const fn named(name: &str) -> i32 {
+    let mut place = 0;
+    while !CODES[place].0.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+        place += 1;
+    }
+    -(place as i32)
 }

@@ -141,3 +141,33 @@ fn the_archive_links_beside_libpfm4_and_rust_and_into_a_shared_object() {
     let client = Build::new("c/interface/client.c").unlinked().flag(&wrapper).compile();
     assert_eq!(Path::new(client.run().ok().stdout.trim()), wrapper);
 }
+
+#[test]
+fn the_prefix_has_every_file_of_papis_that_a_build_names() {
+    let listing = Run::new("find").args(["bin", "include", "lib", "-maxdepth", "2"]);
+    let listing = listing.dir(Papi::Conda72.prefix()).ok().stdout;
+    let is_papis = |path: &&str| ["papi", "sde", "pfm", "perfmon"].iter().any(|w| path.contains(w));
+    let files: Vec<_> = listing.lines().filter(is_papis).collect();
+    let mut missing = files.clone();
+    missing.retain(|file| !Papi::Ours.prefix().join(file).exists());
+    missing.sort_unstable();
+    // Only PAPI's own header includes the first. The others would displace a newer libpfm4.
+    let unwanted =
+        ["include/papi_components_config_event_defs.h", "lib/libpfm.so.4", "lib/libpfm.so.4.13.0"];
+    assert_eq!((missing, files.len() > 30), (unwanted.into(), true));
+}
+
+#[test]
+fn libpfm_links_from_our_prefix_and_works() {
+    let dir = scratch();
+    let source = "#include <papi.h>\n#include <perfmon/pfmlib_perf_event.h>\n\
+        int main(void) { return PAPI_library_init(PAPI_VER_CURRENT) < 0 || pfm_initialize() \
+            || pfm_find_event(\"perf::PAGE-FAULTS\") < 0; }";
+    fs::write(dir.path().join("both.c"), source).unwrap();
+    let (lib, build) = (Papi::Ours.lib(), || Build::new(dir.path().join("both.c")));
+    build().statically().flag(lib.join("libpfm.a")).compile().run().ok();
+    let shared = build().flag(format!("-L{}", lib.display())).flag("-lpfm").compile();
+    shared.run().ok();
+    let loaded = Run::new("ldd").arg(shared.path()).env("LD_LIBRARY_PATH", &lib).ok().stdout;
+    assert!(loaded.contains(lib.join("libpfm.so").to_str().unwrap()), "{loaded}");
+}

@@ -70,7 +70,10 @@ fn from_the_source_archive() {
 #[ignore = "make test-package"]
 fn from_a_git_url() {
     let dir = scratch();
-    sh(&dir, "git clone file://$SOURCE clone && make -C clone install PREFIX=$PWD/prefix");
+    let papi = capi_tests::Papi::Debian70.lib().join("libpapi.so");
+    let install = format!("make -C clone install PREFIX=$PWD/prefix FORWARD={}", papi.display());
+    sh(&dir, &format!("git clone file://$SOURCE clone && {install}"));
+    assert!(sh(&dir, "prefix/bin/papi_component_avail").contains("rocm_smi"));
     try_clients(dir.path());
 }
 

@@ -91,12 +91,12 @@ fn failures_name_their_cause() {
         ("papi_avail -e PAPI_TOT_CYK", "PAPI_TOT_CYC"),
         ("papi_avail --bogus", "--bogus"),
         ("papi_native_avail -e NO_SUCH", "NO_SUCH"),
-        ("papi_native_avail -sde a.out", "software-defined"),
+        ("papi_native_avail -sde a.out", "cannot read a.out"),
         ("papi_native_avail --dear", "Itanium"),
         ("papi_command_line", "<EVENT>"),
         ("papi_event_chooser PRESET NO_SUCH", "NO_SUCH"),
         ("papi_event_chooser OTHER", "NATIVE"),
-        ("papi_xml_event_info -c 9", "from 0 to 5"),
+        ("papi_xml_event_info -c 9", "from 0 to 6"),
         ("papi_xml_event_info NO_SUCH", "NO_SUCH"),
         ("papi_cost -t 0", "1..="),
         ("papi_multiplex_cost -m 5 -x 2", "raise -x"),
@@ -231,7 +231,35 @@ mod on_the_model {
         assert_eq!((row(&presets, "PAPI_BR_INS"), row(&presets, "PAPI_DP_OPS")), (None, None));
         let natives = skylake("papi_event_chooser").args(["NATIVE", "PAPI_DP_OPS"]).ok();
         assert!(row(&natives, "perf::CYCLES").is_some() && row(&natives, "L1D").is_none());
-        skylake("papi_event_chooser").args(["PRESET", "PAPI_DP_OPS", "PAPI_SP_OPS"]).fails();
+    }
+
+    /// TAU Commander takes the second word of these lines for the event, and the last for the code.
+    #[test]
+    fn the_chooser_fails_with_the_lines_that_scripts_parse() {
+        for (event, line) in [
+            ("PAPI_SP_OPS", "Event PAPI_SP_OPS can't be counted with others -8"),
+            ("PAPI_FXU_IDL", "Event PAPI_FXU_IDL can't be counted with others -7"),
+            ("NO_SUCH", "Event NO_SUCH can't be found"),
+        ] {
+            let output =
+                skylake("papi_event_chooser").args(["PRESET", "PAPI_DP_OPS", event]).fails();
+            assert_eq!(output.stderr.lines().next(), Some(line), "{output}");
+        }
+        let papi = super::theirs("papi_event_chooser").args(["PRESET", "NO_SUCH"]).fails();
+        assert_eq!(papi.stderr, "Event NO_SUCH can't be found\n");
+    }
+
+    /// DaCe splits these lines at tabs, and TAU Commander takes each description's first letter.
+    #[test]
+    fn details_and_xml_have_the_fields_that_scripts_take() {
+        let details = skylake("papi_avail").args(["-d", "-a"]).ok().stdout;
+        let line = details.lines().find(|line| line.starts_with("PAPI_DP_OPS\t")).unwrap();
+        assert_eq!(
+            line.split('\t').take(3).collect::<Vec<_>>(),
+            ["PAPI_DP_OPS", "0x80000068", "4"]
+        );
+        let xml = skylake("papi_xml_event_info").ok().stdout;
+        assert!(xml.contains(" desc=\"") && !xml.contains(" desc=\"\""));
     }
 
     #[test]

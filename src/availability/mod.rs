@@ -61,6 +61,9 @@ impl Component {
     /// Whether it can count anything, found out by trying; the error says why not.
     pub fn check(self) -> Result<()> {
         self.enabled()?;
+        if let Some(catalogue) = self.catalogue() {
+            return catalogue.check();
+        }
         match self {
             Self::PerfEvent => return Event::named("perf::TASK-CLOCK")?.check(),
             Self::Sysdetect => return Ok(()),
@@ -89,6 +92,9 @@ impl Component {
         /// The fewest that the cache and memory PMUs of Intel and AMD have.
         const UNCORE_COUNTERS: usize = 4;
         static COUNTERS: [Lazy<usize>; Component::LIMIT] = [const { Lazy::new() }; _];
+        if let Some(catalogue) = self.catalogue() {
+            return Ok(catalogue.status_awake()?.counters);
+        }
         let count = || match self {
             _ if unless_transient(self.query())?.is_err() => Ok(0),
             Self::PerfEvent => {

@@ -77,6 +77,9 @@ impl Component {
     /// Its native events that the kernel lets this process count.
     pub fn natives(self) -> Result<&'static [Native]> {
         static NATIVES: [Lazy<Vec<Native>>; Component::LIMIT] = [const { Lazy::new() }; _];
+        if let Some(catalogue) = self.catalogue() {
+            return self.check().and_then(|()| catalogue.natives());
+        }
         let heads = self.heads()?;
         let list = || {
             let _reserved = keep_pmu_reserved();
@@ -88,6 +91,10 @@ impl Component {
     /// The one of its [`natives`](Self::natives) that has this name, without trying the others.
     pub fn native(self, name: &str) -> Result<Option<Native>> {
         self.enabled()?;
+        if let Some(catalogue) = self.catalogue() {
+            let event = Event::named(name).ok().filter(|event| event.component() == self);
+            return event.map(|event| catalogue.native(event)).transpose();
+        }
         let family =
             self.families()?.into_iter().find(|one| one.name.eq_ignore_ascii_case(name.trim()));
         family.map_or(Ok(None), Head::of)?.map(|head| head.native().cloned()).transpose()
@@ -95,7 +102,10 @@ impl Component {
 
     /// How many [`natives`](Self::natives) it has, without trying all their masks.
     pub fn native_count(self) -> Result<usize> {
-        self.heads().map(<[_]>::len)
+        match self.catalogue() {
+            Some(catalogue) => Ok(catalogue.status_awake()?.events),
+            None => self.heads().map(<[_]>::len),
+        }
     }
 
     pub(crate) fn heads(self) -> Result<&'static [Head]> {

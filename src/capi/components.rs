@@ -10,7 +10,9 @@ use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{guard, init, sets};
 use crate::component::Scope;
+use crate::component::catalogue::Status;
 use crate::events::cores::missing_pmu;
+use crate::events::trie::Trie;
 use crate::events::{Component, unless_transient};
 use crate::{EVENT_LIMIT, ErrorKind, Result, sys};
 
@@ -76,8 +78,45 @@ pub extern "C" fn PAPI_num_hwctrs() -> c_int {
 /// known for this CPU; enumeration leaves out any that the kernel refuses.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_component_info(cidx: c_int) -> *const PAPI_component_info_t {
-    let record = guard::quick_for(|| Ok(record(sets::component(cidx)?)));
+    let record = guard::quick_for(|| {
+        let component = sets::component(cidx)?;
+        Ok(match component.catalogue().filter(|_| component.is_enabled()) {
+            // Asking would start the other PAPI, after which nothing can be switched off in it.
+            Some(_) if !init::is_done() => reported(component, Status::default()),
+            Some(catalogue) => reported(component, catalogue.status()?),
+            None => record(component),
+        })
+    });
     record.map_or(std::ptr::null(), ComponentRecord::for_caller)
+}
+
+/// The record of a component that tells its own status. Each different status keeps one for good.
+fn reported(component: Component, status: Status) -> &'static ComponentRecord {
+    static RECORDS: Trie<(Component, Status, &ComponentRecord)> = Trie::new();
+    let hash = (status.events * Component::LIMIT + component.index()) as u64;
+    if let Some(known) = RECORDS.find(hash, |known| known.0 == component && known.1 == status) {
+        return known.2;
+    }
+    let _no_fork = crate::sync::fork_guard::enter();
+    let (disabled, reason) = match &status.refusal {
+        Some(refusal) => (PAPI_ENOSUPP, refusal.text()),
+        None if status.is_asleep => (PAPI_EDELAY_INIT, "it starts when its events are first used"),
+        None => (PAPI_OK, ""),
+    };
+    let info = PAPI_component_info_t {
+        version: c_text(&status.version),
+        disabled,
+        disabled_reason: c_text(reason),
+        partially_disabled: (!status.lack.is_empty()).into(),
+        partially_disabled_reason: c_text(&status.lack),
+        initialized: (disabled == PAPI_OK && init::is_done()).into(),
+        num_cntrs: status.counters as c_int,
+        num_native_events: status.events as c_int,
+        ..outline(component)
+    };
+    let record = &*Box::leak(Box::new(ComponentRecord::new(&info)));
+    RECORDS.insert(hash, (component, status, record));
+    record
 }
 
 /// Callers keep the pointer, so a record is never changed: each state has its own.
@@ -118,7 +157,8 @@ fn record(component: Component) -> &'static ComponentRecord {
 /// What holds on any machine.
 fn outline(component: Component) -> PAPI_component_info_t {
     let about = component.about();
-    let mut abilities = Abilities::CPU | Abilities::KERNEL_MULTIPLEX;
+    let mut abilities = Abilities::empty();
+    abilities.set(Abilities::CPU | Abilities::KERNEL_MULTIPLEX, component.catalogue().is_none());
     let follows_tasks = Abilities::ATTACH | Abilities::ATTACH_MUST_PTRACE | Abilities::INHERIT;
     abilities.set(follows_tasks, about.scope == Scope::Task);
     abilities.set(Abilities::HARDWARE_INTR | Abilities::KERNEL_PROFILE, about.overflows);

@@ -15,7 +15,6 @@ pub(crate) mod machine;
 pub(crate) mod messages;
 pub(crate) mod options;
 pub(crate) mod sampling;
-pub(crate) mod sde;
 pub(crate) mod set;
 pub(crate) mod sets;
 pub(crate) mod status;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use super::consts::*;
 use crate::sync::per_thread::{EndsWithThread, Key, PerThread};
 use crate::sys::environment;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, papi_codes};
 
 /// Why a call failed, and the code that it returns.
 #[derive(Debug)]
@@ -92,32 +92,14 @@ pub(crate) use fixed_failure;
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { code: code_of(error.kind()), cause: Cause::Told(Arc::new(error)) }
+        Self { code: papi_codes::of(error.kind()), cause: Cause::Told(Arc::new(error)) }
     }
 }
 
 impl From<&'static Error> for Failure {
     #[cold]
     fn from(error: &'static Error) -> Self {
-        Self::fixed(code_of(error.kind()), error)
-    }
-}
-
-/// Only long-established codes, which every binding can name.
-fn code_of(kind: ErrorKind) -> c_int {
-    match kind {
-        ErrorKind::Invalid | ErrorKind::BadFile => PAPI_EINVAL,
-        ErrorKind::UnknownEvent | ErrorKind::Unavailable | ErrorKind::NoPmu => PAPI_ENOEVNT,
-        ErrorKind::BadModifier => PAPI_ENOEVNT,
-        ErrorKind::Permission | ErrorKind::Filtered => PAPI_EPERM,
-        ErrorKind::Conflict => PAPI_ECNFLCT,
-        ErrorKind::DescriptorLimit => PAPI_ECOUNT,
-        ErrorKind::OutOfMemory => PAPI_ENOMEM,
-        ErrorKind::Running => PAPI_EISRUN,
-        ErrorKind::NotRunning => PAPI_ENOTRUN,
-        ErrorKind::Lost => PAPI_ECLOST,
-        ErrorKind::Unsupported => PAPI_ENOSUPP,
-        ErrorKind::System => PAPI_ESYS,
+        Self::fixed(papi_codes::of(error.kind()), error)
     }
 }
 

@@ -3,13 +3,18 @@
 //! A [`Component`] is a small handle. What stands behind it is a [`Provider`], which the
 //! [`registry`] holds. To add a component, implement that trait and list it there.
 
+pub(crate) mod catalogue;
+pub(crate) mod forwarded;
 mod kernel;
 mod registry;
+pub(crate) mod sde;
 
 use std::fmt;
 
-use crate::Result;
+use self::catalogue::Catalogue;
+use crate::counting::{Options, Target};
 use crate::events::{Family, Resolved};
+use crate::{Error, ErrorKind, Result};
 
 /// A family of events.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -23,6 +28,11 @@ pub(crate) trait Provider: Sync {
     /// of perf's and libpfm4's syntax.
     fn resolve(&self, _name: &str) -> Result<Option<Resolved>> {
         Ok(None)
+    }
+
+    /// Its own account of its events, which takes the place of `families` and of trying them.
+    fn catalogue(&self) -> Option<&(dyn Catalogue + 'static)> {
+        None
     }
 
     /// The names that it may have here. Listings show those that turn out to be countable.
@@ -66,6 +76,8 @@ impl About {
 pub(crate) enum Scope {
     /// One task's, on whichever core it runs.
     Task,
+    /// That of the process that reads them, in any of its threads.
+    Process,
     /// That of all the cores that share a cache or a memory controller.
     Uncore,
     /// That of a whole package or machine.
@@ -95,6 +107,29 @@ impl Component {
 
     pub(crate) fn about(self) -> About {
         self.provider().about()
+    }
+
+    pub(crate) fn catalogue(self) -> Option<&'static dyn Catalogue> {
+        self.provider().catalogue()
+    }
+
+    /// Whether a device gives its events, and they count for the whole machine.
+    pub(crate) fn has_node_wide_device(self) -> bool {
+        self.catalogue().is_some() && self.about().scope == Scope::Package
+    }
+
+    /// Refuses to pass off the counts of this process as those of another target.
+    fn check_target(self, options: &Options) -> Result<()> {
+        let is_here = matches!(options.target, Target::ThisThread | Target::ThisProcess);
+        if self.about().scope != Scope::Process || is_here && !options.from_exec {
+            return Ok(());
+        }
+        let text = format!(
+            "the {} component counts only for the process that reads it; measure from inside the \
+             program, with regions or an event set",
+            self.name()
+        );
+        Err(Error::new(ErrorKind::Unsupported, text))
     }
 
     pub(crate) fn families(self) -> Result<Vec<Family>> {

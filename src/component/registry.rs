@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Component, Provider, kernel};
+use super::{Component, Provider, forwarded, kernel, sde};
 use crate::sync::fork_guard;
 use crate::sync::lazy::remembered;
 use crate::sys::environment;
@@ -17,6 +17,7 @@ const BUILT_IN: &[&dyn Provider] = &[
     &kernel::Rapl,
     &kernel::Sysdetect,
     &kernel::Metrics,
+    &sde::Sde,
 ];
 
 /// Those that were registered while the process ran. They take the indexes that follow.
@@ -40,13 +41,16 @@ impl Component {
     pub const Sysdetect: Self = Self(4);
     /// The [catalogue's](crate::metrics) metrics.
     pub const Metric: Self = Self(5);
+    /// Software-defined events, which the program's libraries publish.
+    pub const Sde: Self = Self(6);
 }
 
 impl Component {
     /// The most components that a process can have. Every index is below it.
     pub const LIMIT: usize = u64::BITS as usize;
 
-    /// Every component, in the order of their indexes.
+    /// Every component, in the order of their indexes: ours, then those of the PAPI that is
+    /// [named](crate::events::forwarded_from) for the others.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..).map_while(Self::from_index)
     }
@@ -58,6 +62,10 @@ impl Component {
 
     /// The component with this index.
     pub fn from_index(index: usize) -> Option<Self> {
+        if index >= BUILT_IN.len() {
+            // A failure has been reported, and leaves only our own components.
+            let _ = forwarded::forwarded_from();
+        }
         provider(index).map(|_| Self(index))
     }
 
@@ -70,9 +78,20 @@ impl Component {
     pub(crate) fn require(name: &str) -> Result<Self> {
         Self::named(name).ok_or_else(|| {
             let known = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
-            let text = format!("there is no component {:?}, only {known}", name.trim());
+            let cure = match forwarded::forwarded_from() {
+                Ok(Some(path)) => format!("{} was built without it", path.display()),
+                Ok(None) => {
+                    format!("{} can name a libpapi.so of PAPI's that has it", forwarded::VARIABLE)
+                }
+                Err(cause) => cause.to_string(),
+            };
+            let text = format!("there is no component {:?}, only {known}: {cure}", name.trim());
             Error::new(ErrorKind::UnknownEvent, text)
         })
+    }
+
+    pub(super) fn is_built_in(name: &str) -> bool {
+        (0..BUILT_IN.len()).any(|index| Self(index).answers_to(name))
     }
 
     fn answers_to(self, name: &str) -> bool {
@@ -85,7 +104,6 @@ impl Component {
     }
 
     /// Gives `provider` the next free index; `None` if there are [`LIMIT`](Self::LIMIT) already.
-    #[expect(dead_code)]
     pub(super) fn register(provider: &'static (dyn Provider + Send)) -> Option<Self> {
         let _no_fork = fork_guard::enter();
         let place = ADDED.iter().position(|slot| slot.set(provider).is_ok())?;

@@ -20,6 +20,12 @@ pub trait Device: Any + Sync + Debug {
 
 /// The values that one set reads from one [`Device`].
 pub trait DeviceCounters: Send + Sync + Debug {
+    /// Lets a device carry its state over when a set changes. `None` leaves that to
+    /// [`Device::open`]. These counters must work as before if the new ones are dropped first.
+    fn extended(&self, _: &[u64], _: &Options) -> Option<Result<Box<dyn DeviceCounters>>> {
+        None
+    }
+
     /// Called at each start, before the first read.
     fn start(&self) -> StaticResult {
         Ok(())
@@ -58,6 +64,15 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub(crate) fn of(is_gauge: bool, is_real: bool) -> Self {
+        match (is_gauge, is_real) {
+            (false, false) => Self::Count,
+            (false, true) => Self::RealCount,
+            (true, false) => Self::Gauge,
+            (true, true) => Self::RealGauge,
+        }
+    }
+
     /// The value of the interval between two readings.
     pub fn difference(self, now: u64, earlier: u64) -> u64 {
         match self {

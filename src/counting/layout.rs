@@ -180,6 +180,12 @@ impl Layout {
         }
     }
 
+    /// Zeroes the words of the devices that count from the start by themselves.
+    pub fn clear_self_zeroing(&self, words: &mut [u64]) {
+        let values = words.iter_mut().skip(self.group_words).zip(&self.kinds);
+        values.filter(|(_, (_, zeroes_itself))| *zeroes_itself).for_each(|(word, _)| *word = 0);
+    }
+
     /// Replaces each of `words` by what `combine` makes of its kind, itself and its twin in `other`.
     #[inline]
     pub fn combine(

@@ -84,11 +84,19 @@ impl CounterSet {
     fn open(&mut self, inputs: &[Input], setting: Setting) -> Result<()> {
         let plan = plan::make(inputs, &setting, &mut self.verdicts)?;
         let layout = Layout::new(inputs, &plan);
+        let old = self.open.as_ref().filter(|old| old.counters.owner.is_in_this_process());
+        let old = old.map_or(&[][..], |old| &old.counters.sources.devices);
         let devices = plan.devices.iter().zip(&layout.devices).map(|(probes, words)| {
-            let Probe { device, .. } = probes[0];
+            let probe @ Probe { device, .. } = probes[0];
             let codes: Vec<_> = probes.iter().map(|probe| probe.code).collect();
-            let counters = fork_guard::outside(|| device.open(&codes, &setting.options))?;
-            Ok(OpenDevice { counters, zeroes_itself: device.zeroes_itself(), words: words.clone() })
+            let earlier = old.iter().find(|one| one.probe.shares_device_with(&probe));
+            let counters = fork_guard::outside(|| {
+                let extended =
+                    earlier.and_then(|one| one.counters.extended(&codes, &setting.options));
+                extended.unwrap_or_else(|| device.open(&codes, &setting.options))
+            })?;
+            let zeroes_itself = device.zeroes_itself();
+            Ok(OpenDevice { probe, counters, zeroes_itself, words: words.clone() })
         });
         let devices = devices.collect::<Result<_>>()?;
 

@@ -55,24 +55,37 @@ pub(super) struct Definition {
     usual: Option<Event>,
 }
 
+impl Definition {
+    /// One whose meaning is found out when it is first needed.
+    fn new(code: u32, name: String, component: Component) -> Self {
+        Self {
+            code,
+            name,
+            component,
+            label: "",
+            description: "".into(),
+            late_description: Lazy::new(),
+            meaning: Lazy::new(),
+            usual: None,
+        }
+    }
+}
+
 impl Event {
     pub(super) fn new(definition: &'static Definition) -> Self {
         Self(definition)
     }
 
-    pub(super) fn native(resolved: Resolved) -> Result<Self> {
+    pub(crate) fn native(resolved: Resolved) -> Result<Self> {
         let Resolved { name, component, description, meaning } = resolved;
         let meaning = Lazy::ready(Ok(meaning));
-        registry::intern(Definition {
-            code: NATIVE,
-            name,
-            component,
-            label: "",
-            description,
-            late_description: Lazy::new(),
-            meaning,
-            usual: None,
-        })
+        let plain = Definition::new(NATIVE, name, component);
+        registry::intern(Definition { description, meaning, ..plain })
+    }
+
+    /// An event of a component with a catalogue, which is asked the rest when that is first needed.
+    pub(crate) fn listed(name: String, component: Component) -> Result<Self> {
+        registry::intern(Definition::new(NATIVE, name, component))
     }
 
     /// A preset or a user's event. What it means here is found out when that is first needed.
@@ -82,16 +95,9 @@ impl Event {
         label: &'static str,
         long: &'static str,
     ) -> Result<Self> {
-        registry::intern(Definition {
-            code,
-            name: name.into(),
-            component: Component::PerfEvent,
-            label,
-            description: if long.is_empty() { label } else { long }.into(),
-            late_description: Lazy::new(),
-            meaning: Lazy::new(),
-            usual: None,
-        })
+        let description = if long.is_empty() { label } else { long }.into();
+        let plain = Definition::new(code, name.into(), Component::PerfEvent);
+        registry::intern(Definition { label, description, ..plain })
     }
 
     pub(super) fn preset(index: usize) -> Result<Self> {
@@ -101,6 +107,9 @@ impl Event {
 
     fn meaning(self) -> Result<&'static Meaning> {
         self.usual().0.meaning.get(|| {
+            if let Some(catalogue) = self.component().catalogue() {
+                return catalogue.meaning(self).map_err(|error| error.about(self));
+            }
             let meaning = user::meaning(self.name()).transpose().unwrap_or_else(|| {
                 let cores: Vec<_> = core_types()?.iter().collect();
                 presets::meaning(&Name::parse(self.name())?, &cores)
@@ -114,15 +123,8 @@ impl Event {
         if name == self.name() {
             return Ok(self);
         }
-        registry::intern_as_typed(Definition {
-            code: NATIVE,
-            name: name.into(),
-            description: "".into(),
-            late_description: Lazy::new(),
-            meaning: Lazy::new(),
-            usual: Some(self),
-            ..*self.0
-        })
+        let plain = Definition::new(NATIVE, name.into(), self.component());
+        registry::intern_as_typed(Definition { usual: Some(self), ..plain })
     }
 
     /// The same event under the name that [`named`](Self::named) gives it.
@@ -194,6 +196,10 @@ impl Event {
 
     /// What it counts.
     pub fn description(self) -> &'static str {
+        if let Some(catalogue) = self.component().catalogue() {
+            let details = catalogue.details(self).ok().flatten();
+            return details.map_or(&self.0.description, |details| &details.description);
+        }
         let own = self.usual().0;
         match &*own.description {
             "" if self.is_native() => own

@@ -4,6 +4,7 @@ use super::cores::core_types;
 use super::names::syntax::Name;
 use super::sources::{presets, user};
 use super::{Component, Event, registry, resolve};
+use crate::component::forwarded;
 use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
 
@@ -32,7 +33,9 @@ fn first_use(text: &str) -> Result<Event> {
     let about_text = |error: Error| error.about(format_args!("{:?}", text.trim()));
     let event = match of_component(text).map_err(about_text)? {
         Some(event) => event,
-        None => of_this_machine(&Name::parse(text)?).map_err(about_text)?,
+        None => Name::parse(text)
+            .and_then(|name| of_this_machine(&name).map_err(about_text))
+            .or_else(|error| of_other_papi(text, error))?,
     };
     registry::remember(text, event);
     Ok(event)
@@ -44,6 +47,12 @@ fn of_component(text: &str) -> Result<Option<Event>> {
     let component = Component::require(component)?;
     component.enabled()?;
     component.provider().resolve(name.trim())?.map(Event::native).transpose()
+}
+
+/// PAPI's components take most of their names with no prefix too.
+fn of_other_papi(text: &str, ours: Error) -> Result<Event> {
+    let is_bare = ours.kind() == ErrorKind::UnknownEvent && !text.contains("::");
+    is_bare.then(|| forwarded::find_bare(text.trim())).flatten().map_or(Err(ours), Event::native)
 }
 
 /// Presets and the user's events come first, as they have codes of their own kinds.

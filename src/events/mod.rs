@@ -28,6 +28,9 @@ pub(crate) mod trie;
 mod weights;
 
 pub use crate::component::Component;
+pub use crate::component::forwarded::{
+    VARIABLE as FORWARD_VARIABLE, forwarded_from, named_library,
+};
 pub use crate::sync::lazy::unless_transient;
 pub use catalogue::Entry;
 pub use cores::identity::{Identity, IdentitySource, identity};
@@ -38,8 +41,8 @@ pub use cores::{CoreType, core_types};
 pub use event::{Event, ValueType};
 pub use flops::FlopEvent;
 pub use listing::{presets, user_events};
-pub(crate) use meaning::Resolved;
 pub use meaning::{Derivation, Derived};
+pub(crate) use meaning::{Meaning, Resolved};
 pub use metrics::{Assumed, Chosen};
 pub use names::format::Format;
 pub use names::list::{NameGroup, split_groups, split_list};

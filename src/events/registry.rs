@@ -14,8 +14,8 @@ use super::trie::Trie;
 use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result};
 
-/// The most names that a process may look up. The largest CPUs have some 20,000 with their masks.
-pub const MAX_NAMES: u32 = 200_000;
+/// The most names that a process may look up. A GPU has up to a third of them, with its qualifiers.
+pub const MAX_NAMES: u32 = 1_000_000;
 
 #[cfg(not(loom))]
 static NAMES: Names = Names {

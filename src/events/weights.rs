@@ -18,7 +18,8 @@ impl Event {
 
     /// Whether a unit that cores share counts any of it, and so sees the work of the whole machine.
     pub fn is_node_wide(self) -> bool {
-        self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
+        self.component().has_node_wide_device()
+            || self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
     }
 
     /// How its values combine over intervals and threads.

@@ -93,6 +93,12 @@ impl Evaluator {
         self.layout.combine(now, earlier, Kind::difference);
     }
 
+    /// Turns a snapshot at the start into what to subtract for the values since then. Another
+    /// library's values are left as it gives them, since they may be gauges unknown to us.
+    pub(crate) fn make_origin(&self, snapshot: &mut [u64]) {
+        self.layout.clear_self_zeroing(snapshot);
+    }
+
     /// Adds a `later` interval to `sum`. Summing first is the best way to measure many short
     /// intervals in turns.
     pub fn add(&self, sum: &mut [u64], later: &[u64]) {

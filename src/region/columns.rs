@@ -33,7 +33,9 @@ impl Column {
         };
         let column = |name: &str, event: Result<Event>| {
             let event = if options.is_one_own_thread() { event?.for_one_thread()? } else { event? };
-            Ok(Self { key: key(name, event.name()), event, is_instant })
+            let is_gauge =
+                event.recipe().is_ok_and(|own| own.probe().is_some()) && !event.adds_up();
+            Ok(Self { key: key(name, event.name()), event, is_instant: is_instant || is_gauge })
         };
         let is_metric = || {
             let bare = name.rsplit("::").next().and_then(|rest| rest.split(':').next());

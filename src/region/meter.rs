@@ -107,6 +107,7 @@ impl Meter {
         (self.origin, self.so_far) = (zeros(instant_words), zeros(instant_words));
         if instant_words > 0 {
             set.snapshot(&mut self.origin)?;
+            evaluator.make_origin(&mut self.origin);
         }
         // Where others' work is counted too, hiding ours would hide theirs.
         self.hides_own = !shared.is_whole && !columns.iter().any(|one| one.event.is_node_wide());

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use super::histogram::Histogram;
 use super::thread_list;
@@ -25,11 +25,16 @@ pub struct Watch {
     position: usize,
     /// For a timer: the value at which it next overflows.
     deadline: AtomicI64,
+    /// For a software-defined event: its id in libsde.
+    pub sde_id: Option<u32>,
+    /// libsde tells of each change to it, so the timer leaves it alone.
+    pub is_announced: AtomicBool,
 }
 
 impl Watch {
     pub fn new(event: Event, threshold: i64, histogram: Option<Histogram>) -> Self {
-        Self { event, threshold, histogram, position: 0, deadline: AtomicI64::new(0) }
+        let (deadline, is_announced) = (AtomicI64::new(0), AtomicBool::new(false));
+        Self { event, threshold, histogram, position: 0, deadline, sde_id: None, is_announced }
     }
 
     /// How many thresholds `value` has passed since the last call.
@@ -40,6 +45,12 @@ impl Watch {
         let periods = 1 + excess / self.threshold as u64;
         self.deadline.fetch_add((periods as i64).saturating_mul(self.threshold), Relaxed);
         periods
+    }
+
+    /// Begins a period at this count, or else with the first change that is announced.
+    pub fn begin_at(&self, count: Option<i64>) {
+        let deadline = count.map_or(i64::MAX, |count| count.saturating_add(self.threshold));
+        self.deadline.store(deadline, Relaxed);
     }
 
     /// Counts an overflow in the histogram, or else returns the event's bit for the handler.
@@ -94,6 +105,10 @@ impl<Handler: Copy> Sampler<Handler> {
         }
     }
 
+    fn polled(&self) -> impl Iterator<Item = &Watch> {
+        self.watches.iter().filter(|watch| self.by_timer && !watch.is_announced.load(Relaxed))
+    }
+
     pub fn has_histogram(&self) -> bool {
         self.watches.iter().any(|watch| watch.histogram.is_some())
     }
@@ -121,8 +136,12 @@ impl<Handler: Copy> Sampler<Handler> {
 
     /// After a start. A timer looks at the counts every `interval_ns`.
     pub fn started(&self, interval_ns: u32) {
-        if let Some(timer) = &self.timer {
-            self.watches.iter().for_each(|watch| watch.deadline.store(watch.threshold, Relaxed));
+        self.polled().for_each(|watch| watch.begin_at(Some(0)));
+        self.start_timer(interval_ns);
+    }
+
+    pub fn start_timer(&self, interval_ns: u32) {
+        if let (Some(timer), Some(_)) = (&self.timer, self.polled().next()) {
             timer.set(interval_ns);
         }
     }
@@ -139,13 +158,13 @@ impl<Handler: Copy> Sampler<Handler> {
         events: &EventSet,
         reset: impl FnOnce() -> Result<(), E>,
     ) -> Result<(), E> {
-        if !self.by_timer {
+        if self.polled().next().is_none() {
             return reset().map(|()| events.overflows().for_each(Overflows::counts_were_zeroed));
         }
         let mut values = [0; EVENT_LIMIT];
         let before = events.read(&mut values);
         reset()?;
-        for watch in self.watches.iter().filter(|_| before.is_ok()) {
+        for watch in self.polled().filter(|_| before.is_ok()) {
             watch.deadline.fetch_sub(values[watch.position], Relaxed);
         }
         Ok(())
@@ -175,7 +194,18 @@ impl<Handler: Copy> Sampler<Handler> {
         (self.by_timer && events.is_running() && events.read(&mut values).is_ok()).then_some(())?;
         let bit =
             |watch: &Watch| watch.overflow(address, watch.periods_up_to(values[watch.position]));
-        self.due(self.watches.iter().map(bit).sum(), 1)
+        self.due(self.polled().map(bit).sum(), 1)
+    }
+
+    /// For libsde, whose created counter `id` has just changed to `count` on the calling thread.
+    pub fn take_change(&self, events: &EventSet, id: u32, count: i64) -> Option<Due<Handler>> {
+        let watch = self.watches.iter().find(|watch| watch.sde_id == Some(id))?;
+        self.thread.as_ref().filter(|thread| thread.is_current() && events.is_running())?;
+        // Its library has reset it, or this is the first that we hear of it.
+        if count < watch.deadline.load(Relaxed).saturating_sub(watch.threshold) {
+            watch.begin_at(Some(count.saturating_sub(1)));
+        }
+        self.due(watch.overflow(0, watch.periods_up_to(count)), 1)
     }
 
     fn due(&self, vector: i64, times: u64) -> Option<Due<Handler>> {

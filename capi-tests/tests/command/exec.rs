@@ -26,7 +26,9 @@ fn every_installed_soname_is_preloaded_after_the_users_own() {
         json(&papirus("exec --json").env("LD_PRELOAD", "libm.so.6 /no/libpapi.so.7.1").ok());
     let preloads: Vec<_> = setting["value"].as_str().unwrap().split(':').collect();
     let installed = Papi::Ours.lib().read_dir().unwrap().map(|file| file.unwrap().file_name());
-    let sonames = installed.filter(|name| name.to_string_lossy().starts_with("libpapi.so."));
+    // The file with the whole version in its name is only a link.
+    let is_soname = |name: &str| name.starts_with("libpapi.so") && name != "libpapi.so.7.2.0.0";
+    let sonames = installed.filter(|name| is_soname(&name.to_string_lossy()));
     assert_eq!((preloads[0], preloads.len()), ("libm.so.6", 1 + sonames.count()));
 }
 

@@ -64,8 +64,11 @@ fn the_command_inherits_just_what_we_did() {
     for setting in ["", "trap '' PIPE CHLD INT; ulimit -Sn 100; exec 0<&- 7</dev/null;"] {
         let seen = |way: &str, view| {
             let output = bash(&format!("{setting} exec {way} {view}")).ok();
-            let is_same =
-                |line: &&str| !["PWD=", "LD_PRELOAD="].iter().any(|name| line.starts_with(name));
+            let is_same = |line: &&str| {
+                !["PWD=", "LD_PRELOAD=", "PAPIRUS_FORWARD="]
+                    .iter()
+                    .any(|name| line.starts_with(name))
+            };
             output.stdout.lines().filter(is_same).collect::<Vec<_>>().join("\n")
         };
         for view in &views {

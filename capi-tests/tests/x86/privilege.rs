@@ -29,6 +29,7 @@ fn a_setuid_host_obeys_no_variable_that_names_a_file_or_steers_libpfm4() {
         ("PAPI_USER_EVENTS_FILE", events.as_os_str(), "FROM_FILE: found"),
         ("PAPIRUS_EVENTS_DIR", json.as_os_str(), "broken.json"),
         ("PAPIRUS_LIBPFM", "/no/such/libpfm.so".as_ref(), "/no/such/libpfm.so"),
+        ("PAPIRUS_FORWARD", "/no/such/libpapi.so".as_ref(), "/no/such/libpapi.so"),
         ("PAPI_OUTPUT_DIRECTORY", reports.as_os_str(), "/reports/"),
     ];
     let run = |mode, variable, value| {

@@ -7,17 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
-use object::{Object, ObjectSymbol, ReadCache};
+use anyhow::{Result, bail, ensure};
+use papirus::events::{FORWARD_VARIABLE, named_library};
 use serde::Serialize;
 
+use crate::installed::{self, libraries, library_dir};
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table};
 use crate::saved::Kind;
 use crate::subject::CannotRun;
 use crate::values;
-
-/// The library itself, then what `make install` puts beside it for PAPI's other sonames.
-const VERSIONS: [&str; 7] = ["7.2", "5", "5.7", "6.0", "7.0", "7.1", "7.3"];
 
 /// Run a program that was linked with PAPI on this library, whatever its soname or RPATH
 #[derive(clap::Args)]
@@ -76,40 +74,38 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .or_else(crate::output::unless_closed_pipe)?;
         return Ok(ExitCode::SUCCESS);
     };
-    if let Some(obstacle) = find(program).and_then(|path| obstacle(&path)) {
+    let path = find(program);
+    if let Some(obstacle) = path.as_deref().and_then(obstacle) {
         bail!("{program:?} would run without Papirus: {obstacle}");
     }
-    let variables =
-        env::vars_os().filter(|(name, _)| name != VARIABLE).chain([(VARIABLE.into(), preload)]);
+    let mut ours = vec![(OsString::from(VARIABLE), preload)];
+    ours.extend(displaced_papi(path.as_deref()).map(|papi| (FORWARD_VARIABLE.into(), papi.into())));
+    let is_ours = |name: &OsString| ours.iter().any(|(own, _)| own == name);
+    let variables = env::vars_os().filter(|(name, _)| !is_ours(name)).chain(ours.iter().cloned());
     let environment: Vec<_> =
         variables.map(|(name, value)| [name, value].join("=".as_ref())).collect();
     Err(CannotRun(program.clone(), crate::process::exec(&args.command, &environment)).into())
 }
 
-fn libraries(dir: &Path) -> [PathBuf; 7] {
-    VERSIONS.map(|version| dir.join(format!("libpapi.so.{version}")))
+/// The PAPI that the program would have run on, which then supplies the components that we lack. One
+/// that the user names comes first, and the system's is taken only if the installation names none.
+fn displaced_papi(program: Option<&Path>) -> Option<PathBuf> {
+    let among = |libraries: Vec<PathBuf>| {
+        let is_papi =
+            |path: &PathBuf| is_libpapi(path) && !path.parent().is_some_and(installed::is_ours);
+        libraries.into_iter().find(is_papi)
+    };
+    if env::var_os(FORWARD_VARIABLE).is_some_and(|value| !value.is_empty()) {
+        return None;
+    }
+    program.and_then(|program| among(installed::dependencies(program, ""))).or_else(|| {
+        let any_program = env::current_exe().ok().filter(|_| named_library().is_none())?;
+        among(installed::dependencies(&any_program, "libpapi.so"))
+    })
 }
 
-fn library_dir(named: Option<PathBuf>) -> Result<PathBuf> {
-    let places = match named {
-        Some(dir) => vec![dir],
-        None => {
-            let program =
-                env::current_exe().context("cannot find this program; give --library-dir")?;
-            let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
-            let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
-            ["lib", "lib64", &multiarch].map(|lib| prefix.join(lib)).into()
-        }
-    };
-    // No release of PAPI has all of these names, so this cannot pick one of its libraries.
-    match places.iter().find(|dir| libraries(dir).iter().all(|library| library.exists())) {
-        Some(dir) => Ok(dir.canonicalize()?),
-        None => bail!(
-            "Papirus's libpapi is not in {}. `make install` installs it, which `cargo install` \
-             does not; if it is elsewhere, give --library-dir",
-            places[0].display()
-        ),
-    }
+fn is_libpapi(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libpapi.so"))
 }
 
 /// What the user preloads keeps its place, as sanitizers and tools that wrap PAPI must come first.
@@ -121,9 +117,7 @@ fn preload(dir: &Path, earlier: &OsStr) -> Result<OsString> {
     );
     let earlier =
         earlier.as_bytes().split(is_separator).map(|name| Path::new(OsStr::from_bytes(name)));
-    let is_other = |path: &&Path| {
-        path.file_name().is_some_and(|name| !name.as_bytes().starts_with(b"libpapi.so"))
-    };
+    let is_other = |path: &&Path| path.file_name().is_some() && !is_libpapi(path);
     Ok(env::join_paths(earlier.filter(is_other).map(Path::to_path_buf).chain(libraries(dir)))?)
 }
 
@@ -146,13 +140,6 @@ fn obstacle(program: &Path) -> Option<&'static str> {
             "it is set-user-ID, so the loader ignores LD_PRELOAD. Put `papirus exec` after it",
         );
     }
-    let content = ReadCache::new(fs::File::open(program).ok()?);
-    let file = object::File::parse(&content).ok()?;
-    let is_papis = |name: &[u8]| name == b"PAPI_library_init";
-    let has_own_papi = file
-        .symbols()
-        .chain(file.dynamic_symbols())
-        .any(|symbol| symbol.is_definition() && symbol.name_bytes().is_ok_and(is_papis));
-    has_own_papi
+    installed::defines(program, "PAPI_library_init")
         .then_some("it has a PAPI linked into it statically. Link it again, with Papirus's libpapi")
 }

@@ -6,6 +6,7 @@ mod event;
 mod exec;
 mod flops;
 mod generate;
+mod installed;
 mod metrics;
 mod monitor;
 mod output;

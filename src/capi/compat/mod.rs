@@ -6,7 +6,7 @@
 //! | 5.4 | component info gained `pmu_names` |
 //! | 7.0 | component info grew again; Arm vendors and more cache traits got numbers |
 //! | 7.2 | event info and component info grew; modifiers and category bits were renumbered |
-//! | 7.3 | two more presets |
+//! | 7.3 | two more presets; longer names for `cuda` |
 //!
 //! Option numbers and the other records never changed, and return codes were only ever appended.
 
@@ -123,6 +123,12 @@ pub fn event_info_size() -> usize {
         && VERSION.load(Relaxed) != 0
         && !SHORT_CALLER_REFUSED.load(Relaxed);
     if is_long { size_of::<PAPI_event_info_t>() } else { offset_of!(PAPI_event_info_t, num_quals) }
+}
+
+/// How many bytes the caller of `PAPI_event_code_to_name` has for this name.
+pub fn name_room(name: &str) -> usize {
+    let is_long = name.starts_with("cuda:::") && release(version()) >= (7, 3);
+    if is_long { PAPI_2MAX_STR_LEN } else { PAPI_MAX_STR_LEN }
 }
 
 /// An event's category bits, as the caller numbers them.

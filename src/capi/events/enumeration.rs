@@ -11,6 +11,7 @@ use crate::availability::Head;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
+use crate::component::catalogue::Step;
 use crate::events::{Component, Event, Modifier, unless_transient};
 use crate::sync::lazy::{Lazy, remembered};
 
@@ -112,19 +113,24 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
 }
 
 fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Event> {
-    let order = Order::of(component)?;
     let current = || {
         Event::from_code(code.cast_unsigned())
             .map(Event::usual)
             .map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
     };
-    let next = match modifier {
-        PAPI_ENUM_FIRST => order.first(),
+    let step = match modifier {
+        PAPI_ENUM_FIRST => Step::First,
         // Older programs leave out PAPI_ENUM_FIRST.
-        PAPI_ENUM_EVENTS if code == PAPI_NATIVE_MASK => order.first(),
-        PAPI_ENUM_EVENTS => order.next_event(current()?),
-        PAPI_NTV_ENUM_UMASKS => order.next_qualifier(current()?)?,
+        PAPI_ENUM_EVENTS if code == PAPI_NATIVE_MASK => Step::First,
+        PAPI_ENUM_EVENTS => Step::EventAfter(current()?),
+        PAPI_NTV_ENUM_UMASKS => Step::QualifierAfter(current()?),
         _ => return Err(bad_modifier(modifier)),
+    };
+    let next = match (component.catalogue(), step) {
+        (Some(catalogue), _) => catalogue.step(step)?,
+        (None, Step::First) => Order::of(component)?.first(),
+        (None, Step::EventAfter(event)) => Order::of(component)?.next_event(event),
+        (None, Step::QualifierAfter(event)) => Order::of(component)?.next_qualifier(event)?,
     };
     next.ok_or_else(|| end(PAPI_EINVAL))
 }

@@ -7,7 +7,10 @@ use crate::capi::consts::*;
 use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
 use crate::component::Scope;
-use crate::events::{Component, Derivation, Derived, Event, Modifier, ValueType, unless_transient};
+use crate::component::catalogue::Details;
+use crate::events::{
+    Component, Derivation, Derived, Event, Modifier, Recipe, ValueType, unless_transient,
+};
 use crate::{Error, ErrorKind, Result};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
@@ -35,6 +38,7 @@ struct Makings {
     refusal: Option<Error>,
     derived: Option<&'static Derived>,
     term_codes: Vec<c_uint>,
+    details: Option<&'static Details>,
 }
 
 impl Makings {
@@ -49,7 +53,9 @@ impl Makings {
         let code = |term: &String| {
             Ok(unless_transient(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code))
         };
-        Ok(Self { refusal: None, derived, term_codes: terms.map(code).collect::<Result<_>>()? })
+        let term_codes = terms.map(code).collect::<Result<_>>()?;
+        let details = event.component().catalogue().map_or(Ok(None), |own| own.details(event))?;
+        Ok(Self { refusal: None, derived, term_codes, details })
     }
 }
 
@@ -59,15 +65,20 @@ impl Makings {
 /// `info` points to a writable record as the caller's release defines it.
 unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
     let location = match event.component().about().scope {
-        Scope::Task => PAPI_LOCATION_CORE,
+        Scope::Task | Scope::Process => PAPI_LOCATION_CORE,
         Scope::Uncore => PAPI_LOCATION_UNCORE,
         Scope::Package => PAPI_LOCATION_PACKAGE,
     };
-    let (data_type, value_type) = match (event.value_type(), event.component()) {
-        (ValueType::Double, _) => (PAPI_DATATYPE_FP64, PAPI_VALUETYPE_ABSOLUTE),
-        (ValueType::Integer, Component::Rapl) => (PAPI_DATATYPE_UINT64, PAPI_VALUETYPE_RUNNING_SUM),
-        (ValueType::Integer, _) => (PAPI_DATATYPE_INT64, PAPI_VALUETYPE_RUNNING_SUM),
+    let data_type = match event.value_type() {
+        ValueType::Double => PAPI_DATATYPE_FP64,
+        ValueType::Integer if event.component() == Component::Rapl => PAPI_DATATYPE_UINT64,
+        ValueType::Integer => PAPI_DATATYPE_INT64,
     };
+    let is_absolute = match event.recipe().ok().and_then(Recipe::probe) {
+        Some(_) => !event.adds_up(),
+        None => data_type == PAPI_DATATYPE_FP64,
+    };
+    let value_type = if is_absolute { PAPI_VALUETYPE_ABSOLUTE } else { PAPI_VALUETYPE_RUNNING_SUM };
     // SAFETY: every release's record has the fields before `num_quals`, at the same offsets, and no
     // reference is made to more than one of them.
     unsafe {
@@ -92,6 +103,9 @@ unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
             );
         }
         put_text(&mut (*info).note, &[&event.remarks()]);
+        if let Some(details) = makings.details {
+            return write_details(details, info);
+        }
         let Some(derived) = makings.derived else { return };
         put_text(&mut (*info).derived, &[derived.derivation.name()]);
         put_text(&mut (*info).postfix, &[&derived.postfix()]);
@@ -103,10 +117,33 @@ unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
     }
 }
 
+/// # Safety
+/// As for [`write`].
+unsafe fn write_details(details: &Details, info: *mut PAPI_event_info_t) {
+    // SAFETY: the fields from `num_quals` on are written only for a caller that has them.
+    unsafe {
+        put_text(&mut (*info).short_descr, &[&details.label]);
+        put_text(&mut (*info).note, &[&details.note]);
+        (*info).location = details.location;
+        (*info).data_type = compat::data_type(details.data_type);
+        (*info).timescope = details.timescope;
+        (*info).update_type = details.update_type;
+        (*info).update_freq = details.update_frequency;
+        if compat::event_info_size() == size_of::<PAPI_event_info_t>() {
+            (*info).num_quals = details.qualifiers.len() as c_int;
+            for (at, (name, description)) in details.qualifiers.iter().enumerate() {
+                put_text(&mut (*info).quals[at], &[name]);
+                put_text(&mut (*info).quals_descrs[at], &[description]);
+            }
+        }
+    }
+}
+
 /// PAPI's tools take what follows `masks:` as the description of the last mask or modifier.
 fn long_description(event: Event) -> [&'static str; 3] {
     let name = event.name();
-    let Some(stem) = qualified_stem(name) else { return [event.description(), "", ""] };
+    let stem = qualified_stem(name).filter(|_| event.component().catalogue().is_none());
+    let Some(stem) = stem else { return [event.description(), "", ""] };
     match Modifier::ending(name) {
         Some((_, last)) => [event.description(), ", masks:", last.description],
         None if event.component() != Component::Rapl => {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::consts::*;
 use super::status::{Failure, Outcome};
-use super::{guard, init};
+use super::{compat, guard, init};
 use crate::events::Event;
 use crate::tables::Accuracy;
 
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn PAPI_event_code_to_name(code: c_int, name: *mut c_char)
             return Err(guard::null_pointer());
         }
         let text = by_code(code, Unknown { spare_preset: PAPI_ENOTPRESET, ..ANY })?.name();
-        if text.len() >= PAPI_MAX_STR_LEN {
+        if text.len() >= compat::name_room(text) {
             let cure = "is longer than PAPI_MAX_STR_LEN allows; PAPI_get_event_info gives it whole";
             return Err(Failure::new(PAPI_EBUF, format!("{text} {cure}")));
         }

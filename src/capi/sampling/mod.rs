@@ -2,6 +2,7 @@
 
 mod buffers;
 mod delivery;
+mod sde;
 
 use std::ffi::{c_int, c_longlong, c_uint, c_void};
 
@@ -38,6 +39,10 @@ fn sampled_event(set: &Set, code: c_int, threshold: c_int) -> Outcome<Event> {
     Ok(event)
 }
 
+fn timer_ns() -> u32 {
+    defaults::TIMER_NS.get().max(1) as u32
+}
+
 impl Set {
     /// Its `PAPI_OVERFLOWING` and `PAPI_PROFILING` bits.
     pub(super) fn sampling_state(&self) -> c_int {
@@ -50,7 +55,10 @@ impl Set {
 
     #[inline]
     pub(super) fn start_sampling(&self) {
-        self.sampling.iter().for_each(|one| one.started(defaults::TIMER_NS.get().max(1) as u32));
+        if let Some(sampling) = &self.sampling {
+            sde::begin_periods(sampling);
+            sampling.started(timer_ns());
+        }
     }
 
     #[inline]
@@ -58,7 +66,15 @@ impl Set {
         self.sampling.as_ref().map_or(Ok(()), |sampling| sampling.stopped(&self.events))
     }
 
-    fn watch(&mut self, watch: Watch, threshold: c_int, by_timer: bool) -> Outcome<&mut Sampling> {
+    fn watch(
+        &mut self,
+        mut watch: Watch,
+        threshold: c_int,
+        by_timer: bool,
+    ) -> Outcome<&mut Sampling> {
+        // The kernel knows nothing of a device's values.
+        let by_timer = by_timer || watch.event.recipe()?.probe().is_some();
+        sde::prepare(&mut watch)?;
         if self.sampling.as_ref().is_some_and(|sampling| sampling.by_timer != by_timer) {
             let text =
                 "a set is sampled by the kernel or by a timer; give all its events the same flag";

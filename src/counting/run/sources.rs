@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::counting::layout::TIMES;
 use crate::counting::plan::{Duty, PlannedGroup};
 use crate::counting::turns::LONGEST_TURN_NS;
-use crate::counting::{DeviceCounters, Options, errors};
+use crate::counting::{DeviceCounters, Options, Probe, errors};
 use crate::perf::{self, Group, Times, Unread};
 use crate::sync::identity::Identity;
 use crate::{Error, StaticResult};
@@ -94,6 +94,8 @@ fn explain(unread: Unread) -> &'static Error {
 /// One device's counters.
 #[derive(Debug)]
 pub struct OpenDevice {
+    /// The first of its values.
+    pub probe: Probe,
     pub counters: Box<dyn DeviceCounters>,
     pub zeroes_itself: bool,
     pub words: Range<usize>,

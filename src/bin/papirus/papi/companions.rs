@@ -9,6 +9,10 @@ use papirus::{Event, EventSet};
 pub struct Companions(EventSet);
 
 impl Companions {
+    pub fn new(given: EventSet) -> Self {
+        Self(given)
+    }
+
     /// Fails if the events do not fit together.
     pub fn of(names: &[String]) -> Result<Self> {
         let names: Vec<_> = names.iter().map(String::as_str).collect();

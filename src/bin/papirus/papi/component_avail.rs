@@ -32,6 +32,10 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         }
     }
 
+    if let Some(path) = papirus::events::forwarded_from()? {
+        writeln!(out, "\nThose after {} come from {}", Component::Sde.name(), path.display())?;
+    }
+
     writeln!(out, "\nActive components:")?;
     for (component, _) in states.into_iter().filter(|(_, state)| state.is_ok()) {
         let (natives, presets) = (component.native_count()?, component.presets()?.len());

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use papirus::events::Component;
+use papirus::{Event, EventSet};
 
 use super::Out;
 use super::companions::Companions;
@@ -28,7 +29,7 @@ enum Kind {
 }
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
-    let mut given = Companions::of(&args.events)?;
+    let mut given = Companions::new(set_of(&args.events)?);
     let component = given.component().unwrap_or(Component::PerfEvent);
     header::print("Events that can be counted beside the given ones.", out)?;
     let total = match args.kind {
@@ -37,6 +38,19 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     };
     rule("-", 73, out)?;
     Ok(writeln!(out, "Total events reported: {total}")?)
+}
+
+/// Scripts look for the two lines on stderr, and take their second and last words.
+fn set_of(names: &[String]) -> Result<EventSet> {
+    let mut set = EventSet::new();
+    for name in names.iter().map(|name| name.trim()) {
+        let event = Event::named(name).inspect_err(|_| eprintln!("Event {name} can't be found"))?;
+        set.add(event).inspect_err(|error| {
+            let code = papirus::papi_codes::of(error.kind());
+            eprintln!("Event {name} can't be counted with others {code}");
+        })?;
+    }
+    Ok(set)
 }
 
 fn presets(component: Component, given: &mut Companions, out: &mut Out) -> Result<usize> {

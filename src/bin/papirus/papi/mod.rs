@@ -16,6 +16,8 @@ mod hl_output_writer;
 mod multiplex_cost;
 mod native_avail;
 mod preset;
+#[allow(unsafe_code)]
+mod publishers;
 mod samples;
 mod xml_event_info;
 
@@ -82,7 +84,9 @@ impl Tool {
 
 /// Runs the tool that the program's own name or its first argument names, if either does.
 pub fn dispatch() -> Option<Result<ExitCode>> {
-    let args: Vec<OsString> = std::env::args_os().collect();
+    // PAPI's one long option with a single dash would be taken for three short ones.
+    let respell = |arg: OsString| if arg == "-sde" { "--sde".into() } else { arg };
+    let args: Vec<OsString> = std::env::args_os().map(respell).collect();
     let is_tool = |arg: &OsString| {
         Path::new(arg).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"papi_"))
     };

@@ -16,7 +16,7 @@ const DESCRIPTION_INDENT: &str = "           ";
 #[derive(clap::Args)]
 #[command(after_help = "Example: papi_native_avail --noqual -i fault")]
 pub struct Args {
-    /// Has no effect, since every listed event has been tried
+    /// Has no effect, since every listed event of the kernel's has been tried
     #[arg(short, long)]
     check: bool,
     /// Describe one event, and fail if it cannot be counted
@@ -37,9 +37,12 @@ pub struct Args {
     /// PAPI's filters for Itanium.
     #[arg(long = "darr", aliases = ["dear", "iarr", "iear", "opcm"], hide = true)]
     itanium: bool,
-    /// The file after PAPI's -sde, which is read as -s -d -e FILE.
-    #[arg(short, short_alias = 'd', hide = true, action = clap::ArgAction::Count)]
-    sde: u8,
+    /// Also list the software-defined events of a library, or of a program's libraries; or -sde
+    #[arg(long, value_name = "FILE")]
+    sde: Option<std::path::PathBuf>,
+    /// Has no effect, since descriptions are always whole
+    #[arg(short, hide = true)]
+    details: bool,
 }
 
 impl Args {
@@ -51,8 +54,8 @@ impl Args {
 }
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
-    ensure!(args.sde == 0, "Papirus has no software-defined events; use PAPI's own tool for -sde");
     ensure!(!args.itanium, "only Itanium has events of that kind; leave the option out");
+    args.sde.as_deref().map(super::publishers::publish).transpose()?;
     header::print("Native events on this machine.", out)?;
     match &args.event {
         Some(name) => describe(&find(name)?, out),

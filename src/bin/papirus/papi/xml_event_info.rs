@@ -143,10 +143,15 @@ impl Document {
         description: &str,
         mut masks: impl Iterator<Item = Event>,
     ) -> Result<()> {
-        let index = index.to_string();
+        // TAU Commander fails on an empty description.
+        fn or_name<'a>(description: &'a str, name: &'a str) -> &'a str {
+            if description.is_empty() { name } else { description }
+        }
+        let (index, description) = (index.to_string(), or_name(description, name));
         self.parent("event", &[("index", &index), ("name", name), ("desc", description)], |xml| {
             masks.try_for_each(|mask| {
-                xml.leaf("modifier", &[("name", mask.name()), ("desc", mask.description())])
+                let description = or_name(mask.description(), mask.name());
+                xml.leaf("modifier", &[("name", mask.name()), ("desc", description)])
             })
         })
     }

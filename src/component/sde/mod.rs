@@ -1,0 +1,228 @@
+//! The `sde` component: the events that the program's libraries publish through libsde.
+
+pub mod interface;
+#[allow(unsafe_code)]
+mod libsde;
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+pub use libsde::Libsde;
+
+use self::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL};
+use super::catalogue::{self, Catalogue, Status, Step};
+use super::{About, Component, Provider, Scope};
+use crate::counting::{Device, DeviceCounters, Kind, Options, Probe};
+use crate::events::{Meaning, Recipe, Resolved};
+use crate::sys::environment;
+use crate::{EVENT_LIMIT, Error, ErrorKind, Event, Result, StaticResult};
+
+const PREFIX: &str = "sde:::";
+
+#[derive(Debug)]
+pub struct Sde;
+
+fn libsde() -> Result<&'static Libsde> {
+    let text = "this program has not loaded libsde, so nothing in it publishes events";
+    Libsde::find().ok_or(Error::new(ErrorKind::Unavailable, text))
+}
+
+fn failure(code: c_int) -> &'static Error {
+    static UNKNOWN: Error = Error::fixed(
+        ErrorKind::UnknownEvent,
+        "a software-defined event is named sde:::LIBRARY::EVENT; `papi_native_avail -sde FILE` \
+         lists those of a library",
+    );
+    static NO_MEMORY: Error =
+        Error::fixed(ErrorKind::OutOfMemory, "libsde has no memory for a copy of the values");
+    static BUSY: Error = Error::fixed(
+        ErrorKind::Running,
+        "this call has interrupted libsde on its own thread; make it after the handler has returned",
+    );
+    static REFUSED: Error = Error::fixed(
+        ErrorKind::Invalid,
+        "libsde refuses an event of the set: its library has unregistered it, or it is of a kind \
+         that cannot be written or overflow. PAPI_VERBOSE=1 tells more",
+    );
+    match code {
+        -7 => &UNKNOWN,
+        -2 => &NO_MEMORY,
+        libsde::BUSY => &BUSY,
+        _ => &REFUSED,
+    }
+}
+
+/// The id that libsde has for `event` now; `None` if it is no software-defined event.
+pub fn id_of(event: Event) -> Result<Option<u32>> {
+    let Some(name) = event.name().strip_prefix(PREFIX) else { return Ok(None) };
+    Ok(Some(libsde()?.id(&catalogue::c_name(name)?).map_err(failure)?))
+}
+
+/// Has libsde call `hooks` for the event. The answer is whether a timer has to look at it instead.
+#[cfg(feature = "capi")]
+pub fn watch(id: u32, hooks: interface::Hooks) -> StaticResult<bool> {
+    Libsde::find().map_or(Ok(false), |libsde| libsde.watch(id, hooks).map_err(failure))
+}
+
+/// A created counter's count, which no reader's reset affects, where libsde tells it.
+#[cfg(feature = "capi")]
+pub fn count_of(id: u32) -> Option<i64> {
+    const READER_THAT_NEVER_RESETS: usize = usize::MAX;
+    let libsde = Libsde::find()?;
+    match libsde.traits(id)? & IS_PUBLISHED {
+        0 => Some(0),
+        _ => libsde.read(READER_THAT_NEVER_RESETS, id).ok(),
+    }
+}
+
+impl Provider for Sde {
+    fn about(&self) -> About {
+        let description = "Events that the program's libraries define in software";
+        About { overflows: true, ..About::plain("sde", description, Scope::Process) }
+    }
+
+    fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
+        let (libsde, own_name) = (libsde()?, catalogue::c_name(name)?);
+        let id = libsde.id(&own_name).map_err(failure)?;
+        let traits = libsde.traits(id).unwrap_or(0);
+        let kind = Kind::of(traits & IS_INSTANT != 0, traits & IS_REAL != 0);
+        let probe = Probe { device: &Sde, code: catalogue::code_of(own_name), kind };
+        Ok(Some(Resolved {
+            name: [PREFIX, name].concat(),
+            component: Component::Sde,
+            description: libsde.description(id).unwrap_or_default().into(),
+            meaning: Meaning::new(Recipe::Device(probe)),
+        }))
+    }
+
+    fn catalogue(&self) -> Option<&(dyn Catalogue + 'static)> {
+        Some(self)
+    }
+}
+
+/// The names of the events from this id on.
+fn names_from(libsde: &Libsde, first: u32) -> impl Iterator<Item = String> {
+    (first..libsde.id_limit()).filter_map(|id| libsde.name(id))
+}
+
+impl Catalogue for Sde {
+    fn status(&self) -> Result<Status> {
+        let version = env!("CARGO_PKG_VERSION").into();
+        Ok(match libsde() {
+            Ok(libsde) => {
+                let events = names_from(libsde, 0).count();
+                Status { version, counters: EVENT_LIMIT, events, ..Status::default() }
+            }
+            Err(refusal) => Status { version, refusal: Some(refusal), ..Status::default() },
+        })
+    }
+
+    fn step(&self, step: Step) -> Result<Option<Event>> {
+        let first = match step {
+            Step::First => Some(0),
+            Step::EventAfter(event) => id_of(event)?.map(|id| id + 1),
+            Step::QualifierAfter(_) => None,
+        };
+        let Some(first) = first else { return Ok(None) };
+        // Looking up a name with spaces around it, or one that is not UTF-8, would find another event.
+        let is_plain = |name: &String| name.trim() == name && !name.contains('\u{fffd}');
+        let name = names_from(libsde()?, first).find(is_plain);
+        name.map(|name| Event::named(&[PREFIX, &name].concat())).transpose()
+    }
+}
+
+impl Device for Sde {
+    fn open(&self, codes: &[u64], options: &Options) -> Result<Box<dyn DeviceCounters>> {
+        static READERS: AtomicUsize = AtomicUsize::new(1);
+        Component::Sde.check_target(options)?;
+        let libsde = libsde()?;
+        let id = |&code| Ok(libsde.id(catalogue::name_of(code)?).map_err(failure)?);
+        Ok(Box::new(Counters {
+            libsde,
+            reader: READERS.fetch_add(1, Relaxed),
+            ids: codes.iter().map(id).collect::<Result<_>>()?,
+            is_running: AtomicBool::new(false),
+            at_stop: codes.iter().map(|_| AtomicU64::new(0)).collect(),
+        }))
+    }
+
+    /// Only libsde knows for certain which events are counts, since they may be published later.
+    fn zeroes_itself(&self) -> bool {
+        true
+    }
+}
+
+struct Counters {
+    libsde: &'static Libsde,
+    reader: usize,
+    ids: Vec<u32>,
+    is_running: AtomicBool,
+    /// The events go on changing while the set is stopped.
+    at_stop: Vec<AtomicU64>,
+}
+
+impl Counters {
+    fn value(&self, id: u32) -> StaticResult<u64> {
+        let value = self.libsde.read(self.reader, id).map_err(failure)?;
+        if value == -1 && self.libsde.traits(id) == Some(0) {
+            static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+            if !HAS_WARNED.swap(true, Relaxed) {
+                environment::warn_in_signal_handler(
+                    "papirus: a software-defined event reads -1, as no library has published it \
+                     yet; if none does later, check its spelling and letter case\n",
+                );
+            }
+        }
+        Ok(value.cast_unsigned())
+    }
+
+    fn zero(&self) -> StaticResult {
+        self.ids.iter().try_for_each(|&id| self.libsde.reset(self.reader, id).map_err(failure))
+    }
+}
+
+impl DeviceCounters for Counters {
+    fn start(&self) -> StaticResult {
+        self.zero().inspect(|()| self.is_running.store(true, Relaxed))
+    }
+
+    fn stop(&self) -> StaticResult {
+        if !self.is_running.swap(false, Relaxed) {
+            return Ok(());
+        }
+        let mut pairs = self.ids.iter().zip(&self.at_stop);
+        pairs.try_for_each(|(&id, kept)| self.value(id).map(|value| kept.store(value, Relaxed)))
+    }
+
+    fn read(&self, values: &mut [u64]) -> StaticResult {
+        let is_running = self.is_running.load(Relaxed);
+        for ((value, &id), kept) in values.iter_mut().zip(&self.ids).zip(&self.at_stop) {
+            *value = if is_running { self.value(id)? } else { kept.load(Relaxed) };
+        }
+        Ok(())
+    }
+
+    fn reset(&self) -> StaticResult {
+        self.at_stop.iter().for_each(|kept| kept.store(0, Relaxed));
+        if self.is_running.load(Relaxed) { self.zero() } else { Ok(()) }
+    }
+
+    fn write(&self, values: &[u64]) -> StaticResult {
+        let mut pairs = self.ids.iter().zip(values);
+        pairs.try_for_each(|(&id, value)| {
+            self.libsde.write(id, value.cast_signed()).map_err(failure)
+        })
+    }
+}
+
+impl Drop for Counters {
+    fn drop(&mut self) {
+        self.libsde.forget(self.reader);
+    }
+}
+
+impl std::fmt::Debug for Counters {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Counters").field("ids", &self.ids).finish_non_exhaustive()
+    }
+}
