@@ -3,6 +3,7 @@
  *   faults N    two threads and a child each touch N pages
  *   declared    two threads and a child each do the same modelled work
  *   phases      does the same arithmetic in every other millisecond, and stalls between
+ *   bursts      does the same in five milliseconds of each 97
  *   known       does the work of known_work.h
  *   burn        spends 0.3 s in user mode
  *   spin N      touches N pages when its input has a byte, then spins until it is ended
@@ -54,12 +55,15 @@ int main(int argc, char **argv) {
         known_work();
         return 0;
     }
-    if (strcmp(argv[1], "phases") == 0) {
+    if (strcmp(argv[1], "phases") == 0 || strcmp(argv[1], "bursts") == 0) {
         pmu_model_work busy = {.instructions = 4000000, .retiring = 0.8, .backend_bound = 0.2};
         pmu_model_work stalled = {.instructions = 400000, .retiring = 0.1, .backend_bound = 0.9};
         busy.fp[PMU_MODEL_DOUBLE][PMU_MODEL_SCALAR] = 200000;
         busy.fp[PMU_MODEL_DOUBLE][PMU_MODEL_128] = 300000;
-        for (int phase = 0; phase < 600; phase++) pmu_model_run(phase % 2 ? &stalled : &busy);
+        for (int phase = 0; phase < 600; phase++) {
+            int is_busy = argv[1][0] == 'p' ? phase % 2 == 0 : phase % 97 < 5;
+            pmu_model_run(is_busy ? &busy : &stalled);
+        }
         return 0;
     }
     if (strcmp(argv[1], "spin") == 0) {

@@ -70,7 +70,10 @@ mod modelled {
     fn every_kernel_that_the_host_can_execute_is_counted_exactly() {
         for cpu in ["sapphire-rapids", "zen5"] {
             let checks = checks(&on(cpu).arg("--json").ok());
-            for check in checks.iter().filter(|check| check["group"] != "faults") {
+            for check in checks
+                .iter()
+                .filter(|check| check["group"] != "faults" && check["group"] != "memory")
+            {
                 let is_half = check["kernel"].as_str().unwrap().starts_with("half");
                 match check["reason"].as_str() {
                     Some(reason) => assert!(is_half || reason.contains("instructions"), "{check}"),
@@ -85,6 +88,27 @@ mod modelled {
                 assert_eq!(fused["measured"], 200 * 8 * 4 * 2);
             }
         }
+    }
+
+    #[test]
+    fn traffic_is_checked_at_the_controllers_and_at_the_cores() {
+        for (cpu, paranoid, passed) in
+            [("sapphire-rapids", "0", 8), ("sapphire-rapids", "2", 4), ("zen5", "0", 6)]
+        {
+            let run = on(cpu).args(["memory", "--json"]).env("PMU_MODEL_PARANOID", paranoid);
+            let checks = checks(&run.ok());
+            assert_eq!(
+                checks.iter().filter(|check| check["verdict"] == "passed").count(),
+                passed,
+                "{checks:#?}"
+            );
+            assert_eq!(
+                find(&checks, "loads from memory", "metric:::memory_read:own:estimate")["expected"],
+                8192
+            );
+        }
+        // Each of the two controllers of this model sees every line.
+        assert!(on("skylake-sp").arg("memory").fails().stdout.contains("FAILED"));
     }
 
     #[test]

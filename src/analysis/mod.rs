@@ -5,6 +5,7 @@
 
 mod flops;
 mod topdown;
+mod tree;
 
 use std::marker::PhantomData;
 

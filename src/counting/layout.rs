@@ -54,6 +54,8 @@ pub struct Layout {
     rotating: Vec<(Range<usize>, u64)>,
     /// The words of slots and of the counter that checks it, in each group that has both.
     witnessed: Vec<(usize, usize)>,
+    /// The first words of each site's samples.
+    samples: Vec<[usize; 3]>,
     cells: Vec<Cell>,
     totals: Vec<Total>,
     differences: usize,
@@ -67,6 +69,8 @@ impl Layout {
             let rotating = neighbours.iter().filter(|group| group.duty == Duty::Rotates).count();
             neighbours.iter().for_each(|group| layout.add_group(group, rotating as u64));
         }
+        let start = |group: usize| layout.groups.get(group).map_or(0, |words| words.start);
+        layout.samples = plan.samples.iter().map(|groups| groups.map(start)).collect();
         for probes in &plan.devices {
             layout.devices.push(layout.words()..layout.words() + probes.len());
             layout.kinds.extend(probes.iter().map(|one| (one.kind, one.device.zeroes_itself())));
@@ -301,6 +305,21 @@ pub struct Totals<'a> {
 }
 
 impl Totals<'_> {
+    /// By what part of their mean the scaled counts of the samples differ, if all had a turn.
+    pub fn scaling_error(&self) -> Option<f64> {
+        let (mut range, mut mean) = (0.0, 0.0);
+        for starts in &self.layout.samples {
+            let at = |offset: usize| starts.map(|start| word(self.words, start + offset));
+            if at(0).into_iter().zip(at(1)).any(|(enabled, running)| enabled > 0 && running == 0) {
+                return None;
+            }
+            let counts = at(TIMES);
+            range += (counts.iter().max()? - counts.iter().min()?) as f64;
+            mean += counts.iter().map(|&count| count as f64).sum::<f64>() / counts.len() as f64;
+        }
+        (mean > 0.0).then(|| range / mean)
+    }
+
     /// The input with this number.
     #[inline]
     pub fn input(&self, input: usize) -> Counted {

@@ -36,6 +36,8 @@ pub struct Options {
     pub domain: Domain,
     /// Lets events that do not fit the counters take turns, and scales their counts up.
     pub multiplex: bool,
+    /// Spends a few turns on finding each scaled value's [error](crate::Reading::error).
+    pub estimates_errors: bool,
     /// Also counts the threads and children that the target creates after the set's last change.
     pub inherit: bool,
     /// Counts from the target's next `exec` rather than from the start.
@@ -51,6 +53,7 @@ impl Default for Options {
             cpu: None,
             domain: Domain::USER,
             multiplex: false,
+            estimates_errors: false,
             inherit: false,
             from_exec: false,
             direct: direct_by_default(),

@@ -1,9 +1,12 @@
 //! Metrics by the names that users type, and on CPUs that are not at hand.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::meaning::{Meaning, Resolved};
 use super::names::syntax::Name;
 use super::resolve::suggest::{nearest, offer};
 use super::sources::{generic, metrics, presets};
-use super::{Component, CoreType, Event};
+use super::{Component, CoreType, Event, Recipe, Sum};
 use crate::metrics::{Definition, Host, Metric, Rating};
 use crate::perf::Unit;
 use crate::sync::lazy::unless_transient;
@@ -44,6 +47,26 @@ impl Event {
         match chosen.iter().any(|one| one.event.is_ok()) {
             true => Ok(chosen),
             false => chosen[0].event.clone().map(|_| Vec::new()),
+        }
+    }
+
+    /// An event for each of its recipe's inputs, or just itself if it has no formula. They can be
+    /// counted in different runs, and given to [`Reading::of`](crate::Reading::of).
+    pub fn inputs(self) -> Result<Vec<Self>> {
+        let input = |sum: &Sum| {
+            // Equal sums get one name, and so are one event.
+            let mut hasher = DefaultHasher::new();
+            sum.iter().for_each(|part| (part.unit, &part.terms).hash(&mut hasher));
+            Self::native(Resolved {
+                name: format!("input-{:016x}", hasher.finish()),
+                component: Component::PerfEvent,
+                description: "An input of a formula".into(),
+                meaning: Meaning::new(Recipe::Count(sum.clone())),
+            })
+        };
+        match self.recipe()? {
+            Recipe::Count(_) | Recipe::Device(_) => Ok(vec![self]),
+            recipe => recipe.inputs().iter().map(input).collect(),
         }
     }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::inputs::Member;
-use crate::StaticResult;
 use crate::counting::{Counters, Kind, Layout, Totals};
 use crate::events::{Event, Recipe, ValueType};
-use crate::metrics::{Missing, Outcome, Value};
+use crate::metrics::{Input, Missing, Outcome, Value};
+use crate::{Result, StaticResult};
 
 /// One event's result over an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,12 +22,34 @@ pub struct Reading {
     pub missing: Option<Missing>,
     /// A metric's weight in a mean over intervals or threads: see [`Recipe::weight`].
     pub weight: Option<f64>,
+    /// By what part of itself a value that was scaled up may be off, where the set
+    /// [estimates that](crate::Options::estimates_errors). It is how much the rate of instructions
+    /// differed between turns, so a rarer event may be off by more.
+    pub error: Option<f64>,
 }
 
 impl Reading {
     /// The reading of an event that was not counted at all.
     pub fn unmeasured(event: Event) -> Self {
-        Self { event, value: None, coverage: 0.0, missing: Some(Missing::NoTurn), weight: None }
+        Self {
+            event,
+            value: None,
+            coverage: 0.0,
+            missing: Some(Missing::NoTurn),
+            weight: None,
+            error: None,
+        }
+    }
+
+    /// The reading of an event whose [inputs](Event::inputs) were counted apart.
+    pub fn of(event: Event, input: impl Fn(usize) -> Input) -> Result<Self> {
+        Ok(Self::by(event, event.recipe()?, input))
+    }
+
+    fn by(event: Event, recipe: &Recipe, input: impl Fn(usize) -> Input) -> Self {
+        let (Outcome { value, coverage, .. }, weight) =
+            (recipe.evaluate(&input), recipe.weight(&input));
+        Self { event, value: value.ok(), coverage, missing: value.err(), weight, error: None }
     }
 
     /// The value, if it is a count and was measured. A user's ratio is rounded toward zero.
@@ -57,9 +79,10 @@ impl Output {
     }
 
     pub fn reading(&self, totals: &Totals) -> Reading {
-        let Outcome { value, coverage, .. } = self.outcome(totals);
-        let weight = self.recipe.weight(|input| totals.input(self.first_input + input));
-        Reading { event: self.event, value: value.ok(), coverage, missing: value.err(), weight }
+        let reading =
+            Reading::by(self.event, self.recipe, |at| totals.input(self.first_input + at));
+        let is_scaled = reading.value.is_some() && reading.coverage < 1.0;
+        Reading { error: is_scaled.then(|| totals.scaling_error()).flatten(), ..reading }
     }
 }
 

@@ -15,8 +15,6 @@ use crate::{Error, ErrorKind, Result};
 const WALL_CLOCK: &str = "duration_time";
 /// The name of the cluster that level 1 of top-down analysis is counted in.
 const LEVEL_ONE: &str = "level 1";
-const DEEP_NODES: &str = "Below level 2, nodes are modelled costs: they may overlap, and need not add \
-                          up to their parent.";
 /// How deep names may be built on each other, and how many one metric may come to use.
 const MAX_NESTING: usize = 32;
 const MAX_USES: usize = 10_000;
@@ -71,6 +69,9 @@ pub struct Definition {
 }
 
 impl Rating {
+    /// The note of the top-down nodes below level 2.
+    pub const DEEP_NODES: &str = "Below level 2, nodes are modelled costs: they may overlap, and need \
+                                  not add up to their parent.";
     /// The note of whatever a unit that cores share has a part in.
     pub const NODE_WIDE: &str = "Counted for the whole machine, not for this program alone.";
 
@@ -128,7 +129,7 @@ impl<'a> Expansion<'a> {
             None => Combine::Never,
         };
         if metric.level > 2 {
-            self.rating.include(Accuracy::Approximate, DEEP_NODES);
+            self.rating.include(Accuracy::Approximate, Rating::DEEP_NODES);
             // Counters that are read at different times can give a share out of range.
             let bound =
                 Formula::parse("max(0, min(x, 1))", |_| Ok(Binding::Formula(formula.clone())));

@@ -72,9 +72,10 @@ fn paranoid_level() -> i32 {
 fn each_subcommand_has_examples_a_man_page_and_completions() {
     let share = capi_tests::Papi::Ours.prefix().join("share");
     let read = |file: &str| std::fs::read_to_string(share.join(file)).unwrap();
-    for name in
-        ["stat", "topdown", "flops", "monitor", "metrics", "event", "doctor", "exec", "diff"]
-    {
+    for name in [
+        "summary", "stat", "topdown", "flops", "monitor", "metrics", "event", "doctor", "exec",
+        "diff",
+    ] {
         assert_says(
             &papirus(name).arg("--help").ok().stdout,
             &[&format!("Examples: papirus {name}"), "--json"],

@@ -179,7 +179,9 @@ mod on_the_model {
         assert_eq!(named(&many, "PAPI_LD_INS")["accuracy"], "approximate");
     }
 
-    /// Nehalem has four general counters, so two groups of three are each counted half of the time.
+    /// Nehalem has four general counters, so only one of two groups of three runs at a time. With the
+    /// three that estimate the error, the rotation has five places, and they fall three and two. Five
+    /// single events make it eight, of which five run at once, as instructions have a fixed counter.
     #[test]
     fn braced_groups_take_their_turns_together() {
         let program = workload();
@@ -197,10 +199,10 @@ mod on_the_model {
                 assert_near(&saved["events"][place]["coverage"], coverage, 0.03);
             }
         };
-        coverages("{r10b,r20b,r1c4},{r410,r1010,r2010}", &[0.5; 6]);
-        coverages("{r10b,r20b,r1c4},{r10b,r1010,r2010}", &[0.5; 6]);
-        coverages("r10b:D,{r20b,r1c4},{r410,r1010}", &[1.0, 0.5, 0.5, 0.5, 0.5]);
-        coverages("{r10b,r20b,r1c4,r410,r1010}:W", &[0.8; 5]);
+        coverages("{r10b,r20b,r1c4},{r410,r1010,r2010}", &[0.6, 0.6, 0.6, 0.4, 0.4, 0.4]);
+        coverages("{r10b,r20b,r1c4},{r10b,r1010,r2010}", &[0.6, 0.6, 0.6, 0.4, 0.4, 0.4]);
+        coverages("r10b:D,{r20b,r1c4},{r410,r1010}", &[1.0, 0.6, 0.6, 0.4, 0.4]);
+        coverages("{r10b,r20b,r1c4,r410,r1010}:W", &[0.625; 5]);
         let refusal = run("{r10b,r20b,r1c4,r410,r1010}").fails().stderr;
         assert_says(&refusal, &["do not fit the counters together", ":W"]);
     }

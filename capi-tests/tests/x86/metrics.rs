@@ -1,4 +1,4 @@
-//! Every metric outside the top-down tree, against the work that c/known_work.h declares.
+//! The metrics, against the work that c/known_work.h declares.
 
 use capi_tests::{Build, Program, Run, c, tool};
 use serde_json::Value;
@@ -8,7 +8,9 @@ use crate::{Pmu, SPR};
 on_both!(
     every_metric_is_true,
     an_ordinary_user_gets_estimates_of_traffic,
-    papi_clients_get_doubles
+    papi_clients_get_doubles,
+    deep_top_down_finds_the_level_of_memory,
+    unlike_turns_are_told_and_passes_cure_them
 );
 
 /// Each metric's true value. That of a rate is for one second, and so is an amount.
@@ -48,6 +50,7 @@ fn workload() -> Program {
 
 fn stat(program: &Program, metrics: &str) -> Run {
     tool("papirus")
+        .env("PMU_MODEL_WATCHDOG", "1")
         .args(["stat", "--json", "-o", "-", "-m", metrics])
         .arg(program.path())
         .arg("known")
@@ -179,4 +182,110 @@ fn regions_record_whole_groups() {
             && definitions["intensity"]["scope"].is_null()
     );
     assert_eq!(definitions["intensity"]["accuracy"], "estimate");
+}
+
+fn document(pmu: Pmu, machine: &str, words: &str, program: &Program, work: &str) -> Value {
+    let run = tool("papirus").args(words.split(' ')).args(["--json", "-o", "-"]);
+    let run = run.arg(program.path()).arg(work).env("PMU_MODEL_WATCHDOG", "1");
+    serde_json::from_str(&pmu.play(machine, run).ok().stdout).unwrap()
+}
+
+fn deep_top_down_finds_the_level_of_memory(pmu: Pmu) {
+    let program = workload();
+    // The model's stalls: a quarter of the 60% are for stores, and a quarter of the rest at each level.
+    let truth = [("memory_bound", 60.0), ("store_bound", 15.0), ("divider", 1.25)];
+    let levels = ["l1_bound", "l2_bound", "l3_bound", "dram_bound"].map(|name| (name, 11.25));
+    for machine in
+        [SPR, "skylake-sp", "ice-lake"].into_iter().take(if pmu == Pmu::Guest { 2 } else { 3 })
+    {
+        let core = &document(pmu, machine, "topdown --level 3", &program, "known")["cores"][0];
+        let nodes = core["shares"].as_array().unwrap();
+        assert!(
+            nodes.len() >= 37 && nodes.iter().all(|node| node["percent"].is_number()),
+            "{machine}: {core:#}"
+        );
+        for (name, truth) in truth.into_iter().chain(levels) {
+            let node = nodes.iter().find(|node| node["name"] == name).unwrap();
+            assert_true(
+                machine,
+                &(name.into(), node["percent"].as_f64().unwrap(), node.clone()),
+                truth,
+            );
+            // Stores lose the most, but Intel lets them lose 20%.
+            assert_eq!(node["stands_out"], !["store_bound", "divider"].contains(&name), "{node}");
+        }
+        assert!(levels.iter().any(|level| core["bottleneck"] == level.0), "{core:#}");
+    }
+}
+
+fn unlike_turns_are_told_and_passes_cure_them(pmu: Pmu) {
+    let program = workload();
+    let words = "stat -m flops,cache,branch,tlb";
+    let error =
+        |work| document(pmu, SPR, words, &program, work)["run"]["scaling_error"].as_f64().unwrap();
+    let (steady, phased) = (error("known"), error("bursts"));
+    assert!(steady < 0.02 && phased > 0.03, "{steady} and {phased}");
+
+    let result = document(pmu, SPR, &format!("{words} --passes"), &program, "bursts");
+    let (rows, passes) = (result["events"].as_array().unwrap(), &result["run"]["passes"]);
+    assert!(rows.iter().all(|row| row["coverage"] == 1.0), "{result:#}");
+    assert!(
+        passes["count"].as_u64() > Some(2) && passes["difference"].as_f64() < Some(0.001),
+        "{passes}"
+    );
+    assert_eq!(rows.iter().find(|row| row["name"] == "vectorised").unwrap()["value"], 75.0);
+}
+
+#[test]
+fn the_estimated_error_is_of_the_size_of_the_true_one() {
+    let program = workload();
+    let words = "stat -e PAPI_LD_INS,PAPI_SR_INS,PAPI_BR_INS,PAPI_DP_OPS,PAPI_L1_DCM,PAPI_BR_MSP,PAPI_TLB_DM";
+    for (machine, work) in [(SPR, "phases"), ("skylake-sp", "phases"), ("skylake-sp", "bursts")] {
+        let [scaled, whole] = ["", " --passes"]
+            .map(|more| document(Pmu::Model, machine, &(words.to_owned() + more), &program, work));
+        let value = |result: &Value, row: usize| result["events"][row]["value"].as_f64().unwrap();
+        let worst = (0..6)
+            .map(|row| (value(&scaled, row) / value(&whole, row) - 1.0).abs())
+            .fold(0.0, f64::max);
+        let estimate = scaled["run"]["scaling_error"].as_f64().unwrap();
+        assert!(
+            worst > 0.05 && (worst / 3.0..3.0 * worst).contains(&estimate),
+            "{machine} {work}: {estimate} for {worst}"
+        );
+    }
+}
+
+#[test]
+fn passes_say_when_the_runs_differed_or_were_cut_short() {
+    let program = workload();
+    let with = |script: &str| {
+        let run =
+            tool("papirus").args(["topdown", "-l", "4", "--passes", "-o", "-", "sh", "-c", script]);
+        run.arg(program.path())
+            .model(SPR)
+            .output()
+            .stdout
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let differing = with("[ -e ran ] && exec $0 known; : >ran; exec $0 bursts");
+    assert!(
+        differing.contains("the runs were not alike") && !differing.contains("took turns"),
+        "{differing}"
+    );
+    assert!(with("$0 known; exit 3").contains("Only 1 of"));
+}
+
+#[test]
+fn a_summary_has_the_headlines_and_says_what_to_look_at() {
+    let summary = document(Pmu::Model, SPR, "summary", &workload(), "known");
+    let rows = summary["events"].as_array().unwrap();
+    let value = |name: &str| {
+        rows.iter().find(|row| row["name"] == name).unwrap()["value"].as_f64().unwrap()
+    };
+    assert!((value("gflops") / value("memory_bandwidth") - 0.5).abs() < 0.01, "{summary:#}");
+    assert!((value("backend_bound") - 65.0).abs() < 1.0 && summary["bottleneck"] == "memory_bound");
+    let asleep = tool("papirus").args(["summary", "sleep", "0.2"]).model("no-pmu").ok().stderr;
+    assert!(asleep.contains("on a CPU for only") && asleep.contains("No gflops"), "{asleep}");
 }

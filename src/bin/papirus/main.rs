@@ -18,6 +18,7 @@ mod report;
 mod saved;
 mod stat;
 mod subject;
+mod summary;
 mod topdown;
 mod validate;
 mod values;
@@ -33,6 +34,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[command(after_help = "\
 Examples:
   papirus doctor                    what can be counted here
+  papirus summary -- ./solver       time, top-down, FLOP/s and bandwidth on one screen
   papirus stat -- ./solver          time, cycles and instructions of a program
   papirus topdown -- ./solver       what holds it back
   papirus flops -- ./solver         its GFLOP/s, and how much is vectorised
@@ -45,6 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Summary(summary::Args),
     Stat(stat::Args),
     Topdown(topdown::Args),
     Flops(flops::Args),
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Summary(args) => Ok(subject::conclude(summary::run(args))),
         Command::Stat(args) => Ok(subject::conclude(stat::run(args))),
         Command::Topdown(args) => Ok(subject::conclude(topdown::run(args))),
         Command::Flops(args) => Ok(subject::conclude(flops::run(args))),

@@ -4,24 +4,34 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use papirus::analysis::{self, Analysis, CoreShares};
-use papirus::metrics::{Combine, Metric};
+use papirus::events::{CoreType, core_types};
+use papirus::metrics::{Combine, Metric, Rating};
 use papirus::tables::{Accuracy, Share};
+use papirus::{Event, Reading, Value, machine};
 
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
 use crate::saved::{Measured, Quantity, Run, TopDown, TopDownCore, TopDownShare};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels, in_words};
 
-/// Show what holds a program back in the CPU: the top-down tree, levels 1 and 2
+/// Show what holds a program back in the CPU: the top-down tree
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   papirus topdown -- ./solver input.dat         the tree, with the bottleneck marked
+  papirus topdown -l 3 -- ./solver              which cache, or which part of the core
+  papirus topdown -l 4 --passes -- ./solver     several runs, so that nothing takes turns
   papirus topdown -o tree.json -- ./solver      the same, saved for papirus report
   papirus topdown -p 4242 -d 5                  five seconds of a running process
 
 The report goes to standard error. The exit status is the command's, or 125 if papirus fails.")]
 pub struct Args {
+    /// How deep to go. Intel's server cores have 4 levels, and other CPUs 1 or 2
+    #[arg(short, long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=4))]
+    level: u8,
+    /// Below level 2, also show the parts of nodes that are under their thresholds
+    #[arg(long)]
+    all: bool,
     /// Whose work to count
     #[arg(long, ignore_case = true, default_value = "user")]
     domain: Levels,
@@ -33,19 +43,36 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stderr)?;
-    let events = analysis::TopDown::events();
-    let result = args.subject.analyse(
-        "top-down analysis",
-        &output,
-        events,
-        args.domain,
-        |run, readings| {
-            let cores = analysis::TopDown::from_readings(readings)?.cores;
-            let all_slots = cores.iter().map(|core| core.slots).sum();
-            Ok(TopDown { run, cores: cores.iter().map(|core| saved(core, all_slots)).collect() })
-        },
-    )?;
+    let (tree, kinds) = (Metric::tree(args.level.into())?, core_types()?);
+    let deep: Vec<_> = kinds.iter().map(|core| deep_nodes(&tree, core)).collect::<Result<_>>()?;
+    let shares = Share::ALL.into_iter().filter(|share| args.level > 1 || share.parent().is_none());
+    let shares =
+        kinds.iter().flat_map(|core| shares.clone().map(|share| Event::share(share, Some(core))));
+    let events = shares.chain(deep.iter().flatten().map(|node| Ok(node.1))).collect();
+    let describe = |run, readings: &[Reading]| {
+        let cores = analysis::TopDown::from_readings(readings)?.cores;
+        let all_slots = cores.iter().map(|core| core.slots).sum();
+        let saved = |(core, deep): (_, &Vec<_>)| saved(core, &tree, deep, readings, all_slots);
+        let cores = cores.iter().zip(&deep).map(saved).collect::<Result<_>>()?;
+        Ok(TopDown { run, cores, shows_all: args.all })
+    };
+    let result =
+        args.subject.analyse("top-down analysis", &output, events, args.domain, describe)?;
     subject::finish(output, &result)
+}
+
+/// The nodes below level 2 that `core` can count.
+fn deep_nodes(tree: &[&'static Metric], core: &CoreType) -> Result<Vec<(&'static str, Event)>> {
+    let mut nodes = Vec::new();
+    for node in tree.iter().filter(|node| node.level > 2) {
+        let event = Event::metric(&core.aim(node.name)).and_then(|event| {
+            // A hypervisor refuses the events that need a register of their own.
+            let is_virtual = machine::processor()?.hypervisor.is_some();
+            if is_virtual { event.check().map(|()| event) } else { Ok(event) }
+        });
+        nodes.extend(papirus::events::unless_transient(event)?.map(|event| (node.name, event)));
+    }
+    Ok(nodes)
 }
 
 impl Measured for TopDown {
@@ -73,58 +100,126 @@ impl Measured for TopDown {
     }
 }
 
-fn saved(core: &CoreShares, all_slots: Option<i64>) -> TopDownCore {
-    let with_parts = |top: Share| {
-        Share::ALL.into_iter().filter(move |&share| share == top || share.parent() == Some(top))
+fn saved(
+    core: &CoreShares,
+    tree: &[&'static Metric],
+    deep: &[(&str, Event)],
+    readings: &[Reading],
+    all_slots: Option<i64>,
+) -> Result<TopDownCore> {
+    let measured = |name: &str| match Share::ALL.into_iter().find(|share| share.name() == name) {
+        Some(share) => Some((core.shares.percent(share), core.shares.coverage(share))),
+        None => {
+            let event = deep.iter().find(|node| node.0 == name)?.1;
+            let reading = readings.iter().find(|reading| reading.event == event)?;
+            Some((reading.value.map(Value::as_f64), reading.coverage))
+        }
     };
-    let level_one = Share::ALL.into_iter().filter(|share| share.parent().is_none());
-    let share = |share: Share| TopDownShare {
-        name: share.name().into(),
-        parent: share.parent().map(|parent| parent.name().into()),
-        percent: core.shares.percent(share),
-        coverage: core.shares.coverage(share),
+    let percent = |name: &str| measured(name)?.0;
+    let share = |node: &&Metric| {
+        let (value, coverage) = measured(node.name)?;
+        Some(TopDownShare {
+            name: node.name.into(),
+            parent: node.parent.map(Into::into),
+            percent: value,
+            coverage,
+            of: node.unit.strip_prefix("% of ").filter(|whole| *whole != "slots").map(Into::into),
+            stands_out: node.stands_out(&percent),
+        })
+    };
+    let cause =
+        core.shares.bottleneck().map(|share| Metric::of_share(share).deepest_cause(&percent));
+    let depth = match (deep.is_empty(), tree.iter().any(|node| node.level > 2)) {
+        (true, true) => "No formulas below level 2 are known for this core.",
+        (false, _) => Rating::DEEP_NODES,
+        (true, false) => "",
     };
     let slots = core.slots.zip(all_slots.filter(|&all| all > 0));
-    TopDownCore {
+    Ok(TopDownCore {
         core_type: core.core_type.into(),
         slots: core.slots,
         slots_percent: slots.map(|(own, all)| 100.0 * own as f64 / all as f64),
-        shares: level_one.flat_map(with_parts).map(share).collect(),
+        shares: tree.iter().filter_map(share).collect(),
         smt_contention_percent: core.smt_contention,
-        bottleneck: core.shares.bottleneck().map(|share| share.name().into()),
-        accuracy: core.accuracy,
-        note: core.note.into(),
-    }
-}
-
-/// What it means that `share` is the bottleneck, and what to try.
-pub fn advice(share: Share) -> &'static str {
-    Metric::of_share(share).advice
+        bottleneck: cause.transpose()?.map(|node| node.name.into()),
+        accuracy: if deep.is_empty() {
+            core.accuracy
+        } else {
+            core.accuracy.max(Accuracy::Approximate)
+        },
+        note: format!("{} {depth}", core.note).trim().into(),
+    })
 }
 
 impl TopDownCore {
-    fn text(&self, page: &mut Page) {
-        let mut table = Table::new(["", "of slots", "", "coverage", ""]);
+    fn node(&self, name: Option<&str>) -> Option<&TopDownShare> {
+        self.shares.iter().find(|share| Some(share.name.as_str()) == name)
+    }
+
+    /// `share`, and then the nodes above it.
+    pub fn lineage<'a>(
+        &'a self,
+        share: &'a TopDownShare,
+    ) -> impl Iterator<Item = &'a TopDownShare> {
+        // A saved result could have a node that is its own parent.
+        std::iter::successors(Some(share), |share| self.node(share.parent.as_deref()))
+            .take(self.shares.len())
+    }
+
+    /// What it means that the bottleneck is what it is, and what to try.
+    pub fn advice(&self) -> Option<(String, &'static str)> {
+        let node = Metric::named(self.bottleneck.as_deref()?).ok()??;
+        Some((in_words(node.name) + ": ", node.advice))
+    }
+
+    fn text(&self, page: &mut Page, shows_all: bool) {
+        let level = |share| self.lineage(share).count();
+        let is_deep = self.shares.iter().any(|share| level(share) > 2);
+        let titles = if is_deep {
+            ["", "share", "of", "", "coverage", ""]
+        } else {
+            ["", "of slots", "", "", "coverage", ""]
+        };
+        let mut table = Table::new(titles);
         let is_known = |share: &&TopDownShare| share.percent.is_some();
         let has_level_two = self.shares.iter().filter(is_known).any(|share| share.parent.is_some());
-        let shown = self.shares.iter().filter(|share| has_level_two || share.parent.is_none());
+        let path: Vec<_> = self
+            .node(self.bottleneck.as_deref())
+            .into_iter()
+            .flat_map(|last| self.lineage(last))
+            .collect();
+        let is_on_path = |share: &TopDownShare| path.iter().any(|step| step.name == share.name);
+        let shown = self.shares.iter().filter(|share| match self.node(share.parent.as_deref()) {
+            Some(parent) if parent.parent.is_some() => {
+                shows_all || parent.stands_out || is_on_path(parent)
+            }
+            parent => has_level_two || parent.is_none(),
+        });
         for share in shown.clone() {
             let is_bottleneck = self.bottleneck.as_ref() == Some(&share.name);
-            let (indent, tone, bar) = match (&share.parent, is_bottleneck) {
-                (None, false) => ("", Tone::Strong, Tone::Accent),
-                (Some(_), false) => ("  ", Tone::Plain, Tone::Faint),
-                (parent, true) => (if parent.is_some() { "  " } else { "" }, Tone::Bad, Tone::Bad),
+            let (tone, bar) = match (&share.parent, is_bottleneck || is_deep && is_on_path(share)) {
+                (_, true) => (Tone::Bad, Tone::Bad),
+                (None, _) => (Tone::Strong, Tone::Accent),
+                (Some(_), _) => (Tone::Plain, Tone::Faint),
+            };
+            let mark = match () {
+                () if is_bottleneck => "◀ bottleneck",
+                () if is_deep && is_on_path(share) => "◀",
+                () if is_deep && share.stands_out => "above threshold",
+                () => "",
             };
             table.row([
-                Cell::text(format!("{indent}{}", in_words(&share.name))).tone(tone),
+                Cell::text("  ".repeat(level(share) - 1) + &in_words(&share.name)).tone(tone),
                 Cell::percent(share.percent).tone(if is_known(&share) {
                     tone
                 } else {
                     Tone::Faint
                 }),
+                Cell::text(if is_deep { share.of.as_deref().unwrap_or("slots") } else { "" })
+                    .tone(Tone::Faint),
                 Cell::bar(share.percent.map(|percent| percent / 100.0), 20).tone(bar),
                 if is_known(&share) { values::coverage(share.coverage) } else { Cell::default() },
-                Cell::text(if is_bottleneck { "◀ bottleneck" } else { "" }).tone(Tone::Bad),
+                Cell::text(mark).tone(if tone == Tone::Bad { tone } else { Tone::Warning }),
             ]);
         }
         if let Some(percent) = self.smt_contention_percent {
@@ -132,17 +227,14 @@ impl TopDownCore {
             table.row([
                 name,
                 Cell::percent(percent).tone(Tone::Strong),
+                Cell::default(),
                 Cell::bar(percent / 100.0, 20),
             ]);
         }
         page.table(&table);
         page.gap();
-        let is_bottleneck = |share: &Share| self.bottleneck.as_deref() == Some(share.name());
-        if let Some(share) = Share::ALL.into_iter().find(is_bottleneck) {
-            page.labelled(
-                Cell::text(in_words(share.name()) + ": ").tone(Tone::Strong),
-                advice(share),
-            );
+        if let Some((name, advice)) = self.advice() {
+            page.labelled(Cell::text(name).tone(Tone::Strong), advice);
             page.gap();
         }
         let mut faint = |text: &str| page.note(Cell::text(text).tone(Tone::Faint));
@@ -153,10 +245,16 @@ impl TopDownCore {
         }
         if self.bottleneck.is_none() {
             faint("Level 1 had no turn on the counters; measure a longer run.");
-        } else if !has_level_two {
+        } else if !has_level_two && self.shares.iter().any(|share| share.parent.is_some()) {
             faint("No level 2: this core lacks it, or the run was too short to give it a turn.");
         } else if !shown.clone().all(|share| is_known(&share)) {
             faint("n/a: this core lacks the share, or the run was too short to give it a turn.");
+        }
+        let hidden = self.shares.len() - shown.clone().count();
+        if is_deep && has_level_two && hidden > 0 {
+            faint(&format!(
+                "{hidden} parts of nodes that are under their thresholds are hidden; --all shows them."
+            ));
         }
         let coverages = shown.filter(is_known).map(|share| share.coverage);
         values::explain_coverage(coverages, "Long, steady runs suffer least.", page);
@@ -182,7 +280,7 @@ impl Render for TopDown {
                     continue;
                 }
             }
-            core.text(page);
+            core.text(page, self.shows_all);
         }
         self.run.conclude(page);
     }
@@ -196,6 +294,8 @@ impl Render for TopDown {
             "coverage",
             "accuracy",
             "bottleneck",
+            "of",
+            "stands_out",
         ]);
         for core in &self.cores {
             let contention = core.smt_contention_percent.map(|percent| TopDownShare {
@@ -203,6 +303,8 @@ impl Render for TopDown {
                 parent: None,
                 percent: Some(percent),
                 coverage: core.shares.first().map_or(0.0, |share| share.coverage),
+                of: None,
+                stands_out: false,
             });
             for share in core.shares.iter().chain(&contention) {
                 table.row([
@@ -213,6 +315,8 @@ impl Render for TopDown {
                     Cell::number(share.coverage, 3),
                     Cell::text(core.accuracy.name()),
                     Cell::text((core.bottleneck.as_ref() == Some(&share.name)).to_string()),
+                    Cell::text(share.of.as_deref().unwrap_or("slots")),
+                    Cell::text(share.stands_out.to_string()),
                 ]);
             }
         }

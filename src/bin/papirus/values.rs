@@ -191,8 +191,15 @@ pub fn quoted(word: &str) -> Cow<'_, str> {
 
 /// A name in a result, such as `frontend_bound`, for people.
 pub fn in_words(name: &str) -> String {
-    let (first, rest) = name.split_at_checked(1).unwrap_or(("", name));
-    first.to_uppercase() + &rest.replace('_', " ")
+    const CAPITALS: &str =
+        "4k amx c01 c02 cisc dram dsb dtlb fb fp itlb l1 l2 l3 lcp mite ms nt sq stlb tk";
+    let spell = |word: &str| match CAPITALS.split(' ').any(|known| known == word) {
+        true => word.to_uppercase(),
+        false => word.into(),
+    };
+    let name = name.split('_').map(spell).collect::<Vec<_>>().join(" ");
+    let (first, rest) = name.split_at_checked(1).unwrap_or(("", &name));
+    first.to_uppercase() + rest
 }
 
 pub fn coverage(coverage: f64) -> Cell {

@@ -90,8 +90,19 @@ impl<'a> Grouping<'a> {
             };
             plan.terms.push(Term { input: piece.input, piece: piece.number, weight, place });
         }
+        let (sample, rotating) = (self.sample()?, self.rotating.len());
         self.finish(plan);
+        sample.into_iter().for_each(|counter| plan.add_samples(first_rotating, rotating, counter));
         Ok(())
+    }
+
+    /// What to compare the turns by, if that is asked for and the groups do not all fit at once.
+    fn sample(&mut self) -> Result<Option<Counter>> {
+        let is_wanted = self.setting.options.estimates_errors && self.site.task.is_some();
+        let Some(counter) = self.clock().filter(|_| is_wanted && self.rotating.len() > 1) else {
+            return Ok(None);
+        };
+        Ok((!self.fits(&self.rotating.concat())? && self.fits(&[counter])?).then_some(counter))
     }
 
     fn rotates(&self) -> bool {

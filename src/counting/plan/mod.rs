@@ -3,6 +3,7 @@
 mod grouping;
 mod outline;
 mod pieces;
+mod samples;
 
 pub use grouping::Verdicts;
 pub use outline::{Duty, Place, Plan, PlannedGroup, Setting};

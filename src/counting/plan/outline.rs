@@ -66,6 +66,8 @@ pub struct Plan {
     pub groups: Vec<PlannedGroup>,
     /// The values that are read from each device.
     pub devices: Vec<Vec<Probe>>,
+    /// For each site that has them, the groups that show whether its turns saw like work.
+    pub samples: Vec<[usize; 3]>,
     /// In the order of their inputs.
     pub terms: Vec<Term>,
 }

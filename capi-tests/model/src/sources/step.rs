@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use iced_x86::Mnemonic::{Call, Jmp, Ret};
+use iced_x86::Mnemonic::{Call, Clflush, Jmp, Ret};
 use libc::{REG_EFL, REG_RAX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP, ucontext_t};
 
 use super::copies::{self, Entry};
@@ -33,6 +33,10 @@ struct Cache<const SETS: usize>([[AtomicU64; 8]; SETS]);
 
 static L1: Cache<64> = Cache::new();
 static L2: Cache<512> = Cache::new();
+
+/// The lines that were used last, each shifted left past a bit that says whether it was changed. One
+/// that the program then flushes is taken to have come from memory, and to go back if it was changed.
+static USED: [AtomicU64; 1 << 14] = [const { AtomicU64::new(0) }; _];
 
 impl<const SETS: usize> Cache<SETS> {
     const fn new() -> Self {
@@ -60,6 +64,8 @@ struct Trace {
     done: Work,
     /// The branches among them that depend on no condition.
     jumps: u64,
+    /// The lines that flushes showed to be read from memory, and written to it.
+    traffic: [u64; 2],
     /// Where the last instruction goes on, if it is a branch that is not taken.
     fall_through: Option<u64>,
     /// The stack pointer with which the model was entered, or 0.
@@ -114,6 +120,11 @@ pub fn take(pipeline: &Pipeline, smt: bool) -> Option<Amounts> {
     let mut amounts = done.amounts(pipeline, smt);
     let jumps = with_trace(|trace| std::mem::take(&mut trace.jumps));
     amounts[Quantity::Jumps] = jumps;
+    let [read, written] = with_trace(|trace| std::mem::take(&mut trace.traffic));
+    for quantity in [Quantity::L3Misses, Quantity::LocalReads, Quantity::DramReads] {
+        amounts[quantity] += read;
+    }
+    amounts[Quantity::DramWrites] += written;
     amounts[Quantity::ConditionalTaken] = amounts[Quantity::TakenBranches].saturating_sub(jumps);
     let instructions = amounts[Quantity::FpInstructions];
     work::reissue(&mut amounts, reissues.min(instructions * MOST_REISSUES_EACH), instructions);
@@ -232,6 +243,14 @@ fn count(trace: &mut Trace, entry: &Entry, registers: &[i64; 23]) {
     }
     if let Some((data, is_first)) = decode::memory_operand(&entry.instruction, registers) {
         let is_store = is_first && matches!(entry.kind, Kind::Other);
+        let (line, used) = (data / 64, &USED[(data / 64) as usize % USED.len()]);
+        let before = Some(used.load(Relaxed)).filter(|before| before >> 1 == line);
+        if entry.instruction.mnemonic() == Clflush {
+            trace.traffic[0] += u64::from(before.is_some());
+            trace.traffic[1] += before.unwrap_or(0) & 1;
+            return used.store(0, Relaxed);
+        }
+        used.store(before.unwrap_or(line << 1) | u64::from(is_store), Relaxed);
         *if is_store { &mut done.stores } else { &mut done.loads } += 1;
         if L1.misses(data) {
             done.l1_misses += u64::from(!is_store);

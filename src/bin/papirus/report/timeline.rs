@@ -1,7 +1,7 @@
 //! The summary of a saved `monitor`, whose size does not depend on how long that ran.
 
 use anyhow::{Result, ensure};
-use papirus::tables::Share;
+use papirus::metrics::Metric;
 use serde::{Deserialize, Serialize};
 
 use super::mean::Mean;
@@ -64,10 +64,10 @@ impl Timeline {
         let Monitor { cpus, columns, omitted, .. } = crate::saved::read(json)?;
         let busy = columns.iter().position(|column| column.name == "busy");
         // A ratio describes only the time in which a CPU was busy.
-        let is_ratio =
-            |name: &str| name == "ipc" || Share::ALL.iter().any(|one| one.name() == name);
-        let weights: Vec<_> =
-            columns.iter().map(|one| busy.filter(|_| is_ratio(&one.name))).collect();
+        let is_ratio = |Column { name, unit, .. }: &Column| {
+            matches!(Metric::named(name), Ok(Some(_))) && !unit.ends_with("/s") && unit != "W"
+        };
+        let weights: Vec<_> = columns.iter().map(|one| busy.filter(|_| is_ratio(one))).collect();
         let mut all = vec![Sums::default(); columns.len()];
         let (mut samples, mut seconds, mut per_point) = (0, 0.0, 1);
         for sample in Monitor::samples(json) {

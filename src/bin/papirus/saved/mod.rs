@@ -21,7 +21,7 @@ pub use monitor::{Column, Monitor, Sample};
 pub use origin::{Origin, date, nanoseconds};
 pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
 pub use runs::{
-    Count, Figure, FlopClass, Flops, Measured, Omission, Run, Stat, TopDown, TopDownCore,
+    Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,
     TopDownShare,
 };
 pub use stream::without_mark;

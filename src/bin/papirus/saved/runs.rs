@@ -42,6 +42,12 @@ pub struct Run {
     /// A sentence for each part of the work that was not counted.
     #[serde(default)]
     pub gaps: Vec<String>,
+    /// By what part of themselves the values that took turns on the counters may be off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scaling_error: Option<f64>,
+    /// With `--passes`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub passes: Option<Passes>,
     /// With `--repeat`, the times and quantities of each run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<Repeated>,
@@ -51,6 +57,18 @@ pub struct Run {
     /// With `--per-thread`.
     #[serde(default, skip_serializing_if = "Breakdown::is_empty")]
     pub threads: Breakdown,
+}
+
+/// The runs among which the events were divided.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Passes {
+    pub count: u32,
+    /// More than `count` if the command failed, or could not be run again.
+    pub needed: u32,
+    /// By what part of the greatest the least of them fell short.
+    pub difference: Option<f64>,
+    /// `instructions`, or `CPU time`.
+    pub compared_by: String,
 }
 
 /// One quantity over all runs.
@@ -107,6 +125,9 @@ pub struct TopDown {
     pub run: Run,
     /// One for each kind of core.
     pub cores: Vec<TopDownCore>,
+    /// Whether text shows the nodes that thresholds would hide. JSON and CSV always have all.
+    #[serde(skip)]
+    pub shows_all: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,7 +139,7 @@ pub struct TopDownCore {
     pub slots: Option<i64>,
     /// Its part of the slots of all kinds, from 0 to 100.
     pub slots_percent: Option<f64>,
-    /// All twelve, each level-1 share followed by its two parts.
+    /// Each node is followed by its parts.
     pub shares: Vec<TopDownShare>,
     /// On AMD, the slots that went to the core's other thread: what level 1 lacks of 100.
     pub smt_contention_percent: Option<f64>,
@@ -135,12 +156,18 @@ pub struct TopDownShare {
     /// Such as `frontend_bound`.
     #[serde(deserialize_with = "word")]
     pub name: String,
-    /// The level-1 share that it is a part of.
+    /// The node that it is a part of.
     #[serde(default, deserialize_with = "optional_word")]
     pub parent: Option<String>,
-    /// Of all slots, from 0 to 100.
+    /// From 0 to 100.
     pub percent: Option<f64>,
     pub coverage: f64,
+    /// What `percent` is of, if not of slots: `cycles` or `uops`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<String>,
+    /// Whether it is above the vendor's threshold, as the nodes above it are.
+    #[serde(default)]
+    pub stands_out: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

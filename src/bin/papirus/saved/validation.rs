@@ -77,6 +77,8 @@ pub enum Group {
     Flops,
     /// A matrix multiply over growing n, whose operands come from ever farther away
     Matrix,
+    /// Sweeps over lines that are in no cache, for the traffic to and from memory
+    Memory,
 }
 
 /// One event over one kernel.

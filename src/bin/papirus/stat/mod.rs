@@ -200,6 +200,12 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             note: note.into(),
         });
     }
+    counted(&name, event, runs)
+}
+
+/// The row of an event that was counted in `runs`.
+pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> {
+    let (name, (factor, unit)) = (name.into(), values::familiar_unit(event));
     let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));
     let scope = if event.is_node_wide() && !event.note().contains(Rating::NODE_WIDE) {
         Rating::NODE_WIDE

@@ -175,7 +175,7 @@ impl Counters {
         let mut threads: Vec<(Thread, Vec<Reading>)> =
             threads.into_iter().zip(parts).filter_map(named).collect();
         threads.sort_by_key(|(thread, _)| thread.id);
-        Ok(Measurement { readings, elapsed, ending: None, gaps: self.gaps, threads })
+        Ok(Measurement { readings, elapsed, ending: None, gaps: self.gaps, passes: None, threads })
     }
 }
 

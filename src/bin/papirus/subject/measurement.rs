@@ -6,7 +6,7 @@ use papirus::metrics::{Combine, Combined, Missing};
 use papirus::{Event, Reading, Value};
 
 use crate::process::Ending;
-use crate::saved::Thread;
+use crate::saved::{Passes, Thread};
 
 /// One run, or one stretch or thread of it.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Measurement {
     pub ending: Option<Ending>,
     /// A sentence for each part of the work that the readings lack.
     pub gaps: Vec<String>,
+    /// With `--passes`.
+    pub passes: Option<Passes>,
     /// With `--per-thread`.
     pub threads: Vec<(Thread, Vec<Reading>)>,
 }
@@ -62,6 +64,7 @@ pub fn mean(runs: &[Measurement]) -> Vec<Reading> {
             coverage: mean(|one| Some(one.coverage)).unwrap_or(0.0),
             missing: first.missing.filter(|_| value.is_none()),
             weight: mean(|one| one.weight),
+            error: mean(|one| one.error),
             ..*first
         }
     };
@@ -120,6 +123,10 @@ fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
         missing,
         coverage: value.map_or(0.0, |_| coverage),
         weight: value.and(weight),
+        error: (measured_time > 0.0 && measured().any(|(_, one)| one.error.is_some())).then(|| {
+            let errors = measured().map(|(part, one)| time(part) * one.error.unwrap_or(0.0));
+            errors.sum::<f64>() / measured_time
+        }),
         ..first
     }
 }

@@ -10,6 +10,7 @@ mod input;
 mod launched;
 mod measurement;
 mod parts;
+mod passes;
 mod summary;
 mod tree;
 
@@ -25,7 +26,7 @@ use papirus::{Domain, Event, Options, Reading};
 
 pub use counters::open;
 pub use launched::CannotRun;
-pub use measurement::Measurement;
+pub use measurement::{Measurement, mean};
 
 use crate::output::{self, Output, Render};
 use crate::process::{self, Signals};
@@ -62,6 +63,9 @@ pub struct Subject {
     /// Also give the figures of each thread
     #[arg(long, conflicts_with = "repeat")]
     per_thread: bool,
+    /// Run the command as many times as it takes for no event to take turns on the counters
+    #[arg(long, conflicts_with_all = ["pid", "cgroup", "interval", "per_thread"])]
+    passes: bool,
     /// The command to run, with its arguments
     #[arg(required_unless_present_any = ["pid", "cgroup"], trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -183,16 +187,35 @@ impl Subject {
     ) -> Result<Vec<Measurement>> {
         process::raise_descriptor_limit();
         let (signals, mut input) = (Signals::hold(), Input::before_first_run()?);
-        let mut runs = vec![self.once(events, domain, ticker, &signals)?];
-        while runs.len() < self.repeat as usize && runs.last().is_some_and(Measurement::went_well) {
-            if !input.rewind()? {
-                output::warn(
-                    "the command has used up its piped input, so it is not repeated. Give it a file \
-                     with `<`, which each run reads afresh, or put the pipeline inside `sh -c`",
-                );
+        let options =
+            Options { domain, multiplex: true, estimates_errors: true, ..Options::default() };
+        let plan =
+            self.passes.then(|| passes::Plan::new(events, &self.groups, options)).transpose()?;
+        let passes = plan.as_ref().map_or(vec![events.to_vec()], |plan| plan.passes.clone());
+        let (mut runs, mut is_first) = (Vec::new(), true);
+        while runs.len() < self.repeat as usize && runs.last().is_none_or(Measurement::went_well) {
+            let mut parts = Vec::new();
+            for events in &passes {
+                if !std::mem::take(&mut is_first) && !input.rewind()? {
+                    output::warn(
+                        "the command has used up its piped input, so it is not run again. Give it a \
+                         file with `<`, which each run reads afresh, or put the pipeline inside `sh -c`",
+                    );
+                    break;
+                }
+                parts.push(self.once(events, options, ticker, &signals)?);
+                if !parts.last().is_some_and(Measurement::went_well) {
+                    break;
+                }
+            }
+            let is_cut_short = parts.len() < passes.len();
+            match &plan {
+                Some(plan) if !parts.is_empty() => runs.push(plan.merge(parts)?),
+                _ => runs.extend(parts),
+            }
+            if is_cut_short {
                 break;
             }
-            runs.push(self.once(events, domain, ticker, &signals)?);
         }
         Ok(runs)
     }
@@ -200,11 +223,10 @@ impl Subject {
     fn once(
         &self,
         events: &[Event],
-        domain: Domain,
+        options: Options,
         ticker: &mut Ticker,
         signals: &Signals,
     ) -> Result<Measurement> {
-        let options = Options { domain, multiplex: true, ..Options::default() };
         if self.is_command() {
             return launched::measure(
                 &self.command,

@@ -8,7 +8,7 @@ use papirus::metrics::Combine;
 use super::measurement::Measurement;
 use crate::output::{Cell, Page, Tone};
 use crate::process::Ending;
-use crate::saved::{Better, Figure, Quantity, Run};
+use crate::saved::{Better, Figure, Passes, Quantity, Run};
 use crate::values::{self, Levels};
 
 impl Figure {
@@ -54,6 +54,12 @@ impl Run {
         };
         Self {
             runs: runs.len() as u32,
+            scaling_error: runs
+                .iter()
+                .flat_map(|run| &run.readings)
+                .filter_map(|one| one.error)
+                .reduce(f64::max),
+            passes: runs.last().and_then(|run| run.passes.clone()),
             elapsed_seconds: seconds(|run| Some(run.elapsed)),
             user_seconds: seconds(|run| Some(run.ending?.user_time)),
             system_seconds: seconds(|run| Some(run.ending?.system_time)),
@@ -123,6 +129,42 @@ impl Run {
         }
     }
 
+    /// What came of taking turns or of running in passes, and whether it is cause for worry.
+    pub fn reliability(&self) -> Option<(String, bool)> {
+        const TOLERABLE: f64 = 0.02;
+        match (&self.passes, self.scaling_error) {
+            (Some(Passes { count, needed, .. }), _) if count < needed => Some((
+                format!("Only {count} of {needed} passes ran, so what the others count is n/a."),
+                true,
+            )),
+            (Some(Passes { count, difference: Some(part), compared_by, .. }), _) => {
+                let so = if *part > TOLERABLE {
+                    ": the runs were not alike, so figures from different passes may not fit together"
+                } else {
+                    ""
+                };
+                let text = format!(
+                    "Counted in {count} passes, which differed by {:.1}% in {compared_by}{so}.",
+                    100.0 * part
+                );
+                Some((text, *part > TOLERABLE))
+            }
+            (_, Some(error)) => {
+                let cure = if error > TOLERABLE && self.pid.is_none() && self.cgroup.is_none() {
+                    " With --passes, nothing takes turns."
+                } else {
+                    ""
+                };
+                let text = format!(
+                    "Scaled values may be off by about {:.1}%, by which the work differed between turns.{cure}",
+                    100.0 * error
+                );
+                Some((text, error > TOLERABLE))
+            }
+            _ => None,
+        }
+    }
+
     /// The lines above a result.
     pub fn introduce(&self, what: &str, page: &mut Page) {
         page.gap();
@@ -150,6 +192,9 @@ impl Run {
         page.note(times.collect::<Vec<_>>().join(", "));
         for warning in self.failure().iter().chain(&self.gaps) {
             page.note(Cell::text(warning).tone(Tone::Warning));
+        }
+        if let Some((text, is_warning)) = self.reliability() {
+            page.note(Cell::text(text).tone(if is_warning { Tone::Warning } else { Tone::Faint }));
         }
         for parts in [&self.threads, &self.timeline].into_iter().filter(|parts| !parts.is_empty()) {
             page.gap();

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use papirus::events::CoreType;
 use papirus::tables::{Precision, Width};
 
-use super::known_work::{self, Arithmetic, FreshPages, Matrices};
+use super::known_work::{self, Arithmetic, FreshPages, LINE_BYTES, Matrices, Uncached};
 use crate::flops::class_name;
 use crate::saved::{Group, Size};
 
@@ -31,6 +31,7 @@ enum Work {
     Loop(fn(NonZeroU64)),
     Arithmetic(&'static Arithmetic),
     Matrices { stride: usize },
+    Traffic(fn(&mut Uncached)),
 }
 
 impl Case {
@@ -52,6 +53,10 @@ impl Case {
             Work::Matrices { stride } => {
                 let mut matrices = Matrices::new(amount as usize, stride);
                 Box::new(move || matrices.multiply())
+            }
+            Work::Traffic(sweep) => {
+                let mut lines = Uncached::new(amount as usize);
+                Box::new(move || sweep(&mut lines))
             }
         })
     }
@@ -103,6 +108,22 @@ pub fn all(core: &CoreType, size: Size) -> Vec<Case> {
     for &n in orders {
         let (name, event) = (format!("matrix multiply, n = {n}"), core.aim("PAPI_FP_OPS"));
         cases.push(case(Group::Matrix, &name, Work::Matrices { stride }, n, event, 2 * n.pow(3)));
+    }
+
+    let lines = if size == Size::Small { 128 } else { 1 << 21 };
+    let bytes = lines * LINE_BYTES as u64;
+    let (read, write) = (Work::Traffic(Uncached::read), Work::Traffic(Uncached::write));
+    for (kernel, work, metric, expected) in [
+        ("loads from memory", read, "memory_read", bytes),
+        ("loads from memory", read, "memory_write", 0),
+        ("stores to memory", write, "memory_read", bytes),
+        ("stores to memory", write, "memory_write", bytes),
+    ] {
+        let named = |modifiers| core.aim(&format!("metric:::{metric}{modifiers}"));
+        // The plain name is never an estimate, so it is the memory controllers' count or nothing.
+        for event in [named(""), named(":own:estimate")] {
+            cases.push(Case { expected, ..case(Group::Memory, kernel, work, lines, event, bytes) });
+        }
     }
     cases
 }

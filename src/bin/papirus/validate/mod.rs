@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use papirus::events::{self, CoreType};
 use papirus::tables::Accuracy;
-use papirus::{Event, EventSet, machine};
+use papirus::{Event, EventSet, Reading, machine};
 
 use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
@@ -22,6 +22,8 @@ pub use view::{measurements, tone};
 pub const TOLERANCE: f64 = 0.01;
 /// How far a speculative or approximate count may be too high before it fails.
 const INEXACT_EXCESS: f64 = 0.25;
+/// How far traffic may be off: the controllers also see other programs, page walks and coherence.
+const TRAFFIC_TOLERANCE: f64 = 0.1;
 const TRIES: usize = 3;
 const NOT_CHECKED_STATUS: u8 = 3;
 
@@ -111,6 +113,10 @@ fn measure(case: &Case) -> Result<(Event, i64)> {
     let event = Event::named(&case.event)?.allowing_estimates()?;
     let mut set = EventSet::new();
     set.add(event)?;
+    if event.is_node_wide() {
+        // A simulator follows a thread's instructions only while a core counts for it.
+        _ = Event::named("instructions").and_then(|instructions| set.add(instructions));
+    }
     // Interrupts and first calls only ever add to a count, so the least of several is the truest.
     let mut least = [i64::MAX; 2];
     for in_full in [false, true].repeat(TRIES) {
@@ -124,8 +130,11 @@ fn count(set: &mut EventSet, work: &mut dyn FnMut()) -> Result<i64> {
     set.start()?;
     work();
     set.stop()?;
-    let whole = set.readings()?.into_iter().find(|reading| reading.coverage == 1.0);
-    whole.and_then(|reading| reading.count()).context(
+    let whole = set.readings()?.into_iter().next().filter(|reading| reading.coverage == 1.0);
+    // The only metrics here are in GB/s, and their weight is the seconds.
+    let bytes =
+        |reading: Reading| Some((reading.value?.as_f64() * reading.weight? * 1e9).round() as i64);
+    whole.and_then(|reading| reading.count().or_else(|| bytes(reading))).context(
         "the counters were in use for a part of the time; stop other profilers and try again",
     )
 }
@@ -141,6 +150,12 @@ fn judge(case: Case, outcome: Result<(Event, i64)>) -> Check {
         }
     };
     let excess = measured.map(|count| (count - expected) as f64 / case.scale as f64);
+    let excess = excess.map(|excess| {
+        match case.group == Group::Memory && excess.abs() <= TRAFFIC_TOLERANCE {
+            true => 0.0,
+            false => excess,
+        }
+    });
     Check {
         ratio: measured.filter(|_| expected != 0).map(|count| count as f64 / expected as f64),
         verdict: excess.zip(accuracy).map_or(Verdict::NotChecked, verdict),

@@ -1,6 +1,7 @@
 //! What the page shows of each kind of result.
 
 use indexmap::IndexMap;
+use indexmap::IndexSet;
 use maud::{Markup, html};
 use papirus::tables::{Accuracy, Share};
 
@@ -15,7 +16,7 @@ use crate::saved::{
     Verdict,
 };
 use crate::values::inexact;
-use crate::{flops, topdown, validate, values};
+use crate::{flops, validate, values};
 
 /// The most rows of threads that the page lists, and the most points of a timeline that it plots.
 const LISTED: usize = 500;
@@ -85,7 +86,7 @@ pub fn run<'a>(run: &Run, first: impl IntoIterator<Item = (&'a str, Cell)>) -> M
     html! {
         p { code { (printable(&run.title())) } " " span.faint { "in " (printable(&run.extent())) } }
         (headline(first.into_iter().chain(times).chain(runs).chain(end)))
-        (notes(&run.gaps))
+        (notes(run.gaps.iter().cloned().chain(run.reliability().map(|(text, _)| text))))
         (parts(run))
     }
 }
@@ -109,31 +110,30 @@ pub fn top_down(result: &TopDown) -> Markup {
         let share = |part: Share| core.shares.iter().find(|one| one.name == part.name())?.percent;
         (&*core.core_type, share)
     });
-    let mut shares =
-        Table::new(["Level 1", "Level 2", "Core type", "Slots", "Coverage", "Accuracy", ""]);
+    let mut shares = Table::new(["Node", "Core type", "Share", "Of", "Coverage", "Accuracy", ""]);
     for core in &result.cores {
         for share in &core.shares {
-            let name = values::in_words(&share.name);
-            let names = if share.parent.is_some() { ["", &name] } else { [&name, ""] };
+            // Plain spaces would not indent a cell.
+            let name =
+                "\u{2003}".repeat(core.lineage(share).count() - 1) + &values::in_words(&share.name);
             let is_bottleneck = core.bottleneck.as_ref() == Some(&share.name);
             let mark =
                 Cell::text(if is_bottleneck { "◀ bottleneck" } else { "" }).tone(Tone::Strong);
-            let figures = [Cell::text(&core.core_type), Cell::percent(share.percent)];
-            let cells = names.map(Cell::text).into_iter().chain(figures);
+            let figures =
+                [Cell::percent(share.percent), share.of.as_deref().unwrap_or("slots").into()];
+            let cells = [&name, &core.core_type].map(Cell::text).into_iter().chain(figures);
             shares.row(cells.chain(quality(share.coverage, core.accuracy)).chain([mark]));
         }
         if let Some(percent) = core.smt_contention_percent {
-            let names = ["SMT contention", "", &core.core_type].map(Cell::text);
+            let names = ["SMT contention", &core.core_type].map(Cell::text);
             shares.row(names.into_iter().chain([Cell::percent(percent)]));
         }
     }
     html! {
         (run(&result.run, []))
         (plots::top_down("Top-down, in % of slots", stacks))
-        @for share in Share::ALL {
-            @if result.cores.iter().any(|core| core.bottleneck.as_deref() == Some(share.name())) {
-                p { strong { (values::in_words(share.name())) ": " } (topdown::advice(share)) }
-            }
+        @for (name, advice) in result.cores.iter().filter_map(|core| core.advice()).collect::<IndexSet<_>>() {
+            p { strong { (name) } (advice) }
         }
         (table("Top-down shares", &shares))
         (notes(result.cores.iter().map(|core| &core.note)))

@@ -121,3 +121,15 @@ pub static ARITHMETIC: &[Arithmetic] = &[
     arithmetic!("sve", Half, false, r"fadd z\r\().h, z\r\().h, z16.h"),
     arithmetic!("sve", Half, true, r"fmla z\r\().h, p0/m, z16.h, z16.h"),
 ];
+
+/// Takes the line of `byte` out of every cache, and writes it to memory if it was changed.
+pub fn flush(byte: &u8) {
+    // SAFETY: the address is valid, Linux lets programs do this, and no data changes.
+    unsafe { asm!("dc civac, {}", in(reg) byte, options(nostack, preserves_flags)) }
+}
+
+/// Waits for the flushes so far.
+pub fn finish_flushes() {
+    // SAFETY: it only waits.
+    unsafe { asm!("dsb sy", options(nostack, preserves_flags)) }
+}

@@ -8,11 +8,13 @@
 mod arch;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 use std::num::NonZeroU64;
 use std::{io, ptr};
 
 pub use arch::{ARITHMETIC, branches, instructions};
+pub use traffic::{LINE_BYTES, Uncached};
 
 use papirus::tables::{Precision, Width};
 

@@ -126,3 +126,15 @@ pub static ARITHMETIC: &[Arithmetic] = &[
     arithmetic!("avx512fp16", Half, Bits512, add "vaddph" "zmm"),
     arithmetic!("avx512fp16", Half, Bits512, fma "vfmadd231ph" "zmm"),
 ];
+
+/// Takes the line of `byte` out of every cache, and writes it to memory if it was changed.
+pub fn flush(byte: &u8) {
+    // SAFETY: the address is valid, and no data changes.
+    unsafe { asm!("clflush [{}]", in(reg) byte, options(nostack, preserves_flags)) }
+}
+
+/// Waits for the flushes so far.
+pub fn finish_flushes() {
+    // SAFETY: it only waits.
+    unsafe { asm!("mfence", options(nostack, preserves_flags)) }
+}
