@@ -22,7 +22,6 @@ pub mod metrics;
 pub mod papi_codes;
 mod perf;
 pub mod region;
-#[cfg(feature = "capi")]
 mod sampling;
 #[allow(unsafe_code)]
 mod sync;
@@ -38,3 +37,6 @@ pub use events::Event;
 pub use eventset::{EVENT_LIMIT, Evaluator, EventGroup, EventSet, Reading};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use sampling::profile;

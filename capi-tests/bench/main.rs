@@ -2,6 +2,7 @@
 //! docs/performance.md.
 
 mod calls;
+mod profile;
 mod table;
 
 use std::io::Read;
@@ -331,6 +332,7 @@ const PARTS: &[Part] = &[
     ("jobs", jobs),
     ("languages", languages),
     ("command", command),
+    ("profile", profile::all),
     ("growth", growth),
     ("names", names),
     ("model", model),

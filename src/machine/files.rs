@@ -22,6 +22,14 @@ pub fn list(path: impl AsRef<Path>) -> Result<Vec<u32>> {
     Ok(value::<String>(path)?.and_then(|text| cpu_list(&text)).unwrap_or_default())
 }
 
+/// The CPUs that are online, without the cost of finding their topology.
+#[cfg(feature = "cli")]
+pub fn online_cpus() -> Result<Vec<u32>> {
+    let cpus = list(format!("{SYSTEM}/cpu/online"))?;
+    let absent = || unreadable(SYSTEM, std::io::ErrorKind::NotFound.into());
+    Some(cpus).filter(|cpus| !cpus.is_empty()).ok_or_else(absent)
+}
+
 /// The failure to read a file that every Linux has.
 pub fn unreadable(path: &str, error: std::io::Error) -> Error {
     Error::new(ErrorKind::System, format!("cannot read {path}: {error}"))

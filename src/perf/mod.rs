@@ -8,6 +8,8 @@ mod overflows;
 mod pauses;
 mod refusal;
 mod ring;
+#[cfg(feature = "cli")]
+mod sampled;
 mod trial;
 
 pub use crate::sys::perf_event::{GROUP_LIMIT, Times, Unread};
@@ -20,3 +22,5 @@ pub use metrics_register::{
 pub use overflows::{Log, Overflows};
 pub use refusal::{missing_pmu, paranoid_level, watchdog_is_on};
 pub use trial::{Trial, fits, most_copies, probe, prove, run_together, stays_at_zero, waits_for};
+#[cfg(feature = "cli")]
+pub use {ring::Ring, sampled::*};

@@ -142,6 +142,7 @@ impl Overflows {
 impl Log {
     fn open(site: Site, counter: Counter, event: &Descriptor) -> Result<Self> {
         let ring = Ring::map(event, RING_BYTES)?;
+        ring.touch_pages();
         let log = Self { site, counter, ring, pauses: Default::default(), was_full: false.into() };
         if let Some(number) = log.signal() {
             signal::send_overflows_here(event.number(), number).map_err(|cause| {

@@ -46,7 +46,7 @@ impl Pauses {
                     clock::tick_length().saturating_sub(time.saturating_sub(self.paused_at));
                 (self.paused, self.paused_at) = (self.paused.saturating_sub(unused), 0);
             }
-            Record::Resumed { .. } | Record::Lost { .. } => {}
+            Record::Resumed { .. } => {}
         }
         self
     }

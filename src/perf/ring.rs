@@ -13,15 +13,13 @@ use crate::{Error, ErrorKind, Result};
 pub enum Record {
     /// A counter overflowed.
     Sample { time: u64 },
-    /// The ring was full, so the kernel dropped this many records.
-    Lost { records: u64 },
     /// The kernel paused the counter for overflowing too often.
     Paused { time: u64 },
     /// It let the counter go on.
     Resumed { time: u64 },
 }
 
-/// The records of an event that was opened with [`Ring::SAMPLE_TYPE`].
+/// The records of an event. They are [`Record`]s if it was opened with [`Ring::SAMPLE_TYPE`].
 #[derive(Debug)]
 pub struct Ring(RingBuffer);
 
@@ -37,8 +35,17 @@ impl Ring {
             );
             Error::new(ErrorKind::OutOfMemory, text)
         })?;
-        buffer.touch_pages();
         Ok(Self(buffer))
+    }
+
+    /// Has the page faults of its first use come now, where they count as nobody's.
+    pub fn touch_pages(&self) {
+        self.0.touch_pages();
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn bytes(&self) -> usize {
+        self.0.size() as usize
     }
 
     /// The records that have not been released, oldest first.
@@ -53,7 +60,40 @@ pub struct Records<'a> {
     span: Range<u64>,
 }
 
-impl Records<'_> {
+/// A record as it lies in the ring.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
+pub struct RawRecord<'a> {
+    buffer: &'a RingBuffer,
+    start: u64,
+    pub kind: u32,
+    pub flags: u32,
+    /// Its length, with the header as word 0.
+    pub words: u64,
+}
+
+impl RawRecord<'_> {
+    pub fn word(self, index: u64) -> u64 {
+        self.buffer.word(self.start + 8 * index)
+    }
+
+    /// Its bytes from this word on.
+    #[cfg(feature = "cli")]
+    pub fn bytes(self, index: u64) -> impl Iterator<Item = u8> {
+        (index..self.words).flat_map(move |index| self.word(index).to_ne_bytes())
+    }
+}
+
+impl<'a> Records<'a> {
+    pub fn next_raw(&mut self) -> Option<RawRecord<'a>> {
+        let start = Some(self.span.start).filter(|_| !self.span.is_empty())?;
+        let header = self.buffer.word(start);
+        // A size of 0 is seen only if another thread has released these records meanwhile.
+        let (kind, flags, words) = (header as u32, (header >> 32) as u16, (header >> 51).max(1));
+        self.span.start += 8 * words;
+        Some(RawRecord { buffer: self.buffer, start, kind, flags: flags.into(), words })
+    }
+
     /// Whether the kernel may have dropped records. It says so itself only once there is room again.
     pub fn fill_the_ring(&self) -> bool {
         const LOST_AND_PAUSED_BYTES: u64 = 24 + 32;
@@ -70,20 +110,11 @@ impl Iterator for Records<'_> {
     type Item = Record;
 
     fn next(&mut self) -> Option<Record> {
-        while !self.span.is_empty() {
-            let start = self.span.start;
-            let word = |index: u64| self.buffer.word(start + 8 * index);
-            let (kind, size) = (word(0) as u32, word(0) >> 48);
-            // A size of 0 is seen only if another thread has released these records meanwhile.
-            self.span.start += size.max(8);
-            return Some(match kind {
-                PERF_RECORD_SAMPLE => Record::Sample { time: word(1) },
-                PERF_RECORD_LOST => Record::Lost { records: word(2) },
-                PERF_RECORD_THROTTLE => Record::Paused { time: word(1) },
-                PERF_RECORD_UNTHROTTLE => Record::Resumed { time: word(1) },
-                _ => continue,
-            });
-        }
-        None
+        std::iter::from_fn(|| self.next_raw()).find_map(|raw| match raw.kind {
+            PERF_RECORD_SAMPLE => Some(Record::Sample { time: raw.word(1) }),
+            PERF_RECORD_THROTTLE => Some(Record::Paused { time: raw.word(1) }),
+            PERF_RECORD_UNTHROTTLE => Some(Record::Resumed { time: raw.word(1) }),
+            _ => None,
+        })
     }
 }

@@ -139,6 +139,20 @@ impl Descriptor {
         }
     }
 
+    /// The kernel's id for the event, which its records carry.
+    #[cfg(feature = "cli")]
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Sends its records to the ring buffer of `other`, which is on the same CPU.
+    #[cfg(feature = "cli")]
+    pub fn share_ring_of(&self, other: &Self) -> io::Result<()> {
+        let request = bindings::SET_OUTPUT.into();
+        // SAFETY: the request takes an integer.
+        retry(|| unsafe { libc::ioctl(self.number(), request, other.number()) }).map(drop)
+    }
+
     /// Sets the sampling period, which also discards what was left of the current one.
     pub fn set_period(&self, period: u64) -> io::Result<()> {
         // SAFETY: the request reads one u64 through the pointer.

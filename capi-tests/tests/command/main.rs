@@ -9,6 +9,7 @@ mod exec;
 mod metrics;
 mod monitor;
 mod parts;
+mod profile;
 mod ranks;
 mod running;
 mod stat;
@@ -73,8 +74,8 @@ fn each_subcommand_has_examples_a_man_page_and_completions() {
     let share = capi_tests::Papi::Ours.prefix().join("share");
     let read = |file: &str| std::fs::read_to_string(share.join(file)).unwrap();
     for name in [
-        "summary", "stat", "topdown", "flops", "monitor", "metrics", "event", "doctor", "exec",
-        "diff",
+        "summary", "stat", "topdown", "flops", "profile", "monitor", "metrics", "event", "doctor",
+        "exec", "diff",
     ] {
         assert_says(
             &papirus(name).arg("--help").ok().stdout,

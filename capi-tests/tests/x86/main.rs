@@ -30,6 +30,7 @@ mod machines;
 mod metrics;
 mod neighbours;
 mod privilege;
+mod profile;
 mod profilers_start;
 mod proof;
 mod topdown;

@@ -13,6 +13,7 @@ mod output;
 mod papi;
 mod printable;
 mod process;
+mod profile;
 mod region_files;
 mod report;
 mod saved;
@@ -38,6 +39,7 @@ Examples:
   papirus stat -- ./solver          time, cycles and instructions of a program
   papirus topdown -- ./solver       what holds it back
   papirus flops -- ./solver         its GFLOP/s, and how much is vectorised
+  papirus profile -- ./solver       the same for each of its functions
 
 `papirus COMMAND --help` has more.")]
 struct Cli {
@@ -51,6 +53,7 @@ enum Command {
     Stat(stat::Args),
     Topdown(topdown::Args),
     Flops(flops::Args),
+    Profile(profile::Args),
     Monitor(monitor::Args),
     Metrics(metrics::Args),
     Event(event::Args),
@@ -72,6 +75,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Stat(args) => Ok(subject::conclude(stat::run(args))),
         Command::Topdown(args) => Ok(subject::conclude(topdown::run(args))),
         Command::Flops(args) => Ok(subject::conclude(flops::run(args))),
+        Command::Profile(args) => Ok(subject::conclude(profile::run(args))),
         Command::Monitor(args) => monitor::run(args),
         Command::Metrics(args) => metrics::run(&args),
         Command::Event(args) => event::run(args),

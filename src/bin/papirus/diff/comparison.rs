@@ -74,9 +74,13 @@ impl Diff {
             let (before, after) = (before_side.quantities(), after_side.quantities());
             let new = after.iter().filter(|(name, _)| !before.contains_key(*name));
             let chosen = before.iter().chain(new).filter(|(name, _)| is_chosen(name));
+            let own = |name: &str| [&before, &after].map(|side| side.get(name).map(|one| one.0));
+            let chosen =
+                chosen.filter(|(name, _)| own(name).iter().flatten().any(|one| !one.is_minor));
             let changes = chosen.map(|(name, (quantity, _))| {
+                let errors = own(name).map(|one| one?.sampling_error);
                 let [before, after] = [&before, &after].map(|side| side.get(name)?.1);
-                Change::of(quantity, before, after, judged, fail_above_percent)
+                Change::of(quantity, before, after, judged, fail_above_percent).within(errors)
             });
             let describe = |side: &Side| Described {
                 title: side.first().title.clone(),
@@ -132,6 +136,17 @@ impl Change {
         let (name, unit, percent) =
             (quantity.name.clone(), quantity.unit.clone(), percent.filter(|one| one.is_finite()));
         Self { name, unit, before, after, percent, interval, better: quantity.better, verdict }
+    }
+
+    /// Without repeats, a change can still be seen to lie within the error bars of two profiles.
+    fn within(mut self, errors: [Option<f64>; 2]) -> Self {
+        if let (Verdict::Unknown, Some((before, after)), [Some(one), Some(other)]) =
+            (self.verdict, self.before.zip(self.after), errors)
+            && (after - before).abs() <= one.hypot(other)
+        {
+            self.verdict = Verdict::WithinNoise;
+        }
+        self
     }
 
     /// A difference for people: in points for a share, and else in percent of the value before.
@@ -204,7 +219,7 @@ impl Render for Diff {
         }
         if self.changes().all(|change| change.interval.is_none()) {
             page.note(
-                "One run cannot tell a change from noise. Measure both sides with -r 5 or more.",
+                "One run cannot tell a change from noise. Measure both sides with -r 5 or more, or keep repeats in a directory for each.",
             );
         }
         match (self.fail_above_percent, self.regressions()) {

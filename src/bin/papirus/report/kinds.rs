@@ -13,7 +13,9 @@ use super::job::Job;
 use super::regions::Regions;
 use super::timeline::Timeline;
 use crate::output::{Page, Render, Table};
-use crate::saved::{self, Flops, Kind, Measured, Origin, Quantity, Stat, TopDown, Validation};
+use crate::saved::{
+    self, Flops, Kind, Measured, Origin, Profile, Quantity, Stat, TopDown, Validation,
+};
 
 /// What `diff` needs of a result.
 pub struct Compared {
@@ -139,6 +141,7 @@ kinds! {
     Stat(Stat),
     Topdown(TopDown),
     Flops(Flops),
+    Profile(Profile),
     Monitor(Timeline),
     Validate(Validation),
 }

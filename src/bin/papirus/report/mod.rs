@@ -6,6 +6,7 @@ mod kinds;
 mod load;
 mod mean;
 mod paths;
+mod profiles;
 mod ranks;
 mod regions;
 mod runs;

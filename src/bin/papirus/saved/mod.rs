@@ -6,6 +6,7 @@
 mod kind;
 mod monitor;
 mod origin;
+mod profile;
 mod quantity;
 mod runs;
 mod stream;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use kind::Kind;
 pub use monitor::{Column, Monitor, Sample};
 pub use origin::{Origin, date, nanoseconds};
+pub use profile::{By, Profile, ProfileColumn, ProfileRow, Sampled, SampledCounter};
 pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
 pub use runs::{
     Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,

@@ -47,6 +47,12 @@ pub struct Quantity {
     pub better: Option<Better>,
     /// Whether it is left out of timelines and tables of threads, which have little room.
     pub is_detail: bool,
+    /// Whether `diff` leaves it out, if it is so on both sides.
+    #[serde(skip)]
+    pub is_minor: bool,
+    /// For a figure from samples, the half width of its 95% interval within one run.
+    #[serde(skip)]
+    pub sampling_error: Option<f64>,
 }
 
 impl Quantity {

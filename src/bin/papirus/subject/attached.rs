@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use papirus::{Options, Target};
 
 use super::counters::{Counter, Counters, Ticker};
@@ -22,14 +22,7 @@ pub fn attach(
     options: Options,
     per_thread: bool,
 ) -> Result<impl Fn() -> bool + use<>> {
-    let birth = |&pid: &u32| {
-        let birth = tree::birth_if_alive(pid).map(|birth| (pid, birth));
-        birth
-            .with_context(|| format!("no running process has the id {pid}; `pgrep NAME` finds one"))
-    };
-    let births = pids.iter().map(birth).collect::<Result<Vec<_>>>()?;
-    let is_alive =
-        move || births.iter().any(|&(pid, birth)| tree::birth_if_alive(pid) == Some(birth));
+    let is_alive = tree::liveness(pids)?;
     // A process without children needs only one set, which can then have any event.
     if let (&[pid], false) = (pids, per_thread) {
         if attach_one(pid, counters, options, false)?.is_empty() {

@@ -102,7 +102,7 @@ pub fn measure(
 }
 
 /// The command's orphans are our children.
-fn left_running(earlier_children: &BTreeSet<u32>) -> Option<String> {
+pub fn left_running(earlier_children: &BTreeSet<u32>) -> Option<String> {
     let children = tree::children(std::process::id());
     let mut left =
         children.difference(earlier_children).filter(|&&id| tree::birth_if_alive(id).is_some());
@@ -115,6 +115,14 @@ fn left_running(earlier_children: &BTreeSet<u32>) -> Option<String> {
     ))
 }
 
+pub const COUNTERS_TAKEN_OFF: &str = "the kernel takes the counters off a program that is \
+    set-user-ID, has capabilities or cannot be read. Measure it as the user it runs as";
+
+/// Part of the time that it takes a process to end is not counted, and user time is sampled.
+pub fn is_partly_uncounted(user_time: Duration, counted_time: Duration) -> bool {
+    user_time > counted_time.mul_f64(1.02) + Duration::from_millis(50)
+}
+
 fn drop_if_uncounted(run: &mut Measurement, witness: Event) -> Result<()> {
     let count =
         |event| run.readings.iter().find(|one| one.event == event).and_then(|one| one.count());
@@ -122,16 +130,12 @@ fn drop_if_uncounted(run: &mut Measurement, witness: Event) -> Result<()> {
     let user_time = run.ending.map(|ending| ending.user_time);
     let loss = match count(witness).unwrap_or(0) {
         0 => "nothing was counted",
-        // Part of the time that it takes a process to end is not counted, and user time is sampled.
-        _ if user_time > Some(counted_time.mul_f64(1.02) + Duration::from_millis(50)) => {
+        _ if user_time.is_some_and(|time| is_partly_uncounted(time, counted_time)) => {
             "a program that the command ran was not counted"
         }
         _ => return Ok(()),
     };
-    output::warn(format_args!(
-        "{loss}: the kernel takes the counters off a program that is set-user-ID, has capabilities or \
-         cannot be read. Measure it as the user it runs as"
-    ));
+    output::warn(format_args!("{loss}: {COUNTERS_TAKEN_OFF}"));
     let of_threads = run.threads.iter_mut().flat_map(|thread| &mut thread.1);
     run.readings.iter_mut().chain(of_threads).for_each(|one| *one = Reading::unmeasured(one.event));
     Ok(())

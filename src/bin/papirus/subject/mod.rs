@@ -12,7 +12,7 @@ mod measurement;
 mod parts;
 mod passes;
 mod summary;
-mod tree;
+pub mod tree;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -25,7 +25,7 @@ use anyhow::{Result, anyhow};
 use papirus::{Domain, Event, Options, Reading};
 
 pub use counters::open;
-pub use launched::CannotRun;
+pub use launched::{COUNTERS_TAKEN_OFF, CannotRun, is_partly_uncounted, left_running};
 pub use measurement::{Measurement, mean};
 
 use crate::output::{self, Output, Render};
@@ -72,10 +72,10 @@ pub struct Subject {
 }
 
 #[derive(Clone)]
-struct Pids(Vec<u32>);
+pub struct Pids(pub Vec<u32>);
 
 /// Process ids as people type them, or as `pgrep` and `pidof` print them.
-fn pids(list: &str) -> Result<Pids, &'static str> {
+pub fn pids(list: &str) -> Result<Pids, &'static str> {
     let words = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty());
     let pids: Option<Vec<u32>> =
         words.map(|word| word.parse().ok().filter(|&pid| pid > 0)).collect();
@@ -255,7 +255,12 @@ impl Subject {
 /// Prints `result`, and ends as its command did.
 pub fn finish(output: Output, result: &(impl Render + Measured)) -> Result<ExitCode> {
     let run = result.run();
-    output.print_with(result, run.parts_csv()).or_else(output::unless_closed_pipe)?;
+    end_as(run, output.print_with(result, run.parts_csv()))
+}
+
+/// Ends as the command of `run` did, once its result has been `printed`.
+pub fn end_as(run: &Run, printed: Result<()>) -> Result<ExitCode> {
+    printed.or_else(output::unless_closed_pipe)?;
     match run.signal {
         Some(signal) => process::die_by(signal),
         None => Ok(ExitCode::from(run.exit_status.unwrap_or(0) as u8)),

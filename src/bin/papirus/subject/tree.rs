@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use anyhow::{Context, Result};
 use papirus::launch::ProcessStatus;
 
 use crate::saved::Thread;
@@ -30,6 +31,17 @@ pub fn children(pid: u32) -> BTreeSet<u32> {
 /// When a process began, which tells it from a later one with its id.
 pub fn birth_if_alive(pid: u32) -> Option<u64> {
     ProcessStatus::of(pid).filter(|status| status.is_alive).map(|status| status.birth)
+}
+
+/// A test of whether any of `pids` still lives. All must do so now.
+pub fn liveness(pids: &[u32]) -> Result<impl Fn() -> bool + use<>> {
+    let birth = |&pid: &u32| {
+        let birth = birth_if_alive(pid).map(|birth| (pid, birth));
+        birth
+            .with_context(|| format!("no running process has the id {pid}; `pgrep NAME` finds one"))
+    };
+    let births = pids.iter().map(birth).collect::<Result<Vec<_>>>()?;
+    Ok(move || births.iter().any(|&(pid, birth)| birth_if_alive(pid) == Some(birth)))
 }
 
 /// A thread or process with its present name.

@@ -3,6 +3,7 @@
 mod heat_map;
 mod parts;
 mod plots;
+pub mod profile;
 pub mod regions;
 pub mod results;
 

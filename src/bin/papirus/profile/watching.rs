@@ -1,0 +1,151 @@
+//! Sampling a command from its start to its end, or processes that already run.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use papirus::profile::{FileId, Happening, Mapping, Plan, Recording, Task, Totals};
+use procfs_core::FromBufRead;
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMaps, Status};
+
+use super::tally::Tally;
+use crate::output;
+use crate::process::{self, HeldChild, News, Signals};
+use crate::subject::{self, CannotRun, Measurement, tree};
+
+const ATTEMPTS: usize = 20;
+
+pub struct Watched<'a> {
+    pub run: Measurement,
+    pub tally: Tally,
+    pub totals: Totals<'a>,
+}
+
+pub fn launch<'a>(plan: &'a Plan, command: &[OsString]) -> Result<Watched<'a>> {
+    process::raise_descriptor_limit();
+    let (signals, earlier_children) = (Signals::hold(), tree::children(std::process::id()));
+    let mut child = HeldChild::new(command)?;
+    let (mut recording, mut tally) = (Recording::new(plan), Tally::new(plan.counters()));
+    recording.follow(child.id(), true)?;
+    let mut listen = |task, counter, happening| tally.note(task, counter, happening);
+    let started = Instant::now();
+    let ending = loop {
+        let news = child.wait(&signals, Some(Instant::now() + recording.interval()));
+        match news.map_err(|error| CannotRun(command[0].clone(), error))? {
+            News::Ended(ending) => break ending,
+            _ => recording.read(&mut listen),
+        }
+    };
+    let mut run =
+        Measurement { ending: Some(ending), ..Measurement::of(vec![], started.elapsed()) };
+    let totals = recording.finish(&mut listen)?;
+    run.gaps.extend(subject::left_running(&earlier_children));
+    let counted = Duration::from_nanos(totals.counters[Plan::TIME].counted);
+    if tally.files.is_empty() || subject::is_partly_uncounted(ending.user_time, counted) {
+        run.gaps.push(format!("A program was not sampled: {}.", subject::COUNTERS_TAKEN_OFF));
+    }
+    Ok(Watched { run, tally, totals })
+}
+
+pub fn attach<'a>(plan: &'a Plan, pids: &[u32], duration: Option<Duration>) -> Result<Watched<'a>> {
+    process::raise_descriptor_limit();
+    let (signals, is_alive) = (Signals::hold(), tree::liveness(pids)?);
+    let (mut recording, tasks, gaps) = follow_all(plan, pids)?;
+    recording.start()?;
+    let started = Instant::now();
+    let mut tally = Tally::new(plan.counters());
+    let mut listen = |task, counter, happening| tally.note(task, counter, happening);
+    let mut mapped = BTreeSet::new();
+    for task in tasks {
+        let name = tree::named(task.thread).name;
+        listen(task, Plan::TIME, Happening::Named { name, is_exec: false });
+        if mapped.insert(task.process) {
+            let mappings = present_mappings(task).into_iter();
+            mappings.for_each(|one| listen(task, Plan::TIME, Happening::Mapped(one.into())));
+        }
+    }
+    if duration.is_none() && console::user_attended_stderr() {
+        output::warn("sampling until that ends or you press Ctrl-C");
+    }
+    while let Some(left) = duration.unwrap_or(Duration::MAX).checked_sub(started.elapsed())
+        && signals.request(left.min(recording.interval())).is_none()
+        && is_alive()
+    {
+        recording.read(&mut listen);
+    }
+    let run = Measurement { gaps, ..Measurement::of(vec![], started.elapsed()) };
+    let totals = recording.finish(&mut listen)?;
+    Ok(Watched { run, tally, totals })
+}
+
+/// Opens counters for every thread of `pids` and their descendants, and says what is left out.
+///
+/// A thread that is born meanwhile may or may not have inherited some, so it takes another attempt.
+fn follow_all<'a>(plan: &'a Plan, pids: &[u32]) -> Result<(Recording<'a>, Vec<Task>, Vec<String>)> {
+    let mut attempts = 0;
+    loop {
+        let (mut recording, mut followed, mut gaps) = (Recording::new(plan), vec![], vec![]);
+        let listed = tasks_under(pids);
+        for &(process, thread) in &listed {
+            match recording.follow(thread, false) {
+                Ok(()) => followed.push(Task { process, thread }),
+                Err(_) if has_ended(thread) => {}
+                Err(error) if pids.contains(&process) => return Err(error.into()),
+                Err(error) => gaps.push(format!("Process {process} was not sampled: {error}.")),
+            }
+        }
+        attempts += 1;
+        let is_settled = tasks_under(pids).is_subset(&listed);
+        if is_settled || attempts == ATTEMPTS {
+            gaps.dedup();
+            let text = "Threads or children start so fast that some may be missing.";
+            gaps.extend((!is_settled).then(|| text.into()));
+            followed.first().with_context(|| format!("process {} has ended", pids[0]))?;
+            return Ok((recording, followed, gaps));
+        }
+    }
+}
+
+fn status(thread: u32) -> Option<Status> {
+    let text = std::fs::read(format!("/proc/{thread}/status")).ok()?;
+    Status::from_buf_read(String::from_utf8_lossy(&text).as_bytes()).ok()
+}
+
+/// A thread gives up its memory as it begins to end, and may be listed for long after.
+fn has_ended(thread: u32) -> bool {
+    status(thread).is_none_or(|status| status.vmsize.is_none())
+}
+
+/// The process and thread id of each.
+fn tasks_under(pids: &[u32]) -> BTreeSet<(u32, u32)> {
+    let (mut waiting, mut tasks) = (pids.to_vec(), BTreeSet::new());
+    let mut seen = BTreeSet::from([std::process::id()]);
+    while let Some(pid) = waiting.pop() {
+        // The id of any thread stands for its process, which is the id that samples carry.
+        let pid = status(pid).map_or(pid, |status| status.tgid.cast_unsigned());
+        if seen.insert(pid) {
+            tasks.extend(tree::threads(pid).into_iter().map(|thread| (pid, thread)));
+            waiting.extend(tree::children(pid));
+        }
+    }
+    tasks
+}
+
+/// The kernel reports only the code that is mapped from now on.
+fn present_mappings(Task { process, thread }: Task) -> Vec<Mapping> {
+    let text = std::fs::read(format!("/proc/{process}/task/{thread}/maps")).unwrap_or_default();
+    let maps = MemoryMaps::from_buf_read(String::from_utf8_lossy(&text).as_bytes());
+    let code = maps.into_iter().flatten().filter(|map| map.perms.contains(MMPermissions::EXECUTE));
+    code.map(|map| Mapping {
+        range: map.address.0..map.address.1,
+        offset: map.offset,
+        id: FileId::Inode(map.inode),
+        path: match map.pathname {
+            MMapPath::Path(path) => path,
+            MMapPath::Vdso => "[vdso]".into(),
+            _ => super::mapped_file::ANONYMOUS.into(),
+        },
+    })
+    .collect()
+}
