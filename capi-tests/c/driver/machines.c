@@ -46,6 +46,8 @@ static void count_call(int set, void *address, long long vector, void *context) 
 /* Without a tick, the kernel never forgets the overflows that it has seen, and in time pauses the event. */
 static void overflow_without_a_tick(void) {
     long long cycles;
+    FILE *limit = fopen("/proc/sys/kernel/perf_event_max_sample_rate", "w");
+    CHECK(limit && fputs("25000", limit) >= 0 && !fclose(limit));
     INIT();
     pmu_model_move(1);
     int set = set_with("PAPI_TOT_CYC");
@@ -76,5 +78,31 @@ static void multiplexed_on_two_kinds_of_core(void) {
     CHECK_NEAR(values[1], 9000000, 9000000 * .02);
 }
 
-CASES(CASE(no_off_core_registers), CASE(filtered_events), CASE(overflow_without_a_tick),
+/* One socket whose halves each have an L3 cache, and each name a CPU for the package's energy. */
+static void instances_within_a_socket(void) {
+    const int second = (pmu_model_get("cpus") + 1) / 2, cpus[] = {0, second, -1};
+    const long long misses[] = {1000, 9000, 10000};
+    INIT();
+    for (int i = 0; i < LENGTH(cpus); i++) {
+        int sets[] = {set_with("amd_l3/event=4,umask=1/"), set_with("rapl:::PACKAGE_ENERGY")};
+        long long values[2], energy = pmu_model_total("package_energy");
+        for (int set = 0; set < 2; set++) {
+            PAPI_option_t option = {.cpu = {.eventset = sets[set], .cpu_num = cpus[i]}};
+            if (cpus[i] >= 0) MUST(PAPI_set_opt(PAPI_CPU_ATTACH, &option));
+            MUST(PAPI_start(sets[set]));
+        }
+        for (int half = 0; half < 2; half++) {
+            pmu_model_move(cpus[half]);
+            pmu_model_run(&(pmu_model_work){.ns = 10 * MS, .l3_misses = misses[half]});
+        }
+        for (int set = 0; set < 2; set++) {
+            MUST(PAPI_stop(sets[set], &values[set]));
+            discard(sets[set]);
+        }
+        CHECK_EQ(values[0], misses[i]);
+        CHECK_NEAR(values[1], (pmu_model_total("package_energy") - energy) * 1e9 / 4294967296., 1);
+    }
+}
+
+CASES(CASE(instances_within_a_socket), CASE(no_off_core_registers), CASE(filtered_events), CASE(overflow_without_a_tick),
       CASE(multiplexed_on_two_kinds_of_core))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::cpus::{CORE_TYPES, Core};
+use crate::cpus::{CORE_TYPES, Core, Span};
 use crate::kernel::System;
 use crate::model::Model;
 
@@ -107,11 +107,13 @@ fn pmu_files(system: &System, within: &str) -> BTreeMap<String, String> {
             add(name, &file, &text);
         }
     }
-    let first_of_socket =
-        |&cpu: &usize| cpu == 0 || system.socket_of(cpu) != system.socket_of(cpu - 1);
-    let cpumask: Vec<_> =
-        (0..system.cpu_count).filter(first_of_socket).map(|cpu| cpu.to_string()).collect();
     for uncore in machine.uncores {
+        let instance = |cpu| {
+            if uncore.span == Span::Socket { system.socket_of(cpu) } else { system.half_of(cpu) }
+        };
+        let firsts =
+            (0..system.cpu_count).filter(|&cpu| cpu == 0 || instance(cpu) != instance(cpu - 1));
+        let cpumask: Vec<_> = firsts.map(|cpu| cpu.to_string()).collect();
         add(uncore.name, "type", &uncore.perf_type);
         add(uncore.name, "cpumask", &cpumask.join(","));
         for (file, text) in uncore.files {

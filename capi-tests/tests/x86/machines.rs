@@ -50,3 +50,9 @@ fn multiplexing_needs_no_extended_event_types() {
     let run = c(PROGRAM).run().arg("multiplexed_on_two_kinds_of_core").model("alder-lake");
     run.env("PMU_MODEL_EXTENDED_TYPES", "0").ok();
 }
+
+/// The guest has no uncore PMU.
+#[test]
+fn a_shared_pmu_counts_for_its_own_cpus_and_once() {
+    Pmu::Model.passes("zen4-desktop", PROGRAM, &["instances_within_a_socket"]);
+}

@@ -11,6 +11,7 @@ const SAPPHIRE_RAPIDS: Machine = Machine {
     vector_bits: 512,
     has_fma: true,
     smt: true,
+    has_two_sockets: true,
     is_virtual: false,
     cores: &[&intel::GOLDEN_COVE],
     uncores: uncore::XEON,
@@ -95,11 +96,13 @@ pub static MACHINES: &[Machine] = &[
         brand: "Intel(R) Core(TM) Alder Lake (model)",
         libpfm: Some("adl_glc"),
         vector_bits: 256,
+        has_two_sockets: false,
         cores: &[&intel::ALDER_LAKE_P, &intel::GRACEMONT],
         uncores: uncore::PACKAGE_ENERGY,
         ..SAPPHIRE_RAPIDS
     },
     ZEN4,
+    Machine { name: "zen4-desktop", has_two_sockets: false, uncores: uncore::RYZEN, ..ZEN4 },
     Machine {
         name: "zen5",
         family_model_stepping: (0x1a, 2, 1),

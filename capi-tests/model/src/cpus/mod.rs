@@ -35,6 +35,8 @@ pub struct Machine {
     pub vector_bits: u32,
     pub has_fma: bool,
     pub smt: bool,
+    /// Whether each half of the CPUs is a socket of its own.
+    pub has_two_sockets: bool,
     /// It runs under a hypervisor, which keeps the registers of off-core events and their kin.
     pub is_virtual: bool,
     /// One kind of core, or that of the first half of the CPUs and that of the second.
@@ -74,10 +76,21 @@ pub struct Core {
     pub named_with_smt: &'static [(&'static str, &'static str)],
 }
 
-/// A PMU that counts for a whole socket.
+/// What one instance of a shared PMU counts for, and so which CPUs its `cpumask` names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Span {
+    Socket,
+    /// Half of the CPUs, as a cache or a core would be.
+    Half,
+    /// A socket, though each half names a CPU for it, as AMD's package energy does on Linux 6.10.
+    SocketByHalves,
+}
+
+/// A PMU that several CPUs share.
 pub struct Uncore {
     pub name: &'static str,
     pub perf_type: u32,
+    pub span: Span,
     pub counters: u32,
     /// Whether a code without a meaning is refused.
     pub checks_codes: bool,

@@ -1,6 +1,6 @@
-//! PMUs that count for a socket.
+//! PMUs that several CPUs share.
 
-use super::{Uncore, bits, exact};
+use super::{Span, Uncore, bits, exact};
 use crate::quantity::Quantity::*;
 
 const JOULES_PER_COUNT: &str = "2.3283064365386962890625e-10";
@@ -18,6 +18,7 @@ const POWER_FILES: &[(&str, &str)] = &[
 const POWER: Uncore = Uncore {
     name: "power",
     perf_type: 21,
+    span: Span::Socket,
     // Energy registers run freely, so any number of events fit.
     counters: 32,
     checks_codes: true,
@@ -28,6 +29,7 @@ const POWER: Uncore = Uncore {
 const MEMORY_CONTROLLER: Uncore = Uncore {
     name: "uncore_imc_0",
     perf_type: 22,
+    span: Span::Socket,
     counters: 4,
     checks_codes: false,
     meanings: &[exact(0xcf05, &[DramReads]), exact(0xf005, &[DramWrites]), exact(0x0101, &[Ns])],
@@ -85,3 +87,15 @@ const UNIFIED_CONTROLLER: Uncore = Uncore {
 };
 
 pub const EPYC: &[Uncore] = &[Uncore { ..PACKAGE_ENERGY[0] }, UNIFIED_CONTROLLER];
+
+/// One socket with two dies, each with its own L3 cache.
+pub const RYZEN: &[Uncore] = &[
+    Uncore { span: Span::SocketByHalves, ..PACKAGE_ENERGY[0] },
+    Uncore {
+        name: "amd_l3",
+        span: Span::Half,
+        meanings: &[exact(0x0104, &[L3Misses])],
+        files: MEMORY_CONTROLLER.files.split_at(2).0,
+        ..MEMORY_CONTROLLER
+    },
+];

@@ -42,7 +42,8 @@ pub enum Place {
     Nowhere,
     Task(Id),
     Cpu(usize),
-    Socket(usize),
+    /// An instance of the PMUs that several CPUs share.
+    Shared(usize),
 }
 
 /// The groups that compete for counters in one place.
@@ -85,7 +86,7 @@ pub struct Kernel {
     events_used: usize,
     tasks_used: usize,
     free_events: Id,
-    sockets: [Context; 2],
+    shared: [Context; 4],
     cpus: [Context; MAX_CPUS],
     pub tasks: [Task; MAX_TASKS],
     pub events: [Event; MAX_EVENTS],
@@ -128,7 +129,7 @@ impl Kernel {
             Place::Nowhere => None,
             Place::Task(task) => Some(&mut self.tasks[task].context),
             Place::Cpu(cpu) => Some(&mut self.cpus[cpu]),
-            Place::Socket(socket) => Some(&mut self.sockets[socket]),
+            Place::Shared(instance) => Some(&mut self.shared[instance]),
         }
     }
 
@@ -136,7 +137,7 @@ impl Kernel {
         match place {
             Place::Task(task) => self.tasks[task].cpu,
             Place::Cpu(cpu) => cpu,
-            Place::Socket(_) | Place::Nowhere => 0,
+            Place::Shared(_) | Place::Nowhere => 0,
         }
     }
 

@@ -152,9 +152,10 @@ impl Kernel {
                     | attr.exclude_idle()
                     | attr.exclude_host()
                     | attr.exclude_guest();
+                let span = self.system.machine().uncore(pmu).ok_or(ENOENT)?.span;
                 let filtered = excludes != 0 || spec.exclude_user || spec.exclude_kernel;
                 require(!filtered && spec.period == 0 && request.pid == -1, EINVAL)?;
-                place = Place::Socket(self.system.socket_of(cpu.ok_or(EINVAL)?));
+                place = self.system.instance_of(span, cpu.ok_or(EINVAL)?);
                 spec.cpu = None;
             }
         }

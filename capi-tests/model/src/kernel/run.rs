@@ -2,6 +2,7 @@
 
 use super::event::MAX_PERIOD;
 use super::{Event, Id, Kernel, Notice, Place, State, members};
+use crate::cpus::Span;
 use crate::quantity::{Amounts, Quantity};
 use crate::work;
 
@@ -36,15 +37,19 @@ impl Event {
 }
 
 impl Kernel {
+    /// Where the events are that see a task's work.
+    fn places_of(&self, task: Id) -> [Place; 4] {
+        let cpu = self.tasks[task].cpu;
+        let [socket, half] =
+            [Span::Socket, Span::Half].map(|span| self.system.instance_of(span, cpu));
+        [Place::Task(task), Place::Cpu(cpu), socket, half]
+    }
+
     /// Runs a task until the stint ends or an overflow is signalled.
     pub fn run_task(&mut self, task: Id, stint: &mut Stint, signal: &mut dyn FnMut(Overflow)) {
         let (cpu, from) = (self.tasks[task].cpu, stint.time.start);
         self.seat(cpu, task);
-        self.run(
-            &[Place::Task(task), Place::Cpu(cpu), Place::Socket(self.system.socket_of(cpu))],
-            stint,
-            signal,
-        );
+        self.run(&self.places_of(task), stint, signal);
         let core = self.system.core_of(cpu);
         self.tasks[task].totals[core].add(&stint.rate.between(from, stint.time.start));
     }
@@ -59,8 +64,7 @@ impl Kernel {
             self.run_task(task, &mut stint, signal);
         }
         self.count_undeclared_code(task);
-        let cpu = self.tasks[task].cpu;
-        if about != Place::Cpu(cpu) && about != Place::Socket(self.system.socket_of(cpu)) {
+        if !self.places_of(task).contains(&about) {
             self.run_without_task(about, &work::pause(NS), 0..NS);
         }
     }
@@ -99,7 +103,7 @@ impl Kernel {
     fn run_without_task(&mut self, place: Place, rate: &Amounts, time: std::ops::Range<u64>) {
         match place {
             Place::Cpu(cpu) => self.seat(cpu, 0),
-            Place::Socket(_) => {}
+            Place::Shared(_) => {}
             Place::Task(_) | Place::Nowhere => return,
         }
         let mut stint = Stint { rate, kernel_mode: false, time, address: 0 };
@@ -139,7 +143,7 @@ impl Kernel {
             if context.waiting != 0 && context.clock % interval == 0 {
                 self.rotate(place);
                 match place {
-                    Place::Socket(_) => self.reschedule(place),
+                    Place::Shared(_) => self.reschedule(place),
                     _ => core_rotated = true,
                 }
             }

@@ -106,7 +106,7 @@ impl Kernel {
                 self.epoch += 1;
                 self.reschedule_cpu(cpu, 0);
             }
-            Place::Socket(_) => {
+            Place::Shared(_) => {
                 self.context_out(place);
                 for pmu in self.system.machine().pmus().skip(self.system.machine().cores.len()) {
                     self.fill(pmu, None, &[place]);

@@ -1,6 +1,7 @@
 //! The machine that a kernel runs on, as it is set up just now.
 
-use crate::cpus::{Core, MACHINES, Machine, Pmu};
+use super::Place;
+use crate::cpus::{Core, MACHINES, Machine, Pmu, Span};
 
 /// What a test can change about the machine. The header explains each.
 #[derive(Clone, Copy)]
@@ -95,7 +96,7 @@ impl System {
     }
 
     /// 0 for the first half of the CPUs, 1 for the second.
-    fn half_of(&self, cpu: usize) -> usize {
+    pub fn half_of(&self, cpu: usize) -> usize {
         usize::from(cpu >= self.cpu_count.div_ceil(2))
     }
 
@@ -104,7 +105,12 @@ impl System {
     }
 
     pub fn socket_of(&self, cpu: usize) -> usize {
-        if self.machine().is_hybrid() { 0 } else { self.half_of(cpu) }
+        if self.machine().has_two_sockets { self.half_of(cpu) } else { 0 }
+    }
+
+    /// The instance of a shared PMU that counts for a CPU. Those of halves come after the sockets'.
+    pub fn instance_of(&self, span: Span, cpu: usize) -> Place {
+        Place::Shared(if span == Span::Half { 2 + self.half_of(cpu) } else { self.socket_of(cpu) })
     }
 
     /// Whether the hypervisor lets an event run and keeps it at 0.

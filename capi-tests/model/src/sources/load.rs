@@ -40,7 +40,8 @@ impl Load {
     pub fn run(&self, kernel: &mut Kernel, place: Place) {
         let rate = match place {
             Place::Cpu(cpu) => &self.cpus[cpu],
-            Place::Socket(socket) => &self.sockets[socket],
+            Place::Shared(socket @ ..2) => &self.sockets[socket],
+            Place::Shared(_) => return,
             Place::Task(_) | Place::Nowhere => return,
         };
         kernel.run_load(place, rate, real::clock_ns(libc::CLOCK_MONOTONIC));
