@@ -84,10 +84,12 @@ static void sampling_clock(void) {
     observe("its page changes with a context switch", page->lock != before, 0);
 }
 
+/* The first stay with metrics is lost, so no other task may be waiting to cut it short. */
 static void slots_that_ran_alone(void) {
     int slots = lead(raw(SLOTS));
     run_once(slots, TYPICAL, MS);
     observe("slots alone", first(slots), 1000);
+    usleep(20000);
     run_once(metrics_group(slots), STALLED, 50 * US);
     observe("slots with metrics", first(slots), 1000);
     ioctl(enable(slots), PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP);

@@ -19,7 +19,9 @@ static void limits(void) {
     REFUSED(open_on(raw(CYCLES), 0, 0, leader), EINVAL);
     REFUSED(open_on(event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND), 0, -1, -1), ENOENT);
     lead(event(PERF_TYPE_HARDWARE, 4ULL << 32));
-    REFUSED(open_on(event(PERF_TYPE_HARDWARE, 10ULL << 32), 0, -1, -1), ENOENT);
+    /* Linux 6.1 takes an extended type that names no PMU for the core's. */
+    if (!pmu_model_in_guest() || strncmp(line_of("/proc/sys/kernel/osrelease"), "6.1.", 4))
+        REFUSED(open_on(event(PERF_TYPE_HARDWARE, 10ULL << 32), 0, -1, -1), ENOENT);
 }
 
 static void watchdog(void) {
