@@ -60,7 +60,9 @@ static void backend_bound_reads_zero(void) {
     measure((const char *[]){"TOPDOWN:BACKEND_BOUND_SLOTS", "TOPDOWN:MEMORY_BOUND_SLOTS",
                              "TOPDOWN:BR_MISPREDICT_SLOTS", "perf_raw::r02a4"},
             4);
-    CHECK(values[0] == 0 && values[1] == 0 && values[2] == 0);
+    /* The newest kernels give libpfm4's first code to the fixed counter of cycles, which is no better. */
+    CHECK(values[0] == 0 || (pmu_model_in_guest() && values[0] == (long long)pmu_model_total("cycles")));
+    CHECK(values[1] == 0 && values[2] == 0);
     CHECK(values[3] > 0 && values[3] == (long long)pmu_model_total("backend_bound"));
 }
 
