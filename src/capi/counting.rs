@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::consts::*;
 use super::set::Set;
-use super::status::{Outcome, fixed_failure};
+use super::status::{Failure, Outcome, fixed_failure};
 use super::threads::PAPI_thread_id;
 use super::{guard, handles};
 use crate::ErrorKind;
@@ -22,7 +22,7 @@ fn on_set(handle: c_int, body: impl FnOnce(&Set) -> Outcome) -> c_int {
     guard::quick(|| {
         let set = handles::share(handle)?;
         set.binding()?;
-        body(&set)
+        Ok(body(&set).map_or_else(Failure::record, |()| PAPI_OK))
     })
 }
 

@@ -37,19 +37,23 @@ impl EventSet {
     }
 
     /// Starts a set that [is ready](Self::is_ready), or has just been made so.
+    #[inline(always)]
     pub(crate) fn start_as_it_is(&self) -> StaticResult {
         self.counters.counters()?.start()
     }
 
     /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
     /// [`ErrorKind::Lost`](crate::ErrorKind::Lost) means that some event could not be counted.
+    #[inline(always)]
     pub fn stop(&self) -> StaticResult {
         let counters = self.counters.counters().map_err(|_| &errors::NOT_RUNNING)?;
         counters.stop()?;
-        if counters.layout.rotates() {
-            counters.totals(Call::Read, |totals| self.require_turns(&totals))??;
-        }
-        Ok(())
+        if counters.layout.rotates() { self.judge_last_run(counters) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn judge_last_run(&self, counters: &Counters) -> StaticResult {
+        counters.totals(Call::Read, |totals| self.require_turns(&totals))?
     }
 
     fn require_turns(&self, totals: &Totals) -> StaticResult {
@@ -72,7 +76,7 @@ impl EventSet {
         let values = self.room(values)?;
         match self.counting() {
             Some((counters, own)) if own.are_words => {
-                counters.read_words(bytemuck::cast_slice_mut(values))
+                counters.read_counts(bytemuck::cast_slice_mut(values))
             }
             _ => self.deliver(Call::Read, values, |_, _, value| value),
         }

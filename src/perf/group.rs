@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::io;
+use std::iter::repeat;
 use std::os::fd::AsRawFd;
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
@@ -124,7 +125,13 @@ impl Group {
     }
 
     /// Turns the group on, with a fresh period for each counter that overflows.
+    #[inline]
     pub fn start(&self) -> io::Result<()> {
+        self.prepare_start().and_then(|()| self.leader.enable(true))
+    }
+
+    #[inline(never)]
+    fn prepare_start(&self) -> io::Result<()> {
         if !self.overflows.is_empty() {
             self.overflows.restart(self.counters.iter().zip(self.descriptors()))?;
         }
@@ -136,39 +143,45 @@ impl Group {
             let mut unreached = last.take_while(|(other, _)| other.encoding.software_pmu() != pmu);
             unreached.try_for_each(|(_, sibling)| sibling.enable(false))?;
         }
-        self.leader.enable(true)
+        Ok(())
     }
 
+    #[inline]
     pub fn stop(&self) -> io::Result<()> {
         self.leader.disable()
     }
 
     /// Writes each counter's total. A mapped group is read with no system call if `owner`, which
     /// opened it, is the caller, and its times are then given as 0.
-    #[inline(always)]
+    #[inline]
     pub fn read(&self, owner: &Identity, counts: &mut [u64]) -> Result<Times, Unread> {
-        if self.mode.direct
-            && owner.has_this_handle()
-            && UserPage::count_all(&self.pages, counts).is_some()
-        {
-            return Ok(Times::default());
-        }
-        self.read_by_call(counts)
-    }
-
-    #[inline(never)]
-    fn read_by_call(&self, counts: &mut [u64]) -> Result<Times, Unread> {
         match &self.register {
             Some(register) => register.read(counts, |counts| self.ask_kernel(counts, PATIENT)),
-            None => self.ask_kernel(counts, PATIENT),
+            None if self.mode.alone => self.leader.read_alone(counts, PATIENT),
+            None => self.read_less(owner, repeat(0), counts),
         }
     }
 
-    #[inline]
+    /// As [`Self::read`] with `baselines` subtracted, for a group that is neither opened
+    /// [alone](Mode::alone) nor has the metrics register.
+    #[inline(always)]
+    pub fn read_less(
+        &self,
+        owner: &Identity,
+        baselines: impl Iterator<Item = u64> + Clone,
+        counts: &mut [u64],
+    ) -> Result<Times, Unread> {
+        let is_mapped_here = !self.pages.is_empty() && owner.has_this_handle();
+        if is_mapped_here && UserPage::count_all(&self.pages, baselines.clone(), counts).is_some() {
+            return Ok(Times::default());
+        }
+        self.leader.read_group(self.counters.len(), baselines, counts, PATIENT)
+    }
+
     fn ask_kernel(&self, counts: &mut [u64], patience: u32) -> Result<Times, Unread> {
         match self.mode.alone {
             true => self.leader.read_alone(counts, patience),
-            false => self.leader.read_group(self.size(), counts, patience),
+            false => self.leader.read_group(self.size(), repeat(0), counts, patience),
         }
     }
 

@@ -56,9 +56,6 @@ pub struct HandleTable<T> {
 
 /// The chunk that has the row with this number, and the row's place in it.
 fn locate(number: usize) -> (usize, usize) {
-    if number < FIRST_CHUNK {
-        return (0, number);
-    }
     let chunk = (number / FIRST_CHUNK + 1).ilog2() as usize;
     (chunk, number - FIRST_CHUNK * ((1 << chunk) - 1))
 }
@@ -69,8 +66,8 @@ impl<T> HandleTable<T> {
     }
 
     fn row(&self, number: usize) -> Result<&Row<T>, Refused> {
-        let (chunk, place) = locate(number);
-        self.chunks.get(chunk).and_then(|chunk| chunk.get()?.get(place)).ok_or(Refused::Vacant)
+        let row = |(chunk, place): (usize, usize)| self.chunks.get(chunk)?.get()?.get(place);
+        row((0, number)).or_else(|| row(locate(number))).ok_or(Refused::Vacant)
     }
 
     /// Puts `value` at `number`, in place of any other. The caller must hold off `fork`.

@@ -76,6 +76,7 @@ impl Descriptor {
     }
 
     /// Switches this event on, and then each of its siblings if `whole_group`.
+    #[inline]
     pub fn enable(&self, whole_group: bool) -> io::Result<()> {
         let all = if whole_group { bindings::PERF_IOC_FLAG_GROUP } else { 0 };
         let request = bindings::ENABLE.into();
@@ -84,15 +85,19 @@ impl Descriptor {
     }
 
     /// Switches off the group that this leads.
+    #[inline]
     pub fn disable(&self) -> io::Result<()> {
         // SAFETY: the request takes an integer.
         retry(|| unsafe { libc::ioctl(self.number(), bindings::DISABLE.into(), 0) }).map(drop)
     }
 
-    /// Reads the group of `size` events that this leads, and writes as many counts as there is room for.
+    /// Reads the group of `size` events that this leads, and writes as many counts as there is room for,
+    /// each less its baseline.
+    #[inline]
     pub fn read_group(
         &self,
         size: usize,
+        baselines: impl Iterator<Item = u64>,
         counts: &mut [u64],
         patience: u32,
     ) -> Result<Times, Unread> {
@@ -100,7 +105,8 @@ impl Descriptor {
         let mut buffer = [MaybeUninit::uninit(); 3 + GROUP_LIMIT + 1];
         match *self.read(buffer.get_mut(..3 + size).ok_or(Unread::Failed)?, patience)? {
             [events, enabled, running, ref all @ ..] if events == size as u64 => {
-                counts.iter_mut().zip(all).for_each(|(to, from)| *to = *from);
+                let counts = counts.iter_mut().zip(all).zip(baselines);
+                counts.for_each(|((to, from), baseline)| *to = from.saturating_sub(baseline));
                 Ok(Times { enabled, running })
             }
             _ => Err(Unread::Failed),

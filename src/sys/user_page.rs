@@ -56,13 +56,18 @@ impl UserPage {
         if self.generation == fork::generation() { lock() } else { 0 }
     }
 
-    /// Writes for each of `pages` the total that `read()` would give; `None` if one says to use `read()`.
-    /// They must have been mapped together, and only the thread that they count may ask.
+    /// Writes for each of `pages` the total that `read()` would give, less its baseline; `None` if one
+    /// says to use `read()`. They must have been mapped together, and only the thread that they count
+    /// may ask.
     #[inline(always)]
-    pub fn count_all(pages: &[Self], counts: &mut [u64]) -> Option<()> {
+    pub fn count_all(
+        pages: &[Self],
+        baselines: impl Iterator<Item = u64>,
+        counts: &mut [u64],
+    ) -> Option<()> {
         pages.first().filter(|page| page.generation == fork::generation())?;
-        for (count, page) in counts.iter_mut().zip(pages) {
-            *count = page.count()?;
+        for ((count, page), baseline) in counts.iter_mut().zip(pages).zip(baselines) {
+            *count = page.count()?.saturating_sub(baseline);
         }
         Some(())
     }

@@ -36,7 +36,7 @@ impl Ledger {
     /// Turns the kernel's `words` into scaled counts since the reset, and writes the ledger that
     /// follows from `call` to `next`. Only a read of a layout with no history needs none. Returns
     /// whether a group was starved of turns.
-    #[inline(always)]
+    #[inline]
     pub fn enter(
         &self,
         call: Call,

@@ -1,8 +1,8 @@
 //! The calls that count. None allocates, locks or uses a thread-local, and each may be interrupted by a
 //! signal handler that makes another.
 //!
-//! The steps of a read are inlined into one function, since a direct read would otherwise spend most of
-//! its instructions on calls, and all of those are counted as the caller's.
+//! What runs between two reads, or between a start and a stop, is counted as the caller's. So those
+//! few steps are inlined into the entry points.
 
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
 
@@ -62,6 +62,7 @@ impl Counters {
     ///
     /// The words of the last stop would not do as baselines: the program may have switched the groups
     /// on since, with `prctl`.
+    #[inline(always)]
     pub fn start(&self) -> StaticResult {
         if !self.state.step(State::Stopped, State::Starting) {
             return Err(&errors::RUNNING);
@@ -72,15 +73,15 @@ impl Counters {
         self.state.set(if outcome.is_ok() { State::Running } else { State::Stopping });
         if let Err(error) = outcome.and_then(|()| self.sources.start_after_baseline()) {
             if outcome.is_err() || self.state.step(State::Running, State::Stopping) {
-                let _ = self.switch_off();
+                let _ = self.finish_stop(self.sources.stop_groups().and(Err(error)));
             }
-            self.state.set(State::Failed);
             return Err(error);
         }
         // A signal handler that has stopped the set meanwhile came too soon to switch these off.
         if self.is_running() { Ok(()) } else { self.sources.stop_groups() }
     }
 
+    #[inline(never)]
     fn take_baselines(&self) -> StaticResult {
         let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
         let enter = |old: &Ledger, next: &Ledger, words: &mut [u64]| {
@@ -91,11 +92,18 @@ impl Counters {
     }
 
     /// Switches the groups off, and keeps their counts. The set is stopped even if this fails.
+    #[inline(always)]
     pub fn stop(&self) -> StaticResult {
         if !self.owner.is_in_this_process() || !self.state.step(State::Running, State::Stopping) {
             return Err(&errors::NOT_RUNNING);
         }
-        let outcome = self.switch_off();
+        self.finish_stop(self.sources.stop_groups())
+    }
+
+    /// Keeps the counts of groups that have been `stopped`, and ends the state `Stopping`.
+    #[inline(never)]
+    fn finish_stop(&self, stopped: StaticResult) -> StaticResult {
+        let outcome = stopped.and(self.freeze());
         // An exec switches a group on only once.
         let is_spent = self.sources.groups.iter().any(|group| group.mode().from_exec);
         self.state.set(match outcome {
@@ -106,15 +114,14 @@ impl Counters {
         outcome
     }
 
-    fn switch_off(&self) -> StaticResult {
-        let stopped = self.sources.stop_groups();
+    fn freeze(&self) -> StaticResult {
         self.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
             self.sources.read(&self.owner, false, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
             if self.layout.rotates() { self.require_way_in(&mut spare.words) } else { Ok(()) }
         });
-        stopped.and(frozen).and(self.sources.stop_devices())
+        frozen.and(self.sources.stop_devices())
     }
 
     /// A group that was shut out for the last part of a run has the same times as one that shared the
@@ -138,7 +145,7 @@ impl Counters {
         self.raw_words(true, words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?)
     }
 
-    #[inline(always)]
+    #[inline]
     fn raw_words(&self, deliver: bool, words: &mut [u64]) -> StaticResult {
         match self.is_running() {
             true => self.sources.read(&self.owner, deliver, words),
@@ -160,8 +167,7 @@ impl Counters {
         }
     }
 
-    /// The one way by which counts come from the kernel to a caller.
-    #[inline(always)]
+    /// Reads the words, and has `ledger` turn them into counts since the reset.
     fn count(
         &self,
         call: Call,
@@ -174,11 +180,24 @@ impl Counters {
     }
 
     /// Writes the words since the last reset, for a layout that has no history.
+    #[inline(never)]
+    fn read_words(&self, words: &mut [u64]) -> StaticResult {
+        self.ledger.inspect(|ledger| self.count(Call::Read, ledger, None, words).map(drop))
+    }
+
+    /// Writes the counts since the last reset, for a layout that is [one to one](Layout::is_one_to_one).
+    /// A single running group's counts need only their baselines subtracted, which is done in passing.
     #[inline(always)]
-    pub fn read_words(&self, words: &mut [u64]) -> StaticResult {
+    pub fn read_counts(&self, counts: &mut [u64]) -> StaticResult {
+        let Some(group) = self.sources.single_group().filter(|_| self.is_running()) else {
+            return self.read_words(counts);
+        };
         self.ledger.inspect(
             #[inline(always)]
-            |ledger| self.count(Call::Read, ledger, None, words).map(drop),
+            |ledger| {
+                let baselines = ledger.marks.iter().map(|mark| mark.load(Relaxed));
+                group.read_less(&self.owner, baselines, counts).map(drop).map_err(sources::explain)
+            },
         )
     }
 

@@ -84,7 +84,7 @@ impl Reader {
     }
 }
 
-fn explain(unread: Unread) -> &'static Error {
+pub fn explain(unread: Unread) -> &'static Error {
     match unread {
         Unread::Evicted => &errors::LOST,
         Unread::Failed => &errors::UNREADABLE,
@@ -107,7 +107,6 @@ pub struct Sources {
     pub groups: Vec<Group>,
     pub readers: Vec<Reader>,
     pub devices: Vec<OpenDevice>,
-    /// There is just one group, and its counts are all that there is to read or check.
     is_single: bool,
 }
 
@@ -115,18 +114,25 @@ impl Sources {
     pub fn new(groups: Vec<Group>, readers: Vec<Reader>, devices: Vec<OpenDevice>) -> Self {
         let is_single = match (&groups[..], &readers[..], &devices[..]) {
             ([group], [reader], []) => {
-                reader.timing == Timing::Unneeded && group.overflows().is_empty()
+                reader.timing == Timing::Unneeded
+                    && group.overflows().is_empty()
+                    && !group.has_metrics_register()
             }
             _ => false,
         };
         Self { groups, readers, devices, is_single }
     }
 
+    /// The only group, if its counts are all that there is to read or check.
+    pub fn single_group(&self) -> Option<&Group> {
+        self.groups.first().filter(|_| self.is_single)
+    }
+
     /// Writes the words as they are now. Those of the devices that zero themselves are left out
     /// unless the caller will `deliver` them.
-    #[inline(always)]
+    #[inline]
     pub fn read(&self, owner: &Identity, deliver: bool, words: &mut [u64]) -> StaticResult {
-        match self.groups.first().filter(|_| self.is_single) {
+        match self.single_group() {
             Some(group) => group.read(owner, words).map(drop).map_err(explain),
             None => self.read_each(owner, deliver, words),
         }
@@ -168,10 +174,12 @@ impl Sources {
         self.start_groups(true)
     }
 
+    #[inline]
     pub fn start_after_baseline(&self) -> StaticResult {
         self.start_groups(false)
     }
 
+    #[inline(always)]
     fn start_groups(&self, with_register: bool) -> StaticResult {
         for group in &self.groups {
             if group.has_metrics_register() == with_register && !group.mode().from_exec {
@@ -182,9 +190,13 @@ impl Sources {
     }
 
     /// Stops every group, even if one fails.
+    #[inline]
     pub fn stop_groups(&self) -> StaticResult {
-        let failures = self.groups.iter().rev().filter(|group| group.stop().is_err());
-        if failures.count() == 0 { Ok(()) } else { Err(&errors::UNSWITCHABLE) }
+        let mut outcome = Ok(());
+        for group in self.groups.iter().rev() {
+            outcome = group.stop().map_err(|_| &errors::UNSWITCHABLE).and(outcome);
+        }
+        outcome
     }
 
     /// Whether some rotating group, which is off, cannot get onto the counters even by itself.
