@@ -20,9 +20,10 @@ const NO_ID: c_ulong = PAPI_EMISC as c_ulong;
 /// Runs `body` on a set that has a component.
 fn on_set(handle: c_int, body: impl FnOnce(&Set) -> Outcome) -> c_int {
     guard::quick(|| {
-        let set = handles::share(handle)?;
-        set.binding()?;
-        Ok(body(&set).map_or_else(Failure::record, |()| PAPI_OK))
+        let run = |set: &Set| {
+            set.binding().and_then(|_| body(set)).map_or_else(Failure::record, |()| PAPI_OK)
+        };
+        Ok(handles::share(handle).map_or_else(Failure::record, |set| run(&set)))
     })
 }
 

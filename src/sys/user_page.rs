@@ -72,6 +72,7 @@ impl UserPage {
         Some(())
     }
 
+    #[inline(always)]
     fn count(&self) -> Option<u64> {
         let page = self.page.as_ptr();
         // SAFETY: the page stays mapped while `self` lives. The kernel changes it only between this
@@ -126,6 +127,7 @@ unsafe fn read_register(number: u32) -> Option<u64> {
 /// # Safety
 /// The kernel must have given this thread access to counter `number`.
 #[cfg(target_arch = "aarch64")]
+#[inline(always)]
 unsafe fn read_register(number: u32) -> Option<u64> {
     macro_rules! read {
         ($register:expr) => {{
