@@ -21,8 +21,8 @@ const SOFTWARE: [&str; 4] =
     ["perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MINOR-FAULTS", "perf::MAJOR-FAULTS"];
 const HARDWARE: [&str; 4] =
     ["perf::INSTRUCTIONS", "perf::CYCLES", "perf::BRANCHES", "perf::BRANCH-MISSES"];
-/// None of our tables has this name.
-const LIBPFM_NAME: &str = "MISC2_RETIRED:LFENCE";
+/// No table describes this event, so it comes from the lists of names.
+const LISTED_NAME: &str = "MISC2_RETIRED:LFENCE";
 const MULTIPLEXED_CHANGES: [(&str, &str); 2] =
     [("adding", "add_multiplexed"), ("removing", "remove_multiplexed")];
 const NO_SLOWER: Goal = Times(1.0);
@@ -284,7 +284,7 @@ fn names(programs: &Programs) {
     let timed = |label: &str, runs: [Run; 2], probe: fn(Run) -> Probe| {
         row(label, Nanoseconds, NO_SLOWER, runs.map(modelled).map(probe));
     };
-    for (kind, name) in [("preset", "PAPI_DP_OPS"), ("name that only libpfm4 has", LIBPFM_NAME)] {
+    for (kind, name) in [("preset", "PAPI_DP_OPS"), ("name from the built-in lists", LISTED_NAME)] {
         let runs = |measure| programs.both(measure, 1).map(|run| run.env("BENCH_EVENT", name));
         timed(&format!("init, first set and a {kind}"), runs("first_event"), Probe::printed);
         timed(&format!("a {kind} to its code, repeated"), runs("name_to_code"), Probe::printed);

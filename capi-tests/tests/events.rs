@@ -226,7 +226,8 @@ fn papis_table_of_presets_can_be_replaced() {
     let directory = scratch();
     let (table, own) = (directory.path().join("table.csv"), directory.path().join("own.csv"));
     let text = "CPU,zen4\nPRESET,PAPI_BR_INS,NOT_DERIVED,cycles\n\
-                CPU,spr\nPRESET,PAPI_BR_INS,NOT_DERIVED,INST_RETIRED:ANY_P\n";
+                CPU,spr\nPRESET,PAPI_BR_INS,DERIVED_SUB,INST_RETIRED:ANY_P\n\
+                cuda,GH100\nPRESET,PAPI_CUDA_FP16_FMA,NOT_DERIVED,cuda:::an_event:stat=sum\n";
     fs::write(&table, text).unwrap();
     fs::write(&own, "EVENT,TWICE,DERIVED_ADD,PAPI_BR_INS,PAPI_BR_INS\n").unwrap();
     let with = |run: Run| run.model("sapphire-rapids").env("PAPI_CSV_EVENT_FILE", &table);

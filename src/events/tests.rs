@@ -127,6 +127,7 @@ fn every_model_has_its_own_names_for_core_and_uncore() {
         ("gnr", "gnr::UOPS_RETIRED:MS", [0x4c2, 8]),
         ("gnr", "FRONTEND_RETIRED:LATENCY_GE_4:fe_thres=9", [0x3c6, 0x60_0906]),
         ("skx", "OFFCORE_RESPONSE_0:DMND_DATA_RD", [0x1b7, 0x1_0001]),
+        ("gnr", "ix86arch::LLC_REFERENCES", [0x4f2e, 0]),
         ("skx", "LLC_MISSES", [0x412e, 0]),
         ("zen5", "RETIRED_SSE_AVX_FLOPS:MAC_FLOPS:FLOP_TYPE_PACKED_DOUBLE", [0xa803, 0]),
         ("zen5", "amd64_fam1ah_zen5_l3::UNC_L3_REQUESTS:L3_MISS", [0x104, 0]),
@@ -137,6 +138,8 @@ fn every_model_has_its_own_names_for_core_and_uncore() {
         ("icx", "icx_unc_imc0::UNC_M_CAS_COUNT:RD:t=2", [0x0200_0f04, 0]),
         ("gnr", "unc_m_cas_count_sch1.wr", [0xf006, 0]),
         ("skx", "unc_cha_tor_inserts.ia_miss_drd", [0x2135, 0x4_0433 << 32]),
+        ("clx", "llc_misses.mem_read", [0x304, 0]),
+        ("clx", "llc_misses.uncacheable", [0x2135, 0x4_0e33 << 32]),
         ("v2", "l2d_cache_lmiss_rd", [0x4009, 0]),
     ] {
         let entry = core(cpu).entry(name).unwrap_or_else(|error| panic!("{cpu} {name}: {error}"));

@@ -202,6 +202,7 @@ impl CoreType {
         Ok(is(self.name)
             || is("cpu")
             || is_family
+            || is("ix86arch") && self.vendor()? == Vendor::Intel && self.model()?.is_some()
             || self.table()?.pfm_pmus.iter().copied().any(is))
     }
 

@@ -88,17 +88,20 @@ pub struct Shared<'a> {
     pub words: Words<'a>,
 }
 
-/// The event of a shared PMU that has this name, whatever its masks.
+/// The event of a shared PMU that has this name. If several PMUs have it, its masks decide.
 pub fn find_shared<'a>(core: &CoreType, name: &Name<'a>) -> Result<Option<Shared<'a>>> {
+    let mut found = None;
     for section in shared(core)? {
         let pmu = name.pmu.map_or(Some(section.pmu.into()), |prefix| instance(section, prefix));
         let event = section.event(name.event.split('.').next().unwrap_or_default());
         if let Some((pmu, event)) = pmu.zip(event) {
             let words = Words::of(name, |_, mask| Ok(event.mask(mask).is_some()))?;
-            return Ok(Some(Shared { section, pmu, event, words }));
+            if found.is_none() || row(event, &words.masks).is_some() {
+                found = Some(Shared { section, pmu, event, words });
+            }
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 /// The kernel's name for what `prefix` names, if that is a PMU of this section: `uncore_imc_3` for

@@ -66,7 +66,8 @@ pub fn parse(text: &str) -> Result<File, String> {
         let fields = fields(line);
         let [keyword, rest @ ..] = &fields[..] else { continue };
         let (name, body) = match (keyword.to_ascii_uppercase().as_str(), rest) {
-            ("CPU", [cpu, ..]) => {
+            // PAPI's own table heads the presets of a GPU with `cuda` and its chip, which is no CPU.
+            ("CPU" | "CUDA", [cpu, ..]) => {
                 match file.sections.last_mut().filter(|_| in_heading) {
                     Some(cpus) => cpus.push(cpu.clone()),
                     None => file.sections.push(vec![cpu.clone()]),
@@ -169,8 +170,11 @@ fn body(fields: &[String]) -> Result<Body, String> {
     let (least, most) = match derivation {
         Derivation::Single => (1, 1),
         Derivation::PerSecond => (2, 2),
-        Derivation::Subtract | Derivation::AddPerSecond => (2, MAX_TERMS),
-        Derivation::Compound | Derivation::Add | Derivation::Formula => (1, MAX_TERMS),
+        Derivation::AddPerSecond => (2, MAX_TERMS),
+        // PAPI's own table has a difference of one event.
+        Derivation::Compound | Derivation::Add | Derivation::Subtract | Derivation::Formula => {
+            (1, MAX_TERMS)
+        }
     };
     if !(least..=most).contains(&count) {
         let range = if least == most { least.to_string() } else { format!("{least} to {most}") };

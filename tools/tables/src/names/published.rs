@@ -79,7 +79,12 @@ fn convert(table: &Table, model: &Model, events: Vec<VendorEvent>) -> Vec<Publis
             Some(_) => return None,
         };
         // This leaves out the few that need a filter with a name, and Intel's oldest offcore spelling.
-        let config = event.config(format).ok().filter(|_| !event.name.contains([':', '=', ' ']))?;
+        let mut config =
+            event.config(format).ok().filter(|_| !event.name.contains([':', '=', ' ']))?;
+        // Linux gives Skylake's second filter register as if it were the first.
+        if pmu == "uncore_cha" && config[1] >> 32 == 0 {
+            config[1] <<= 32;
+        }
         let (counters, is_taken_alone) = (ranges(&event.counters), event.is_taken_alone);
         Some(Published { pmu: pmu.into(), name: event.name, config, counters, is_taken_alone })
     };
