@@ -53,6 +53,7 @@ pub(crate) trait Provider: Sync {
 
 /// What is true of a component on any machine.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "capi"), expect(dead_code))]
 pub(crate) struct About {
     pub name: &'static str,
     pub short_name: &'static str,

@@ -164,7 +164,7 @@ struct Counters {
 impl Counters {
     fn value(&self, id: u32) -> StaticResult<u64> {
         let value = self.libsde.read(self.reader, id).map_err(failure)?;
-        if value == -1 && self.libsde.traits(id) == Some(0) {
+        if value == -1 && self.libsde.traits(id).is_some_and(|traits| traits & IS_PUBLISHED == 0) {
             static HAS_WARNED: AtomicBool = AtomicBool::new(false);
             if !HAS_WARNED.swap(true, Relaxed) {
                 environment::warn_in_signal_handler(
