@@ -107,6 +107,7 @@ install: all
 	$(FILL) data/packaging/modulefile.in | install -D -m 644 /dev/stdin "$(TO)/$(MODULEFILE)"
 	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
 	install -C -m 644 $(LICENCES) "$(TO)/share/doc/papirus"
+	install -C -D -m 644 data/caliper.json "$(TO)/share/papirus/caliper.json"
 	install -C $(OUT)/papirus "$(TO)/bin"
 	for file in $$(cd $(OUT) && find share -type f); do \
 		install -C -D -m 644 $(OUT)/$$file "$(TO)/$$file" || exit; done
@@ -118,7 +119,7 @@ uninstall:
 	rm -f $(PFM_HEADERS:%="$(TO)/include/perfmon/%")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
 	rm -f "$(TO)"/share/man/man1/papirus.1 "$(TO)"/share/man/man1/papirus-*.1 $(COMPLETIONS:%="$(TO)/share/%")
-	rm -rf "$(TO)/share/doc/papirus" "$(TO)/$(MODULEFILE)"
+	rm -rf "$(TO)/share/doc/papirus" "$(TO)/share/papirus" "$(TO)/$(MODULEFILE)"
 
 dist:
 	mkdir -p $(CARGO_TARGET_DIR)

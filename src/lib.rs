@@ -14,6 +14,7 @@ pub mod formula;
 #[cfg(feature = "capi")]
 #[allow(unsafe_code)]
 mod fortran;
+pub mod installed;
 pub mod launch;
 #[allow(unsafe_code)]
 mod libpfm;

@@ -420,7 +420,7 @@ fn whatever_is_listed_can_be_added() {
     let ordinary_user = listing(program.run().model("skylake-sp").env("PMU_MODEL_PARANOID", "2"));
     assert_has(
         &ordinary_user,
-        &["component topdown 12 counters, disabled 0", "rapl 0 counters, disabled -15"],
+        &["component topdown 49 counters, disabled 0", "rapl 0 counters, disabled -15"],
     );
     let bare = listing(program.run().model("no-pmu"));
     assert_has(

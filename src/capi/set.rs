@@ -94,8 +94,6 @@ pub struct Set {
     leftover_state: c_int,
     /// The serial number of the thread that created it.
     pub creator: u64,
-    /// Caliper made it, for top-down shares.
-    pub is_averaged: bool,
     /// What `PAPI_thread_id` gave on the thread that last started it.
     pub starter_id: AtomicU64,
 }
@@ -107,7 +105,6 @@ impl Set {
             sampling: None,
             binding: None,
             leftover_state: 0,
-            is_averaged: false,
             starter_id: AtomicU64::new(0),
             creator,
         }

@@ -184,12 +184,8 @@ pub unsafe extern "C" fn PAPI_add_events(set: c_int, codes: *mut c_int, number: 
     guard::call(|| {
         // SAFETY: the caller's contract.
         let codes = unsafe { listed(codes, number) }?;
-        caliper::refuse_raw_register(codes)?;
-        let added = if add_at_once(set, codes) { PAPI_OK } else { in_turn(set, codes, add)? };
-        if caliper::averages(codes) {
-            handles::hold(set)?.is_averaged = true;
-        }
-        Ok(added)
+        caliper::vet(codes)?;
+        if add_at_once(set, codes) { Ok(PAPI_OK) } else { in_turn(set, codes, add) }
     })
 }
 
@@ -216,13 +212,7 @@ pub unsafe extern "C" fn PAPI_remove_events(set: c_int, codes: *mut c_int, numbe
 /// How many events a set has.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_events(set: c_int) -> c_int {
-    guard::quick(|| {
-        let set = handles::share(set)?;
-        if set.is_averaged {
-            caliper::require_measured(&set.events)?;
-        }
-        Ok(set.events.len() as c_int)
-    })
+    guard::quick(|| Ok(handles::share(set)?.events.len() as c_int))
 }
 
 /// Writes at most `*number` of a set's codes, and sets `*number` to how many it wrote. With `*number`

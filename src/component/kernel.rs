@@ -50,7 +50,11 @@ pub struct Topdown;
 
 impl Provider for Topdown {
     fn about(&self) -> About {
-        About::plain("topdown", "Where the CPU's issue slots went, in percent", Scope::Task)
+        About::plain(
+            "topdown",
+            "Where the CPU's issue slots went, in percent or in slots",
+            Scope::Task,
+        )
     }
 
     fn families(&self) -> Result<Vec<Family>> {

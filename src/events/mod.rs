@@ -48,7 +48,7 @@ pub use names::format::Format;
 pub use names::list::{NameGroup, split_groups, split_list};
 pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
-pub use recipe::{MetricRecipe, Part, Recipe, Sum, Variant};
+pub use recipe::{MetricRecipe, Part, Recipe, SlotCount, Sum, Variant};
 pub use registry::MAX_NAMES;
 pub(crate) use sources::families::Family;
 pub use sources::json;

@@ -56,6 +56,21 @@ pub struct MetricRecipe {
     pub is_whole: bool,
     /// How its values combine.
     pub combine: Combine,
+    /// If it gives a count of slots in place of a share's percentage, which one.
+    pub slots: Option<SlotCount>,
+}
+
+/// The counts that can be made of a top-down share. Unlike percentages, they can be added up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotCount {
+    /// All slots.
+    Total,
+    /// The share's slots, scaled up from its turns as any count is.
+    Share,
+    /// The share's slots during its own turns; 0 if it had none.
+    Part,
+    /// All slots during those same turns.
+    Whole,
 }
 
 /// A metric's formulas for one kind of core, or for all.
@@ -114,7 +129,7 @@ impl Recipe {
     /// How [`Outcome::bits`] is to be read.
     pub fn value_type(&self) -> ValueType {
         match self {
-            Self::Metric(_)
+            Self::Metric(MetricRecipe { slots: None, .. })
             | Self::Device(Probe { kind: Kind::RealCount | Kind::RealGauge, .. }) => {
                 ValueType::Double
             }
@@ -158,10 +173,10 @@ impl Recipe {
     /// The weight of a metric's value in a mean over intervals or threads: the slots of a top-down
     /// share, or the cycles of an IPC. It is `None` for other events, and if it was not measured.
     pub fn weight(&self, input: impl Fn(usize) -> Input) -> Option<f64> {
-        let Self::Metric(metric) = self else { return None };
-        let weights = metric.variants.iter().filter_map(|variant| variant.weight(&input).ok());
-        // A kind of core that had no turn has no part in the value either.
-        weights.reduce(|sum, weight| sum + weight)
+        match self {
+            Self::Metric(metric) if metric.slots.is_none() => metric.weight(&input),
+            _ => None,
+        }
     }
 }
 
@@ -218,6 +233,9 @@ impl MetricRecipe {
             },
             _ => self.mean(input),
         };
+        if let Some(count) = self.slots {
+            return self.count_slots(count, value, turn.coverage(), input);
+        }
         let value = match value {
             Ok(value) if self.is_share => Ok(Value::Percent(value)),
             // A share of slots that were too few to tell is one that was not measured.
@@ -225,6 +243,46 @@ impl MetricRecipe {
             other => other.map(Value::Real),
         };
         Outcome::double(value, turn.coverage())
+    }
+
+    fn weight(&self, input: &impl Fn(usize) -> Input) -> Option<f64> {
+        let weights = self.variants.iter().filter_map(|variant| variant.weight(input).ok());
+        // A kind of core that had no turn has no part in the value either.
+        weights.reduce(|sum, weight| sum + weight)
+    }
+
+    fn count_slots(
+        &self,
+        count: SlotCount,
+        percent: Result<f64, Missing>,
+        coverage: f64,
+        input: &impl Fn(usize) -> Input,
+    ) -> Outcome {
+        use SlotCount::{Part, Share, Total, Whole};
+        // Scaled up, a long interval would count in full, and short ones only as often as they have a
+        // turn. So a pair is left as it was seen, unless kinds of core have turns of their own, which
+        // would favour the kind that has more.
+        let is_as_seen = matches!(count, Part | Whole) && self.variants.len() == 1;
+        let seen = if is_as_seen { coverage } else { 1.0 };
+        let result = match (count, percent, self.weight(input)) {
+            (Total | Whole, Ok(_), Some(slots)) => Ok(slots * seen),
+            (Share | Part, Ok(percent), Some(slots)) => Ok(slots * seen * percent / 100.0),
+            (Total, Err(Missing::DivisionByZero), Some(slots))
+            | (_, Err(Missing::DivisionByZero), Some(slots @ 0.0)) => Ok(slots),
+            (_, Err(Missing::Lacking), _) => Err(Missing::Lacking),
+            // None of no slots adds nothing to either sum, so it is no gap to warn of. But counters
+            // that take their turns apart miss more of short intervals than of long ones.
+            _ if is_as_seen && !self.had_turns_apart(input) => Ok(0.0),
+            _ => Err(Missing::NoTurn),
+        };
+        let whole = result.map(|slots| slots.max(0.0).round() as i64);
+        Outcome::integer(whole.map(|slots| (Value::Count(slots), slots)), coverage)
+    }
+
+    /// Whether some input had a turn, in an interval in which another had none.
+    fn had_turns_apart(&self, input: &impl Fn(usize) -> Input) -> bool {
+        let had_turn = |at| input(at).coverage() > 0.0;
+        (0..self.inputs.len()).any(had_turn) && !(0..self.inputs.len()).all(had_turn)
     }
 
     /// The weighted mean over the kinds of core, and the turns that they had between them.

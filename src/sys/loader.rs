@@ -37,12 +37,16 @@ pub fn loaded_files() -> Vec<LoadedFile> {
     files
 }
 
+/// The shared library that holds this code; `None` if the program itself does.
+pub fn own_library() -> Option<LoadedFile> {
+    let here = own_library as fn() -> _ as usize;
+    loaded_files().into_iter().skip(1).find(|library| library.text.contains(&here))
+}
+
 /// Makes `dlclose` leave this code in memory, for the handlers of signals and of threads' ends. It may
 /// be part of someone's plugin, linked without `-z nodelete`.
 pub fn stay_loaded() {
-    let here = stay_loaded as fn() as usize;
-    let own = loaded_files().into_iter().skip(1).find(|library| library.text.contains(&here));
-    if let Some(Ok(path)) = own.map(|own| CString::new(own.path.as_os_str().as_bytes())) {
+    if let Some(Ok(path)) = own_library().map(|own| CString::new(own.path.as_os_str().as_bytes())) {
         // SAFETY: the path ends with a NUL, and names a library that is loaded already.
         unsafe {
             libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE)

@@ -9,13 +9,13 @@ static void report(profiler *p, int added) {
     const pmu_model_work work = {.ns = 50000000};
     double values[MOST_COUNTERS], before = pmu_model_total("slots");
     if (added != PAPI_OK) {
-        REFUSED(added, PAPI_ENOSUPP, "WITH_PAPI_RDPMC=OFF");
+        REFUSED(added, PAPI_ENOSUPP, "share/papirus/caliper.json");
         CHECK_EQ(pmu_model_get("events"), 0);
         printf("refused ");
         return;
     }
     pmu_model_run(&work);
-    CHECK(profiler_snapshot(p, values));
+    profiler_snapshot(p, values);
     CHECK_EQ(values[0], pmu_model_total("slots") - before);
     CHECK_NEAR(values[1], .4 * values[0], values[0] / 255);
     profiler_close(p);

@@ -1,4 +1,4 @@
-/* Caliper's ways of getting top-down shares, on regions of known mixes. The argument picks one. */
+/* The built-in ways of getting top-down shares that are not refused, on regions of known mixes. The argument picks one. */
 #include "sets.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 #include "pmu_model.h"
 #include "profiler.h"
 
-enum { RETIRING, BAD_SPEC, FRONTEND, BACKEND, HEAVY, MISPREDICTS, LATENCY, MEMORY, LEVEL_2_END, SHARES = 12 };
+enum { RETIRING, BAD_SPEC, FRONTEND, BACKEND, HEAVY, MISPREDICTS, LATENCY, MEMORY, SHARES };
 
 /* Two long regions, then two short ones in turn. Their lengths are no multiple of a rotation. */
 static const pmu_model_work regions[] = {
@@ -22,52 +22,39 @@ static const pmu_model_work regions[] = {
 };
 static const int entries[] = {1, 1, 1000, 1000};
 
-/* Release 2.14 averages the component's percentages. */
-static void from_percentages(const double *sums, int times, double *shares) {
-    for (int i = 0; i < SHARES; i++) shares[i] = sums[i] / times / 100;
-}
-
 /* Releases 2.12 and 2.13 put sums of slots into Intel's formulas, and skip a region with a sum of 0. */
-static void from_slots(const double *sums, int times, double *shares) {
+static void from_slots(const double *sums, double *shares) {
     const double *metrics = sums + 1, dropped = sums[9] / sums[0];
     double all = metrics[RETIRING] + metrics[BAD_SPEC] + metrics[FRONTEND] + metrics[BACKEND];
-    (void)times;
     for (int i = 0; i < 10; i++) CHECK(sums[i] > 0);
-    for (int i = 0; i < LEVEL_2_END; i++) shares[i] = metrics[i] / all;
+    for (int i = 0; i < SHARES; i++) shares[i] = metrics[i] / all;
     shares[FRONTEND] -= dropped;
     shares[LATENCY] -= dropped;
     shares[BAD_SPEC] += dropped;
 }
 
 /* A build for no particular CPU multiplexes Haswell's events. */
-static void from_operations(const double *sums, int times, double *shares) {
+static void from_operations(const double *sums, double *shares) {
     const double slots = 4 * sums[0], undelivered = sums[1], recovery = sums[2], issued = sums[3], retired = sums[4];
-    (void)times;
     shares[RETIRING] = retired / slots;
     shares[BAD_SPEC] = (issued - retired + 4 * recovery) / slots;
     shares[FRONTEND] = undelivered / slots;
     shares[BACKEND] = 1 - shares[RETIRING] - shares[BAD_SPEC] - shares[FRONTEND];
 }
 
-#define SHARE(name) "topdown:::TOPDOWN_" name "_PERC"
 #define HASWELL_LEVEL_1 \
     "CPU_CLK_THREAD_UNHALTED:THREAD_P,IDQ_UOPS_NOT_DELIVERED:CORE,INT_MISC:RECOVERY_CYCLES,UOPS_ISSUED:ANY," \
     "UOPS_RETIRED:RETIRE_SLOTS"
 
 static const struct pattern {
     const char *name, *list;
-    void (*derive)(const double *sums, int times, double *shares);
+    void (*derive)(const double *sums, double *shares);
     int shares, multiplexed;
 } patterns[] = {
-    {"percentages",
-     SHARE("RETIRING") "," SHARE("BAD_SPEC") "," SHARE("FE_BOUND") "," SHARE("BE_BOUND") ","
-     SHARE("HEAVY_OPS") "," SHARE("BR_MISPREDICT") "," SHARE("FETCH_LAT") "," SHARE("MEM_BOUND") ","
-     SHARE("LIGHT_OPS") "," SHARE("MACHINE_CLEARS") "," SHARE("FETCH_BAND") "," SHARE("CORE_BOUND"),
-     from_percentages, SHARES, 0},
     {"slots",
      "perf::slots,perf::topdown-retiring,perf::topdown-bad-spec,perf::topdown-fe-bound,perf::topdown-be-bound,"
      "perf_raw::r8400,perf_raw::r8500,perf_raw::r8600,perf_raw::r8700,INT_MISC:UOP_DROPPING",
-     from_slots, LEVEL_2_END, 0},
+     from_slots, SHARES, 0},
     {"haswell", HASWELL_LEVEL_1, from_operations, HEAVY, 1},
     {"haswell-all",
      HASWELL_LEVEL_1 ",BR_MISP_RETIRED:ALL_BRANCHES,MACHINE_CLEARS:COUNT,MEM_LOAD_UOPS_RETIRED:L3_HIT,"
@@ -77,38 +64,29 @@ static const struct pattern {
      from_operations, HEAVY, 1},
 };
 
-/* Gives 1 if the interval is recorded. */
-static int enter(const profiler *p, int region, double sums[][MOST_COUNTERS]) {
+static void enter(const profiler *p, int region, double sums[][MOST_COUNTERS]) {
     double values[MOST_COUNTERS];
     profiler_snapshot(p, values);
-    /* The gap between two regions is too short to measure, and goes into their parent's average. */
-    for (int i = 0; i < p->count; i++) CHECK(isfinite(values[i]));
     pmu_model_run(&regions[region]);
-    if (!profiler_snapshot(p, values)) return 0;
+    profiler_snapshot(p, values);
     for (int i = 0; i < p->count; i++) sums[region][i] += values[i];
-    return 1;
 }
 
 static void *profile(void *chosen) {
     const struct pattern *pattern = chosen;
     double sums[LENGTH(regions)][MOST_COUNTERS] = {{0}}, shares[SHARES];
-    int recorded[LENGTH(regions)] = {0};
     profiler p;
     MUST(profiler_open(&p, pattern->list, pattern->multiplexed));
     for (int time = 0; time < 1000; time++)
         for (int region = 0; region < LENGTH(regions); region++)
-            if (time < entries[region]) recorded[region] += enter(&p, region, sums);
+            if (time < entries[region]) enter(&p, region, sums);
     profiler_close(&p);
     for (int region = 0; region < LENGTH(regions); region++) {
         const pmu_model_work *w = &regions[region];
         double truth[SHARES] = {w->retiring, w->bad_speculation, w->frontend_bound, w->backend_bound,
                                 w->heavy_operations, w->branch_mispredicts, w->fetch_latency, w->memory_bound};
-        /* Where the counters take turns, a short region may get no shares, but never wrong ones. */
-        CHECK(recorded[region] == entries[region] || (entries[region] > 1 && getenv("TAKES_TURNS")));
-        if (!recorded[region]) continue;
-        pattern->derive(sums[region], recorded[region], shares);
+        pattern->derive(sums[region], shares);
         for (int i = 0; i < pattern->shares; i++) {
-            if (i >= LEVEL_2_END) truth[i] = truth[i - LEVEL_2_END] - truth[i - HEAVY];
             if (!(fabs(shares[i] - truth[i]) <= .01))
                 FAIL("share %d of region %d is %.4f, not %.4f", i, region, shares[i], truth[i]);
         }
@@ -122,8 +100,10 @@ int main(int count, char **arguments) {
     CHECK(count == 2);
     while (strcmp(pattern->name, arguments[1])) CHECK(++pattern < patterns + LENGTH(patterns));
     CHECK_EQ(pthread_create(&other, NULL, profile, (void *)pattern), 0);
+    /* Side by side, the host's scheduler would decide which moments each event's turns sample. */
+    if (pattern->multiplexed) CHECK_EQ(pthread_join(other, NULL), 0);
     profile((void *)pattern);
-    CHECK_EQ(pthread_join(other, NULL), 0);
+    if (!pattern->multiplexed) CHECK_EQ(pthread_join(other, NULL), 0);
     PAPI_shutdown();
     return 0;
 }

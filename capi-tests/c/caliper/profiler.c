@@ -5,8 +5,6 @@
 
 #include "profiler.h"
 
-const char profiler_query[] = "avg#papi.topdown:::TOPDOWN_RETIRING_PERC";
-
 int profiler_open(profiler *p, const char *list, int multiplexed) {
     const char *volatile own_list = OWN_LIST; /* keeps it a whole string, as in Caliper */
     int codes[MOST_COUNTERS];
@@ -23,7 +21,7 @@ int profiler_open(profiler *p, const char *list, int multiplexed) {
         MUST(PAPI_query_named_event(name));
         MUST(PAPI_event_name_to_code(name, &codes[p->count]));
         MUST(PAPI_get_event_info(codes[p->count], &info));
-        p->is_double[p->count] = info.data_type == PAPI_DATATYPE_FP64;
+        p->doubles += info.data_type == PAPI_DATATYPE_FP64;
         CHECK_EQ(PAPI_get_event_component(codes[p->count]), PAPI_get_event_component(codes[0]));
     }
     free(names);
@@ -39,16 +37,14 @@ int profiler_open(profiler *p, const char *list, int multiplexed) {
     return added;
 }
 
-int profiler_snapshot(const profiler *p, double *values) {
+void profiler_snapshot(const profiler *p, double *values) {
     long long read[MOST_COUNTERS];
+    CHECK_EQ(p->doubles, 0); /* which releases before 2.14 would take for integers */
     MUST(PAPI_read(p->set, read));
     MUST(PAPI_reset(p->set));
-    int count = PAPI_num_events(p->set);
-    CHECK(count == p->count || count == PAPI_ECLOST);
+    CHECK_EQ(PAPI_num_events(p->set), p->count);
     /* Counts are taken as unsigned, so a negative one would be enormous. */
-    for (int i = 0; i < p->count; i++)
-        values[i] = p->is_double[i] ? as_double(read[i]) : (double)(unsigned long long)read[i];
-    return count > 0;
+    for (int i = 0; i < p->count; i++) values[i] = (double)(unsigned long long)read[i];
 }
 
 void profiler_close(profiler *p) {

@@ -5,14 +5,14 @@
 enum { MOST_COUNTERS = 32 };
 
 typedef struct profiler {
-    int set, count, is_double[MOST_COUNTERS];
+    int set, count, doubles;
 } profiler;
 
 /* Starts counting a list with commas, or the build's own if it is NULL. Gives PAPI_add_events' result. */
 int profiler_open(profiler *p, const char *list, int multiplexed);
 
-/* The values since the last snapshot. Gives 0 if they are to be left out. */
-int profiler_snapshot(const profiler *p, double *values);
+/* The values since the last snapshot. */
+void profiler_snapshot(const profiler *p, double *values);
 
 void profiler_close(profiler *p);
 

@@ -64,8 +64,8 @@ impl Render for Setting {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     const VARIABLE: &str = "LD_PRELOAD";
-    let preload =
-        preload(&library_dir(args.library_dir)?, &env::var_os(VARIABLE).unwrap_or_default())?;
+    let dir = library_dir(args.library_dir)?;
+    let preload = preload(&dir, &env::var_os(VARIABLE).unwrap_or_default())?;
     let Some(program) = args.command.first() else {
         let setting = Setting { variable: VARIABLE, value: preload.to_string_lossy().into() };
         args.output
@@ -80,6 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut ours = vec![(OsString::from(VARIABLE), preload)];
     ours.extend(displaced_papi(path.as_deref()).map(|papi| (FORWARD_VARIABLE.into(), papi.into())));
+    ours.extend(crate::caliper::setting(&dir));
     let is_ours = |name: &OsString| ours.iter().any(|(own, _)| own == name);
     let variables = env::vars_os().filter(|(name, _)| !is_ours(name)).chain(ours.iter().cloned());
     let environment: Vec<_> =

@@ -1,5 +1,6 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
+mod caliper;
 mod diff;
 mod doctor;
 mod event;

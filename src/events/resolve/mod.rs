@@ -10,7 +10,9 @@ use crate::events::cores::{CoreType, core_types, on_each, sysfs};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::syntax::Name;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{cpu_time, generic, libpfm, lists, presets, rapl, topdown};
+use crate::events::sources::{
+    cpu_time, generic, libpfm, lists, presets, rapl, slot_counts, topdown,
+};
 use crate::events::{Component, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use on_core::Found;
@@ -49,8 +51,11 @@ fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
     }
     if name.is_for(Component::Topdown) {
         let share = topdown::share_named(name.event);
-        if share.is_some() || name.component.is_some() {
-            return share.map(|share| topdown::resolve(name, share, &cores)).transpose();
+        if let Some(share) = share {
+            return topdown::resolve(name, share, &cores).map(Some);
+        }
+        if name.component.is_some() {
+            return slot_counts::resolve(name, &cores);
         }
     }
     if let Some(resolved) = presets::resolve(name, &cores)? {

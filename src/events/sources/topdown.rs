@@ -1,6 +1,6 @@
 //! The `topdown` component: twelve shares of a core's issue slots, by its table's best method.
 
-use super::metrics;
+use super::{metrics, slot_counts};
 use crate::Result;
 use crate::events::cores::roles::METRICS;
 use crate::events::cores::{CoreType, core_types, generic_table};
@@ -15,7 +15,7 @@ use crate::tables::{Counter, Method, Share};
 use crate::text_files;
 
 /// PAPI's word for each share, in the order of [`Share::ALL`].
-const WORDS: [&str; 12] = [
+pub(super) const WORDS: [&str; 12] = [
     "RETIRING",
     "BAD_SPEC",
     "FE_BOUND",
@@ -113,10 +113,10 @@ pub fn resolve(name: &Name<'_>, share: Share, cores: &[&CoreType]) -> Result<Res
     })
 }
 
-/// The twelve shares, and on a hybrid those of each kind of core.
+/// The twelve shares, on a hybrid those of each kind of core, and the counts of slots.
 pub fn names() -> Result<Vec<String>> {
     let all = Share::ALL.map(share_name);
     let kinds = core_types()?.iter().filter(|core| core.is_hybrid);
     let aimed = kinds.flat_map(|core| all.iter().map(|name| core.aim(name)));
-    Ok(all.iter().cloned().chain(aimed).collect())
+    Ok(all.iter().cloned().chain(aimed).chain(slot_counts::names()).collect())
 }
