@@ -13,7 +13,7 @@ static const uint64_t CODES[MANY] = {INSTRUCTIONS, CYCLES, BRANCHES, 0xc5,  0x81
 static const uint64_t METRICS[TOPDOWN] = {SLOTS, 0x8000, 0x8100, 0x8200, 0x8300, 0x8400, 0x8500, 0x8600, 0x8700, 0x10ad};
 
 static int set = PAPI_NULL, codes[FOUR], fds[MANY];
-static long long values[3 + MANY];
+static long long values[1 + 2 * MANY];
 static volatile struct perf_event_mmap_page *pages[FOUR];
 
 /* A nanosecond of the guest is one instruction. */
@@ -99,11 +99,11 @@ REPEATED(build, look_up(), add_four(); OK(PAPI_cleanup_eventset(set)); OK(PAPI_d
 ONCE(init, INIT())
 ONCE(profiler, look_up(); CHECK(PAPI_get_component_info(0)->num_cntrs > 0); add_four())
 
-/* A pinned group needs no times: it either counts or fails. */
+/* A pinned group needs no times: it either counts or fails. The ids show that the descriptor is still ours. */
 static void open_group(const uint64_t *raw_codes, int count) {
     for (int i = 0; i < count; i++) {
         struct perf_event_attr attr = raw(raw_codes[i]);
-        attr.read_format = PERF_FORMAT_GROUP;
+        attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
         attr.pinned = attr.disabled = i == 0;
         fds[i] = opened(open_on(attr, 0, -1, i ? fds[0] : -1));
     }
@@ -115,7 +115,7 @@ static void running_group(const uint64_t *raw_codes, int count) { open_group(raw
 static void running_singly(void) {
     for (int i = 0; i < MANY; i++) {
         struct perf_event_attr attr = raw(CODES[i]);
-        attr.read_format = TIMES;
+        attr.read_format = TIMES | PERF_FORMAT_ID;
         fds[i] = enable(lead(attr));
     }
 }

@@ -84,14 +84,13 @@ static void sampling_clock(void) {
     observe("its page changes with a context switch", page->lock != before, 0);
 }
 
-/* The first stay with metrics is lost, so no other task may be waiting to cut it short. */
+/* The first stay with metrics is lost, and in the guest any other task may cut that stay short. */
 static void slots_that_ran_alone(void) {
     int slots = lead(raw(SLOTS));
     run_once(slots, TYPICAL, MS);
     observe("slots alone", first(slots), 1000);
-    usleep(20000);
-    run_once(metrics_group(slots), STALLED, 50 * US);
-    observe("slots with metrics", first(slots), 1000);
+    run_once(metrics_group(slots), STALLED, MS);
+    observe("some slots with metrics are lost", first(slots) < 2 * MS * 2 * 6 - 1000, 0);
     ioctl(enable(slots), PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP);
     run_mix(BRANCHY, MS);
     observe_metrics("after a reset while running", slots, 0);

@@ -1,6 +1,11 @@
 /* The kernel's rules for opening, scheduling and reading groups. */
 #include "bare.h"
 
+/* The model follows Linux 6.12. */
+static int is_linux_6_1(void) {
+    return pmu_model_in_guest() && !strncmp(line_of("/proc/sys/kernel/osrelease"), "6.1.", 4);
+}
+
 static void limits(void) {
     int full = group_of(BRANCHES, 8, 0);
     REFUSED(join(full, BRANCHES), EINVAL);
@@ -20,8 +25,7 @@ static void limits(void) {
     REFUSED(open_on(event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND), 0, -1, -1), ENOENT);
     lead(event(PERF_TYPE_HARDWARE, 4ULL << 32));
     /* Linux 6.1 takes an extended type that names no PMU for the core's. */
-    if (!pmu_model_in_guest() || strncmp(line_of("/proc/sys/kernel/osrelease"), "6.1.", 4))
-        REFUSED(open_on(event(PERF_TYPE_HARDWARE, 10ULL << 32), 0, -1, -1), ENOENT);
+    if (!is_linux_6_1()) REFUSED(open_on(event(PERF_TYPE_HARDWARE, 10ULL << 32), 0, -1, -1), ENOENT);
 }
 
 static void watchdog(void) {
@@ -50,8 +54,8 @@ static void order(void) {
     int blocked = enable(group_of(BRANCHES, 4, 0)), behind = enable(group_of(BRANCHES, 1, 0));
     CHECK_EQ(reading(behind).running, 0);
     disable(blocked);
-    work(2, 0);
-    CHECK(reading(behind).running > MS);
+    work(10, 0);
+    CHECK(reading(behind).running > 9 * MS - slack(100 * MS));
     pmu_model_set("held", 4);
     work(1, 0);
     CHECK_EQ(read(older, &now, sizeof now), 0);
@@ -213,7 +217,8 @@ static void hybrid(void) {
     on_e.config |= atom << 32;
     on_e.pinned = 1;
     int p = enable(lead(on_p)), e = enable(lead(on_e));
-    REFUSED(open_on(event(atom, CYCLES), 0, -1, p), EINVAL);
+    /* Linux 6.1 lets a group span both kinds of core. */
+    if (!is_linux_6_1()) REFUSED(open_on(event(atom, CYCLES), 0, -1, p), EINVAL);
     close(opened(open_on(on_p, -1, last, -1)));
     REFUSED(open_on(event(PERF_TYPE_HARDWARE, 4ULL << 32), -1, last, -1), ENOENT);
     work(3, 300);
