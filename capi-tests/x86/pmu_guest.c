@@ -23,7 +23,11 @@ void pmu_model_move(int cpu) {
 
 uint64_t pmu_model_total(const char *quantity) { return call_with_text(CALL_TOTAL, quantity); }
 
-uint64_t pmu_model_truth(uint32_t type, uint64_t config) { return call(CALL_TRUTH, type, config, "that event"); }
+/* Kernels differ in the type that they give the E-cores, whose PMU is the only further one here. */
+uint64_t pmu_model_truth(uint32_t type, uint64_t config) {
+    enum { FIRST_DYNAMIC_TYPE = 6, MODELS_E_CORES = 10 };
+    return call(CALL_TRUTH, type >= FIRST_DYNAMIC_TYPE ? MODELS_E_CORES : type, config, "that event");
+}
 
 void pmu_model_set(const char *option, int64_t value) {
     char text[64];
