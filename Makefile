@@ -30,6 +30,7 @@ LINKS := libpapi.so:$(SONAME) $(SONAME).0.0:$(SONAME) libsde.so:libsde.so.1 libs
 # The libpfm4 that is linked into ours, as pfm-sys has just built it.
 LIBPFM = $$(dirname "$$(ls -t $(OUT)/build/pfm-sys-*/out/libpfm4/lib/libpfm.a | head -1)")/..
 PFM_HEADERS := perf_event.h pfmlib.h pfmlib_perf_event.h
+MARKERS := libpapirus-likwid.so
 HEADERS := $(notdir $(wildcard include/*))
 LICENCES := $(wildcard LICENSE-* NOTICE)
 TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost decode error_codes \
@@ -46,7 +47,7 @@ TO_LIB = $(DESTDIR)$(LIBDIR)
 .PHONY: test-sde names check-names test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
-all: cargo $(addprefix $(OUT)/,libpapi.a sde/libsde.a libpfm.so $(FORWARDERS) unversioned/libpapi.so share)
+all: cargo $(addprefix $(OUT)/,libpapi.a sde/libsde.a libpfm.so $(FORWARDERS) $(MARKERS) unversioned/libpapi.so share)
 
 cargo:
 	$(if $(FORWARD),$(if $(wildcard $(FORWARD)),,$(error FORWARD names $(FORWARD), which does not exist)))
@@ -93,12 +94,16 @@ $(OUT)/unversioned/libpapi.so: | $(OUT)/libpapirus.so
 $(OUT)/libpfm.so: Cargo.lock | cargo
 	$(CC) -shared -s -o $@ -Wl,-soname,$(@F) -Wl,--whole-archive $(LIBPFM)/lib/libpfm.a -Wl,--no-whole-archive
 
+$(OUT)/$(MARKERS): src/likwid/markers.c include/papirus.h | $(OUT)/libpapirus.so
+	$(CC) -shared -fPIC -O2 -Wall -Wextra -Iinclude $< -o $@ -Wl,-soname,$(@F) \
+		$(OUT)/libpapirus.so -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+
 install: all
 	$(if $(word 2,$(PREFIX))$(filter ~%,$(PREFIX)),$(error PREFIX must be a path without spaces or ~))
 	install -d "$(TO)/bin" "$(TO)/include/perfmon" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig" "$(TO_LIB)/papirus"
 	install -C $(OUT)/libpapirus.so "$(TO_LIB)/$(SONAME)"
 	install -C $(OUT)/libsde.so "$(TO_LIB)/libsde.so.1"
-	install -C $(FORWARDERS:%=$(OUT)/%) $(OUT)/libpfm.so "$(TO_LIB)"
+	install -C $(FORWARDERS:%=$(OUT)/%) $(OUT)/$(MARKERS) $(OUT)/libpfm.so "$(TO_LIB)"
 	install -C $(OUT)/unversioned/libpapi.so "$(TO_LIB)/papirus"
 	install -C -m 644 $(OUT)/libpapi.a $(OUT)/sde/libsde.a $(LIBPFM)/lib/libpfm.a "$(TO_LIB)"
 	install -C -m 644 $(PFM_HEADERS:%=$(LIBPFM)/include/perfmon/%) "$(TO)/include/perfmon"
@@ -114,7 +119,7 @@ install: all
 	for tool in $(TOOLS); do ln -sf papirus "$(TO)/bin/$$tool" || exit; done
 
 uninstall:
-	rm -f $(foreach file,$(SONAME) $(FORWARDERS) libpapi.a libsde.so.1 libsde.a libpfm.so libpfm.a pkgconfig/papi.pc \
+	rm -f $(foreach file,$(SONAME) $(FORWARDERS) $(MARKERS) libpapi.a libsde.so.1 libsde.a libpfm.so libpfm.a pkgconfig/papi.pc \
 		papirus/libpapi.so $(foreach pair,$(LINKS),$(firstword $(subst :, ,$(pair)))),"$(TO_LIB)/$(file)")
 	rm -f $(PFM_HEADERS:%="$(TO)/include/perfmon/%")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"

@@ -116,7 +116,7 @@ module papi
   procedure(on_value) :: PAPIF_set_debug, PAPIF_set_domain, PAPIF_set_granularity, &
       PAPIF_set_inherit, PAPIF_lock, PAPIF_unlock, PAPIF_query_event
   procedure(on_name) :: PAPIF_query_named_event, PAPIF_hl_region_begin, PAPIF_hl_read, &
-      PAPIF_hl_region_end
+      PAPIF_hl_region_end, papirusf_hl_reset
   procedure(on_set_and_value) :: PAPIF_add_event, PAPIF_remove_event, &
       PAPIF_assign_eventset_component, PAPIF_set_event_domain, papirusf_set_multiplex, &
       papirusf_set_inherit, papirusf_set_direct_read, papirusf_set_whole_process

@@ -117,11 +117,16 @@ int papirus_event_accuracy(int code);
 
 /**
  * Gives what the calling thread's ended calls of a region add up to so far. `column` is an event that
- * regions count, `real_time_nsec`, `cycles`, or `region_count` for the number of calls. A top-down
- * share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
+ * regions count (`#1` is the first), `real_time_nsec`, `cycles`, or `region_count` for the number of calls.
+ * A top-down share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
  * counted, and `PAPI_ECLOST` if it lacks a value.
  */
 int papirus_hl_total(const char *region, const char *column, double *value);
+
+/**
+ * Forgets the calling thread's ended calls of a region, as after a warm-up. `PAPI_EISRUN` if it is open.
+ */
+int papirus_hl_reset(const char *region);
 
 /**
  * Saves all threads' totals in the report now. Regions go on, and a later report replaces this one.

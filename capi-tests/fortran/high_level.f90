@@ -80,6 +80,7 @@ program high_level
   call PAPIF_hl_stop(check); call ok('hl_stop')
   call papirusf_hl_total(region, 'PAPI_TOT_INS ', so_far, check); call ok('hl_total')
   call expect(nint(so_far) == 2000000, 'the total so far')
+  call papirusf_hl_reset('never begun', check); call ok('hl_reset')
   call papirusf_hl_save(check); call ok('hl_save')
   call papirusf_hl_finish(check); call ok('hl_finish')
 end program

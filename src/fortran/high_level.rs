@@ -21,6 +21,9 @@ routines! {
     papirusf_hl_total PAPIRUSF_HL_TOTAL(name: Text, column: Text, value: *mut f64; length, column_length) -> check {
         name.pass(length, |name| column.pass(column_length, |column| papirus_hl_total(name, column, value)))??
     }
+    papirusf_hl_reset PAPIRUSF_HL_RESET(name: Text; length) -> check {
+        name.pass(length, |name| papirus_hl_reset(name))?
+    }
     papirusf_hl_save PAPIRUSF_HL_SAVE() -> check { papirus_hl_save() }
     papirusf_hl_finish PAPIRUSF_HL_FINISH() -> check { papirus_hl_finish() }
 

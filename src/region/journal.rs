@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::TryReserveError;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +58,19 @@ impl Journal {
 
     pub fn clear(&mut self) {
         self.used = 0;
+    }
+
+    /// Leaves out the entries of some sums. The calls inside theirs are then inside none.
+    pub fn forget(&mut self, is_gone: impl Fn(u32) -> bool) {
+        let entries = self.entries().map(|(_, entry)| entry);
+        let (gone, kept): (Vec<_>, Vec<_>) = entries.partition(|entry| is_gone(entry.sum));
+        let gone: FxHashSet<_> = gone.iter().map(|entry| entry.id).collect();
+        self.clear();
+        for Entry { id, parent, sum, moment, lap } in kept {
+            // No entry grows, so each has room.
+            let parent = parent.filter(|id| !gone.contains(id));
+            self.append(&Entry { id, parent, sum, moment, lap: &lap });
+        }
     }
 
     /// The entry at `offset`, and the offset of the next.

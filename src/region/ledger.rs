@@ -172,6 +172,20 @@ impl Ledger {
         Lap { cycles: sum.cycles, nsec: sum.nsec, interval: interval.into(), so_far }
     }
 
+    /// Forgets the ended calls of one name.
+    pub fn forget(&mut self, name: u32, journal: &mut Journal) {
+        journal.forget(|sum| self.sums[sum as usize].name == name);
+        for sum in self.sums.iter_mut().filter(|sum| sum.name == name) {
+            (sum.calls, sum.cycles, sum.nsec) = (0, 0, 0);
+            self.words[sum.first_word..][..sum.interval_words as usize].fill(0);
+        }
+        for node in self.nodes.iter_mut().filter(|node| node.name == name) {
+            (node.calls, node.nsec, node.own_nsec) = (0, 0, 0);
+        }
+        // The saver takes this for a sign of something new to write.
+        self.ended_calls += 1;
+    }
+
     /// Forgets the calls so far. If they were one, and the shortest yet, it becomes the overhead.
     pub fn take_as_overhead(&mut self) {
         let only = self.sums.iter().find(|sum| sum.calls == 1 && self.ended_calls == 1);

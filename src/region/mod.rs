@@ -162,6 +162,12 @@ impl Drop for Entered<'_> {
     }
 }
 
+/// Forgets the calling thread's ended calls of a region, such as those of a warm-up. The regions
+/// around and inside them keep their figures. [`ErrorKind::Running`] if it is open.
+pub fn reset(name: &str) -> Result<()> {
+    process::existing_recorder().map_or(Ok(()), |recorder| recorder.reset(name))
+}
+
 /// Frees the calling thread's counters for other uses until its next [`begin`]. Regions that are
 /// open keep their times, but not their counts. [`ErrorKind::NotRunning`] if they are free already.
 pub fn stop() -> Result<()> {

@@ -345,6 +345,28 @@ impl Recorder {
         }
     }
 
+    pub fn reset(&self, name: &str) -> Result<()> {
+        self.shared.require_unfinished()?;
+        self.call(|State { meter, nesting, .. }| {
+            let Some(number) = nesting.number(name) else { return Ok(()) };
+            meter.aside(|| {
+                if nesting.innermost(number).is_some() {
+                    let cause = "it was not reset, as it was open; end it first";
+                    return Err(self.fail(
+                        Kind::OpenRegion,
+                        name,
+                        ErrorKind::Running,
+                        cause.into(),
+                    ));
+                }
+                if let Some(Records { ledger, journal }) = &mut *self.records.lock() {
+                    ledger.forget(number, journal);
+                }
+                Ok(())
+            })
+        })
+    }
+
     /// Those of one name, or of all.
     pub fn totals(&self, name: Option<&str>) -> Vec<Total> {
         let totals = |State { meter, nesting, .. }: &mut State| {

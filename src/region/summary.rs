@@ -40,6 +40,11 @@ pub fn value_of(totals: &[Total], columns: &[Column], key: &str) -> crate::Resul
         "region_count" => return added(|total| total.calls),
         "real_time_nsec" => return added(|total| total.real_time_nsec),
         "cycles" => return added(|total| total.cycles),
+        key if key.starts_with('#') => key[1..]
+            .parse()
+            .ok()
+            .and_then(|nth: usize| nth.checked_sub(1))
+            .filter(|&at| at < columns.len()),
         key => columns.iter().position(|column| column.key == key).or_else(|| {
             let event = Event::named(key).ok()?;
             columns.iter().position(|column| column.event == event)

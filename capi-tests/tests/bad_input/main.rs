@@ -42,7 +42,7 @@ const LENIENT: &[(&[&str], &[&str])] = &[
     (&["get_multiplex"], &["set"]),
     (&["get_event_component", "enum_event", "enum_cmp_event"], &["code", "event"]),
     (&["enum_dev_type"], &["modifier"]),
-    (&["hl_region_begin", "hl_read"], &["region", "name"]),
+    (&["hl_region_begin", "hl_read", "hl_reset"], &["region", "name"]),
     (&["set_thr_specific", "set_inherit"], &["value"]),
     (&["thread_init"], &["id_function"]),
     (&["list_threads"], &["ids"]),

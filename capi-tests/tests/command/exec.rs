@@ -29,7 +29,8 @@ fn every_installed_soname_is_preloaded_after_the_users_own() {
     // The file with the whole version in its name is only a link.
     let is_soname = |name: &str| name.starts_with("libpapi.so") && name != "libpapi.so.7.2.0.0";
     let sonames = installed.filter(|name| is_soname(&name.to_string_lossy()));
-    assert_eq!((preloads[0], preloads.len()), ("libm.so.6", 1 + sonames.count()));
+    assert!(preloads[preloads.len() - 1].ends_with("/libpapirus-likwid.so"));
+    assert_eq!((preloads[0], preloads.len()), ("libm.so.6", 2 + sonames.count()));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod event;
 mod exec;
+mod markers;
 mod metrics;
 mod monitor;
 mod parts;

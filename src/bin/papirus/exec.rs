@@ -11,13 +11,13 @@ use anyhow::{Result, bail, ensure};
 use papirus::events::{FORWARD_VARIABLE, named_library};
 use serde::Serialize;
 
-use crate::installed::{self, libraries, library_dir};
+use crate::installed::{self, MARKERS, libraries, library_dir};
 use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table};
 use crate::saved::Kind;
 use crate::subject::CannotRun;
 use crate::values;
 
-/// Run a program that was linked with PAPI on this library, whatever its soname or RPATH
+/// Run a program that was linked with PAPI or LIKWID's markers on this library, whatever its RPATH
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -118,8 +118,9 @@ fn preload(dir: &Path, earlier: &OsStr) -> Result<OsString> {
     );
     let earlier =
         earlier.as_bytes().split(is_separator).map(|name| Path::new(OsStr::from_bytes(name)));
-    let is_other = |path: &&Path| path.file_name().is_some() && !is_libpapi(path);
-    Ok(env::join_paths(earlier.filter(is_other).map(Path::to_path_buf).chain(libraries(dir)))?)
+    let is_other = |path: &&Path| path.file_name().is_some() && !is_libpapi(path) && !path.ends_with(MARKERS);
+    let ours = libraries(dir).into_iter().chain([dir.join(MARKERS)]);
+    Ok(env::join_paths(earlier.filter(is_other).map(Path::to_path_buf).chain(ours))?)
 }
 
 fn find(program: &OsStr) -> Option<PathBuf> {
@@ -140,6 +141,9 @@ fn obstacle(program: &Path) -> Option<&'static str> {
         return Some(
             "it is set-user-ID, so the loader ignores LD_PRELOAD. Put `papirus exec` after it",
         );
+    }
+    if installed::defines(program, "likwid_markerStartRegion") {
+        return Some("it has LIKWID linked into it statically. Link it again, with liblikwid.so");
     }
     installed::defines(program, "PAPI_library_init")
         .then_some("it has a PAPI linked into it statically. Link it again, with Papirus's libpapi")

@@ -10,6 +10,9 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 
+/// Takes the calls of LIKWID's markers.
+pub const MARKERS: &str = "libpapirus-likwid.so";
+
 /// The library itself, then what `make install` puts beside it for PAPI's other sonames. The last
 /// has the soname `libpapi.so`, which is what programs give to `dlopen`.
 const LIBRARIES: [&str; 8] = [

@@ -119,8 +119,8 @@ pub extern "C" fn PAPI_hl_stop() -> c_int {
 }
 
 /// Gives what the calling thread's ended calls of a region add up to so far. `column` is an event that
-/// regions count, `real_time_nsec`, `cycles`, or `region_count` for the number of calls. A top-down
-/// share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
+/// regions count (`#1` is the first), `real_time_nsec`, `cycles`, or `region_count` for the number of calls.
+/// A top-down share is in percent. `PAPI_EINVAL` if no such call has ended, `PAPI_ENOEVNT` if the event is not
 /// counted, and `PAPI_ECLOST` if it lacks a value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn papirus_hl_total(
@@ -135,6 +135,13 @@ pub unsafe extern "C" fn papirus_hl_total(
         *value = region::total(&name, &column)?;
         Ok(())
     })
+}
+
+/// Forgets the calling thread's ended calls of a region, as after a warm-up. `PAPI_EISRUN` if it is open.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn papirus_hl_reset(region: *const c_char) -> c_int {
+    // SAFETY: the caller's contract.
+    guard::call(|| Ok(region::reset(&unsafe { name(region) }?)?))
 }
 
 /// Saves all threads' totals in the report now. Regions go on, and a later report replaces this one.
