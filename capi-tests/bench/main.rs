@@ -3,6 +3,7 @@
 
 mod calls;
 mod profile;
+mod roofline;
 mod table;
 
 use std::io::Read;
@@ -333,6 +334,7 @@ const PARTS: &[Part] = &[
     ("languages", languages),
     ("command", command),
     ("profile", profile::all),
+    ("roofline", roofline::all),
     ("growth", growth),
     ("names", names),
     ("model", model),

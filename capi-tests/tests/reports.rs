@@ -509,7 +509,7 @@ fn its_own_json_gives_the_same_report() {
 
 #[test]
 fn the_samples_of_format_2_open_whole() {
-    for kind in ["stat", "topdown", "flops", "profile"] {
+    for kind in ["stat", "topdown", "flops", "profile", "roofline"] {
         let path = sample(&format!("format-2/{kind}.json"));
         let mut saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         assert_eq!(saved.as_object_mut().unwrap().remove("papirus_format").unwrap(), 2);

@@ -64,6 +64,11 @@ pub fn configure(events: &[&str]) -> Result<()> {
     Process::current().shared.request(events.join(","))
 }
 
+/// Whether `PAPIRUS_HL_WHOLE_PROCESS` asks that a region count all the threads of its process.
+pub fn counts_whole_process() -> bool {
+    crate::sys::environment::flag("PAPIRUS_HL_WHOLE_PROCESS")
+}
+
 /// Begins a region on the calling thread. Regions may nest, overlap and recur.
 ///
 /// If its events cannot be counted, it is still timed, and the report says why.

@@ -43,7 +43,7 @@ impl Shared {
             |text: &str| text.eq_ignore_ascii_case("all").then_some(u64::MAX).or(text.parse().ok());
         Self {
             generation: fork_guard::generation(),
-            is_whole: environment::flag("PAPIRUS_HL_WHOLE_PROCESS"),
+            is_whole: super::counts_whole_process(),
             is_verbose: environment::flag("PAPI_HL_VERBOSE"),
             listed_calls: setting("PAPIRUS_HL_CALLS", "a whole number or `all`", calls)
                 .unwrap_or(LISTED_CALLS),

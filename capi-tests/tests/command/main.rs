@@ -12,6 +12,8 @@ mod monitor;
 mod parts;
 mod profile;
 mod ranks;
+#[cfg(target_arch = "x86_64")]
+mod roofline;
 mod running;
 mod stat;
 mod trees;
@@ -76,7 +78,7 @@ fn each_subcommand_has_examples_a_man_page_and_completions() {
     let read = |file: &str| std::fs::read_to_string(share.join(file)).unwrap();
     for name in [
         "summary", "stat", "topdown", "flops", "profile", "monitor", "metrics", "event", "doctor",
-        "exec", "diff",
+        "exec", "diff", "roofline",
     ] {
         assert_says(
             &papirus(name).arg("--help").ok().stdout,

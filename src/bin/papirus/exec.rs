@@ -62,12 +62,18 @@ impl Render for Setting {
     }
 }
 
+pub const PRELOAD: &str = "LD_PRELOAD";
+
+/// The value of [`PRELOAD`] that gives a program the libraries in `dir`.
+pub fn preload_from(dir: &Path) -> Result<OsString> {
+    preload(dir, &env::var_os(PRELOAD).unwrap_or_default())
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    const VARIABLE: &str = "LD_PRELOAD";
     let dir = library_dir(args.library_dir)?;
-    let preload = preload(&dir, &env::var_os(VARIABLE).unwrap_or_default())?;
+    let preload = preload_from(&dir)?;
     let Some(program) = args.command.first() else {
-        let setting = Setting { variable: VARIABLE, value: preload.to_string_lossy().into() };
+        let setting = Setting { variable: PRELOAD, value: preload.to_string_lossy().into() };
         args.output
             .open(Stream::Stdout)?
             .print(&setting)
@@ -78,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(obstacle) = path.as_deref().and_then(obstacle) {
         bail!("{program:?} would run without Papirus: {obstacle}");
     }
-    let mut ours = vec![(OsString::from(VARIABLE), preload)];
+    let mut ours = vec![(OsString::from(PRELOAD), preload)];
     ours.extend(displaced_papi(path.as_deref()).map(|papi| (FORWARD_VARIABLE.into(), papi.into())));
     ours.extend(crate::caliper::setting(&dir));
     let is_ours = |name: &OsString| ours.iter().any(|(own, _)| own == name);
@@ -118,7 +124,8 @@ fn preload(dir: &Path, earlier: &OsStr) -> Result<OsString> {
     );
     let earlier =
         earlier.as_bytes().split(is_separator).map(|name| Path::new(OsStr::from_bytes(name)));
-    let is_other = |path: &&Path| path.file_name().is_some() && !is_libpapi(path) && !path.ends_with(MARKERS);
+    let is_other =
+        |path: &&Path| path.file_name().is_some() && !is_libpapi(path) && !path.ends_with(MARKERS);
     let ours = libraries(dir).into_iter().chain([dir.join(MARKERS)]);
     Ok(env::join_paths(earlier.filter(is_other).map(Path::to_path_buf).chain(ours))?)
 }

@@ -17,6 +17,7 @@ mod process;
 mod profile;
 mod region_files;
 mod report;
+mod roofline;
 mod saved;
 mod stat;
 mod subject;
@@ -55,6 +56,7 @@ enum Command {
     Topdown(topdown::Args),
     Flops(flops::Args),
     Profile(profile::Args),
+    Roofline(roofline::Args),
     Monitor(monitor::Args),
     Metrics(metrics::Args),
     Event(event::Args),
@@ -77,6 +79,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Topdown(args) => Ok(subject::conclude(topdown::run(args))),
         Command::Flops(args) => Ok(subject::conclude(flops::run(args))),
         Command::Profile(args) => Ok(subject::conclude(profile::run(args))),
+        Command::Roofline(args) => Ok(subject::conclude(roofline::run(args))),
         Command::Monitor(args) => monitor::run(args),
         Command::Metrics(args) => metrics::run(&args),
         Command::Event(args) => event::run(args),

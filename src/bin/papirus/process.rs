@@ -1,5 +1,5 @@
 //! Running another program as if we were not there. It changes the signal mask and limits of the
-//! whole process, which must have only one thread.
+//! whole process, so any other thread must have been started while [`Signals`] were held.
 
 #![allow(unsafe_code)]
 
@@ -77,6 +77,24 @@ pub fn raise_descriptor_limit() {
     unsafe {
         libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, rlim_max: most })
     };
+}
+
+/// Sets a variable for the programs that we run. Call it before any thread is started.
+pub fn set_variable(name: &str, value: impl AsRef<std::ffi::OsStr>) {
+    // SAFETY: there is no other thread to read the environment.
+    unsafe { std::env::set_var(name, value) };
+}
+
+/// Whether the process at the other end of a socket is our own user's.
+pub fn is_own_users(peer: &impl AsRawFd) -> bool {
+    // SAFETY: the structure holds only numbers, outlives the call, and has the size that is given.
+    unsafe {
+        let (mut owner, mut size) = (zeroed::<libc::ucred>(), size_of::<libc::ucred>() as _);
+        let place = (&raw mut owner).cast();
+        libc::getsockopt(peer.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut size)
+            == 0
+            && owner.uid == libc::geteuid()
+    }
 }
 
 /// Strings as `exec` takes them.

@@ -117,6 +117,8 @@ pub fn take(pipeline: &Pipeline, smt: bool) -> Option<Amounts> {
     for count in [branches, taken_branches, loads, stores, l1_misses, l2_misses] {
         *count = if *count == 0 { NONE } else { *count };
     }
+    // These caches have no third level.
+    done.l3_misses = done.l2_misses;
     let mut amounts = done.amounts(pipeline, smt);
     let jumps = with_trace(|trace| std::mem::take(&mut trace.jumps));
     amounts[Quantity::Jumps] = jumps;

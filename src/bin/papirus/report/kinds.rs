@@ -8,13 +8,14 @@ use maud::Markup;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::html::{regions, results};
+use super::html::{regions, results, roofline};
 use super::job::Job;
+use super::ranks::{Process, Roll};
 use super::regions::Regions;
 use super::timeline::Timeline;
 use crate::output::{Page, Render, Table};
 use crate::saved::{
-    self, Flops, Kind, Measured, Origin, Profile, Quantity, Stat, TopDown, Validation,
+    self, Flops, Kind, Measured, Origin, Profile, Quantity, Roofline, Stat, TopDown, Validation,
 };
 
 /// What `diff` needs of a result.
@@ -142,6 +143,7 @@ kinds! {
     Topdown(TopDown),
     Flops(Flops),
     Profile(Profile),
+    Roofline(Roofline),
     Monitor(Timeline),
     Validate(Validation),
 }
@@ -223,6 +225,27 @@ impl Reported for Flops {
 
     fn measured(&self) -> Option<&dyn Measured> {
         Some(self)
+    }
+}
+
+impl Reported for Roofline {
+    const TITLE: &'static str = "Roofline";
+
+    fn html(&self) -> Markup {
+        roofline::roofline(self)
+    }
+
+    fn measured(&self) -> Option<&dyn Measured> {
+        Some(self)
+    }
+
+    fn merge(ranks: &[(&Origin, &Self)]) -> Option<Result<Self>> {
+        let mut roll = Roll::default();
+        for (origin, rank) in ranks {
+            let is_complete = rank.run.failure().is_none();
+            roll.add(origin, Process { is_complete, ..Process::of(origin) });
+        }
+        Some(Self::of_ranks(&Vec::from_iter(ranks.iter().map(|rank| rank.1)), roll.flaws()))
     }
 }
 

@@ -19,9 +19,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-pub use kinds::Compared;
+pub use kinds::{Compared, Content};
 pub use load::sections;
 pub use paths::files;
+pub use regions::Region;
 pub use section::Section;
 
 use crate::output::{Cell, Form, OutputArgs, Page, Render, Stream, Table, Tone};
@@ -61,8 +62,9 @@ struct Report {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let output = args.output.open(Stream::Stdout)?;
     let destination = args.output.output.as_deref();
-    let report =
-        Report { results: sections(&files(&args.paths, false)?, args.merge, destination)? };
+    let mut results = sections(&files(&args.paths, false)?, args.merge, destination)?;
+    crate::roofline::place_functions(&mut results);
+    let report = Report { results };
     let extension = destination.and_then(|path| path.extension()).unwrap_or_default();
     let names_page = ["html", "htm"].iter().any(|html| extension.eq_ignore_ascii_case(html));
     if args.html || names_page && output.form == Form::Text {

@@ -8,6 +8,7 @@ mod monitor;
 mod origin;
 mod profile;
 mod quantity;
+mod roofline;
 mod runs;
 mod stream;
 mod validation;
@@ -22,6 +23,7 @@ pub use monitor::{Column, Monitor, Sample};
 pub use origin::{Origin, date, nanoseconds};
 pub use profile::{By, Profile, ProfileColumn, ProfileRow, Sampled, SampledCounter};
 pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
+pub use roofline::{Bandwidth, Bound, Ceilings, Compute, Limit, Point, Roof, Roofline};
 pub use runs::{
     Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,
     TopDownShare,

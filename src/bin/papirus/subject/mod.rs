@@ -94,7 +94,7 @@ impl Subject {
         self.per_thread || !self.is_command()
     }
 
-    fn pids(&self) -> Vec<u32> {
+    pub fn pids(&self) -> Vec<u32> {
         self.pid.iter().flat_map(|list| &list.0).copied().collect()
     }
 

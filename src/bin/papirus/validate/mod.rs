@@ -16,6 +16,7 @@ use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 use crate::values;
 use cases::Case;
+pub use known_work::stay_on;
 pub use view::{measurements, tone};
 
 /// How far a count may be off and pass.

@@ -6,6 +6,7 @@ mod plots;
 pub mod profile;
 pub mod regions;
 pub mod results;
+pub mod roofline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 

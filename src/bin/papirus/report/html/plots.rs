@@ -259,7 +259,7 @@ fn ticks(most: f64) -> Vec<f64> {
 }
 
 /// Three significant digits, such as `0.25` and `1.2M`.
-fn brief(value: f64) -> String {
+pub fn brief(value: f64) -> String {
     let prefixes = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
     let (scale, prefix) =
         prefixes.into_iter().find(|one| value.abs() >= one.0).unwrap_or((1.0, ""));

@@ -1,0 +1,269 @@
+//! A roofline as text, as CSV and as the figures that `diff` compares.
+
+use papirus::metrics::Combine;
+use papirus::tables::Precision;
+
+use super::counts::PROGRAM;
+use crate::flops::class_name;
+use crate::output::{Cell, Page, Render, Table, Tone};
+use crate::saved::{self, Better, Bound, Ceilings, Measured, Point, Quantity, Roof, Roofline, Run};
+use crate::values;
+
+/// The most points of a roof that text and HTML list.
+const LISTED: usize = 200;
+
+impl Measured for Roofline {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn quantities(&self) -> Vec<Quantity> {
+        let of = |point: &Point| {
+            let prefix =
+                if point.name == PROGRAM { String::new() } else { format!("{}: ", point.name) };
+            let one = |name, unit, value, combine, weight| Quantity {
+                weight: Some(weight),
+                coverage: Some(point.coverage),
+                accuracy: self.accuracy,
+                ..Quantity::new(format!("{prefix}{name}"), unit, value, combine)
+            };
+            let gflops = one("gflops", "GFLOP/s", Some(point.gflops), Combine::Rate, point.seconds);
+            [
+                Quantity { better: Some(Better::Higher), ..gflops },
+                one(
+                    "memory_bandwidth",
+                    "GB/s",
+                    Some(point.gb_per_second),
+                    Combine::Rate,
+                    point.seconds,
+                ),
+                one(
+                    "intensity",
+                    "FLOP/B",
+                    point.intensity,
+                    Combine::Mean,
+                    point.gb_per_second * point.seconds,
+                ),
+            ]
+        };
+        self.roofs.iter().flat_map(|roof| &roof.points).flat_map(of).collect()
+    }
+}
+
+fn rate(value: impl Into<Option<f64>>) -> Cell {
+    values::figure(value.into(), "/s")
+}
+
+impl Point {
+    fn bound(&self) -> &'static str {
+        match (self.limit.map(|limit| limit.bound), self.precision) {
+            (None, _) => "",
+            (Some(Bound::Memory), _) => "memory",
+            (Some(Bound::Compute), Precision::Single) => "single peak",
+            (Some(Bound::Compute), _) => "double peak",
+        }
+    }
+
+    /// What its place means, if it has one.
+    fn advice(&self) -> Option<String> {
+        let limit = self.limit?;
+        let advice = match limit.bound {
+            _ if self.gflops == 0.0 => "It does no floating-point work.",
+            _ if limit.percent > 110.0 => {
+                "It is above its roof, so the ceilings are too low for it: give --threads, or --remeasure on a quiet machine."
+            }
+            Bound::Memory if limit.percent >= 60.0 => {
+                "Memory holds it back: only moving fewer bytes will make it much faster."
+            }
+            Bound::Compute if limit.percent >= 60.0 => {
+                "Arithmetic holds it back: only fewer or narrower operations will make it much faster."
+            }
+            Bound::Memory => {
+                "Its roof is memory's bandwidth, but something else holds it back first: `papirus topdown` says what."
+            }
+            Bound::Compute => {
+                "Memory's bandwidth is no limit. `papirus flops` shows if it is vectorised, and `papirus topdown` what it waits for."
+            }
+        };
+        Some(format!("{}: {advice}", self.name))
+    }
+}
+
+impl Ceilings {
+    pub fn tables(&self) -> [Table; 2] {
+        let mut compute = Table::new(["arithmetic", "GFLOP/s", "without FMA"]);
+        for one in &self.compute {
+            compute.row([
+                class_name(one.precision, one.width).into(),
+                rate(one.gflops),
+                rate(one.gflops_without_fma),
+            ]);
+        }
+        let mut bandwidth = Table::new(["level", "GB/s", "ridge, FLOP/B", "reached by"]);
+        for one in &self.bandwidth {
+            let ridge = self.peak(Precision::Double).map(|peak| peak.gflops / one.gb_per_second);
+            bandwidth.row([
+                Cell::text(&one.level),
+                rate(one.gb_per_second),
+                rate(ridge),
+                Cell::text(&one.pattern),
+            ]);
+        }
+        [compute, bandwidth]
+    }
+
+    pub fn source(&self) -> Cell {
+        if self.is_busy {
+            let text = "The machine was busy, so its true ceilings may be much higher than these. They are not remembered.";
+            return Cell::text(text).tone(Tone::Warning);
+        }
+        Cell::text(format!(
+            "Measured {}; --remeasure measures them again.",
+            saved::date(self.measured_nsec)
+        ))
+        .tone(Tone::Faint)
+    }
+}
+
+impl Roof {
+    pub fn title(&self) -> String {
+        if let Some(program) = &self.functions_of {
+            return format!("one thread's share, for the functions of {program}");
+        }
+        let threads = values::plural(self.threads.into(), "thread", "threads");
+        match self.ceilings.as_ref().map_or(0, |all| all.cpus.len() as u64) {
+            0 => threads,
+            cpus if cpus > self.threads.into() => {
+                format!("{threads}, as a share of {cpus} CPUs at work")
+            }
+            cpus => format!("{threads} on {}", values::plural(cpus, "CPU", "CPUs")),
+        }
+    }
+
+    pub fn table(&self) -> Table {
+        let mut table = Table::new([
+            "name", "time", "FLOP/B", "GFLOP/s", "GB/s", "roof", "GFLOP/s", "reached", "coverage",
+        ]);
+        for point in self.points.iter().take(LISTED) {
+            table.row([
+                Cell::text(&point.name),
+                values::duration_cell(Some(point.seconds)),
+                rate(point.intensity),
+                rate(point.gflops),
+                rate(point.gb_per_second),
+                Cell::text(point.bound()),
+                rate(point.limit.map(|limit| limit.gflops)),
+                Cell::percent(point.limit.map(|limit| limit.percent)).tone(Tone::Strong),
+                values::coverage(point.coverage),
+            ]);
+        }
+        table
+    }
+
+    /// Advice on the points that took longest.
+    pub fn remarks(&self) -> Vec<String> {
+        let more = (self.points.len() > LISTED)
+            .then(|| format!("These are the first {LISTED}; JSON and CSV have all."));
+        self.points.iter().take(3).filter_map(Point::advice).chain(more).collect()
+    }
+}
+
+impl Roofline {
+    pub fn has_run(&self) -> bool {
+        self.run.runs > 0
+    }
+
+    /// The notes, after what the whole result is of and how far it can be trusted.
+    pub fn remarks(&self) -> Vec<String> {
+        let ranks = (self.ranks > 1)
+            .then(|| format!("The work and the ceilings of {} ranks are added up.", self.ranks));
+        let accuracy =
+            self.accuracy.and_then(values::inexact).map(|word| format!("Accuracy: {word}."));
+        ranks.into_iter().chain(accuracy).chain(self.notes.clone()).collect()
+    }
+}
+
+impl Render for Roofline {
+    fn text(&self, page: &mut Page) {
+        if self.has_run() {
+            self.run.introduce("Roofline", page);
+        }
+        for roof in &self.roofs {
+            if !roof.points.is_empty() {
+                page.table(&roof.table());
+                page.gap();
+                roof.remarks().into_iter().for_each(|remark| page.note(remark));
+                page.gap();
+            }
+            let Some(ceilings) = &roof.ceilings else { continue };
+            page.heading(format!("Ceilings of {}", roof.title()));
+            page.note(ceilings.source());
+            for table in ceilings.tables() {
+                page.gap();
+                page.table(&table);
+            }
+            page.gap();
+        }
+        self.remarks()
+            .into_iter()
+            .for_each(|remark| page.note(Cell::text(remark).tone(Tone::Warning)));
+        if self.has_run() {
+            self.run.conclude(page);
+        }
+    }
+
+    fn csv(&self) -> Table {
+        let mut table = Table::new([
+            "threads",
+            "kind",
+            "name",
+            "gflops",
+            "gb_per_second",
+            "intensity",
+            "seconds",
+            "limit_gflops",
+            "percent_of_limit",
+            "coverage",
+            "bound",
+            "note",
+        ]);
+        for roof in &self.roofs {
+            let is_busy = roof.ceilings.as_ref().is_some_and(|all| all.is_busy);
+            let busy =
+                roof.ceilings.iter().filter(|_| is_busy).map(|all| all.source().shown().to_owned());
+            let note = busy.chain(self.remarks()).collect::<Vec<_>>().join(" ");
+            let mut row = |kind: &str, name: &str, figures: &[Option<f64>], bound: &str| {
+                let figures = (0..7).map(|at| Cell::number(figures.get(at).copied().flatten(), 3));
+                let names = [Cell::count(i64::from(roof.threads)), kind.into(), name.into()];
+                table.row(names.into_iter().chain(figures).chain([bound, &note].map(Cell::text)));
+            };
+            for point @ &Point {
+                gflops, gb_per_second, intensity, seconds, coverage, limit, ..
+            } in &roof.points
+            {
+                let (roof, percent) = limit.map(|limit| (limit.gflops, limit.percent)).unzip();
+                let figures = [
+                    Some(gflops),
+                    Some(gb_per_second),
+                    intensity,
+                    Some(seconds),
+                    roof,
+                    percent,
+                    Some(coverage),
+                ];
+                row("point", &point.name, &figures, point.bound());
+            }
+            let Some(ceilings) = &roof.ceilings else { continue };
+            for one in &ceilings.compute {
+                let name = class_name(one.precision, one.width);
+                row("compute", &name, &[Some(one.gflops)], "");
+                row("compute", &(name + " without FMA"), &[Some(one.gflops_without_fma)], "");
+            }
+            ceilings
+                .bandwidth
+                .iter()
+                .for_each(|one| row("bandwidth", &one.level, &[None, Some(one.gb_per_second)], ""));
+        }
+        table
+    }
+}
