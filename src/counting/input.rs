@@ -55,6 +55,11 @@ impl Counted {
         Self { count, enabled: 0, running: 0 }
     }
 
+    /// Whether it was counted at no moment of the interval.
+    pub fn had_no_turn(self) -> bool {
+        self.running == 0 && self.enabled > 0
+    }
+
     /// The part of the interval, from 0 to 1, in which it was counted. 0 means that it had no turn.
     pub fn coverage(self) -> f64 {
         if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }

@@ -164,6 +164,12 @@ impl Layout {
             && self.totals.iter().zip(0..).all(|(total, word)| *total == Total::Word(word))
     }
 
+    /// The first input that is made from the same words as this one, in the same way.
+    pub fn first_alike(&self, input: usize) -> usize {
+        let is_alike = |other| Some(other) == self.totals.get(input);
+        self.totals.iter().position(is_alike).unwrap_or(input)
+    }
+
     /// Whether all words are whole counts, which need nothing but their baselines subtracted.
     pub fn is_plain(&self) -> bool {
         self.is_plain

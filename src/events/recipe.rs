@@ -170,6 +170,18 @@ impl Recipe {
         Outcome::integer(result, coverage)
     }
 
+    /// The inputs and the formula of a metric that has the same on all cores.
+    pub(crate) fn only_formula(&self) -> Option<(Range<usize>, &Formula)> {
+        let Self::Metric(metric) = self else { return None };
+        let [only] = metric.variants.as_slice() else { return None };
+        Some((only.inputs.clone(), only.value.as_ref()?))
+    }
+
+    /// The coverage of such a metric.
+    pub(crate) fn coverage_of_only(&self, input: impl Fn(usize) -> Input) -> f64 {
+        self.only_formula().map_or(0.0, |(inputs, _)| least_covered(inputs, &input).coverage())
+    }
+
     /// The weight of a metric's value in a mean over intervals or threads: the slots of a top-down
     /// share, or the cycles of an IPC. It is `None` for other events, and if it was not measured.
     pub fn weight(&self, input: impl Fn(usize) -> Input) -> Option<f64> {
@@ -202,7 +214,7 @@ impl Variant {
         let had_no_turn = std::cell::Cell::new(false);
         let value = formula.real(|at| {
             let input = input(self.inputs.start.wrapping_add(at));
-            had_no_turn.set(had_no_turn.get() || input.running == 0 && input.enabled > 0);
+            had_no_turn.set(had_no_turn.get() || input.had_no_turn());
             input.count as f64
         });
         match value {

@@ -5,6 +5,7 @@
 mod groups;
 mod inputs;
 mod reading;
+mod shortcut;
 mod values;
 
 use std::iter::repeat;

@@ -1,13 +1,15 @@
 //! An event's result, with its type and with how much of it was measured.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::inputs::Member;
+use super::shortcut::Shortcut;
 use crate::counting::{Counters, Kind, Layout, Totals};
 use crate::events::{Event, Recipe, ValueType};
+use crate::formula::Results;
 use crate::metrics::{Input, Missing, Outcome, Value};
-use crate::{Result, StaticResult};
+use crate::{Error, Result, StaticResult};
 
 /// One event's result over an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +71,7 @@ impl Reading {
 pub(super) struct Output {
     event: Event,
     pub recipe: &'static Recipe,
-    first_input: usize,
+    pub first_input: usize,
 }
 
 impl Output {
@@ -151,6 +153,7 @@ pub(super) struct Values {
     pub evaluator: Evaluator,
     /// Each event is just the word at its own position, and needs no evaluating.
     pub are_words: bool,
+    shortcut: Option<Shortcut>,
     /// The bits of each event's coverage at the last read.
     pub coverage: Box<[AtomicU64]>,
 }
@@ -160,9 +163,50 @@ impl Values {
         let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
         Self {
             are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
+            shortcut: Shortcut::new(&evaluator.outputs, &counters.layout),
             coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
             evaluator,
         }
+    }
+
+    /// Gives `take` each event's position and recipe, and its value as PAPI's calls do, and notes
+    /// its coverage. Returns the first failure, and whether an event had no turn.
+    #[inline]
+    pub fn evaluate(
+        &self,
+        totals: &Totals,
+        mut take: impl FnMut(usize, &Recipe, i64),
+    ) -> (Option<&'static Error>, bool) {
+        let mut results;
+        let run = match &self.shortcut {
+            Some(shortcut) => {
+                results = Results::EMPTY;
+                shortcut.run(totals, &mut results).map(|are_whole| (shortcut, &results, are_whole))
+            }
+            None => None,
+        };
+        let (mut failure, mut had_no_turn) = (None, false);
+        for (position, (output, last_coverage)) in self.outputs().enumerate() {
+            let input = |at| totals.input(output.first_input + at);
+            let quick = run.and_then(|(shortcut, results, are_whole)| {
+                let bits = shortcut.value(position, results)?.to_bits().cast_signed();
+                Some((bits, if are_whole { 1.0 } else { output.recipe.coverage_of_only(input) }))
+            });
+            let (bits, coverage) = quick.unwrap_or_else(|| {
+                let outcome = output.recipe.evaluate(input);
+                failure = failure.or(outcome.failure);
+                had_no_turn |= outcome.value == Err(Missing::NoTurn);
+                (outcome.bits, outcome.coverage)
+            });
+            last_coverage.store(coverage.to_bits(), Relaxed);
+            take(position, output.recipe, bits);
+        }
+        (failure, had_no_turn)
+    }
+
+    pub fn rehearse_shortcut(&self, totals: &Totals) {
+        let mut results = Results::EMPTY;
+        std::hint::black_box(self.shortcut.as_ref().map(|one| one.run(totals, &mut results)));
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = (&Output, &AtomicU64)> {

@@ -9,7 +9,6 @@ use super::reading::Values;
 use super::{Evaluator, EventSet, Reading};
 use crate::counting::{Call, Counters, Totals, errors};
 use crate::events::{Recipe, ValueType};
-use crate::metrics::Missing;
 use crate::sys::environment;
 use crate::{Result, StaticResult};
 
@@ -112,14 +111,11 @@ impl EventSet {
     ) -> StaticResult {
         let Some((counters, own)) = self.counting() else { return Ok(()) };
         counters.totals(call, |totals| {
-            let (mut failure, mut had_no_turn) = (None, false);
-            for (value, (output, coverage)) in values.iter_mut().zip(own.outputs()) {
-                let outcome = output.outcome(&totals);
-                *value = merge(output.recipe, *value, outcome.bits);
-                coverage.store(outcome.coverage.to_bits(), Relaxed);
-                failure = failure.or(outcome.failure);
-                had_no_turn |= outcome.value == Err(Missing::NoTurn);
-            }
+            let (failure, had_no_turn) = own.evaluate(&totals, |position, recipe, bits| {
+                if let Some(value) = values.get_mut(position) {
+                    *value = merge(recipe, *value, bits);
+                }
+            });
             self.require_turns(&totals)?;
             if had_no_turn && counters.layout.rotates() {
                 warn_of_zeros();
@@ -133,6 +129,7 @@ impl EventSet {
         let Some((counters, own)) = self.counting() else { return };
         let _ = counters.totals(Call::Read, |totals| {
             own.outputs().for_each(|(output, _)| _ = std::hint::black_box(output.outcome(&totals)));
+            own.rehearse_shortcut(&totals);
         });
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The build script compiles this module too, so it uses nothing else from the crate.
 
+mod batch;
 mod evaluate;
 mod parse;
 mod print;
@@ -11,6 +12,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use batch::{Batch, Line, Results};
 pub use parse::{Binding, FormulaError};
 
 /// The longest text that is parsed, in bytes.

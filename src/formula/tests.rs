@@ -41,6 +41,16 @@ fn what_was_not_measured_stays_unknown() {
 }
 
 #[test]
+fn a_batch_has_no_values_if_a_formula_has_none() {
+    let (mut batch, mut results) = (Batch::default(), Results::EMPTY);
+    batch.add(&infix("max(0, N0 / N1)")).unwrap();
+    for (inputs, has_values) in [([1.0, 2.0], true), ([1.0, 0.0], false), ([f64::NAN, 2.0], false)]
+    {
+        assert_eq!(batch.run(&mut results, |index| inputs[index]).is_some(), has_values);
+    }
+}
+
+#[test]
 fn linear_forms() {
     let scaled = Formula::parse_postfix(" N0|512|128|/|*| N1 |+", numbered).unwrap();
     assert_eq!(scaled.linear(), Some(vec![(0, 4), (1, 1)]));
@@ -118,6 +128,19 @@ proptest! {
         prop_assert_eq!(formula.real(|index| index as f64 + 2.0), value as f64);
         prop_assert_eq!(&infix(&formula.infix(|index| format!("N{index}"))), &formula);
         prop_assert_eq!(Formula::parse_postfix(&formula.postfix(), numbered), Ok(formula));
+    }
+
+    #[test]
+    fn a_batch_gives_the_value_of_each_formula_that_it_has_room_for(
+        all in prop::collection::vec(expressions(), 1..40),
+    ) {
+        let (mut batch, mut results) = (Batch::default(), Results::EMPTY);
+        let lines: Vec<_> = all.iter().map(|(text, _)| batch.add(&infix(text))).collect();
+        prop_assert!(lines[0].is_some());
+        prop_assert!(batch.run(&mut results, |index| index as f64 + 2.0).is_some());
+        for (line, (_, value)) in lines.iter().zip(all) {
+            prop_assert!(line.is_none_or(|line| results.of(line) == value as f64));
+        }
     }
 
     #[test]

@@ -86,6 +86,25 @@ static void running_raw(const uint64_t *raw_codes, int count, int multiplexed) {
     start_and_prove();
 }
 
+static void running_named(const char *const *names) {
+    INIT();
+    OK(PAPI_create_eventset(&set));
+    while (*names) OK(PAPI_add_named_event(set, *names++));
+    start_and_prove();
+}
+
+#define READ_OF(name, ...) REPEATED(name, running_named((const char *const[]){__VA_ARGS__, NULL}), OK(PAPI_read(set, values)))
+#define LEVEL_1 "metric:::retiring", "metric:::bad_speculation", "metric:::frontend_bound", "metric:::backend_bound"
+
+/* Only Papirus has metrics. */
+READ_OF(ipc, "metric:::ipc")
+READ_OF(ipc_inputs, "PAPI_TOT_INS", "PAPI_TOT_CYC")
+READ_OF(gflops, "metric:::gflops")
+READ_OF(gflops_inputs, "PAPI_FP_OPS", "duration_time")
+READ_OF(shares, LEVEL_1, "metric:::heavy_operations", "metric:::light_operations", "metric:::branch_mispredicts",
+        "metric:::machine_clears", "metric:::fetch_latency", "metric:::fetch_bandwidth", "metric:::memory_bound",
+        "metric:::core_bound")
+
 static void in_regions(void) { setenv("PAPI_EVENTS", "PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_BR_INS,PAPI_BR_MSP", 1); }
 
 REPEATED(read_set, running(), OK(PAPI_read(set, values)))
@@ -156,4 +175,5 @@ REPEATED(bare_build, (void)0, open_group(CODES, FOUR); for (int i = FOUR; i--;) 
 
 CASES(CASE(read_set), CASE(accum), CASE(reset), CASE(start_stop), CASE(region), CASE(multiplexed), CASE(topdown),
       CASE(build), CASE(init), CASE(profiler), CASE(bare_read), CASE(bare_direct_read), CASE(bare_region),
-      CASE(bare_direct_region), CASE(bare_start_stop), CASE(bare_multiplexed), CASE(bare_topdown), CASE(bare_build))
+      CASE(bare_direct_region), CASE(bare_start_stop), CASE(bare_multiplexed), CASE(bare_topdown), CASE(bare_build),
+      CASE(ipc), CASE(ipc_inputs), CASE(gflops), CASE(gflops_inputs), CASE(shares))

@@ -83,3 +83,24 @@ fn instructions_of_each_call() {
     }
     println!("\n{table}");
 }
+
+#[test]
+#[ignore = "run make test-x86"]
+fn instructions_of_reading_metrics() {
+    let ours = Build::new("c/driver/costs.c").flag("-O2").compile();
+    let mut table =
+        "| Instructions of a read | The metric | Its inputs alone | More |\n|---|--:|--:|--:|\n"
+            .to_string();
+    for (label, cases) in [
+        ("`ipc`", ["ipc", "ipc_inputs"]),
+        ("`gflops`", ["gflops", "gflops_inputs"]),
+        ("12 top-down shares", ["shares", "topdown"]),
+    ] {
+        let [metric, inputs] =
+            cases.map(|case| instructions(&ours, case, ("PMU_MODEL_RDPMC", "1")));
+        assert!(metric > 0.9 * inputs, "{label}: {metric} against {inputs}");
+        let more = 100.0 * (metric / inputs - 1.0);
+        table += &format!("| {label} | {metric} | {inputs} | {more:+.0}% |\n");
+    }
+    println!("\n{table}");
+}
