@@ -301,11 +301,13 @@ def compare(
     word = r"\{[^}]*\}|\b[A-Za-z][\w.:=]*"
     formulas = {
         name: Formula(ours[name]["formula"], word)
-        for name in ours.keys() & theirs.keys()
+        for name in sorted(ours.keys() & theirs.keys())
     }
     draw = random.Random(1)
     untried = set(formulas)
-    for _ in range(ROUNDS):
+    for done in range(100 * ROUNDS):
+        if done >= ROUNDS and not untried:
+            break
         counts = Counts(cpu, width, draw)
         truth = {name: theirs[name](counts) for name in formulas}
         # We hold a share of level 1 or 2 within its parent, so only counts that do so compare.
