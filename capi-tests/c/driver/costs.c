@@ -89,7 +89,7 @@ static void running_raw(const uint64_t *raw_codes, int count, int multiplexed) {
 static void running_named(const char *const *names) {
     INIT();
     OK(PAPI_create_eventset(&set));
-    while (*names) OK(PAPI_add_named_event(set, *names++));
+    for (; *names; names++) OK(PAPI_add_named_event(set, *names));
     start_and_prove();
 }
 
@@ -99,8 +99,8 @@ static void running_named(const char *const *names) {
 /* Only Papirus has metrics. */
 READ_OF(ipc, "metric:::ipc")
 READ_OF(ipc_inputs, "PAPI_TOT_INS", "PAPI_TOT_CYC")
-READ_OF(gflops, "metric:::gflops")
-READ_OF(gflops_inputs, "PAPI_FP_OPS", "duration_time")
+READ_OF(gflops, "metric:::ipc", "metric:::gflops")
+READ_OF(gflops_inputs, "PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_FP_OPS", "duration_time")
 READ_OF(shares, LEVEL_1, "metric:::heavy_operations", "metric:::light_operations", "metric:::branch_mispredicts",
         "metric:::machine_clears", "metric:::fetch_latency", "metric:::fetch_bandwidth", "metric:::memory_bound",
         "metric:::core_bound")

@@ -93,7 +93,7 @@ fn instructions_of_reading_metrics() {
             .to_string();
     for (label, cases) in [
         ("`ipc`", ["ipc", "ipc_inputs"]),
-        ("`gflops`", ["gflops", "gflops_inputs"]),
+        ("`ipc` and `gflops`", ["gflops", "gflops_inputs"]),
         ("12 top-down shares", ["shares", "topdown"]),
     ] {
         let [metric, inputs] =
