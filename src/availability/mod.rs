@@ -1,5 +1,7 @@
 //! What can be counted here, decided by trying.
 
+mod catalogued;
+mod native;
 mod natives;
 mod trials;
 
@@ -7,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
 
+pub use native::{Native, NativeMask};
 #[cfg(feature = "capi")]
 pub(crate) use natives::Head;
-pub use natives::{Native, NativeMask};
 pub use trials::keep_pmu_reserved;
 
 use crate::events::sources::families;
@@ -71,7 +73,7 @@ impl Component {
         }
         let mut refusal = None;
         // The kernel's own names nearly always settle it.
-        for list in [Self::kernels_families, Self::families] {
+        for list in [Self::likeliest_families, Self::families] {
             for family in list(self)? {
                 for name in families::names(&[family])? {
                     match unless_transient(Event::named(&name).and_then(Event::check))? {

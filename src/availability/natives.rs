@@ -3,34 +3,13 @@
 use perf_event_open_sys::bindings::{PERF_TYPE_HARDWARE, PERF_TYPE_HW_CACHE};
 use rustc_hash::FxHashSet;
 
+use super::native::{Native, NativeMask};
 use super::trials::{countable, keep_pmu_reserved};
 use crate::Result;
 use crate::events::names::modifiers;
 use crate::events::sources::families::Family;
 use crate::events::{Component, Event, Modifier, Recipe, core_types};
 use crate::sync::lazy::Lazy;
-
-/// A native event with its masks.
-#[derive(Clone, Debug)]
-pub struct Native {
-    /// Its name, with any prefix and no mask.
-    pub name: String,
-    /// What it counts; may be empty if only its masks say.
-    pub description: String,
-    /// The event with no mask; `None` if it needs one.
-    pub event: Option<Event>,
-    /// The masks that can be counted here.
-    pub masks: Vec<NativeMask>,
-}
-
-/// One mask of a native event.
-#[derive(Clone, Debug)]
-pub struct NativeMask {
-    /// What to put after a colon.
-    pub name: String,
-    /// The event with this mask.
-    pub event: Event,
-}
 
 impl Event {
     /// The modifiers that it takes here, each with the event that it gives.

@@ -30,7 +30,7 @@ struct Request(Discriminant<Recipe>, Vec<(Unit, Encoding)>);
 impl Request {
     fn of(recipe: &Recipe) -> Self {
         let mut counters = Vec::new();
-        for part in recipe.sums().iter().flatten() {
+        for part in recipe.inputs().iter().flatten() {
             counters.extend(part.terms.iter().map(|term| (part.unit, term.1)));
         }
         Self(discriminant(recipe), counters)

@@ -1,15 +1,19 @@
 //! An event set as PAPI sees it: an [`EventSet`] bound to one component, with PAPI's own options.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_longlong, c_void};
 use std::sync::atomic::AtomicU64;
 
 use super::consts::*;
 use super::options::defaults;
-use super::sampling::Sampling;
 use super::status::{Failure, Outcome, fixed_failure};
 use crate::events::{Component, Event};
+use crate::sampling::Sampler;
 use crate::sys::thread;
 use crate::{Domain, EventSet, Options, Target};
+
+/// The caller's function for overflows.
+pub type Handler = unsafe extern "C" fn(c_int, *mut c_void, c_longlong, *mut c_void);
+pub type Sampling = Sampler<Handler>;
 
 /// The component of a set, and the options that it has with it.
 #[derive(Clone, Copy, Debug)]

@@ -1,15 +1,12 @@
 //! Components that know their own events and their own state, so that nothing has to be tried.
 
 use std::ffi::{CStr, CString, c_int};
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use rustc_hash::FxBuildHasher;
 
 use crate::events::Meaning;
 use crate::events::trie::Trie;
 use crate::sync::fork_guard;
-use crate::{Error, ErrorKind, Event, Native, NativeMask, Result};
+use crate::{Error, ErrorKind, Event, Result};
 
 pub(crate) trait Catalogue {
     /// How it is now. This may change while the process runs.
@@ -77,44 +74,6 @@ impl dyn Catalogue {
 
     pub fn check(&self) -> Result<()> {
         self.status_awake()?.refusal.map_or(Ok(()), Err)
-    }
-
-    fn walk(&self, first: Step, next: fn(Event) -> Step) -> Result<Vec<Event>> {
-        let (mut events, mut step) = (Vec::new(), first);
-        while let Some(event) = self.step(step)? {
-            events.push(event);
-            step = next(event);
-        }
-        Ok(events)
-    }
-
-    pub fn native(&self, event: Event) -> Result<Native> {
-        let mask = |masked: Event| {
-            let name = masked.name().strip_prefix(event.name()).unwrap_or(masked.name());
-            NativeMask { name: name.trim_start_matches(':').into(), event: masked }
-        };
-        let masked = self.walk(Step::QualifierAfter(event), Step::QualifierAfter)?;
-        Ok(Native {
-            name: event.name().into(),
-            description: event.description().into(),
-            event: Some(event),
-            masks: masked.into_iter().map(mask).collect(),
-        })
-    }
-
-    /// The events that it has now. Callers keep the list, so each different one stays for good.
-    pub fn natives(&self) -> Result<&'static [Native]> {
-        static LISTS: Trie<&[Native]> = Trie::new();
-        let events = self.walk(Step::First, Step::EventAfter)?;
-        let hash = FxBuildHasher.hash_one(&events);
-        let is_same = |list: &&[Native]| list.iter().flat_map(|one| &one.event).eq(&events);
-        if let Some(list) = LISTS.find(hash, is_same) {
-            return Ok(list);
-        }
-        let list = events.iter().map(|&event| self.native(event)).collect::<Result<Vec<_>>>()?;
-        let (list, _no_fork) = (&*list.leak(), fork_guard::enter());
-        LISTS.insert(hash, list);
-        Ok(list)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The components whose events the kernel counts. They share the syntax of `events::names`.
 
-use super::{About, Provider, Scope};
+use super::provider::Provider;
+use super::{About, Scope};
 use crate::Result;
-use crate::events::sources::{metrics, rapl, shared, topdown};
-use crate::events::{Family, Resolved, listing};
+use crate::events::sources::{metrics, rapl, shared, slot_counts};
+use crate::events::{Event, Family, Resolved, listing};
 use crate::metrics::Metric;
 
 pub struct Cpu;
@@ -58,7 +59,7 @@ impl Provider for Topdown {
     }
 
     fn families(&self) -> Result<Vec<Family>> {
-        topdown::names().map(without_masks)
+        slot_counts::all_topdown_names().map(without_masks)
     }
 }
 
@@ -90,7 +91,7 @@ impl Provider for Metrics {
     }
 
     fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
-        metrics::resolve(name).map(Some)
+        metrics::resolve(name, Event::named).map(Some)
     }
 
     fn families(&self) -> Result<Vec<Family>> {

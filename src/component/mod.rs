@@ -1,55 +1,23 @@
 //! Components: the families that events, and PAPI's sets, belong to.
 //!
-//! A [`Component`] is a small handle. What stands behind it is a [`Provider`], which the
+//! A [`Component`] is a small handle. What stands behind it is a [`provider::Provider`], which the
 //! [`registry`] holds. To add a component, implement that trait and list it there.
 
 pub(crate) mod catalogue;
 pub(crate) mod forwarded;
 mod kernel;
+mod provider;
 mod registry;
 pub(crate) mod sde;
 
 use std::fmt;
 
-use self::catalogue::Catalogue;
 use crate::counting::{Options, Target};
-use crate::events::{Family, Resolved};
 use crate::{Error, ErrorKind, Result};
 
 /// A family of events.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Component(usize);
-
-/// What a component's code has to supply.
-pub(crate) trait Provider: Sync {
-    fn about(&self) -> About;
-
-    /// The event that `name` stands for after `component:::`. `None` leaves the name to the parser
-    /// of perf's and libpfm4's syntax.
-    fn resolve(&self, _name: &str) -> Result<Option<Resolved>> {
-        Ok(None)
-    }
-
-    /// Its own account of its events, which takes the place of `families` and of trying them.
-    fn catalogue(&self) -> Option<&(dyn Catalogue + 'static)> {
-        None
-    }
-
-    /// The names that it may have here. Listings show those that turn out to be countable.
-    fn families(&self) -> Result<Vec<Family>> {
-        Ok(Vec::new())
-    }
-
-    /// Those of its families that are cheap to find and nearly always tell whether it works.
-    fn likeliest_families(&self) -> Result<Vec<Family>> {
-        Ok(Vec::new())
-    }
-
-    /// The prefixes that its events' names can have.
-    fn pmu_names(&self) -> Result<Vec<&'static str>> {
-        Ok(Vec::new())
-    }
-}
 
 /// What is true of a component on any machine.
 #[derive(Clone, Copy, Debug)]
@@ -101,22 +69,8 @@ impl Component {
         self.about().description
     }
 
-    /// The prefixes that its events' names can have.
-    pub fn pmu_names(self) -> Result<Vec<&'static str>> {
-        self.provider().pmu_names()
-    }
-
     pub(crate) fn about(self) -> About {
         self.provider().about()
-    }
-
-    pub(crate) fn catalogue(self) -> Option<&'static dyn Catalogue> {
-        self.provider().catalogue()
-    }
-
-    /// Whether a device gives its events, and they count for the whole machine.
-    pub(crate) fn has_node_wide_device(self) -> bool {
-        self.catalogue().is_some() && self.about().scope == Scope::Package
     }
 
     /// Refuses to pass off the counts of this process as those of another target.
@@ -131,14 +85,6 @@ impl Component {
             self.name()
         );
         Err(Error::new(ErrorKind::Unsupported, text))
-    }
-
-    pub(crate) fn families(self) -> Result<Vec<Family>> {
-        self.provider().families()
-    }
-
-    pub(crate) fn kernels_families(self) -> Result<Vec<Family>> {
-        self.provider().likeliest_families()
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Component, Provider, forwarded, kernel, sde};
+use super::provider::Provider;
+use super::{Component, forwarded, kernel, sde};
 use crate::sync::fork_guard;
 use crate::sync::lazy::remembered;
 use crate::sys::environment;

@@ -4,14 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::cores::core_types;
-use super::meaning::{Derived, Meaning, Resolved};
-use super::names::syntax::Name;
-use super::sources::{presets, user};
-use super::{Component, Recipe, Scale, catalogue, registry};
+use super::meaning::{Derived, Meaning};
+use super::{Component, Recipe, Scale, ValueType};
+use crate::Result;
 use crate::sync::lazy::Lazy;
 use crate::tables::Accuracy;
-use crate::{Error, ErrorKind, Result};
 
 /// The top bits of a preset's code.
 pub(super) const PRESET: u32 = 0x8000_0000;
@@ -33,42 +30,25 @@ pub(super) const USER: u32 = PRESET | NATIVE;
 #[derive(Clone, Copy)]
 pub struct Event(&'static Definition);
 
-/// How an event's 64 bits are to be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ValueType {
-    /// A signed integer.
-    Integer,
-    /// The bits of a double.
-    Double,
-}
+/// Finds an event by name. A source whose events are built on other events is given this.
+pub(crate) type LookUp = fn(&str) -> Result<Event>;
+
+/// Works out what an event stands for, for one whose name is known before that is.
+pub(super) type FindMeaning = fn(Event) -> Result<Meaning>;
 
 pub(super) struct Definition {
     pub code: u32,
     pub name: String,
-    component: Component,
-    label: &'static str,
-    description: Cow<'static, str>,
+    pub component: Component,
+    pub label: &'static str,
+    pub description: Cow<'static, str>,
     /// For an event that came with no description. Finding one may start libpfm4.
-    late_description: Lazy<String>,
-    meaning: Lazy<Meaning>,
+    pub late_description: Lazy<String>,
+    pub meaning: Lazy<Meaning>,
+    /// Called when the meaning is first needed, unless it was known from the start.
+    pub find_meaning: FindMeaning,
     /// The event that this is only another spelling of.
-    usual: Option<Event>,
-}
-
-impl Definition {
-    /// One whose meaning is found out when it is first needed.
-    fn new(code: u32, name: String, component: Component) -> Self {
-        Self {
-            code,
-            name,
-            component,
-            label: "",
-            description: "".into(),
-            late_description: Lazy::new(),
-            meaning: Lazy::new(),
-            usual: None,
-        }
-    }
+    pub usual: Option<Event>,
 }
 
 impl Event {
@@ -76,76 +56,18 @@ impl Event {
         Self(definition)
     }
 
-    pub(crate) fn native(resolved: Resolved) -> Result<Self> {
-        let Resolved { name, component, description, meaning } = resolved;
-        let meaning = Lazy::ready(Ok(meaning));
-        let plain = Definition::new(NATIVE, name, component);
-        registry::intern(Definition { description, meaning, ..plain })
-    }
-
-    /// An event of a component with a catalogue, which is asked the rest when that is first needed.
-    pub(crate) fn listed(name: String, component: Component) -> Result<Self> {
-        registry::intern(Definition::new(NATIVE, name, component))
-    }
-
-    /// A preset or a user's event. What it means here is found out when that is first needed.
-    pub(super) fn portable(
-        code: u32,
-        name: &str,
-        label: &'static str,
-        long: &'static str,
-    ) -> Result<Self> {
-        let description = if long.is_empty() { label } else { long }.into();
-        let plain = Definition::new(code, name.into(), Component::PerfEvent);
-        registry::intern(Definition { label, description, ..plain })
-    }
-
-    pub(super) fn preset(index: usize) -> Result<Self> {
-        let info = &presets::infos()[index];
-        Self::portable(PRESET | index as u32, info.name, info.short, info.long)
+    pub(super) fn definition(self) -> &'static Definition {
+        self.0
     }
 
     fn meaning(self) -> Result<&'static Meaning> {
-        self.usual().0.meaning.get(|| {
-            if let Some(catalogue) = self.component().catalogue() {
-                return catalogue.meaning(self).map_err(|error| error.about(self));
-            }
-            let meaning = user::meaning(self.name()).transpose().unwrap_or_else(|| {
-                let cores: Vec<_> = core_types()?.iter().collect();
-                presets::meaning(&Name::parse(self.name())?, &cores)
-            });
-            meaning.map_err(|error| error.about(self))
-        })
-    }
-
-    /// The same event with a code of its own, which leads back to this spelling of its name.
-    pub(super) fn spelt(self, name: &str) -> Result<Self> {
-        if name == self.name() {
-            return Ok(self);
-        }
-        let plain = Definition::new(NATIVE, name.into(), self.component());
-        registry::intern_as_typed(Definition { usual: Some(self), ..plain })
+        let own = self.usual().0;
+        own.meaning.get(|| (own.find_meaning)(self).map_err(|error| error.about(self)))
     }
 
     /// The same event under the name that [`named`](Self::named) gives it.
     pub(crate) fn usual(self) -> Self {
         self.0.usual.unwrap_or(self)
-    }
-
-    /// The event with this PAPI code.
-    pub fn from_code(code: u32) -> Result<Self> {
-        if let Some(event) = registry::by_code(code) {
-            return Ok(event);
-        }
-        let index = (code & !USER) as usize;
-        let event = match code & USER {
-            PRESET if index < presets::infos().len() => Some(Self::preset(index)?),
-            USER => user::by_place(index)?,
-            _ => None,
-        };
-        let unknown =
-            || Error::new(ErrorKind::UnknownEvent, format!("no event has the code {code:#x}"));
-        event.ok_or_else(unknown)
     }
 
     /// Its PAPI code. Only those of presets are the same in every process.
@@ -179,12 +101,10 @@ impl Event {
         Ok(&self.meaning()?.recipe)
     }
 
-    /// The same event, counted even where it can only be an [estimate](Accuracy::Estimate).
-    pub fn allowing_estimates(self) -> Result<Self> {
+    /// What [`allowing_estimates`](Self::allowing_estimates) does, for code below the look-up.
+    pub(super) fn or_estimate(self, look_up: LookUp) -> Result<Self> {
         match self.recipe() {
-            Err(error) if self.is_preset() => {
-                Self::named(&format!("{self}:estimate")).or(Err(error))
-            }
+            Err(error) if self.is_preset() => look_up(&format!("{self}:estimate")).or(Err(error)),
             recipe => recipe.map(|_| self),
         }
     }
@@ -192,22 +112,6 @@ impl Event {
     /// A few words for a preset or a user's event; empty for a native one.
     pub fn label(self) -> &'static str {
         self.0.label
-    }
-
-    /// What it counts.
-    pub fn description(self) -> &'static str {
-        if let Some(catalogue) = self.component().catalogue() {
-            let details = catalogue.details(self).ok().flatten();
-            return details.map_or(&self.0.description, |details| &details.description);
-        }
-        let own = self.usual().0;
-        match &*own.description {
-            "" if self.is_native() => own
-                .late_description
-                .get(|| catalogue::description(&own.name))
-                .map_or("", |text| text),
-            text => text,
-        }
     }
 
     /// How far its values can be trusted. A native event counts exactly what it was asked to.
@@ -245,15 +149,6 @@ impl Event {
         self.meaning().ok()?.derived.as_ref()
     }
 
-    /// For a preset, the [bit](crate::tables::Category::bit) of each category that it is in.
-    pub fn categories(self) -> u32 {
-        if self.is_preset() {
-            presets::infos()[(self.code() & !USER) as usize].categories
-        } else {
-            0
-        }
-    }
-
     /// How its values are to be read.
     pub fn value_type(self) -> ValueType {
         self.meaning().map_or(ValueType::Integer, |meaning| meaning.recipe.value_type())
@@ -283,13 +178,5 @@ impl fmt::Debug for Event {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-impl std::str::FromStr for Event {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::named(name)
     }
 }

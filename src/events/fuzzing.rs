@@ -16,7 +16,7 @@ pub fn check(bytes: &[u8]) {
         b'n' => name(&text),
         b't' => terms(&text),
         b'f' => formula(&text),
-        b'u' => user::derive_all(&text),
+        b'u' => user::derive_all(&text, super::lookup::term_meaning),
         _ => {}
     }
 }
@@ -26,7 +26,7 @@ fn name(text: &str) {
     split_list(text);
     // Unlike `Event::named`, this keeps nothing, so a long run needs no more memory than a short one.
     let recipe = |text: &str| {
-        let native = resolve::native(&Name::parse(text).ok()?).ok()?;
+        let native = resolve::native(&Name::parse(text).ok()?, super::Event::named).ok()?;
         Some((format!("{:?}", native.meaning.recipe), native.name))
     };
     let Some((found, own_name)) = recipe(text).filter(|_| text.len() < 500) else { return };

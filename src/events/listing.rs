@@ -15,7 +15,7 @@ pub fn presets() -> impl Iterator<Item = Event> {
 /// an error if a line of the file is malformed.
 pub fn user_events() -> Result<Vec<Event>> {
     user::fault()?.map_or(Ok(()), Err)?;
-    (0..).map_while(|place| user::by_place(place).transpose()).collect()
+    (0..).map_while(|place| Event::of_user(place).transpose()).collect()
 }
 
 /// The prefixes that the names of the CPU's events can have.
@@ -50,7 +50,7 @@ pub fn defined_presets() -> Result<Vec<Event>> {
         let is_counted = |definition: &Definition| matches!(definition, Definition::Counted(count) if takes_estimates || count.accuracy != Accuracy::Estimate);
         let general = || super::cores::generic_table().preset(name);
         tables.iter().all(|table| table.preset(name).or_else(general).is_some_and(is_counted))
-            || matches!(user::meaning(name), Ok(Some(_)))
+            || matches!(user::meaning(name, super::lookup::term_meaning), Ok(Some(_)))
     };
     Ok(presets().filter(|preset| is_defined(preset.name())).collect())
 }

@@ -1,6 +1,8 @@
 //! From a name to its event: the registry's answer, or on first use that of `resolve`.
 
 use super::cores::core_types;
+use super::event::{PRESET, USER};
+use super::meaning::Meaning;
 use super::names::syntax::Name;
 use super::sources::{presets, user};
 use super::{Component, Event, registry, resolve};
@@ -23,9 +25,72 @@ impl Event {
         registry::as_typed(name).map_or_else(|| first_use_as_typed(name), Ok)?.if_countable()
     }
 
+    /// The event with this PAPI code.
+    pub fn from_code(code: u32) -> Result<Self> {
+        if let Some(event) = registry::by_code(code) {
+            return Ok(event);
+        }
+        let index = (code & !USER) as usize;
+        let event = match code & USER {
+            PRESET if index < presets::infos().len() => Some(Self::preset(index)?),
+            USER => Self::of_user(index)?,
+            _ => None,
+        };
+        let unknown =
+            || Error::new(ErrorKind::UnknownEvent, format!("no event has the code {code:#x}"));
+        event.ok_or_else(unknown)
+    }
+
+    /// The same event, counted even where it can only be an
+    /// [estimate](crate::tables::Accuracy::Estimate).
+    pub fn allowing_estimates(self) -> Result<Self> {
+        self.or_estimate(Self::named)
+    }
+
+    /// For a preset, the [bit](crate::tables::Category::bit) of each category that it is in.
+    pub fn categories(self) -> u32 {
+        if self.is_preset() {
+            presets::infos()[(self.code() & !USER) as usize].categories
+        } else {
+            0
+        }
+    }
+
+    pub(super) fn preset(index: usize) -> Result<Self> {
+        let info = &presets::infos()[index];
+        Self::portable(PRESET | index as u32, info.name, info.short, info.long, portable_meaning)
+    }
+
+    /// The event of `PAPI_USER_EVENTS_FILE` whose code has this number.
+    pub(super) fn of_user(number: usize) -> Result<Option<Self>> {
+        let Some((name, short, long)) = user::texts(number)? else { return Ok(None) };
+        Self::portable(USER | number as u32, name, short, long, portable_meaning).map(Some)
+    }
+
     fn if_countable(self) -> Result<Self> {
         if self.is_preset() { Ok(self) } else { self.recipe().map(|_| self) }
     }
+}
+
+impl std::str::FromStr for Event {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::named(name)
+    }
+}
+
+/// The user's files may define a preset again, and then win.
+fn portable_meaning(event: Event) -> Result<Meaning> {
+    user::meaning(event.name(), term_meaning).transpose().unwrap_or_else(|| {
+        let cores: Vec<_> = core_types()?.iter().collect();
+        presets::meaning(&Name::parse(event.name())?, &cores)
+    })
+}
+
+/// What a term of a user's event stands for, if no earlier line of the file defines it.
+pub(super) fn term_meaning(term: &str) -> Result<Meaning> {
+    resolve::native(&Name::parse(term)?, Event::named).map(|native| native.meaning)
 }
 
 #[cold]
@@ -58,10 +123,10 @@ fn of_other_papi(text: &str, ours: Error) -> Result<Event> {
 /// Presets and the user's events come first, as they have codes of their own kinds.
 fn of_this_machine(name: &Name<'_>) -> Result<Event> {
     if name.pmu.is_none() && name.qualifiers.is_empty() && name.is_for(Component::PerfEvent) {
-        let portable = presets::index(name.event).map(Event::preset).transpose()?;
-        if let Some(event) =
-            portable.map_or_else(|| user::event(name.event), |own| Ok(Some(own)))?
-        {
+        if let Some(index) = presets::index(name.event) {
+            return Event::preset(index);
+        }
+        if let Some(event) = user::number(name.event)?.map_or(Ok(None), Event::of_user)? {
             return Ok(event);
         }
     } else if !name.is_perfs_own() && user::defines(name.event)? {
@@ -69,7 +134,7 @@ fn of_this_machine(name: &Name<'_>) -> Result<Event> {
             "an event of PAPI_USER_EVENTS_FILE takes no prefix or modifier: put it on its terms";
         return Err(Error::new(ErrorKind::BadModifier, text));
     }
-    Event::native(resolve::native(name)?)
+    Event::native(resolve::native(name, Event::named)?)
 }
 
 #[cold]

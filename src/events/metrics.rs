@@ -5,12 +5,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::meaning::{Meaning, Resolved};
 use super::names::syntax::Name;
 use super::resolve::suggest::{nearest, offer};
+use super::sources::topdown::share_name;
 use super::sources::{generic, metrics, presets};
 use super::{Component, CoreType, Event, Recipe, Sum};
 use crate::metrics::{Definition, Host, Metric, Rating};
 use crate::perf::Unit;
 use crate::sync::lazy::unless_transient;
-use crate::tables::Method;
+use crate::tables::{Method, Share};
 use crate::{Error, ErrorKind, Result};
 
 /// One of the metrics that a name stands for.
@@ -23,6 +24,18 @@ pub struct Chosen {
 }
 
 impl Event {
+    /// The metric with this name, which may have a kind of core before it and modifiers after it.
+    /// It may be an estimate: see [`accuracy`](Self::accuracy) and [`note`](Self::note).
+    pub fn metric(name: &str) -> Result<Self> {
+        Self::named(&format!("metric:::{name}:estimate"))
+    }
+
+    /// A top-down share, over all kinds of core or on one.
+    pub fn share(share: Share, core: Option<&CoreType>) -> Result<Self> {
+        let name = share_name(share);
+        Self::named(&core.map_or(name.clone(), |core| core.aim(&name)))
+    }
+
     /// The metrics of a group such as `memory`, or the one of a name such as `ipc:u`. They may be
     /// estimates. It is an error if this machine can give none of them.
     pub fn metrics(text: &str) -> Result<Vec<Chosen>> {
@@ -95,7 +108,7 @@ impl CoreType {
     /// What `metric` is on it, or why it lacks that. `assumed` is for another machine's core.
     pub fn metric(&self, metric: &Metric, assumed: Assumed) -> Result<Definition> {
         match self.is_here {
-            true => metrics::definition(metric, self),
+            true => metrics::definition(metric, self, Event::named),
             false => metric.on(&Elsewhere { core: self, assumed }),
         }
     }

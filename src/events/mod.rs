@@ -3,12 +3,15 @@
 //! [`Event::named`] takes every spelling. [`presets`], [`user_events`] and [`Component::natives`]
 //! list what this machine has, and [`CoreType`] answers for the events of any known CPU.
 //!
-//! Inside, each layer uses only those before it. `names` takes a name apart, `cores` knows the CPU
-//! and its PMUs, the `sources` define events, `resolve` asks them in turn, and `lookup` has the
-//! `registry` give the result its code.
+//! Inside, each layer imports only those before it. `names` takes a name apart, `cores` knows the CPU
+//! and its PMUs, `event` is the handle, the `sources` say what names mean, `resolve` asks them in turn,
+//! and `lookup` has the `registry` give the result its code. Metrics and the user's events are built
+//! on other events, so `lookup` passes their sources the function that finds those.
 
 mod catalogue;
+mod combining;
 pub(crate) mod cores;
+mod define;
 mod event;
 mod flops;
 #[cfg(any(test, fuzzing))]
@@ -25,7 +28,6 @@ pub(crate) mod sources;
 #[cfg(test)]
 mod tests;
 pub(crate) mod trie;
-mod weights;
 
 pub use crate::component::Component;
 pub use crate::component::forwarded::{
@@ -38,7 +40,8 @@ pub(crate) use cores::instances::counts_for_cpu;
 pub(crate) use cores::stand_ins::general_stand_in;
 pub use cores::sysfs::Scale;
 pub use cores::{CoreType, core_types};
-pub use event::{Event, ValueType};
+pub use event::Event;
+pub(crate) use event::LookUp;
 pub use flops::FlopEvent;
 pub use listing::{presets, user_events};
 pub use meaning::{Derivation, Derived};
@@ -48,7 +51,7 @@ pub use names::format::Format;
 pub use names::list::{NameGroup, split_groups, split_list};
 pub use names::modifiers::Modifier;
 pub use names::syntax::MAX_NAME_LENGTH;
-pub use recipe::{MetricRecipe, Part, Recipe, SlotCount, Sum, Variant};
+pub use recipe::{MetricRecipe, Part, Recipe, SlotCount, Sum, ValueType, Variant};
 pub use registry::MAX_NAMES;
 pub(crate) use sources::families::Family;
 pub use sources::json;

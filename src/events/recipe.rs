@@ -7,7 +7,6 @@
 
 use std::ops::Range;
 
-use super::ValueType;
 use crate::counting::{Kind, Probe};
 pub use crate::counting::{Part, Sum};
 use crate::formula::Formula;
@@ -15,6 +14,15 @@ use crate::metrics::{Combine, Input, Missing, Outcome, Value};
 
 /// A visit to a kind of core that gave no value is overlooked up to this part of the whole.
 const NEGLIGIBLE: f64 = 0.005;
+
+/// How an event's 64 bits are to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueType {
+    /// A signed integer.
+    Integer,
+    /// The bits of a double.
+    Double,
+}
 
 /// How to compute an event.
 #[derive(Clone, Debug)]
@@ -98,11 +106,6 @@ impl Recipe {
     /// Where its value is read, if a device gives it.
     pub fn probe(&self) -> Option<Probe> {
         if let Self::Device(probe) = self { Some(*probe) } else { None }
-    }
-
-    /// The same as [`inputs`](Self::inputs).
-    pub fn sums(&self) -> &[Sum] {
-        self.inputs()
     }
 
     /// The runs of inputs that should share their turns on the counters, as far as they fit in one

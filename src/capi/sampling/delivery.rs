@@ -1,14 +1,10 @@
 //! From a signal to the sets that it concerns, and on to the caller's handler.
 
-use std::ffi::{c_int, c_longlong, c_void};
-
 use crate::EventSet;
+use crate::capi::set::{Handler, Sampling};
 use crate::capi::{guard, handles};
-use crate::sampling::{Due, Sampler, find_on_this_thread};
+use crate::sampling::{Due, find_on_this_thread};
 use crate::sys::signal_handler::{Interrupted, Sender};
-
-pub type Handler = unsafe extern "C" fn(c_int, *mut c_void, c_longlong, *mut c_void);
-pub type Sampling = Sampler<Handler>;
 
 type Look = fn(&Sampling, &EventSet, usize) -> Option<Due<Handler>>;
 

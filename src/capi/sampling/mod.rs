@@ -6,11 +6,9 @@ mod sde;
 
 use std::ffi::{c_int, c_longlong, c_uint, c_void};
 
-pub use delivery::Sampling;
-
 use super::consts::*;
 use super::options::defaults;
-use super::set::Set;
+use super::set::{Sampling, Set};
 use super::status::{Failure, Outcome, fixed_failure};
 use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
 use super::{guard, handles};

@@ -5,8 +5,9 @@ use std::ffi::{c_int, c_longlong};
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Sampling, timer_ns};
+use super::timer_ns;
 use crate::capi::consts::*;
+use crate::capi::set::Sampling;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::{guard, handles};
 use crate::component::sde::interface::Hooks;

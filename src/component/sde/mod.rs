@@ -11,7 +11,8 @@ pub use libsde::Libsde;
 
 use self::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL};
 use super::catalogue::{self, Catalogue, Status, Step};
-use super::{About, Component, Provider, Scope};
+use super::provider::Provider;
+use super::{About, Component, Scope};
 use crate::counting::{Device, DeviceCounters, Kind, Options, Probe};
 use crate::events::{Meaning, Recipe, Resolved};
 use crate::sys::environment;

@@ -13,7 +13,7 @@ use super::sources::families::{self, Family};
 use super::sources::{libpfm, lists, presets};
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Count, Vendor};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Event, Result};
 pub use entry::Entry;
 
 /// The kernel's names for the events of Intel's memory controllers, with Intel's.
@@ -27,8 +27,25 @@ const IN_SYSFS: [(&str, &str); 7] = [
     ("cas_count_write_sch1", "UNC_M_CAS_COUNT_SCH1.WR"),
 ];
 
+impl Event {
+    /// What it counts.
+    pub fn description(self) -> &'static str {
+        if let Some(catalogue) = self.component().catalogue() {
+            let details = catalogue.details(self).ok().flatten();
+            return details.map_or(&self.definition().description, |details| &details.description);
+        }
+        let own = self.usual().definition();
+        match &*own.description {
+            "" if self.is_native() => {
+                own.late_description.get(|| description(&own.name)).map_or("", |text| text)
+            }
+            text => text,
+        }
+    }
+}
+
 /// What this machine's native event of this name counts.
-pub(super) fn description(name: &str) -> Result<String> {
+fn description(name: &str) -> Result<String> {
     let entries = core_types()?.iter().map(|core| unless_transient(core.entry(name)));
     let entry = entries.collect::<Result<Vec<_>>>()?.into_iter().flatten().next();
     Ok(entry.map(|entry| entry.description).unwrap_or_default())

@@ -7,6 +7,7 @@ pub mod per_core;
 pub mod roles;
 pub mod stand_ins;
 pub mod sysfs;
+pub mod topdown_method;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

@@ -13,19 +13,19 @@ use crate::events::sources::shared::{self, Instances};
 use crate::events::sources::{
     cpu_time, generic, libpfm, lists, presets, rapl, slot_counts, topdown,
 };
-use crate::events::{Component, Part, Recipe};
+use crate::events::{Component, LookUp, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use on_core::Found;
 
-/// Any name as it is without the user's file.
-pub fn native(name: &Name<'_>) -> Result<Resolved> {
-    match find(name)? {
+/// What a name stands for without the user's file. `look_up` finds the terms of a top-down share.
+pub fn native(name: &Name<'_>, look_up: LookUp) -> Result<Resolved> {
+    match find(name, look_up)? {
         Some(resolved) => Ok(resolved),
         None => Err(suggest::unknown(name)?),
     }
 }
 
-fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
+fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
     let is_general = name.pmu.is_none() || name.is_perfs_own();
     if name.is_for(Component::PerfEvent) && (is_general || name.has_prefix("software")) {
         if let Some(resolved) = cpu_time::resolve(name)? {
@@ -47,15 +47,15 @@ fn find(name: &Name<'_>) -> Result<Option<Resolved>> {
     }
     let cores = aimed_cores(name)?;
     if let (Some(prefix), true) = (name.pmu, cores.is_empty()) {
-        return find_elsewhere(name, prefix);
+        return find_elsewhere(name, prefix, look_up);
     }
     if name.is_for(Component::Topdown) {
         let share = topdown::share_named(name.event);
         if let Some(share) = share {
-            return topdown::resolve(name, share, &cores).map(Some);
+            return topdown::resolve(name, share, &cores, look_up).map(Some);
         }
         if name.component.is_some() {
-            return slot_counts::resolve(name, &cores);
+            return slot_counts::resolve(name, &cores, look_up);
         }
     }
     if let Some(resolved) = presets::resolve(name, &cores)? {
@@ -92,7 +92,7 @@ fn aimed_cores(name: &Name<'_>) -> Result<Vec<&'static CoreType>> {
 }
 
 /// For a prefix that is not one of the core's usual ones.
-fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
+fn find_elsewhere(name: &Name<'_>, prefix: &str, look_up: LookUp) -> Result<Option<Resolved>> {
     let pmus = sysfs::named(prefix)?;
     if !pmus.is_empty() {
         return Instances(pmus)
@@ -104,7 +104,9 @@ fn find_elsewhere(name: &Name<'_>, prefix: &str) -> Result<Option<Resolved>> {
         return on_uncore::find(name)?
             .map_or_else(|| on_uncore::find_in_libpfm(name), |own| Ok(Some(own)));
     }
-    if let Some(resolved) = name.as_event_with_terms().map_or(Ok(None), |name| find(&name))? {
+    if let Some(resolved) =
+        name.as_event_with_terms().map_or(Ok(None), |name| find(&name, look_up))?
+    {
         return Ok(Some(resolved));
     }
     for core in core_types()? {

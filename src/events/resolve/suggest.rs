@@ -6,7 +6,7 @@ use crate::events::cores::{core_types, missing_pmu, sysfs};
 use crate::events::names::modifiers::is_modifier;
 use crate::events::names::syntax::Name;
 use crate::events::sources::{
-    families, generic, libpfm, lists, presets, rapl, shared, topdown, user,
+    families, generic, libpfm, lists, presets, rapl, shared, slot_counts, user,
 };
 use crate::tables;
 use crate::{Error, ErrorKind, Result};
@@ -46,7 +46,7 @@ pub fn offer(near: &[String]) -> String {
 }
 
 fn known_names(name: &Name<'_>) -> Result<Vec<String>> {
-    let mut names = topdown::names()?;
+    let mut names = slot_counts::all_topdown_names()?;
     names.extend(rapl::DOMAINS.map(|(domain, ..)| format!("rapl:::{domain}:PACKAGE0")));
     if name.is_for(Component::PerfEvent) || name.is_for(Component::Uncore) {
         names.extend(generic::all().map(|event| format!("perf::{}", event.name)));

@@ -1,10 +1,11 @@
 //! The `metric` component: the catalogue's metrics as events of this machine.
 
+use crate::events::cores::topdown_method::smt_is_on;
 use crate::events::cores::{CoreType, core_types, on_each};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
-use crate::events::{Component, Event, MetricRecipe, Part, Recipe, Sum, Variant};
+use crate::events::{Component, Event, LookUp, MetricRecipe, Part, Recipe, Sum, Variant};
 use crate::formula::Formula;
 use crate::metrics::{Combine, Definition, Host, Metric, Rating, Term};
 use crate::perf::{self, Unit};
@@ -13,28 +14,21 @@ use crate::sys::environment;
 use crate::tables::{Accuracy, Method, Model, Share, Vendor};
 use crate::{Error, ErrorKind, Result};
 
-impl Event {
-    /// The metric with this name, which may have a kind of core before it and modifiers after it.
-    /// It may be an estimate: see [`accuracy`](Self::accuracy) and [`note`](Self::note).
-    pub fn metric(name: &str) -> Result<Self> {
-        Self::named(&format!("metric:::{name}:estimate"))
-    }
-}
-
 /// Some of this machine's kinds of core, and how they are to count.
 struct Here<'a> {
     cores: &'a [&'a CoreType],
     modifiers: &'a Modifiers,
     /// Whether counters that see other programs' work are ruled out.
     only_own: bool,
+    look_up: LookUp,
 }
 
 impl Here<'_> {
     fn named(&self, name: &str) -> Result<Event> {
-        let plain = || Event::named(name)?.allowing_estimates();
+        let plain = || (self.look_up)(name)?.or_estimate(self.look_up);
         match self.cores {
             [core] if core.is_hybrid => {
-                unless_transient(Event::named(&core.aim(name)))?.or_else(|error| {
+                unless_transient((self.look_up)(&core.aim(name)))?.or_else(|error| {
                     let is_no_cores =
                         |event: &Event| !event.counting_units().iter().any(|unit| unit.is_core());
                     plain().ok().filter(is_no_cores).ok_or(error)
@@ -111,7 +105,7 @@ impl Host for Here<'_> {
     }
 
     fn has_smt(&self) -> Result<bool> {
-        super::topdown::smt_is_on()
+        smt_is_on()
     }
 
     fn method(&self) -> Result<&Method> {
@@ -172,19 +166,24 @@ pub fn is_called(core: &CoreType, cpu: &str) -> bool {
 }
 
 /// What `metric` is on one of this machine's kinds of core.
-pub fn definition(metric: &Metric, core: &CoreType) -> Result<Definition> {
-    metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own: false })
+pub fn definition(metric: &Metric, core: &CoreType, look_up: LookUp) -> Result<Definition> {
+    metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own: false, look_up })
 }
 
 /// What `metric` means on `cores`, with the modifiers of `name`.
-pub fn meaning(metric: &Metric, name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
+pub fn meaning(
+    metric: &Metric,
+    name: &Name<'_>,
+    cores: &[&CoreType],
+    look_up: LookUp,
+) -> Result<Meaning> {
     let (own, others): (Vec<&str>, Vec<&str>) =
         name.qualifiers.iter().partition(|word| word.eq_ignore_ascii_case("own"));
     let mut modifiers = Modifiers::parse(&others)?;
     let allows_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
     let only_own = !own.is_empty();
     modifiers.expect_no_fields()?;
-    let here = |cores| Here { cores, modifiers: &modifiers, only_own };
+    let here = |cores| Here { cores, modifiers: &modifiers, only_own, look_up };
     let mut recipe = MetricRecipe {
         is_share: metric.level > 0,
         is_whole: metric.is_whole,
@@ -231,7 +230,7 @@ pub fn meaning(metric: &Metric, name: &Name<'_>, cores: &[&CoreType]) -> Result<
 }
 
 /// The event that `text` stands for after `metric:::`.
-pub fn resolve(text: &str) -> Result<Resolved> {
+pub fn resolve(text: &str, look_up: LookUp) -> Result<Resolved> {
     let mut name = Name::parse(text)?;
     name.component = Some(Component::Metric);
     let unknown = |what: String| Error::new(ErrorKind::UnknownEvent, what);
@@ -251,6 +250,6 @@ pub fn resolve(text: &str) -> Result<Resolved> {
         name: name.in_lower_case(),
         component: Component::Metric,
         description: metric.about.into(),
-        meaning: meaning(metric, &name, &cores)?,
+        meaning: meaning(metric, &name, &cores, look_up)?,
     })
 }

@@ -3,9 +3,10 @@
 use super::topdown::{self, WORDS};
 use crate::Result;
 use crate::events::cores::CoreType;
+use crate::events::cores::topdown_method::smt_is_on;
 use crate::events::meaning::Resolved;
 use crate::events::names::syntax::Name;
-use crate::events::{MetricRecipe, Recipe, SlotCount, Variant};
+use crate::events::{LookUp, MetricRecipe, Recipe, SlotCount, Variant};
 use crate::formula::Formula;
 use crate::metrics::Combine;
 use crate::perf::Role;
@@ -23,16 +24,18 @@ fn all() -> impl Iterator<Item = (String, Share, SlotCount)> {
     [total].into_iter().chain(Share::ALL.into_iter().flat_map(of_share))
 }
 
-pub fn names() -> impl Iterator<Item = String> {
-    all().map(|(name, ..)| format!("topdown:::{name}"))
+/// Every name of the `topdown` component: the shares, and then these counts.
+pub fn all_topdown_names() -> Result<Vec<String>> {
+    let counts = all().map(|(name, ..)| format!("topdown:::{name}"));
+    Ok(topdown::names()?.into_iter().chain(counts).collect())
 }
 
-pub fn resolve(name: &Name<'_>, cores: &[&CoreType]) -> Result<Option<Resolved>> {
+pub fn resolve(name: &Name<'_>, cores: &[&CoreType], look_up: LookUp) -> Result<Option<Resolved>> {
     let Some((_, share, count)) = all().find(|(own, ..)| own.eq_ignore_ascii_case(name.event))
     else {
         return Ok(None);
     };
-    let mut resolved = topdown::resolve(name, share, cores)?;
+    let mut resolved = topdown::resolve(name, share, cores, look_up)?;
     let Recipe::Metric(recipe) = &mut resolved.meaning.recipe else { return Ok(None) };
     let what = share.name().replace('_', " ");
     if let Some(at) = recipe.variants.iter().position(|variant| variant.value.is_none()) {
@@ -91,7 +94,7 @@ fn self_contained(recipe: &MetricRecipe, cores: &[&CoreType]) -> Result<MetricRe
 fn general_counters(core: &CoreType) -> Result<usize> {
     let counters = core.table()?.counters;
     Ok(match counters.general_without_smt {
-        Some(more) if !topdown::smt_is_on()? => more.into(),
+        Some(more) if !smt_is_on()? => more.into(),
         _ => counters.general.into(),
     })
 }

@@ -6,7 +6,7 @@ use papirus::metrics::{Combine, Metric, Rating};
 use papirus::tables::Accuracy;
 use papirus::{Error, ErrorKind, Event, Options, Target, Unit};
 
-use super::Args;
+use super::args::Args;
 use crate::saved::{Column, Monitor, Omission};
 use crate::{subject, values};
 

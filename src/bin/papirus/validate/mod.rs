@@ -186,7 +186,7 @@ fn verdict((excess, accuracy): (f64, Accuracy)) -> Verdict {
 }
 
 fn encoded(name: &str, event: Event) -> Result<Encoded> {
-    let terms = event.recipe()?.sums().iter().flatten().flat_map(|part| &part.terms);
+    let terms = event.recipe()?.inputs().iter().flatten().flat_map(|part| &part.terms);
     let counters = terms.map(|(_, encoding)| Counter {
         kind: encoding.kind,
         config: format!("{:#x}", encoding.config[0]),

@@ -10,12 +10,8 @@ use std::path::Path;
 use std::sync::Once;
 
 use super::{libpfm, presets};
-use crate::events::Event;
 use crate::events::cores::core_types;
-use crate::events::event::USER;
 use crate::events::meaning::Meaning;
-use crate::events::names::syntax::Name;
-use crate::events::resolve;
 use crate::sync::lazy::{Lazy, unless_transient};
 use crate::sys::environment;
 use crate::text_files;
@@ -33,7 +29,7 @@ struct Events {
     /// The variable and the path of each file.
     files: Vec<String>,
     /// The lines for this CPU.
-    entries: Vec<Entry>,
+    entries: Vec<UserEvent>,
     /// By name in capitals, the last entry that defines it.
     latest: HashMap<String, usize>,
     /// The entries that have a user's code, in the order of the codes.
@@ -44,11 +40,14 @@ struct Events {
     fault: Option<Error>,
 }
 
+/// Finds what a term stands for that the files do not define.
+type TermMeaning = fn(&str) -> Result<Meaning>;
+
 /// One of the files, and the number of a line in it.
 type Place = (usize, usize);
 
 #[derive(Debug)]
-struct Entry {
+struct UserEvent {
     file: usize,
     line: Line,
     /// For each term, the earlier entry that it names. So no event can be built on itself.
@@ -143,7 +142,7 @@ impl Events {
         }
         if !line.name.is_empty() {
             self.latest.insert(line.name.to_ascii_uppercase(), self.entries.len());
-            self.entries.push(Entry { file, line, earlier, nesting, meaning: Lazy::new() });
+            self.entries.push(UserEvent { file, line, earlier, nesting, meaning: Lazy::new() });
         }
     }
 
@@ -155,12 +154,12 @@ impl Events {
         error.about(format_args!("{}: line {line}", self.files[file]))
     }
 
-    fn meaning(&self, index: usize) -> Result<&Meaning> {
-        let Entry { file, ref line, ref earlier, ref meaning, .. } = self.entries[index];
+    fn meaning(&self, index: usize, of_term: TermMeaning) -> Result<&Meaning> {
+        let UserEvent { file, ref line, ref earlier, ref meaning, .. } = self.entries[index];
         let term = |(term, earlier): (&String, &Option<usize>)| {
             let meaning = match earlier {
-                Some(index) => self.meaning(*index).cloned(),
-                None => resolve::native(&Name::parse(term)?).map(|native| native.meaning),
+                Some(index) => self.meaning(*index, of_term).cloned(),
+                None => of_term(term),
             };
             meaning.map_err(|error| error.about(format_args!("{term:?}")))
         };
@@ -176,17 +175,17 @@ impl Events {
 
 /// Works out each event of a file with this text.
 #[cfg(any(test, fuzzing))]
-pub fn derive_all(text: &str) {
+pub fn derive_all(text: &str, of_term: TermMeaning) {
     let mut events = Events::default();
     if events.parse("", Path::new("fuzzed"), text).is_ok() {
-        (0..events.entries.len()).for_each(|index| drop(events.meaning(index)));
+        (0..events.entries.len()).for_each(|index| drop(events.meaning(index, of_term)));
     }
 }
 
 /// What the file makes of this name, if it defines it.
-pub fn meaning(name: &str) -> Result<Option<Meaning>> {
+pub fn meaning(name: &str, of_term: TermMeaning) -> Result<Option<Meaning>> {
     let Some(events) = events()? else { return Ok(None) };
-    events.find(name).map(|index| events.meaning(index).cloned()).transpose()
+    events.find(name).map(|index| events.meaning(index, of_term).cloned()).transpose()
 }
 
 pub fn defines(name: &str) -> Result<bool> {
@@ -199,19 +198,19 @@ pub fn names() -> Result<Vec<String>> {
     Ok(events.coded.iter().map(|&index| events.entries[index].line.name.clone()).collect())
 }
 
-pub fn event(name: &str) -> Result<Option<Event>> {
+/// The number in the code of the event with this name, if it has a user's code.
+pub fn number(name: &str) -> Result<Option<usize>> {
     let Some(events) = events()? else { return Ok(None) };
-    let place = events.find(name).and_then(|index| events.coded.binary_search(&index).ok());
-    place.map_or(Ok(None), by_place)
+    Ok(events.find(name).and_then(|index| events.coded.binary_search(&index).ok()))
 }
 
-/// The event whose code has this number.
-pub fn by_place(place: usize) -> Result<Option<Event>> {
+/// The name, the label and the description of the event whose code has this number.
+pub fn texts(number: usize) -> Result<Option<(&'static str, &'static str, &'static str)>> {
     let Some(events) = events()? else { return Ok(None) };
-    let Some(&index) = events.coded.get(place) else { return Ok(None) };
+    let Some(&index) = events.coded.get(number) else { return Ok(None) };
     let Line { name, body, .. } = &events.entries[index].line;
     let (short, long) = body.as_ref().map_or(("", ""), |body| (&body.short, &body.long));
-    Event::portable(USER | place as u32, name, short, long).map(Some)
+    Ok(Some((name, short, long)))
 }
 
 /// The first thing wrong with the file.

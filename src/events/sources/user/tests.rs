@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::file::parse;
 use super::*;
 use crate::events::Recipe;
+use crate::events::lookup::term_meaning;
 use crate::events::tests::seeded;
 use crate::metrics::{Input, Missing, Outcome, Value};
 
@@ -27,7 +28,7 @@ fn read(text: &str) -> Result<Events> {
 
 /// The event's value after 100 minor faults and 10 major ones.
 fn value(events: &Events, name: &str) -> Result<i128> {
-    let recipe = &events.meaning(events.find(name).unwrap())?.recipe;
+    let recipe = &events.meaning(events.find(name).unwrap(), term_meaning)?.recipe;
     Ok(outcome(recipe, 100, 10).bits.into())
 }
 
@@ -41,7 +42,7 @@ fn a_ratio_keeps_its_fraction_and_an_undefined_value_is_missing() {
     let line =
         |name, formula| format!("EVENT,{name},DERIVED_INFIX,{formula},minor-faults,major-faults\n");
     let events = read(&(line("RATIO", "N0/N1") + &line("PRODUCT", "N0*N1*N0*N1"))).unwrap();
-    let [ratio, product] = [0, 1].map(|index| &events.meaning(index).unwrap().recipe);
+    let [ratio, product] = [0, 1].map(|index| &events.meaning(index, term_meaning).unwrap().recipe);
     let part = outcome(ratio, 54, 100);
     assert_eq!((part.value, part.bits, part.failure), (Ok(Value::Real(0.54)), 0, None));
     for (undefined, cause) in [

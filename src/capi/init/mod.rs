@@ -1,23 +1,24 @@
-//! Initialisation and shutdown. Nothing is loaded or probed until it is needed.
+//! Initialisation. Nothing is loaded or probed until it is needed.
+
+mod shutdown;
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
+pub use shutdown::PAPI_shutdown;
+
 use super::consts::*;
-use super::options::defaults;
 use super::status::{self, Outcome, fixed_failure};
-use super::{compat, guard, handles, thread_list};
+use super::{compat, guard, thread_list};
 
 static LEVEL: AtomicI32 = AtomicI32::new(PAPI_NOT_INITED);
 static HAS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
-#[inline(always)]
 pub fn is_done() -> bool {
     LEVEL.load(Ordering::Acquire) != PAPI_NOT_INITED
 }
 
 /// `PAPI_ENOINIT` before initialisation and after shutdown.
-#[inline]
 pub fn require() -> Outcome {
     if !is_done() {
         return Err(fixed_failure!(PAPI_ENOINIT, "call PAPI_library_init(PAPI_VER_CURRENT) first"));
@@ -26,13 +27,11 @@ pub fn require() -> Outcome {
 }
 
 /// As [`require`], for what PAPI still knows after shutdown: its presets and its counters.
-#[inline]
 pub fn require_once() -> Outcome {
     if HAS_SHUT_DOWN.load(Ordering::Relaxed) { Ok(()) } else { require() }
 }
 
 /// What a call about the event with this code needs.
-#[inline]
 pub fn require_for(code: c_int) -> Outcome {
     if code & PAPI_UE_MASK == PAPI_PRESET_MASK { require_once() } else { require() }
 }
@@ -67,19 +66,4 @@ pub extern "C" fn PAPI_library_init(version: c_int) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_is_initialized() -> c_int {
     LEVEL.load(Ordering::Acquire)
-}
-
-/// Stops and destroys every event set, and forgets all threads and defaults. Event codes stay valid.
-#[unsafe(no_mangle)]
-pub extern "C" fn PAPI_shutdown() {
-    guard::call(|| {
-        HAS_SHUT_DOWN.fetch_or(is_done(), Ordering::Relaxed);
-        LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
-        handles::destroy_those_of(0..=u64::MAX);
-        super::high_level::implicit_set::close(true);
-        thread_list::forget_all();
-        defaults::restore();
-        compat::forget();
-        Ok(())
-    });
 }
