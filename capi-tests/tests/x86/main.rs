@@ -33,6 +33,7 @@ mod privilege;
 mod profile;
 mod profilers_start;
 mod proof;
+mod sampling;
 mod topdown;
 mod virtual_machines;
 

@@ -94,3 +94,12 @@ fn a_throttled_counter_gives_no_figures() {
     assert_eq!(result["total"]["figures"][0]["value"], Value::Null);
     assert!(result["warnings"][0].as_str().unwrap().contains("paused"));
 }
+
+#[test]
+#[ignore = "run make test-x86"]
+fn memory_traffic_is_the_cores_own() {
+    let output = profile(crate::SPR, "-m gflops,intensity", &alternating()).arg("300").ok();
+    let result: Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(result["columns"][1]["name"], "intensity", "{}", result["omitted"]);
+    assert!(result["total"]["figures"][1]["value"].as_f64() > Some(0.0), "{}", result["total"]);
+}

@@ -117,8 +117,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Check {
     fn new(name: String, required: bool, finding: Finding) -> Self {
-        let (status, detail) =
-            finding.unwrap_or_else(|error| (Status::No, values::cause(&error).into()));
+        let (status, detail) = finding.unwrap_or_else(|error| (Status::No, error.cause().into()));
         Self { name, status, required, detail }
     }
 

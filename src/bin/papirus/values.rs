@@ -244,11 +244,6 @@ pub fn omit(omitted: &mut Vec<Omission>, name: &str, reason: impl ToString) {
     }
 }
 
-/// An error's text without the name of the event that it begins with.
-pub fn cause(error: &papirus::Error) -> &str {
-    error.cause()
-}
-
 impl std::fmt::Display for Omission {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "No {}: {}.", self.names.join(", "), self.reason.trim_end_matches('.'))

@@ -161,15 +161,38 @@ impl<'a> Totals<'a> {
 
     /// Each figure of the plan for a part of the program, given its samples of each counter.
     pub fn estimates(&self, samples: &[u64]) -> Vec<Estimate> {
-        let counts_of = |samples: &mut dyn Iterator<Item = u64>| -> Vec<_> {
-            samples.enumerate().map(|(counter, samples)| self.count(counter, samples)).collect()
+        self.figures(&Vec::from_iter(
+            samples.iter().enumerate().map(|(counter, &samples)| self.count(counter, samples)),
+        ))
+    }
+
+    /// Each figure for the whole program.
+    pub fn whole(&self) -> Vec<Estimate> {
+        self.figures(&self.whole_counts())
+    }
+
+    /// A count that is too small to have a sample has still been counted.
+    fn whole_counts(&self) -> Vec<Option<(f64, f64)>> {
+        let count = |(counter, one): (usize, &Sampled)| {
+            let (count, deviation) = self.count(counter, one.samples)?;
+            let whole = one.counted as f64 / one.coverage;
+            Some(match counter {
+                Plan::TIME => (count, deviation),
+                _ if one.samples == 0 || one.coverage == 1.0 => {
+                    (whole, whole * (1.0 - one.coverage) / Estimate::CONFIDENCE)
+                }
+                _ => (count, deviation),
+            })
         };
-        let own = counts_of(&mut samples.iter().copied());
-        let whole = counts_of(&mut self.counters.iter().map(|one| one.samples));
+        self.counters.iter().enumerate().map(count).collect()
+    }
+
+    fn figures(&self, counts: &Counts) -> Vec<Estimate> {
+        let whole = self.whole_counts();
         self.plan
             .figures
             .iter()
-            .map(|figure| figure.estimate(&own, &whole).unwrap_or_default())
+            .map(|figure| figure.estimate(counts, &whole).unwrap_or_default())
             .collect()
     }
 }

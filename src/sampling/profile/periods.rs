@@ -17,7 +17,10 @@ const SLOTS: u64 = 5 * CYCLES;
 const MISSES: u64 = CYCLES / 50;
 pub const NANOSECONDS: u64 = 1_000_000_000;
 
-const MISS_PRESETS: [&str; 8] = [
+/// Events that are sums of counters of misses.
+const OF_MISSES: [&str; 10] = [
+    "metric:::memory_volume:own",
+    "metric:::l2_fill_bandwidth",
     "PAPI_L1_DCM",
     "PAPI_L1_ICM",
     "PAPI_L2_TCM",
@@ -51,8 +54,8 @@ fn counts_misses(event: Event, encoding: &Encoding) -> bool {
     let name = event.name().to_uppercase();
     let is_of_time = ["CYCLE", "STALL", "PENDING", "ACTIVE"].iter().any(|word| name.contains(word));
     let is_called_so = matches!(event.recipe(), Ok(Recipe::Count(_))) && name.contains("MISS");
-    let is_part_of = |preset| {
-        let recipe = Event::named(preset).and_then(Event::recipe);
+    let is_part_of = |name| {
+        let recipe = Event::named(name).and_then(Event::recipe);
         let parts = recipe.iter().flat_map(|recipe| recipe.inputs()).flatten();
         // A difference of two counters may be one of accesses and hits.
         let sums = parts.filter(|part| part.terms.iter().all(|term| term.0 > 0));
@@ -67,7 +70,7 @@ fn counts_misses(event: Event, encoding: &Encoding) -> bool {
         ]
         .contains(&code),
         (PERF_TYPE_HW_CACHE, code) => code >> 16 == PERF_COUNT_HW_CACHE_RESULT_MISS,
-        _ => is_called_so && !is_of_time || MISS_PRESETS.into_iter().any(is_part_of),
+        _ => is_called_so && !is_of_time || OF_MISSES.into_iter().any(is_part_of),
     }
 }
 

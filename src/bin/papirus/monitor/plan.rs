@@ -71,7 +71,7 @@ impl Plan {
             for name in ["context-switches", "page-faults"] {
                 match plan.tried(plan.column_of(name.into(), Event::named(name)?)?, args) {
                     Ok(column) => plan.columns.push(column),
-                    Err(error) => values::omit(&mut plan.omitted, name, values::cause(&error)),
+                    Err(error) => values::omit(&mut plan.omitted, name, error.cause()),
                 }
             }
         }
@@ -162,7 +162,7 @@ impl Plan {
         match refusal {
             Some(error) if is_unknown => Err(error),
             Some(error) => {
-                let cause = values::cause(&error);
+                let cause = error.cause();
                 let note =
                     format!("Some CPUs lack it ({cause}); --cpus without them gives a total.");
                 Planned::new(name, unit, sources, &note)

@@ -148,28 +148,23 @@ pub fn profile(
     totals: &Totals,
     by: Vec<By>,
 ) -> Result<Profile> {
-    let row = |((name, within), samples): ((String, String), Vec<u64>)| {
-        let estimates = totals.estimates(&samples);
+    let row = |(name, within), samples, estimates: Vec<Estimate>| {
         let figure = |((_, event), &estimate): (&(String, Event), _)| {
             Sampled::of(estimate, values::familiar_unit(*event).0, event.combine())
         };
         let seconds = Sampled::of(estimates[Plan::TIME], 1e-9, Combine::Sum);
         let figures = columns.iter().zip(&estimates[1..]).map(figure).collect();
-        ProfileRow {
-            name,
-            within,
-            samples: samples[Plan::TIME],
-            percent: Sampled::WHOLE,
-            seconds,
-            figures,
-        }
+        ProfileRow { name, within, samples, percent: Sampled::WHOLE, seconds, figures }
     };
-    let total = row((
-        ("total".into(), String::new()),
-        totals.counters.iter().map(|one| one.samples).collect(),
-    ));
-    let rows =
-        |sums: Sums| ranked(sums.0.into_iter().map(row), &total, totals.unsampled(Plan::TIME));
+    let total =
+        row(("total".into(), String::new()), totals.counters[Plan::TIME].samples, totals.whole());
+    let rows = |sums: Sums| {
+        let rows = sums
+            .0
+            .into_iter()
+            .map(|(names, samples)| row(names, samples[Plan::TIME], totals.estimates(&samples)));
+        ranked(rows, &total, totals.unsampled(Plan::TIME))
+    };
 
     let (code, mut threads) = (Code::of(tally, by.contains(&By::Line)), Sums::default());
     for (task, (name, samples)) in &tally.threads {

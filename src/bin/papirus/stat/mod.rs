@@ -154,8 +154,8 @@ fn defaults(may_count_kernel: bool, has_usage: bool) -> Result<Chosen> {
         };
         match allowed {
             Ok(()) => events.push((name.into(), event)),
-            Err(error) if name == SOFTWARE[0] => anyhow::bail!("{}", values::cause(&error)),
-            Err(error) => values::omit(&mut omitted, name, values::cause(&error)),
+            Err(error) if name == SOFTWARE[0] => anyhow::bail!("{}", error.cause()),
+            Err(error) => values::omit(&mut omitted, name, error.cause()),
         }
     }
     let no_pmu = papirus::missing_pmu();
@@ -163,7 +163,7 @@ fn defaults(may_count_kernel: bool, has_usage: bool) -> Result<Chosen> {
         let event = no_pmu.clone().map_or_else(|| Event::named(name), Err);
         match event.and_then(|event| event.check().map(|()| event)) {
             Ok(event) => events.push((name.into(), event)),
-            Err(error) => values::omit(&mut omitted, name, values::cause(&error)),
+            Err(error) => values::omit(&mut omitted, name, error.cause()),
         }
     }
     Ok((events, omitted))

@@ -173,8 +173,8 @@ impl Subject {
     ) -> Result<K> {
         let describe = |run, runs: &[Measurement]| describe(run, &measurement::mean(runs));
         let measure = || self.measure(output, &events?, levels, describe);
-        measure().map_err(|error| match error.downcast_ref() {
-            Some(refusal) => anyhow!("no {what}: {}", values::cause(refusal)),
+        measure().map_err(|error| match error.downcast_ref::<papirus::Error>() {
+            Some(refusal) => anyhow!("no {what}: {}", refusal.cause()),
             None => error,
         })
     }

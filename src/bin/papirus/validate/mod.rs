@@ -14,7 +14,6 @@ use papirus::{Event, EventSet, Reading, machine};
 
 use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
-use crate::values;
 use cases::Case;
 pub use known_work::stay_on;
 pub use view::{measurements, tone};
@@ -146,7 +145,8 @@ fn judge(case: Case, outcome: Result<(Event, i64)>) -> Check {
         Ok((event, count)) => (Some(count), event.accuracy().ok(), None),
         Err(error) => {
             // Without the event's name, one cause reads the same for all the events that it stops.
-            let cause = error.downcast_ref().map(|error| values::cause(error).to_owned());
+            let cause =
+                error.downcast_ref::<papirus::Error>().map(|error| error.cause().to_owned());
             (None, None, Some(cause.unwrap_or_else(|| format!("{error:#}"))))
         }
     };
