@@ -52,7 +52,8 @@ pub fn all(_: &Programs) {
     row("a sampled loop, by its own clock", Nanoseconds, NO_SLOWER, runs);
 
     heading("Growth of a profile", "Long", "Short");
-    let runs = ["3000", "300"].map(|milliseconds| ours("-F 20000", 0).arg(milliseconds));
+    let runs = ["3000", "300"]
+        .map(|milliseconds| ours("-F 20000", 0).arg(milliseconds).env("NO_FAULTS", "1"));
     let [long, short] = runs.map(|run| run.under(["time", "-o", "/dev/stdout", "-f", "%M000"]));
     row("memory, after 60,000 and 6,000 samples", Bytes, LINEAR, [long, short].map(Probe::printed));
 }

@@ -18,7 +18,7 @@ const CLOSED: u32 = 1 << 31;
 const ADMITS_LATE: u32 = 1 << 30;
 
 /// How often to let others run before going in late. Most forks are over by then.
-const PATIENCE: u32 = if cfg!(loom) { 0 } else { 100 };
+const PATIENCE: u32 = if cfg!(loom) { 1 } else { 100 };
 
 /// How many threads are inside, with the two flags on top. It starts at 0.
 pub struct Gate(pub AtomicU32);

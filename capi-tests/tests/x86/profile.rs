@@ -92,7 +92,12 @@ fn a_throttled_counter_gives_no_figures() {
     let result: Value = serde_json::from_str(&output.stdout).unwrap();
     assert!(result["counters"][1]["throttled"].as_u64().unwrap() > 0, "{output}");
     assert_eq!(result["total"]["figures"][0]["value"], Value::Null);
-    assert!(result["warnings"][0].as_str().unwrap().contains("paused"));
+    let warning = result["warnings"][0].as_str().unwrap();
+    assert!(
+        warning.contains("CYCLES") && warning.contains("paused"),
+        "{warning} {}",
+        result["counters"]
+    );
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub(super) struct Figure {
 #[derive(Clone, Debug)]
 pub struct Plan {
     frequency: u32,
+    /// Whether its samples may come by the hundred thousand in a second.
+    pub(super) is_busy: bool,
     pub(super) sources: Vec<Source>,
     pub(super) figures: Vec<Figure>,
 }
@@ -40,7 +42,8 @@ impl Plan {
     /// A plan that samples the time about `frequency` times in each second of a thread's.
     pub fn new(frequency: u32) -> Result<Self> {
         let frequency = frequency.max(1);
-        let mut plan = Self { frequency, sources: vec![], figures: vec![] };
+        let mut plan =
+            Self { frequency, is_busy: frequency > 4000, sources: vec![], figures: vec![] };
         let clock = Encoding::new(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK.into());
         let period = periods::random_prime_near(periods::NANOSECONDS / u64::from(frequency));
         plan.source("task-clock".into(), Unit::Software, clock, period)?;
@@ -75,7 +78,11 @@ impl Plan {
             Ok(terms)
         };
         match recipe.inputs().iter().map(&mut input).collect::<Result<_>>() {
-            Ok(inputs) => self.figures.push(Figure { event, recipe, inputs }),
+            Ok(inputs) => {
+                let is_software = |source: &Source| source.unit == Unit::Software;
+                self.is_busy |= period.is_some() || self.sources[known..].iter().any(is_software);
+                self.figures.push(Figure { event, recipe, inputs });
+            }
             Err(error) => {
                 self.sources.truncate(known);
                 return Err(error.about(event));

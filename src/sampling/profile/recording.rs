@@ -11,8 +11,8 @@ use crate::sys::clock;
 use crate::sys::perf_event::Descriptor;
 use crate::{Error, ErrorKind, Result, machine};
 
-/// The bytes of a CPU's ring and the time between two looks at it, at usual rates and where every
-/// event is sampled. The larger is what any user may lock for each CPU.
+/// The bytes of a CPU's ring and the time between two looks at it, at usual rates and at high
+/// ones. The larger is what any user may lock for each CPU.
 const CALM: (usize, Duration) = (128 << 10, Duration::from_millis(25));
 const BUSY: (usize, Duration) = (512 << 10, Duration::from_millis(2));
 
@@ -94,7 +94,7 @@ impl<'a> Recording<'a> {
     }
 
     fn pace(&self) -> (usize, Duration) {
-        if self.plan.sources.iter().any(|source| source.counter.period < 100) { BUSY } else { CALM }
+        if self.plan.is_busy { BUSY } else { CALM }
     }
 
     /// How long to wait between two calls of [`Self::read`].
