@@ -4,7 +4,9 @@ mod counter;
 mod encoding;
 mod group;
 mod metrics_register;
+#[cfg_attr(not(feature = "capi"), allow(dead_code))]
 mod overflows;
+#[cfg_attr(not(feature = "capi"), allow(dead_code))]
 mod pauses;
 mod refusal;
 mod ring;
@@ -19,7 +21,9 @@ pub use group::Group;
 pub use metrics_register::{
     complete_group, has_foreign_slots, timers_run_unthrottled, witness_among,
 };
-pub use overflows::{Log, Overflows};
+#[cfg(feature = "capi")]
+pub use overflows::Log;
+pub use overflows::Overflows;
 pub use refusal::{missing_pmu, paranoid_level, watchdog_is_on};
 pub use trial::{Trial, fits, most_copies, probe, prove, run_together, stays_at_zero, waits_for};
 #[cfg(feature = "cli")]

@@ -6,7 +6,6 @@ use std::io;
 use super::thread;
 
 const F_SETSIG: c_int = 10;
-const F_GETSIG: c_int = 11;
 const F_SETOWN_EX: c_int = 15;
 const F_OWNER_TID: c_int = 0;
 
@@ -39,6 +38,7 @@ pub fn send_overflows_here(descriptor: c_int, signal: c_int) -> io::Result<()> {
 /// Whether the host has this descriptor open, and set up to send `signal`.
 #[cfg(feature = "capi")]
 pub fn is_sent_by_host(descriptor: c_int, signal: c_int) -> bool {
+    const F_GETSIG: c_int = 11;
     // SAFETY: neither command takes an argument.
     unsafe {
         libc::fcntl(descriptor, libc::F_GETFL) & OUR_FLAGS != OUR_FLAGS
