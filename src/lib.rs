@@ -32,10 +32,11 @@ pub mod tables;
 mod text_files;
 
 pub use availability::{Native, NativeMask, keep_pmu_reserved};
+pub use component::EVENT_LIMIT;
 pub use counting::{Options, Target};
 pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
-pub use eventset::{EVENT_LIMIT, Evaluator, EventGroup, EventSet, Reading};
+pub use eventset::{Evaluator, EventGroup, EventSet, Reading};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]

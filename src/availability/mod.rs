@@ -11,7 +11,7 @@ use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_I
 
 pub use native::{Native, NativeMask};
 #[cfg(feature = "capi")]
-pub(crate) use natives::Head;
+pub(crate) use natives::CountableFamily;
 pub use trials::keep_pmu_reserved;
 
 use crate::events::sources::families;
@@ -72,7 +72,7 @@ impl Component {
             _ => {}
         }
         let mut refusal = None;
-        // The kernel's own names nearly always settle it.
+        // The names in sysfs are quick to list, and one of them nearly always works if any does.
         for list in [Self::likeliest_families, Self::families] {
             for family in list(self)? {
                 for name in families::names(&[family])? {

@@ -44,7 +44,7 @@ impl Event {
 
 /// A native event of which something can be counted. Its other masks are tried only on request.
 #[derive(Debug)]
-pub struct Head {
+pub struct CountableFamily {
     family: Family,
     /// The event itself, or if it needs a mask, the event with one.
     pub event: Event,
@@ -59,10 +59,10 @@ impl Component {
         if let Some(catalogue) = self.catalogue() {
             return self.check().and_then(|()| catalogue.natives());
         }
-        let heads = self.heads()?;
+        let families = self.countable_families()?;
         let list = || {
             let _reserved = keep_pmu_reserved();
-            heads.iter().map(|head| head.native().cloned()).collect()
+            families.iter().map(|family| family.native().cloned()).collect()
         };
         NATIVES[self.index()].get(list).map(Vec::as_slice)
     }
@@ -76,32 +76,38 @@ impl Component {
         }
         let family =
             self.families()?.into_iter().find(|one| one.name.eq_ignore_ascii_case(name.trim()));
-        family.map_or(Ok(None), Head::of)?.map(|head| head.native().cloned()).transpose()
+        family
+            .map_or(Ok(None), CountableFamily::of)?
+            .map(|family| family.native().cloned())
+            .transpose()
     }
 
     /// How many [`natives`](Self::natives) it has, without trying all their masks.
     pub fn native_count(self) -> Result<usize> {
         match self.catalogue() {
             Some(catalogue) => Ok(catalogue.status_awake()?.events),
-            None => self.heads().map(<[_]>::len),
+            None => self.countable_families().map(<[_]>::len),
         }
     }
 
-    pub(crate) fn heads(self) -> Result<&'static [Head]> {
-        static HEADS: [Lazy<Vec<Head>>; Component::LIMIT] = [const { Lazy::new() }; _];
+    pub(crate) fn countable_families(self) -> Result<&'static [CountableFamily]> {
+        static FAMILIES: [Lazy<Vec<CountableFamily>>; Component::LIMIT] =
+            [const { Lazy::new() }; _];
         self.enabled()?;
         let list = || {
             let _reserved = matches!(self, Self::PerfEvent | Self::Topdown).then(keep_pmu_reserved);
-            let heads = self.families()?.into_iter().filter_map(|one| Head::of(one).transpose());
-            let (mut heads, mut seen) = (heads.collect::<Result<Vec<_>>>()?, FxHashSet::default());
-            heads.retain(|head| seen.insert(head.event));
-            Ok(heads)
+            let families =
+                self.families()?.into_iter().filter_map(|one| CountableFamily::of(one).transpose());
+            let (mut families, mut seen) =
+                (families.collect::<Result<Vec<_>>>()?, FxHashSet::default());
+            families.retain(|family| seen.insert(family.event));
+            Ok(families)
         };
-        HEADS[self.index()].get(list).map(Vec::as_slice)
+        FAMILIES[self.index()].get(list).map(Vec::as_slice)
     }
 }
 
-impl Head {
+impl CountableFamily {
     fn of(family: Family) -> Result<Option<Self>> {
         let bare = countable(&family.name)?;
         let masked = || {

@@ -43,8 +43,8 @@ impl Request {
             return Ok(request);
         }
         let cores = core_types()?;
-        // The kernel's own names for shared events have a prefix, and each stands for a register
-        // that it checks, as do the fixed counters.
+        // The kernel takes any code for a shared PMU's general counters. It does check the code of a
+        // fixed counter (event 0xff), and of an event from sysfs, whose name has a prefix.
         let is_general = |code: u64| !event.name().contains("::") && code & 0xff != 0xff;
         for (unit, Encoding { kind, config, role, .. }) in &mut request.1 {
             config[0] &= match unit {

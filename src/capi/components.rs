@@ -19,7 +19,7 @@ use crate::{EVENT_LIMIT, ErrorKind, Result, sys};
 /// The number of components, whether or not they work here.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_components() -> c_int {
-    guard::quick(|| Ok(Component::all().count() as c_int))
+    guard::catch(|| Ok(Component::all().count() as c_int))
 }
 
 /// # Safety
@@ -34,7 +34,7 @@ unsafe fn named(name: *const c_char) -> Outcome<Component> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
-    guard::quick(|| Ok(unsafe { named(name) }?.index() as c_int))
+    guard::catch(|| Ok(unsafe { named(name) }?.index() as c_int))
 }
 
 fn disable(component: impl FnOnce() -> Outcome<Component>) -> c_int {
@@ -61,7 +61,7 @@ pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> 
 /// the number of general counters that the kernel really offers, and so 0 with no PMU.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_cmp_hwctrs(cidx: c_int) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         let component = sets::component(cidx).map_err(|failure| failure.with_code(PAPI_ECMP))?;
         Ok(if init::require_once().is_ok() { component.counters()? as c_int } else { 0 })
     })
@@ -78,7 +78,7 @@ pub extern "C" fn PAPI_num_hwctrs() -> c_int {
 /// known for this CPU; enumeration leaves out any that the kernel refuses.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_component_info(cidx: c_int) -> *const PAPI_component_info_t {
-    let record = guard::quick_for(|| {
+    let record = guard::catch_for_value(|| {
         let component = sets::component(cidx)?;
         Ok(match component.catalogue().filter(|_| component.is_enabled()) {
             // Asking would start the other PAPI, after which nothing can be switched off in it.

@@ -19,7 +19,7 @@ const NO_ID: c_ulong = PAPI_EMISC as c_ulong;
 
 /// Runs `body` on a set that has a component.
 fn on_set(handle: c_int, body: impl FnOnce(&Set) -> Outcome) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         let run = |set: &Set| {
             set.binding().and_then(|_| body(set)).map_or_else(Failure::record, |()| PAPI_OK)
         };
@@ -64,7 +64,7 @@ fn compare_threads(set: &Set) -> Outcome {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_start(set: c_int) -> c_int {
     let handle = set;
-    guard::quick(|| {
+    guard::catch(|| {
         let mut set = handles::share(handle)?;
         set.binding()?;
         if !set.events.is_ready()

@@ -28,22 +28,22 @@ impl Success for c_int {
     }
 }
 
-/// Runs a body that may lock or do I/O, and returns its code.
+/// As [`catch`], under a fork guard, for a body that may lock or do I/O.
 pub fn call<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
     let _no_fork = fork_guard::enter();
-    quick(body)
+    catch(body)
 }
 
-/// As [`quick`], for an entry point that returns no code. A failure gives `None`.
-pub fn quick_for<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
+/// As [`catch`], for an entry point that returns no code. A failure gives `None`.
+pub fn catch_for_value<T>(body: impl FnOnce() -> Outcome<T>) -> Option<T> {
     let mut value = None;
-    quick(|| body().map(|given| value = Some(given)));
+    catch(|| body().map(|given| value = Some(given)));
     value
 }
 
-/// Runs a body that does neither, or that enters a section where it does. This part is safe in a
-/// signal handler.
-pub fn quick<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
+/// Turns a body's failure or panic into a return code, and is safe in a signal handler. Unlike
+/// [`call`] it takes no fork guard, so a body that locks or does I/O must take its own.
+pub fn catch<T: Success>(body: impl FnOnce() -> Outcome<T>) -> c_int {
     catch_unwind(AssertUnwindSafe(|| body().map_or_else(Failure::record, T::code)))
         .unwrap_or_else(|_| panicked())
 }

@@ -18,7 +18,7 @@ fn numbered(lock: c_int) -> Outcome<&'static UserLock> {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_lock(lock: c_int) -> c_int {
     // Not under a fork guard, since waiting there would hold up other threads' forks.
-    guard::quick(|| match numbered(lock)?.acquire() {
+    guard::catch(|| match numbered(lock)?.acquire() {
         true => Ok(()),
         false => Err(fixed_failure!(PAPI_EINVAL, "this thread holds the lock already")),
     })
@@ -27,7 +27,7 @@ pub extern "C" fn PAPI_lock(lock: c_int) -> c_int {
 /// Releases a lock that this thread holds.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_unlock(lock: c_int) -> c_int {
-    guard::quick(|| match numbered(lock)?.release() {
+    guard::catch(|| match numbered(lock)?.release() {
         true => Ok(()),
         false => {
             Err(fixed_failure!(PAPI_EINVAL, "another thread holds the lock, and must release it"))

@@ -24,7 +24,7 @@ pub extern "C" fn papirus_last_error() -> *const c_char {
     if let Some(fixed) = LastFailure::load().fixed {
         keep_text(fixed.text());
     } else if let Some(told) = LAST_TOLD.get() {
-        guard::quick(|| {
+        guard::catch(|| {
             keep_text(told.text());
             Ok(())
         });

@@ -86,7 +86,7 @@ pub extern "C" fn PAPI_assign_eventset_component(set: c_int, component_index: c_
 /// The index of a set's component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_eventset_component(set: c_int) -> c_int {
-    guard::quick(|| Ok(handles::share(set)?.binding()?.component.index() as c_int))
+    guard::catch(|| Ok(handles::share(set)?.binding()?.component.index() as c_int))
 }
 
 fn check_code(set: c_int, code: c_int) -> Outcome {
@@ -212,7 +212,7 @@ pub unsafe extern "C" fn PAPI_remove_events(set: c_int, codes: *mut c_int, numbe
 /// How many events a set has.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_events(set: c_int) -> c_int {
-    guard::quick(|| Ok(handles::share(set)?.events.len() as c_int))
+    guard::catch(|| Ok(handles::share(set)?.events.len() as c_int))
 }
 
 /// Writes at most `*number` of a set's codes, and sets `*number` to how many it wrote. With `*number`
@@ -223,7 +223,7 @@ pub unsafe extern "C" fn PAPI_list_events(
     codes: *mut c_int,
     number: *mut c_int,
 ) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller's contract.
         let number = unsafe { guard::variable(number) }?;
         let room = usize::try_from(*number).ok().filter(|&room| room == 0 || !codes.is_null());
@@ -248,7 +248,7 @@ pub unsafe extern "C" fn PAPI_list_events(
 /// Writes `PAPI_STOPPED` or `PAPI_RUNNING`, with the other state bits that apply.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_state(set: c_int, status: *mut c_int) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller's contract.
         let status = unsafe { guard::variable(status) }?;
         *status = handles::share(set)?.state();

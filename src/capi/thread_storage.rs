@@ -19,7 +19,7 @@ fn slot(tag: c_int) -> Outcome<usize> {
 /// Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         slot(tag).map(|slot| thread_list::with_own(|own| own.storage[slot].store(value, Release)))
     })
 }
@@ -29,7 +29,7 @@ pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_void) -> c_int {
     // SAFETY: the caller's contract.
-    guard::quick(|| unsafe {
+    guard::catch(|| unsafe {
         let slot = slot(tag & !PAPI_TLS_ALL_THREADS)?;
         if tag & PAPI_TLS_ALL_THREADS != 0 {
             return gather(slot, guard::variable(value.cast())?);

@@ -35,7 +35,7 @@ pub extern "C" fn PAPI_thread_id() -> c_ulong {
 /// Adds the calling thread to the list. Creating an event set does so too.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_register_thread() -> c_int {
-    guard::quick(|| init::require().map(|()| with_own(|_| ())))
+    guard::catch(|| init::require().map(|()| with_own(|_| ())))
 }
 
 /// Takes the calling thread off the list, and destroys the event sets that it created.

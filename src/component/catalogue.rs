@@ -79,7 +79,8 @@ impl dyn Catalogue {
 
 static NAMES: Trie<CString> = Trie::new();
 
-/// A code for a probe, for devices whose own numbers do not last and which are asked by name.
+/// Gives `name` a code that [`name_of`] turns back into it. A probe holds only a number, but some
+/// devices must be asked by name, because their own numbers change.
 pub(super) fn code_of(name: CString) -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     let (code, _no_fork) = (NEXT.fetch_add(1, Relaxed), fork_guard::enter());

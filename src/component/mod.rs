@@ -15,6 +15,9 @@ use std::fmt;
 use crate::counting::{Options, Target};
 use crate::{Error, ErrorKind, Result};
 
+/// The most events in one set.
+pub const EVENT_LIMIT: usize = 512;
+
 /// A family of events.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Component(usize);

@@ -64,7 +64,7 @@ impl Component {
     /// The component with this index.
     pub fn from_index(index: usize) -> Option<Self> {
         if index >= BUILT_IN.len() {
-            // A failure has been reported, and leaves only our own components.
+            // Loading the other PAPI registers its components. It prints its own warning if it fails.
             let _ = forwarded::forwarded_from();
         }
         provider(index).map(|_| Self(index))

@@ -103,7 +103,7 @@ fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
     Ok(event)
 }
 
-/// Makes the next look-up of `text` quick. Past the limit it is merely slow.
+/// Makes the next look-up of `text` quick. Past [`MAX_NAMES`] spellings, it is resolved each time.
 pub fn remember(text: &str, event: Event) {
     remember_as(Naming::Usual, text, event);
 }

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 pub use groups::EventGroup;
 pub use reading::{Evaluator, Reading};
 
+use crate::component::EVENT_LIMIT;
 use crate::counting::{self, CounterSet, Options, errors};
 use crate::events::{Event, Recipe};
 use crate::perf::{Counter, Encoding, Group, Overflows, Site};
@@ -23,9 +24,6 @@ use crate::sys::code_pages;
 use crate::{Error, ErrorKind, Result};
 use inputs::{Member, TopDownOn, Turns};
 use reading::Values;
-
-/// The most events in one set.
-pub const EVENT_LIMIT: usize = 512;
 
 /// Events that are started, read and stopped together.
 ///

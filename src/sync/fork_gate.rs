@@ -42,7 +42,9 @@ impl Gate {
                 fork::allow_copying();
             }
             thread::pause(attempt);
-            attempt = PATIENCE.min(attempt + 1);
+            if attempt != PATIENCE {
+                attempt += 1;
+            }
         }
         Admission::Open
     }

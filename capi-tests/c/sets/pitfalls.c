@@ -36,16 +36,22 @@ static void refused_add(void) {
     counts_pages(set);
 }
 
-static void *look_up(void *agreed) {
+/* As in PAPI, each spelling has one code of its own, which leads back to that spelling. */
+static void *look_up(void *codes) {
+    const char *spellings[] = {"perf::page-faults:U=1", FAULTS ":u=1"};
     for (int i = 0; i < 20; i++) {
+        atomic_int *agreed = (atomic_int *)codes + i % 2;
+        char name[PAPI_MAX_STR_LEN];
         int code, expected = 0;
-        MUST(PAPI_event_name_to_code(i % 2 ? FAULTS ":u=1" : "perf::page-faults:U=1", &code));
-        CHECK(atomic_compare_exchange_strong((atomic_int *)agreed, &expected, code) || expected == code);
+        MUST(PAPI_event_name_to_code(spellings[i % 2], &code));
+        CHECK(atomic_compare_exchange_strong(agreed, &expected, code) || expected == code);
+        MUST(PAPI_event_code_to_name(code, name));
+        CHECK(!strcmp(name, spellings[i % 2]));
     }
     return NULL;
 }
 
-static void racing_names(void) { in_threads(look_up, &(atomic_int){0}); }
+static void racing_names(void) { in_threads(look_up, (atomic_int[2]){0, 0}); }
 
 /* Any of these calls may fail. */
 static void *misuse(void *shared) {

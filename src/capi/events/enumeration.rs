@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::qualified_stem;
-use crate::availability::Head;
+use crate::availability::CountableFamily;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
@@ -19,7 +19,7 @@ use crate::sync::lazy::{Lazy, remembered};
 /// and `PAPI_NTV_ENUM_UMASKS` its masks. So that every one can be added, an event that needs a mask
 /// comes with one.
 struct Order {
-    heads: &'static [Head],
+    families: &'static [CountableFamily],
     /// Where each is, by its name with no mask.
     places: FxHashMap<&'static str, usize>,
 }
@@ -32,11 +32,12 @@ fn unmasked(event: Event) -> &'static str {
 impl Order {
     fn of(component: Component) -> crate::Result<&'static Self> {
         static ORDERS: [OnceLock<Order>; Component::LIMIT] = [const { OnceLock::new() }; _];
-        let heads = component.heads()?;
-        let name =
-            |head: &Head| if head.needs_mask { unmasked(head.event) } else { head.event.name() };
-        let places = || heads.iter().map(name).zip(0..).collect();
-        Ok(remembered(&ORDERS[component.index()], || Self { heads, places: places() }))
+        let families = component.countable_families()?;
+        let name = |family: &CountableFamily| {
+            if family.needs_mask { unmasked(family.event) } else { family.event.name() }
+        };
+        let places = || families.iter().map(name).zip(0..).collect();
+        Ok(remembered(&ORDERS[component.index()], || Self { families, places: places() }))
     }
 
     /// The event that a listed modifier was put on, with the modifier.
@@ -52,23 +53,23 @@ impl Order {
     }
 
     fn first(&self) -> Option<Event> {
-        self.heads.first().map(|head| head.event)
+        self.families.first().map(|family| family.event)
     }
 
     fn next_event(&self, event: Event) -> Option<Event> {
-        self.heads.get(self.place(Self::stem(event).0)? + 1).map(|head| head.event)
+        self.families.get(self.place(Self::stem(event).0)? + 1).map(|family| family.event)
     }
 
     /// The masks, then the modifiers.
     fn next_qualifier(&self, event: Event) -> crate::Result<Option<Event>> {
         let (mut stem, last) = Self::stem(event);
-        if let Some(head) = self.place(stem).map(|place| &self.heads[place]) {
-            let masks = head.native()?.masks.iter().map(|mask| mask.event);
-            let mut walk = once(head.event).chain(masks.filter(|&mask| mask != head.event));
+        if let Some(family) = self.place(stem).map(|place| &self.families[place]) {
+            let masks = family.native()?.masks.iter().map(|mask| mask.event);
+            let mut walk = once(family.event).chain(masks.filter(|&mask| mask != family.event));
             if walk.any(|walked| walked == stem) {
                 match walk.next().filter(|_| last.is_none()) {
                     Some(mask) => return Ok(Some(mask)),
-                    None => stem = head.event,
+                    None => stem = family.event,
                 }
             }
         }
@@ -155,7 +156,7 @@ fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
 /// # Safety
 /// `code` must be null or point to a variable.
 unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller's promise.
         let code = unsafe { guard::variable(code) }?;
         let moved = next(*code).map(|event| *code = event.code().cast_signed());

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// it cannot be counted here; `note` then says why, and otherwise begins with its accuracy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_event_info(code: c_int, info: *mut PAPI_event_info_t) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         if info.is_null() {
             return Err(guard::null_pointer());
         }

@@ -69,7 +69,7 @@ unsafe fn by_name(name: *const c_char) -> Outcome<Event> {
 /// surrounding spaces do not matter. A name keeps its code until the process ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_event_name_to_code(name: *const c_char, code: *mut c_int) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller passes a variable and a string, or null.
         let (code, event) = unsafe { (guard::variable(code)?, by_name(name)?) };
         *code = event.code().cast_signed();
@@ -81,7 +81,7 @@ pub unsafe extern "C" fn PAPI_event_name_to_code(name: *const c_char, code: *mut
 /// gives `PAPI_EBUF`; `PAPI_get_event_info` has it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_event_code_to_name(code: c_int, name: *mut c_char) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         if name.is_null() {
             return Err(guard::null_pointer());
         }
@@ -103,20 +103,20 @@ pub unsafe extern "C" fn PAPI_event_code_to_name(code: c_int, name: *mut c_char)
 /// adding it to an empty set would.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_query_event(code: c_int) -> c_int {
-    guard::quick(|| Ok(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?.query()?))
+    guard::catch(|| Ok(by_code(code, Unknown { native: PAPI_ENOCMP, ..ANY })?.query()?))
 }
 
 /// As `PAPI_query_event`, by name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_query_named_event(name: *const c_char) -> c_int {
     // SAFETY: the caller passes a string, or null.
-    guard::quick(|| Ok(unsafe { by_name(name) }?.query()?))
+    guard::catch(|| Ok(unsafe { by_name(name) }?.query()?))
 }
 
 /// The index of the component that counts an event.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_event_component(code: c_int) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         let is_spare_preset =
             (PAPI_PRESET_MASK..PAPI_PRESET_MASK + PAPI_MAX_PRESET_EVENTS as c_int).contains(&code);
         match by_code(code, ANY) {

@@ -74,7 +74,7 @@ fn failure(error: crate::Error) -> Failure {
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
-    guard::quick(
+    guard::catch(
         #[inline(always)]
         || {
             // SAFETY: the caller's contract.
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn PAPI_hl_region_begin(region: *const c_char) -> c_int {
 #[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
     // SAFETY: the caller's contract.
-    guard::quick(|| match region::read(&unsafe { name(region) }?) {
+    guard::catch(|| match region::read(&unsafe { name(region) }?) {
         Err(error) if error.kind() != ErrorKind::Invalid => Err(failure(error)),
         _ => Ok(()),
     })
@@ -101,7 +101,7 @@ pub unsafe extern "C" fn PAPI_hl_read(region: *const c_char) -> c_int {
 #[unsafe(no_mangle)]
 #[inline(never)]
 pub unsafe extern "C" fn PAPI_hl_region_end(region: *const c_char) -> c_int {
-    guard::quick(
+    guard::catch(
         #[inline(always)]
         || {
             // SAFETY: the caller's contract.
@@ -147,12 +147,12 @@ pub unsafe extern "C" fn papirus_hl_reset(region: *const c_char) -> c_int {
 /// Saves all threads' totals in the report now. Regions go on, and a later report replaces this one.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_hl_save() -> c_int {
-    guard::quick(|| Ok(region::save().map(drop)?))
+    guard::catch(|| Ok(region::save().map(drop)?))
 }
 
 /// Writes the complete report now rather than at exit, as before `exec` or `_exit`. Later regions are
 /// refused.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_hl_finish() -> c_int {
-    guard::quick(|| Ok(region::finish().map(drop)?))
+    guard::catch(|| Ok(region::finish().map(drop)?))
 }

@@ -14,11 +14,11 @@ use crate::sync::lazy::remembered;
 /// A type's handle is the address of its id here.
 static TYPES: [c_int; 3] = [PAPI_DEV_TYPE_ID__CPU, PAPI_DEV_TYPE_ID__CUDA, PAPI_DEV_TYPE_ID__ROCM];
 
-enum Value {
+enum Attribute {
     Number(c_int),
     Text(&'static CStr),
 }
-use Value::{Number, Text};
+use Attribute::{Number, Text};
 
 /// The handle of the type with this id, or null.
 pub fn device_type_handle(id: c_int) -> *mut c_void {
@@ -38,7 +38,7 @@ fn type_of(handle: *mut c_void) -> Outcome<c_int> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_enum_dev_type(modifier: c_int, handle: *mut *mut c_void) -> c_int {
     thread_local!(static NEXT: Cell<c_int> = const { Cell::new(0) });
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller's contract.
         let handle = unsafe { guard::variable(handle) }?;
         let mut remaining = NEXT.replace(0)..PAPI_DEV_TYPE_ID__MAX_NUM;
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn PAPI_get_dev_type_attr(
     attribute: PAPI_dev_type_attr_e,
     value: *mut c_void,
 ) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         let answer = match (attribute, type_of(handle)?) {
             (PAPI_DEV_TYPE_ATTR__INT_PAPI_ID, id) => Number(id),
             (PAPI_DEV_TYPE_ATTR__INT_COUNT, id) => Number((id == PAPI_DEV_TYPE_ID__CPU).into()),
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
     attribute: PAPI_dev_attr_e,
     value: *mut c_void,
 ) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         if type_of(handle)? != PAPI_DEV_TYPE_ID__CPU {
             return Err(Failure::new(PAPI_ENOSUPP, "Papirus describes only CPUs"));
         }
@@ -101,7 +101,7 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
     })
 }
 
-fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Value> {
+fn cpu_attribute(id: c_int, attribute: PAPI_dev_attr_e) -> Outcome<Attribute> {
     static CORES: OnceLock<usize> = OnceLock::new();
     let topology = machine::topology()?;
     let one_of = |count: usize, things| {
@@ -156,7 +156,7 @@ fn names() -> Outcome<&'static [CString; 2]> {
 
 /// # Safety
 /// `out` is null, or points to a variable of the value's type.
-unsafe fn store(value: Value, out: *mut c_void) -> Outcome {
+unsafe fn store(value: Attribute, out: *mut c_void) -> Outcome {
     // SAFETY: the caller's promise.
     unsafe {
         match value {

@@ -14,7 +14,7 @@ use crate::sync::lazy::Lazy;
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_hardware_info() -> *const PAPI_hw_info_t {
     static RECORD: Lazy<HardwareRecord> = Lazy::new();
-    let record = guard::quick_for(|| {
+    let record = guard::catch_for_value(|| {
         init::require()?;
         Ok(RECORD.get(|| describe().map(HardwareRecord::new))?)
     });

@@ -30,7 +30,7 @@ pub extern "C" fn PAPI_get_executable_info() -> *const PAPI_exe_info_t {
             address_info,
         })
     };
-    let record = guard::quick_for(|| {
+    let record = guard::catch_for_value(|| {
         init::require()?;
         Ok(RECORD.get(|| machine::executable().map(describe))?)
     });
@@ -46,7 +46,7 @@ pub extern "C" fn PAPI_get_shared_lib_info() -> *const PAPI_shlib_info_t {
         maps: Vec::new(),
         record: ForC(PAPI_shlib_info_t { map: ptr::null_mut(), count: 0 }),
     });
-    let record = guard::quick_for(|| {
+    let record = guard::catch_for_value(|| {
         init::require()?;
         let _no_fork = fork_guard::enter();
         let libraries = machine::shared_libraries();

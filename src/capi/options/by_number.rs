@@ -117,7 +117,7 @@ fn found<T>(record: *const T) -> Outcome<*mut T> {
 /// Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_opt(option: c_int, value: *mut PAPI_option_t) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         if !matches!(option, PAPI_DEBUG | PAPI_LIB_VERSION) {
             init::require()?;
         }
@@ -209,7 +209,7 @@ pub unsafe extern "C" fn PAPI_get_cmp_opt(
     value: *mut PAPI_option_t,
     component_index: c_int,
 ) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         let component =
             sets::component(component_index).map_err(|none| none.with_code(PAPI_ECMP))?;
         match option {

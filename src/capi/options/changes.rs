@@ -181,7 +181,7 @@ pub extern "C" fn PAPI_set_multiplex(set: c_int) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_get_multiplex(set: c_int) -> c_int {
     let is_on = || handles::share(set).is_ok_and(|set| set.state() & PAPI_MULTIPLEXING != 0);
-    guard::quick(|| Ok(c_int::from(is_on())))
+    guard::catch(|| Ok(c_int::from(is_on())))
 }
 
 /// Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.
@@ -229,7 +229,7 @@ pub extern "C" fn PAPI_set_domain(domain: c_int) -> c_int {
 /// As `PAPI_set_domain`, for any component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_cmp_domain(domain: c_int, component_index: c_int) -> c_int {
-    guard::quick(|| init::require().and_then(|()| default_domain(component_index, domain)))
+    guard::catch(|| init::require().and_then(|()| default_domain(component_index, domain)))
 }
 
 /// Sets what the CPU component's new sets count: a thread (`PAPI_GRN_THR`) or a CPU (`PAPI_GRN_SYS`).
@@ -241,7 +241,7 @@ pub extern "C" fn PAPI_set_granularity(granularity: c_int) -> c_int {
 /// As `PAPI_set_granularity`, for any component.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_cmp_granularity(granularity: c_int, component_index: c_int) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         init::require().and_then(|()| default_granularity(component_index, granularity))
     })
 }
@@ -249,5 +249,5 @@ pub extern "C" fn PAPI_set_cmp_granularity(granularity: c_int, component_index: 
 /// With any level but `PAPI_QUIET`, the cause of each failure is printed to stderr. None exits.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_debug(level: c_int) -> c_int {
-    guard::quick(|| debug_level(level))
+    guard::catch(|| debug_level(level))
 }

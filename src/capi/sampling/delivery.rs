@@ -19,7 +19,7 @@ pub fn receive(sender: Sender, Interrupted { address, context }: Interrupted) {
         Sender::Timer(handle) => due_to(handle, Sampling::look_at_counts),
         Sender::Counter => find_on_this_thread(|handle| due_to(handle, Sampling::take_overflows)),
     };
-    while let Some(Some((handle, due))) = guard::quick_for(|| Ok(next())) {
+    while let Some(Some((handle, due))) = guard::catch_for_value(|| Ok(next())) {
         let is_running =
             || handles::share_unless_held(handle).is_some_and(|set| set.events.is_running());
         for _ in (0..due.times).take_while(|&call| call == 0 || is_running()) {

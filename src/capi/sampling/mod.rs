@@ -168,7 +168,7 @@ pub unsafe extern "C" fn PAPI_get_overflow_event_index(
     positions: *mut c_int,
     number: *mut c_int,
 ) -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         // SAFETY: the caller's contract.
         let number = unsafe { guard::variable(number) }?;
         if overflow_vector == 0 || positions.is_null() || *number < 1 {

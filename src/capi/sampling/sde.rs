@@ -48,7 +48,9 @@ pub extern "C" fn papi_sde_check_overflow_status(id: u32, count: c_longlong) {
             Some((handle, set.sampling.as_ref()?.take_change(&set.events, id, count)?))
         })
     };
-    while let Some(Some((handle, Due { handler, vector, .. }))) = guard::quick_for(|| Ok(next())) {
+    while let Some(Some((handle, Due { handler, vector, .. }))) =
+        guard::catch_for_value(|| Ok(next()))
+    {
         let mut context = MaybeUninit::zeroed();
         // SAFETY: getcontext fills the local, and the caller gave us the handler for this purpose.
         let call_handler = || unsafe {
@@ -64,7 +66,7 @@ pub extern "C" fn papi_sde_check_overflow_status(id: u32, count: c_longlong) {
 /// published, and whose changes libsde cannot see.
 #[unsafe(no_mangle)]
 pub extern "C" fn papi_sde_set_timer_for_overflow() -> c_int {
-    guard::quick(|| {
+    guard::catch(|| {
         find_on_this_thread(|handle| {
             let set = handles::share_unless_held(handle).filter(|set| set.events.is_running())?;
             let sampling = set.sampling.as_ref()?;

@@ -129,7 +129,7 @@ impl CoreType {
     }
 
     /// All events of the PMUs that the CPU's cores share, each with one mask, by PMU and name.
-    pub fn shared_entries(&self) -> Result<Vec<Entry>> {
+    fn shared_entries(&self) -> Result<Vec<Entry>> {
         let events = lists::shared(self)?.into_iter().flat_map(|section| section.events());
         let families: Vec<_> = events.map(Family::of_list).collect();
         each_entry(&families, |name| self.shared_entry(&Name::parse(name)?))

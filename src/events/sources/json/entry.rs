@@ -47,7 +47,7 @@ impl<'de> Deserialize<'de> for Number {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-pub struct Entry {
+pub struct JsonEvent {
     event_name: String,
     /// The name of one of Arm's common events, from which this entry takes what it lacks.
     pub arch_std_event: String,
@@ -116,7 +116,7 @@ const UNITS: [(&str, &str); 10] = [
     ("UMCPMC", "amd_umc"),
 ];
 
-impl Entry {
+impl JsonEvent {
     /// The name of its event or metric.
     pub fn name(&self) -> &str {
         if self.event_name.is_empty() { &self.metric_name } else { &self.event_name }

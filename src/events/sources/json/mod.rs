@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::Result;
 use crate::events::names::number;
 use crate::text_files;
-use entry::Entry;
+use entry::JsonEvent;
 pub use entry::VendorEvent;
 
 /// The bits of an Arm MIDR that tell variants and revisions of one core apart.
@@ -146,11 +146,11 @@ fn common_events(path: &Path) -> Result<HashMap<String, Option<VendorEvent>>> {
 }
 
 /// Linux's files are lists. Intel's are objects, and those of metrics have no `Events`.
-fn entries(path: &Path) -> Result<Vec<Entry>> {
+fn entries(path: &Path) -> Result<Vec<JsonEvent>> {
     #[derive(Deserialize)]
     struct Object {
         #[serde(default, rename = "Events")]
-        events: Vec<Entry>,
+        events: Vec<JsonEvent>,
     }
     let text = text_files::required(path)?;
     let entries = match text.trim_start().starts_with('{') {
