@@ -163,7 +163,10 @@ impl Values {
         let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
         Self {
             are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
-            shortcut: Shortcut::new(&evaluator.outputs, &counters.layout),
+            shortcut: Shortcut::new(
+                evaluator.outputs.iter().map(|one| (one.recipe, one.first_input)),
+                &counters.layout,
+            ),
             coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
             evaluator,
         }

@@ -1,8 +1,8 @@
 //! The quick way to the values of a set's metrics, for the usual read in which all of them have one.
 //! The twelve top-down shares have most of their arithmetic in common.
 
-use super::reading::Output;
 use crate::counting::{Layout, Totals};
+use crate::events::Recipe;
 use crate::formula::{Batch, Formula, Line, Results};
 
 #[derive(Debug, Default)]
@@ -13,13 +13,17 @@ pub(super) struct Shortcut {
 }
 
 impl Shortcut {
-    /// It is `None` if no event would gain by it.
-    pub fn new(outputs: &[Output], layout: &Layout) -> Option<Self> {
+    /// Takes each event's recipe and the number of its first input. It is `None` if no event would
+    /// gain by it.
+    pub fn new<'a>(
+        events: impl Iterator<Item = (&'a Recipe, usize)>,
+        layout: &Layout,
+    ) -> Option<Self> {
         let mut shortcut = Self::default();
-        for output in outputs {
+        for (recipe, first_input) in events {
             let mut line = None;
-            if let Some((inputs, formula)) = output.recipe.only_formula() {
-                let number = |at| layout.first_alike(output.first_input + inputs.start + at);
+            if let Some((inputs, formula)) = recipe.only_formula() {
+                let number = |at| layout.first_alike(first_input + inputs.start + at);
                 // An input that only its weight uses must have had a turn too.
                 let mut each = (0..inputs.len()).map(|at| Formula::input(number(at)));
                 if each.all(|input| shortcut.batch.add(&input).is_some()) {

@@ -49,6 +49,7 @@ use std::path::PathBuf;
 pub(crate) use journal::Moment;
 pub(crate) use meter::{Host, Step};
 pub use recorder::DEPTH_LIMIT;
+pub use shared::counts_whole_process;
 pub use summary::Total;
 
 use crate::{Domain, Error, ErrorKind, Result};
@@ -62,11 +63,6 @@ pub const NAME_LIMIT: usize = 4096;
 /// Those that cannot be counted are dropped and reported, as with the variable.
 pub fn configure(events: &[&str]) -> Result<()> {
     Process::current().shared.request(events.join(","))
-}
-
-/// Whether `PAPIRUS_HL_WHOLE_PROCESS` asks that a region count all the threads of its process.
-pub fn counts_whole_process() -> bool {
-    crate::sys::environment::flag("PAPIRUS_HL_WHOLE_PROCESS")
 }
 
 /// Begins a region on the calling thread. Regions may nest, overlap and recur.

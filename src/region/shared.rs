@@ -43,7 +43,7 @@ impl Shared {
             |text: &str| text.eq_ignore_ascii_case("all").then_some(u64::MAX).or(text.parse().ok());
         Self {
             generation: fork_guard::generation(),
-            is_whole: super::counts_whole_process(),
+            is_whole: counts_whole_process(),
             is_verbose: environment::flag("PAPI_HL_VERBOSE"),
             listed_calls: setting("PAPIRUS_HL_CALLS", "a whole number or `all`", calls)
                 .unwrap_or(LISTED_CALLS),
@@ -136,4 +136,9 @@ impl Shared {
         }
         Error::new(ErrorKind::NotRunning, TEXT)
     }
+}
+
+/// Whether `PAPIRUS_HL_WHOLE_PROCESS` asks that a region count all the threads of its process.
+pub fn counts_whole_process() -> bool {
+    environment::flag("PAPIRUS_HL_WHOLE_PROCESS")
 }
