@@ -57,7 +57,8 @@ impl<A: Analysis> Meter<A> {
 
     /// A meter for any target. [`Options::multiplex`] is always on.
     pub fn with_options(options: Options) -> Result<Self> {
-        let mut set = EventSet::with_options(Options { multiplex: true, ..options })?;
+        let whole_shares = options.follows_tasks();
+        let mut set = EventSet::with_options(Options { multiplex: true, whole_shares, ..options })?;
         let mut events = A::events()?;
         if let Some(cpu) = options.cpu {
             events.retain(|event| event.is_on(cpu));

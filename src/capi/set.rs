@@ -70,6 +70,7 @@ impl Binding {
         let here = || earlier.cpu.or_else(thread::cpu).filter(|_| target == Target::Everything);
         Options {
             estimates_errors: false,
+            whole_shares: false,
             target,
             cpu: self.cpu.or_else(here),
             domain: levels(self.domain),

@@ -95,7 +95,7 @@ impl Layout {
         self.group_words += match group.duty {
             Duty::Counts => counts,
             Duty::Rotates => TIMES + counts,
-            Duty::Clock | Duty::Signals => 0,
+            Duty::Clock | Duty::Anchor | Duty::Signals => 0,
         };
         self.groups.push(start..self.group_words);
         if group.duty == Duty::Rotates {

@@ -38,6 +38,9 @@ pub struct Options {
     pub multiplex: bool,
     /// Spends a few turns on finding each scaled value's [error](crate::Reading::error).
     pub estimates_errors: bool,
+    /// Even with `multiplex`, a set that has top-down shares takes no turns if it fits the counters. It
+    /// then outranks a monitor that would leave it none, but is lost if someone else pins them.
+    pub whole_shares: bool,
     /// Also counts the threads and children that the target creates after the set's last change.
     pub inherit: bool,
     /// Counts from the target's next `exec` rather than from the start.
@@ -54,6 +57,7 @@ impl Default for Options {
             domain: Domain::USER,
             multiplex: false,
             estimates_errors: false,
+            whole_shares: false,
             inherit: false,
             from_exec: false,
             direct: direct_by_default(),

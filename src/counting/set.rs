@@ -146,6 +146,9 @@ impl CounterSet {
     /// after a fork or a failure, or because a team no longer gets its turns.
     pub fn needs_new_counters(&mut self) -> Result<bool> {
         let Some(open) = &self.open else { return Ok(false) };
+        if open.keeps_children() {
+            return Ok(false);
+        }
         let mut is_fit = open.is_usable();
         if is_fit && open.doubts_teams.load(Relaxed) && !open.has_rival() {
             for team in open.teams() {
@@ -168,8 +171,12 @@ impl CounterSet {
         let has_room = if open.has_rival() { perf::run_together(&own) } else { Ok(true) };
         if has_room == Ok(true) {
             open.doubts_teams.store(false, Relaxed);
-            // Groups that were opened untried have now been tried.
-            open.counters.state.step(State::Stale, State::Stopped);
+            // What is left by now was opened untried, or failed and is kept for its children.
+            let state = open.counters.state.get();
+            if state != State::Stopped && open.keeps_children() {
+                open.counters.sources.revive_groups()?;
+            }
+            open.counters.state.step(state, State::Stopped);
             return Ok(());
         }
         if are_new {
@@ -198,12 +205,20 @@ impl CounterSet {
 
 impl Open {
     /// Whether the groups count what the calling thread would mean by starting the set.
-    fn is_usable(&self) -> bool {
+    fn is_callers(&self) -> bool {
         let owner = &self.counters.owner;
         let follows_starter = self.setting.options.target == Target::ThisThread;
-        let is_callers =
-            if follows_starter { owner.is_current() } else { owner.is_in_this_process() };
-        is_callers && self.counters.state.get() == State::Stopped
+        if follows_starter { owner.is_current() } else { owner.is_in_this_process() }
+    }
+
+    fn is_usable(&self) -> bool {
+        self.is_callers() && self.counters.state.is(State::Stopped)
+    }
+
+    /// Whether a start must do with these groups, because new ones would silently leave out the threads
+    /// and children that have inherited them.
+    fn keeps_children(&self) -> bool {
+        self.setting.options.inherits() && !self.setting.options.from_exec && self.is_callers()
     }
 
     /// Whether another set of this thread holds hardware counters that this one may need.

@@ -192,14 +192,13 @@ impl EventSet {
 
     /// Tries the ways to count `members`, the most exact first, until one fits.
     ///
-    /// A metric's counters take turns if they must, whatever the options say. Top-down shares of a task
-    /// take none if they need not, so that they outrank a monitor that would leave them no counter.
+    /// A metric's counters take turns if they must, whatever the options say.
     /// Where there are turns, as many totals are spared them as leave room for the rest. A group that
     /// is pinned to a CPU would evict those of the jobs there, so this is only for tasks.
     fn arrange_counters(&mut self, members: &[Member], options: Options) -> Result<()> {
         let recipes = || members.iter().map(|member| member.recipe);
         let has_shares = recipes().any(|one| matches!(one, Recipe::Metric(it) if it.is_share));
-        let may_be_whole = !options.multiplex || (has_shares && options.follows_tasks());
+        let may_be_whole = !options.multiplex || (has_shares && options.whole_shares);
         let may_rotate = options.multiplex || recipes().any(Recipe::may_take_turns);
         let totals = recipes().filter(|one| one.is_total() && options.follows_tasks()).count();
         let with_turns = (0..=totals).rev().filter(|_| may_rotate).map(|totals| (true, totals));

@@ -61,6 +61,12 @@ impl Site {
         self.unit.is_core() && self == Self::here(self.unit)
     }
 
+    /// Whether it counts the calling thread, on the CPU where that is now.
+    pub fn reaches_caller(self) -> bool {
+        let is_here = |cpu| self.unit.is_on(cpu) && self.cpu.is_none_or(|own| own == cpu);
+        self.task == Some(0) && crate::sys::thread::cpu().is_some_and(is_here)
+    }
+
     /// Whether the task can run where the group cannot. The kernel's times then look like
     /// multiplexing, though nothing was missed.
     pub fn is_partial(self) -> bool {

@@ -11,6 +11,9 @@ on_both!(
     an_inherited_set_counts_what_it_accepts,
     losing_every_counter_is_an_error,
     a_targets_exit_hides_no_loss,
+    a_pool_of_threads_stays_counted,
+    a_multiplexed_set_that_is_shut_out_says_so,
+    multiplexed_shares_outlast_a_pinned_user,
 );
 
 const PROGRAM: &str = "driver/neighbours";
@@ -93,6 +96,30 @@ fn losing_three_seconds_of_an_hour_is_an_error() {
 
 fn a_targets_exit_hides_no_loss(pmu: Pmu) {
     pmu.passes(SPR, PROGRAM, &["attached_sets_whose_target_exits"]);
+}
+
+const CHILDREN: &str = "driver/children";
+
+/// The guest would take minutes over the many runs before the loss.
+#[test]
+fn a_loss_in_a_child_is_an_error() {
+    for machine in [SPR, "alder-lake"] {
+        Pmu::Model.passes(machine, CHILDREN, &["loss_in_a_child"]);
+    }
+}
+
+fn a_pool_of_threads_stays_counted(pmu: Pmu) {
+    pmu.passes(SPR, CHILDREN, &["pool_after_a_loss", "pool_of_a_set_built_beside_another"]);
+}
+
+fn a_multiplexed_set_that_is_shut_out_says_so(pmu: Pmu) {
+    for machine in [SPR, "alder-lake"] {
+        pmu.passes(machine, CHILDREN, &["shut_out_until_the_stop"]);
+    }
+}
+
+fn multiplexed_shares_outlast_a_pinned_user(pmu: Pmu) {
+    pmu.passes(SPR, CHILDREN, &["multiplexed_shares_outlast_a_pinned_user"]);
 }
 
 /// Only the model can end a run at a chosen point of a rotation.

@@ -40,18 +40,21 @@ pub struct Grouping<'a> {
     site: Site,
     setting: &'a Setting,
     verdicts: &'a mut Verdicts,
+    /// Whether some input is to be whole though the others take turns.
+    has_totals: bool,
     whole: Vec<Counter>,
     rotating: Vec<Vec<Counter>>,
 }
 
 impl<'a> Grouping<'a> {
     pub fn new(site: Site, setting: &'a Setting, verdicts: &'a mut Verdicts) -> Self {
-        Self { site, setting, verdicts, whole: vec![], rotating: vec![] }
+        Self { site, setting, verdicts, has_totals: false, whole: vec![], rotating: vec![] }
     }
 
     /// Adds the groups and the terms of `pieces`, which are all at this site, to `plan`.
     pub fn place(mut self, pieces: &[Piece], plan: &mut Plan) -> Result<()> {
         let terms = || pieces.iter().flat_map(|piece| piece.terms.iter().map(move |&t| (piece, t)));
+        self.has_totals = pieces.iter().any(|piece| piece.is_whole);
         let whole = terms().filter(|(piece, (_, counter))| self.is_whole(piece, counter));
         self.whole = perf::complete_group(whole.map(|(_, (_, counter))| counter));
 
@@ -167,11 +170,13 @@ impl<'a> Grouping<'a> {
     /// Whether a rotating group would get turns beside the pinned ones.
     fn fits(&mut self, group: &[Counter]) -> Result<bool> {
         let trial = match self.setting.tries {
+            // Totals that would leave the others no turn beside a monitor had better take turns too.
+            true if self.has_totals && self.site.task.is_some() => Trial::Unpinned,
             true => Trial::for_rotating(self.site, group),
             false => Trial::OpenOnly,
         };
-        let pinned_clock = self.site.is_partial().then(|| self.clock()).flatten();
-        let pinned = self.whole.iter().copied().chain(pinned_clock);
+        let anchor = self.site.is_partial().then(|| self.clock()).flatten();
+        let pinned = self.whole.iter().copied().chain(anchor);
         // Slots is pinned to a counter of its own, so no trial need find that one free.
         let pinned = pinned.filter(|counter| !counter.is_top_down());
         let all: Vec<_> = group.iter().copied().chain(pinned).collect();
@@ -185,13 +190,13 @@ impl<'a> Grouping<'a> {
 
     fn finish(self, plan: &mut Plan) {
         let (site, options) = (self.site, &self.setting.options);
-        let needs_clock = match site.is_partial() {
+        let timekeeper = match self.rotating.is_empty() {
             // Time out of the groups' reach looks like time without a turn.
-            true => !self.rotating.is_empty(),
+            false => site.is_partial().then_some(Duty::Anchor),
             // Another task's pinned group can be evicted unseen. A rotating one would do as its clock.
-            false => options.counts_other_tasks_at(site) && self.rotating.is_empty(),
+            true => options.counts_other_tasks_at(site).then_some(Duty::Clock),
         };
-        let clock = self.clock().filter(|_| needs_clock);
+        let timekeeper = timekeeper.zip(self.clock());
         for counters in self.whole.chunks(GROUP_LIMIT) {
             plan.add_group(site, Duty::Counts, counters.to_vec(), options);
         }
@@ -199,7 +204,9 @@ impl<'a> Grouping<'a> {
             plan.add_group(site, Duty::Rotates, counters, options);
         }
         #[cfg(not(planted = "no_clock"))]
-        clock.into_iter().for_each(|clock| plan.add_group(site, Duty::Clock, vec![clock], options));
+        timekeeper
+            .into_iter()
+            .for_each(|(duty, one)| plan.add_group(site, duty, vec![one], options));
     }
 }
 

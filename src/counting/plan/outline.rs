@@ -25,8 +25,11 @@ pub enum Duty {
     Counts,
     /// Counts in turns with the other groups of its site.
     Rotates,
-    /// Counts nothing. Its times tell how long the other groups of its site could have run.
+    /// Counts nothing, and is not pinned. Its time enabled goes on when a pinned group's stops.
     Clock,
+    /// Counts nothing, and is pinned. Its time running is how long the task was within reach of the
+    /// site's rotating groups.
+    Anchor,
     /// Signals a software event's overflows. The kernel pauses it when they come too fast, so the
     /// count is taken from another counter.
     Signals,
@@ -98,9 +101,8 @@ impl Plan {
         let follows_task = site.task.is_some();
         let is_pinned = match duty {
             Duty::Counts => site.unit != Unit::Software,
-            // Only where the task can be out of its reach must a clock run, to show when it was not.
-            Duty::Clock => site.is_partial(),
-            Duty::Rotates | Duty::Signals => false,
+            Duty::Anchor => true,
+            Duty::Rotates | Duty::Clock | Duty::Signals => false,
         };
         // The metrics register is no count, and on a hybrid machine the instruction faults if the
         // thread has just moved to a core with fewer counters. A group that overflows has its pages

@@ -23,6 +23,7 @@ use crate::sync::fork_guard;
 use crate::sync::identity::Identity;
 use crate::sync::pages::Pages;
 use ledger::Ledger;
+use sources::Purpose;
 use state::AtomicState;
 
 /// A set's open groups and devices, with their baselines.
@@ -85,7 +86,7 @@ impl Counters {
     fn take_baselines(&self) -> StaticResult {
         let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
         let enter = |old: &Ledger, next: &Ledger, words: &mut [u64]| {
-            self.sources.read(&self.owner, false, words)?;
+            self.sources.read(&self.owner, Purpose::Start, words)?;
             old.enter(Call::Reset, &self.layout, words, Some(next)).map(drop)
         };
         self.ledger.replace(&mut spare, enter)
@@ -117,7 +118,7 @@ impl Counters {
     fn freeze(&self) -> StaticResult {
         self.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
-            self.sources.read(&self.owner, false, &mut spare.words)?;
+            self.sources.read(&self.owner, Purpose::Keep, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
             if self.layout.rotates() { self.require_way_in(&mut spare.words) } else { Ok(()) }
         });
@@ -132,7 +133,7 @@ impl Counters {
             self.layout.since_reset(words, &ledger.marks);
             self.layout.has_long_gaps(words)
         });
-        if has_long_gaps && self.sources.any_is_shut_out() {
+        if has_long_gaps && self.sources.any_is_shut_out(&self.owner) {
             Err(&errors::SHUT_OUT)
         } else {
             Ok(())
@@ -142,25 +143,32 @@ impl Counters {
     /// Writes the raw words, which no reset affects: the kernel's, or those at the last stop.
     #[inline]
     pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
-        self.raw_words(true, words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?)
+        self.raw_words(
+            Purpose::Deliver,
+            words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?,
+        )
     }
 
     #[inline]
-    fn raw_words(&self, deliver: bool, words: &mut [u64]) -> StaticResult {
+    fn raw_words(&self, purpose: Purpose, words: &mut [u64]) -> StaticResult {
         match self.is_running() {
-            true => self.sources.read(&self.owner, deliver, words),
-            false => self.words_unless_running(deliver, words),
+            true => self.sources.read(&self.owner, purpose, words),
+            false => self.words_unless_running(purpose, words),
         }
     }
 
     #[inline(never)]
-    fn words_unless_running(&self, deliver: bool, words: &mut [u64]) -> StaticResult {
+    fn words_unless_running(&self, purpose: Purpose, words: &mut [u64]) -> StaticResult {
         match self.state.get() {
             _ if !self.owner.is_in_this_process() => Err(&errors::NOT_RUNNING),
-            State::Running | State::Stopping => self.sources.read(&self.owner, deliver, words),
+            State::Running | State::Stopping => self.sources.read(&self.owner, purpose, words),
             State::Stopped | State::Stale => {
                 words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
-                if deliver { self.sources.read_devices(true, words) } else { Ok(()) }
+                if purpose == Purpose::Deliver {
+                    self.sources.read_devices(true, words)
+                } else {
+                    Ok(())
+                }
             }
             State::Starting => Err(&errors::BUSY),
             State::Failed => Err(&errors::NO_COUNTS),
@@ -175,7 +183,7 @@ impl Counters {
         next: Option<&Ledger>,
         words: &mut [u64],
     ) -> StaticResult<bool> {
-        self.raw_words(call != Call::Reset, words)?;
+        self.raw_words(if call == Call::Reset { Purpose::Keep } else { Purpose::Deliver }, words)?;
         ledger.enter(call, &self.layout, words, next)
     }
 

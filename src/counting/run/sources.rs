@@ -1,6 +1,7 @@
 //! The open groups and devices of a set, read and switched as one.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::counting::layout::TIMES;
 use crate::counting::plan::{Duty, PlannedGroup};
@@ -18,14 +19,31 @@ enum Timing {
     /// They must keep up with the clock's. The kernel stops both if it evicts the group from another
     /// task, but tells nobody if that task is a child or has exited.
     Checked,
-    /// They are its first two words, and its time enabled is the clock.
+    /// They are its first two words. Its time enabled also serves as the clock.
     Kept,
-    /// As `Kept`, with the clock for its time enabled.
-    KeptWithinClock,
+    /// As `Kept`, with the anchor's time running for its first word.
+    KeptWithinAnchor,
     /// Its time enabled is the clock.
-    EnabledIsClock,
-    /// Its time running is the clock.
-    RunningIsClock,
+    IsClock,
+    IsAnchor,
+}
+
+/// Why the words are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// For the baselines of a start.
+    Start,
+    /// To be kept, as baselines or as the counts at a stop.
+    Keep,
+    /// For the caller, who also wants the devices that zero themselves.
+    Deliver,
+}
+
+/// The times that a site's groups leave for those that are read after them.
+#[derive(Default)]
+struct SiteTimes {
+    clock: u64,
+    anchor: u64,
 }
 
 /// How one group is read.
@@ -34,32 +52,33 @@ pub struct Reader {
     timing: Timing,
     pub duty: Duty,
     words: Range<usize>,
+    /// For a group that is checked: its time enabled and its clock's, at the last start.
+    at_start: [AtomicU64; 2],
 }
 
 impl Reader {
     pub fn new(group: &PlannedGroup, words: Range<usize>, options: &Options) -> Self {
         let PlannedGroup { site, duty, .. } = *group;
-        let timing = match (duty, site.is_partial() && site.unit.is_core()) {
-            (Duty::Rotates, false) => Timing::Kept,
-            (Duty::Rotates, true) => Timing::KeptWithinClock,
-            (Duty::Clock, false) => Timing::EnabledIsClock,
-            (Duty::Clock, true) => Timing::RunningIsClock,
-            (Duty::Counts, false) if options.counts_other_tasks_at(site) => Timing::Checked,
-            (Duty::Counts | Duty::Signals, _) => Timing::Unneeded,
+        let timing = match duty {
+            Duty::Rotates if site.is_partial() && site.unit.is_core() => Timing::KeptWithinAnchor,
+            Duty::Rotates => Timing::Kept,
+            Duty::Clock => Timing::IsClock,
+            Duty::Anchor => Timing::IsAnchor,
+            Duty::Counts if options.counts_other_tasks_at(site) => Timing::Checked,
+            Duty::Counts | Duty::Signals => Timing::Unneeded,
         };
-        Self { timing, duty, words }
+        Self { timing, duty, words, at_start: Default::default() }
     }
 
-    /// Writes the group's words. `clock` is what the site's groups that were read before it left.
+    /// Writes the group's words.
     fn read(
         &self,
         group: &Group,
         owner: &Identity,
+        purpose: Purpose,
         words: &mut [u64],
-        clock: &mut u64,
+        site: &mut SiteTimes,
     ) -> StaticResult {
-        /// The times of a child that is exiting are not all added up at the same moment.
-        const SKEW_NS: u64 = 100_000;
         let words = words.get_mut(self.words.clone()).ok_or(&errors::TOO_FEW_VALUES)?;
         let kept = if self.duty == Duty::Rotates { TIMES } else { 0 };
         let (times, counts) = words.split_at_mut_checked(kept).ok_or(&errors::TOO_FEW_VALUES)?;
@@ -69,18 +88,29 @@ impl Reader {
         }
         match self.timing {
             Timing::Unneeded => {}
-            Timing::Checked if enabled + SKEW_NS < *clock || (running == 0 && *clock > 0) => {
-                return Err(&errors::LOST);
-            }
-            Timing::Checked => {}
-            Timing::Kept | Timing::EnabledIsClock => *clock = enabled,
-            Timing::KeptWithinClock => {}
-            Timing::RunningIsClock => *clock = running,
+            Timing::Checked => self.check(purpose, enabled, site.clock)?,
+            Timing::Kept | Timing::KeptWithinAnchor | Timing::IsClock => site.clock = enabled,
+            Timing::IsAnchor => site.anchor = running,
         }
         if let [first, second] = times {
-            (*first, *second) = (*clock, running);
+            let could_run = if self.timing == Timing::Kept { enabled } else { site.anchor };
+            (*first, *second) = (could_run, running);
         }
         Ok(())
+    }
+
+    /// Fails if the group has been `enabled` for less time than its `clock` since the start.
+    fn check(&self, purpose: Purpose, enabled: u64, clock: u64) -> StaticResult {
+        /// The times of a child that is exiting are not all added up at the same moment.
+        const SKEW_NS: u64 = 100_000;
+        let [enabled_then, clock_then] = &self.at_start;
+        if purpose == Purpose::Start {
+            enabled_then.store(enabled, Relaxed);
+            clock_then.store(clock, Relaxed);
+        }
+        let own = enabled.saturating_sub(enabled_then.load(Relaxed));
+        let due = clock.saturating_sub(clock_then.load(Relaxed));
+        if own + SKEW_NS.min(due / 2) < due { Err(&errors::LOST) } else { Ok(()) }
     }
 }
 
@@ -128,28 +158,27 @@ impl Sources {
         self.groups.first().filter(|_| self.is_single)
     }
 
-    /// Writes the words as they are now. Those of the devices that zero themselves are left out
-    /// unless the caller will `deliver` them.
+    /// Writes the words as they are now.
     #[inline]
-    pub fn read(&self, owner: &Identity, deliver: bool, words: &mut [u64]) -> StaticResult {
+    pub fn read(&self, owner: &Identity, purpose: Purpose, words: &mut [u64]) -> StaticResult {
         match self.single_group() {
             Some(group) => group.read(owner, words).map(drop).map_err(explain),
-            None => self.read_each(owner, deliver, words),
+            None => self.read_each(owner, purpose, words),
         }
     }
 
     /// Groups are read in the reverse of the order in which they were started, so that none can have
     /// run for less time than its clock.
     #[inline(never)]
-    fn read_each(&self, owner: &Identity, deliver: bool, words: &mut [u64]) -> StaticResult {
-        let mut clock = 0;
+    fn read_each(&self, owner: &Identity, purpose: Purpose, words: &mut [u64]) -> StaticResult {
+        let mut site = SiteTimes::default();
         for (group, reader) in self.groups.iter().zip(&self.readers).rev() {
             if reader.duty != Duty::Signals {
-                reader.read(group, owner, words, &mut clock)?;
+                reader.read(group, owner, purpose, words, &mut site)?;
             }
         }
         self.read_devices(false, words)?;
-        if deliver { self.read_devices(true, words) } else { Ok(()) }
+        if purpose == Purpose::Deliver { self.read_devices(true, words) } else { Ok(()) }
     }
 
     /// Writes the words of the devices that zero themselves, or of those that do not.
@@ -200,13 +229,25 @@ impl Sources {
     }
 
     /// Whether some rotating group, which is off, cannot get onto the counters even by itself.
-    pub fn any_is_shut_out(&self) -> bool {
+    pub fn any_is_shut_out(&self, owner: &Identity) -> bool {
         self.groups.iter().zip(&self.readers).any(|(group, reader)| {
+            // A group that the task is out of reach of waits too, and only our own place is known.
+            let is_in_reach = || match reader.timing {
+                Timing::KeptWithinAnchor => owner.is_current() && group.site().reaches_caller(),
+                timing => timing == Timing::Kept,
+            };
             // Unpinned users may rotate too, and leave room only now and then.
-            reader.timing == Timing::Kept
+            is_in_reach()
                 && group.overflows().is_empty()
                 && perf::waits_for(group, 4 * LONGEST_TURN_NS)
+                && is_in_reach()
         })
+    }
+
+    /// Takes the groups out of the error state that an eviction leaves, in children too.
+    pub fn revive_groups(&self) -> StaticResult {
+        let started = self.start_groups(false);
+        self.stop_groups().and(started)
     }
 
     /// Stops every device, even if one fails.

@@ -7,6 +7,7 @@
 //! | `Failed` | reset | | `Stale` |
 //! | `Stale`, `Failed` | start | | new counters, which begin `Stopped` |
 //!
+//! A set that inherits keeps its counters in that last row, since new ones would miss its children.
 //! In a forked child every set of the parent's is stopped, has no counts, and gets new counters.
 
 use std::sync::atomic::AtomicU8;

@@ -187,8 +187,13 @@ impl Subject {
     ) -> Result<Vec<Measurement>> {
         process::raise_descriptor_limit();
         let (signals, mut input) = (Signals::hold(), Input::before_first_run()?);
-        let options =
-            Options { domain, multiplex: true, estimates_errors: true, ..Options::default() };
+        let options = Options {
+            domain,
+            multiplex: true,
+            whole_shares: true,
+            estimates_errors: true,
+            ..Options::default()
+        };
         let plan =
             self.passes.then(|| passes::Plan::new(events, &self.groups, options)).transpose()?;
         let passes = plan.as_ref().map_or(vec![events.to_vec()], |plan| plan.passes.clone());
