@@ -93,8 +93,9 @@ static void multiplexed_shares_outlast_a_pinned_user(void) {
     double percent[PAPIRUS_SHARES];
     PAPI_option_t inherit;
     INIT();
-    int set = set_of(NULL, 0, 1);
+    int set = set_of(NULL, 0, 0);
     MUST(papirus_add_topdown(set));
+    MUST(papirus_set_multiplex(set, 1));
     inherit.inherit = (PAPI_inherit_option_t){.eventset = set, .inherit = PAPI_INHERIT_ALL};
     MUST(PAPI_set_opt(PAPI_INHERIT, &inherit));
     MUST(PAPI_start(set));
