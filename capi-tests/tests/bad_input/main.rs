@@ -15,6 +15,7 @@ const SPECIAL: &[(&[&str], &[&str], &str, &str)] = &[
     (&["add_event", "add_events"], &["code", "codes", "event", "events"], "EVENT", "PAPI_BR_INS"),
     (&["add_named_event"], &["name"], "NAME", "(long)\"PAPI_BR_INS\""),
     (&["get_component_index", "disable_component_by_name"], &["name"], "NAME", "(long)\"rapl\""),
+    (&["hl_reset"], &["region", "name"], "NAME", "(long)\"not open\""),
     (&["flops_rate"], &["event"], "EVENT", "PAPI_DP_OPS"),
     (&["flips_rate"], &["event"], "EVENT", "PAPI_FP_INS"),
     (&["event_name_to_code"], &["code", "event"], "BUFFER", "0"),

@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 use papirus::Event;
 use papirus::launch::Launch;
 
-use crate::output::{OutputArgs, Stream};
+use crate::output::{Output, OutputArgs, Stream};
 use crate::saved::{Point, Roof, Roofline, Run};
 use crate::subject::{self, Subject};
 use crate::values::Levels;
@@ -92,8 +92,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let crews =
         groups.keys().take(MOST_ROOFS).map(|&threads| Crew { threads, cpus: crew.cpus.clone() });
-    // Whoever stopped the command wants no more work, and a launcher must hear of a failed rank at once.
-    let answers = if result.run.signal.is_some() || is_rank && result.run.failure().is_some() {
+    // A launcher must hear of a failed rank at once, and a job that is being killed has no seconds to
+    // spare. But Ctrl-C is how people measure the first part of a long run.
+    let is_killed = result.run.signal.is_some_and(|signal| signal != libc::SIGINT);
+    let answers = if is_killed || is_rank && result.run.failure().is_some() {
         Err(anyhow::anyhow!("the command did not finish"))
     } else {
         seat.ceilings(&crews.collect::<Vec<_>>(), args.remeasure)
@@ -115,11 +117,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     subject::finish(output, &result)
 }
 
-/// Measures the subject. Gives its threads, and its points with the threads that each is of.
-fn count(
-    args: &Args,
-    output: &crate::output::Output,
-) -> Result<(Roofline, Crew, Vec<(u32, Point)>)> {
+/// A point, after the number of threads that it is of.
+type Work = (u32, Point);
+
+/// Measures the subject, and gives its threads and its work.
+fn count(args: &Args, output: &Output) -> Result<(Roofline, Crew, Vec<Work>)> {
     let (counts, clock) = (Counts::new(args.controllers), Event::named("task-clock")?);
     let folder = match &counts {
         Ok(counts) if args.regions => {
