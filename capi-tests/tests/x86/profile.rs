@@ -108,3 +108,23 @@ fn memory_traffic_is_the_cores_own() {
     assert_eq!(result["columns"][1]["name"], "intensity", "{}", result["omitted"]);
     assert!(result["total"]["figures"][1]["value"].as_f64() > Some(0.0), "{}", result["total"]);
 }
+
+#[test]
+#[ignore = "run make test-x86"]
+fn a_report_places_the_functions_on_a_roofline() {
+    let program = Build::new("c/command_workload.c").unlinked().compile();
+    let output = profile("zen4", "-F 10000 -m gflops,intensity", &program).arg("known").ok();
+    let sample =
+        std::fs::read(capi_tests::root().join("capi-tests/samples/format-2/roofline.json"));
+    let mut roofline: Value = serde_json::from_slice(&sample.unwrap()).unwrap();
+    roofline["machine"] = serde_json::from_str::<Value>(&output.stdout).unwrap()["machine"].take();
+    std::fs::write(output.dir.join("r.json"), roofline.to_string()).unwrap();
+    std::fs::write(output.dir.join("p.json"), &output.stdout).unwrap();
+    let report =
+        tool("papirus").args(["report", "--json", "r.json", "p.json"]).dir(&output.dir).ok();
+    let report: Value = serde_json::from_str(&report.stdout).unwrap();
+    let point = &report["results"][0]["roofs"][1]["points"][0];
+    // known_work.h declares 480 million operations and ten million lines read. Zen sees no writes.
+    let intensity = point["intensity"].as_f64().unwrap_or_else(|| panic!("{output}"));
+    assert!((intensity / 0.75 - 1.0).abs() < 0.3 && point["limit"]["bound"] == "memory", "{point}");
+}
