@@ -17,7 +17,7 @@ pub enum Moment {
 pub struct Lap<'a> {
     pub cycles: u64,
     pub nsec: u64,
-    /// The difference of two snapshots. Empty if only the times are known.
+    /// The difference of two snapshots. It means nothing without an evaluator.
     pub interval: Cow<'a, [u64]>,
     /// The same since counting began. Empty unless an event is instant.
     pub so_far: Cow<'a, [u64]>,

@@ -17,7 +17,8 @@ pub struct Call<'a> {
     pub moment: Moment,
     /// A place in [`Ledger::evaluators`]; `None` if only the times are known.
     pub evaluator: Option<u32>,
-    pub lap: Lap<'a>,
+    /// Its words count only if there is an evaluator.
+    pub lap: &'a Lap<'a>,
     /// The part of its time that was spent in no region inside it.
     pub own_nsec: u64,
 }
@@ -132,12 +133,12 @@ impl Ledger {
     pub fn record(&mut self, call: &Call, journal: &mut Journal) -> bool {
         let Some(sum) = self.find_sum(call.name, call.evaluator) else { return false };
         if let Some((id, parent)) = call.listing
-            && !journal.append(&Entry { id, parent, sum, moment: call.moment, lap: &call.lap })
+            && !journal.append(&Entry { id, parent, sum, moment: call.moment, lap: call.lap })
         {
             return false;
         }
         if call.moment == Moment::End {
-            self.add_to_sum(sum, 1, &call.lap);
+            self.add_to_sum(sum, 1, call.lap);
             self.add_to_node(call.node, 1, call.lap.nsec, call.own_nsec);
         }
         true
@@ -150,11 +151,13 @@ impl Ledger {
         sum.calls += calls;
         sum.cycles = sum.cycles.saturating_add(lap.cycles);
         sum.nsec = sum.nsec.saturating_add(lap.nsec);
-        let (interval, rest) = self.words[sum.first_word..].split_at_mut(lap.interval.len());
         if let Some(evaluator) = sum.evaluator {
+            let (interval, rest) = self.words[sum.first_word..].split_at_mut(lap.interval.len());
             self.evaluators[evaluator as usize].add(interval, &lap.interval);
+            if sum.so_far_words > 0 {
+                rest[..lap.so_far.len()].copy_from_slice(&lap.so_far);
+            }
         }
-        rest.iter_mut().zip(&*lap.so_far).for_each(|(last, word)| *last = *word);
     }
 
     #[inline]

@@ -59,13 +59,14 @@ pub struct Meter {
     failed_starts: u64,
     /// What our own housekeeping has counted, which marks leave out.
     own: Vec<u64>,
+    has_own: bool,
     hides_own: bool,
     /// The first words of the stretch, if an event is instant.
     origin: Vec<u64>,
-    /// The latest [`Self::look`].
-    latest: Mark,
-    interval: Vec<u64>,
-    so_far: Vec<u64>,
+    /// The clocks and counters at the latest [`Self::look`], until [`Self::measure`] makes them a lap.
+    latest: Lap<'static>,
+    latest_stretch: Option<u64>,
+    scratch: Vec<u64>,
 }
 
 impl Meter {
@@ -103,8 +104,10 @@ impl Meter {
         let instant_words = if columns.iter().any(|one| one.is_instant) { words } else { 0 };
         // Written out, as `vec![0; n]` may leave the pages unmapped.
         let zeros = |words: usize| std::iter::repeat_n(0, words).collect::<Vec<u64>>();
-        (self.own, self.latest.words, self.interval) = (zeros(words), zeros(words), zeros(words));
-        (self.origin, self.so_far) = (zeros(instant_words), zeros(instant_words));
+        (self.own, self.has_own, self.scratch) = (zeros(words), false, zeros(words));
+        (self.latest.interval, self.latest.so_far) =
+            (zeros(words).into(), zeros(instant_words).into());
+        self.origin = zeros(instant_words);
         if instant_words > 0 {
             set.snapshot(&mut self.origin)?;
             evaluator.make_origin(&mut self.origin);
@@ -141,7 +144,9 @@ impl Meter {
             self.close(why.clone());
             return None;
         }
-        self.evaluator.as_ref()?.subtract(words, &self.own);
+        if self.has_own {
+            self.evaluator.as_ref()?.subtract(words, &self.own);
+        }
         Some(stretch)
     }
 
@@ -153,63 +158,66 @@ impl Meter {
         mark.stretch = self.snapshot(&mut mark.words);
     }
 
-    /// Marks the end of the next [`Self::lap`].
+    /// Marks the end of the next lap.
     #[inline(always)]
     pub fn look(&mut self) {
-        let mut words = std::mem::take(&mut self.latest.words);
-        let stretch = self.snapshot(&mut words);
-        let (cycles, nsec) = (clock::real_cycles(), clock::real_nsec());
-        self.latest = Mark { cycles, nsec, words, stretch };
+        let mut words = std::mem::take(&mut self.latest.interval).into_owned();
+        self.latest_stretch = self.snapshot(&mut words);
+        (self.latest.cycles, self.latest.nsec) = (clock::real_cycles(), clock::real_nsec());
+        self.latest.interval = words.into();
     }
 
-    /// Whether the counters ran without a break from `begun` to the latest look.
+    /// Turns the latest look into the [lap](Self::lap) since `begun`. False if the counters did not
+    /// run without a break, so that only its times are right.
     #[inline]
-    pub fn has_counted_since(&self, begun: &Mark) -> bool {
-        self.latest.stretch.is_some() && self.latest.stretch == begun.stretch
-    }
-
-    #[inline]
-    pub fn nsec_since(&self, begun: &Mark) -> u64 {
-        self.latest.nsec.saturating_sub(begun.nsec)
-    }
-
-    /// From `begun` to the latest look, less the `inner` calls of the same region.
-    #[inline(always)]
-    pub fn lap(&mut self, begun: &Mark, inner: &Recursion) -> Lap<'_> {
+    pub fn measure(&mut self, begun: &Mark) -> bool {
+        let lap = &mut self.latest;
         // The cycle counters of two CPUs may disagree a little.
-        let (cycles, nsec) =
-            (self.latest.cycles.saturating_sub(begun.cycles), self.nsec_since(begun));
-        let mut lap = Lap { cycles, nsec, ..Lap::default() };
-        if inner.has_happened {
-            (lap.cycles, lap.nsec) =
-                (cycles.saturating_sub(inner.cycles), nsec.saturating_sub(inner.nsec));
+        (lap.cycles, lap.nsec) =
+            (lap.cycles.saturating_sub(begun.cycles), lap.nsec.saturating_sub(begun.nsec));
+        let is_counted = self.latest_stretch.is_some() && self.latest_stretch == begun.stretch;
+        let Some(evaluator) = self.evaluator.as_ref().filter(|_| is_counted) else { return false };
+        if !self.origin.is_empty() {
+            lap.so_far.to_mut().copy_from_slice(&lap.interval);
+            evaluator.subtract(lap.so_far.to_mut(), &self.origin);
         }
-        if let Some(evaluator) = self.evaluator.as_ref().filter(|_| self.has_counted_since(begun)) {
-            self.interval.copy_from_slice(&self.latest.words);
-            evaluator.subtract(&mut self.interval, &begun.words);
-            if inner.has_happened {
-                evaluator.subtract(&mut self.interval, &inner.words);
-            }
-            if !self.so_far.is_empty() {
-                self.so_far.copy_from_slice(&self.latest.words);
-                evaluator.subtract(&mut self.so_far, &self.origin);
-            }
-            (lap.interval, lap.so_far) = (self.interval[..].into(), self.so_far[..].into());
-        }
-        lap
+        evaluator.subtract(lap.interval.to_mut(), &begun.words);
+        true
     }
 
-    /// Adds all from `begun` to the latest look to what an `outer` call leaves out.
-    pub fn add_recursion(&mut self, begun: &Mark, outer: &mut Recursion) {
+    #[inline]
+    pub fn lap(&self) -> &Lap<'static> {
+        &self.latest
+    }
+
+    /// Adds the lap to what an `outer` call of the same region is to leave out.
+    pub fn add_to(&self, outer: &mut Recursion) {
         if !std::mem::replace(&mut outer.has_happened, true) {
             (outer.cycles, outer.nsec) = (0, 0);
             outer.words.fill(0);
         }
-        let Lap { cycles, nsec, .. } = self.lap(begun, &Recursion::default());
-        (outer.cycles, outer.nsec) = (outer.cycles + cycles, outer.nsec + nsec);
-        if let Some(evaluator) = self.evaluator.as_ref().filter(|_| self.has_counted_since(begun)) {
-            evaluator.add(&mut outer.words, &self.interval);
-        }
+        (outer.cycles, outer.nsec) =
+            (outer.cycles + self.latest.cycles, outer.nsec + self.latest.nsec);
+        self.evaluator
+            .iter()
+            .for_each(|evaluator| evaluator.add(&mut outer.words, &self.latest.interval));
+    }
+
+    /// Takes the `inner` calls of the same region out of the lap.
+    pub fn leave_out(&mut self, inner: &Recursion) {
+        let lap = &mut self.latest;
+        (lap.cycles, lap.nsec) =
+            (lap.cycles.saturating_sub(inner.cycles), lap.nsec.saturating_sub(inner.nsec));
+        self.evaluator
+            .iter()
+            .for_each(|evaluator| evaluator.subtract(lap.interval.to_mut(), &inner.words));
+    }
+
+    /// Spares later marks the subtraction of the housekeeping so far. No region may be open.
+    #[inline]
+    pub fn forget_own(&mut self) {
+        // An instant event goes on from the start of counting.
+        self.has_own &= !self.origin.is_empty();
     }
 
     /// Does housekeeping, such as allocating, and keeps it out of the counts of open regions.
@@ -218,15 +226,16 @@ impl Meter {
         if !self.hides_own {
             return housekeeping();
         }
-        let mut words = std::mem::take(&mut self.interval);
+        let mut words = std::mem::take(&mut self.scratch);
         let began = self.snapshot(&mut words);
         // Marks must go on from this one, so the new `own` is the next raw snapshot less it.
         self.own.copy_from_slice(&words);
+        self.has_own = true;
         let result = housekeeping();
         if began.and_then(|_| self.snapshot(&mut words)).is_some() {
             self.own.copy_from_slice(&words);
         }
-        self.interval = words;
+        self.scratch = words;
         result
     }
 }

@@ -175,13 +175,11 @@ impl Nesting {
         &mut slot.mark
     }
 
-    /// The mark of this name's innermost call, and what the next call outwards is to leave out.
+    /// What the call around this name's innermost one is to leave out, if it has the same name.
     #[inline]
-    pub fn recursion(&mut self, name: u32) -> Option<(&Mark, &mut Recursion)> {
-        let inner = self.names[name as usize].innermost?;
-        let outer = self.slots[inner].namesake?;
-        let [inner, outer] = self.slots.get_disjoint_mut([inner, outer]).ok()?;
-        Some((&inner.mark, &mut outer.recursion))
+    pub fn recursion(&mut self, name: u32) -> Option<&mut Recursion> {
+        let outer = self.innermost(name)?.namesake?;
+        Some(&mut self.slots[outer].recursion)
     }
 
     #[inline]

@@ -214,7 +214,7 @@ impl Recorder {
     }
 
     /// Records the meter's latest look as a read or the end of `name`.
-    #[inline]
+    #[inline(always)]
     fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
         let State { meter, nesting, evaluator } = state;
         let Some(number) = nesting.number_to_end(name) else {
@@ -235,27 +235,30 @@ impl Recorder {
             self.drop_read(state, number, name);
             return Ok(());
         }
-        let (nsec, is_counted) =
-            (meter.nsec_since(&open.mark), meter.has_counted_since(&open.mark));
+        let is_counted = meter.measure(&open.mark);
+        let (nsec, node, is_recursive) = (meter.lap().nsec, open.node, open.recursion.has_happened);
         let (evaluator, own_nsec) =
             (evaluator.filter(|_| is_counted), nsec.saturating_sub(open.inner_nsec));
+        if let Some(outer) = nesting.recursion(number).filter(|_| moment == Moment::End) {
+            meter.add_to(outer);
+        }
+        if is_recursive && let Some(open) = nesting.innermost(number) {
+            meter.leave_out(&open.recursion);
+        }
         loop {
-            let lap = meter.lap(&open.mark, &open.recursion);
-            let words = [lap.interval.len(), lap.so_far.len()];
             let call =
-                Call { name: number, node: open.node, listing, moment, evaluator, lap, own_nsec };
+                Call { name: number, node, listing, moment, evaluator, lap: meter.lap(), own_nsec };
             let record = |records: &mut Records| records.ledger.record(&call, &mut records.journal);
-            let is_recorded =
-                self.records.try_lock().map(|mut one| one.as_mut().is_none_or(record));
-            match is_recorded {
+            match self.records.try_lock().map(|mut one| one.as_mut().is_none_or(record)) {
                 Some(true) => break,
                 // The saver is taking its copy.
                 None => meter.aside(|| drop(self.records.lock())),
-                // Without the memory to list it, the call is still in the totals.
-                Some(false) if !meter.aside(|| self.make_room(number, evaluator, words)) => {
-                    listing = None
+                Some(false) => {
+                    let words = [meter.lap().interval.len(), meter.lap().so_far.len()];
+                    // Without the memory to list it, the call is still in the totals.
+                    let has_room = meter.aside(|| self.make_room(number, evaluator, words));
+                    listing = listing.filter(|_| has_room);
                 }
-                Some(false) => (),
             }
         }
         if !is_counted {
@@ -265,10 +268,10 @@ impl Recorder {
             nesting.name(number).reads += 1;
             return Ok(());
         }
-        if let Some((inner, outer)) = nesting.recursion(number) {
-            meter.add_recursion(inner, outer);
-        }
         nesting.pop(number, nsec);
+        if nesting.depth() == 0 {
+            meter.forget_own();
+        }
         Ok(())
     }
 

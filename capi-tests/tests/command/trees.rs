@@ -106,38 +106,11 @@ fn a_child_that_outlives_the_command_is_named() {
     assert_says(&orphan.stderr, &["with threads and children", "exact"]);
 }
 
-/// Only root can make a cgroup, and so only root is shown one's counts.
+/// Only root can make a cgroup, so its counts are tested in the x86 guest.
 #[test]
-fn a_cgroup_is_counted_without_the_rest_of_the_machine() {
+fn a_cgroup_that_is_not_there_is_refused() {
     assert_says(
         &papirus("stat --cgroup no/such").fails().stderr,
         &["no cgroup no/such", "/proc/PID/cgroup"],
     );
-    let mounts = std::fs::read_to_string("/proc/mounts").unwrap();
-    let mount = |kind| mounts.lines().find(|line| line.contains(kind))?.split(' ').nth(1);
-    let root = mount(",perf_event").or(mount(" cgroup2 ")).unwrap();
-    if crate::paranoid_level() > 0 {
-        assert_says(
-            &papirus("stat -d 10ms -G").arg(root).unprivileged().fails().stderr,
-            &["perf_event_paranoid=0"],
-        );
-    }
-    let name = format!("papirus-test-{}", std::process::id());
-    let group = std::path::Path::new(root).join(&name);
-    if let Err(error) = std::fs::create_dir(&group) {
-        use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
-        return assert!([PermissionDenied, ReadOnlyFilesystem].contains(&error.kind()), "{error}");
-    }
-    let program = workload();
-    let mut inside =
-        Tree::start(&program, &format!("echo $$ >{}/cgroup.procs; {FOUR}", group.display()), 4);
-    let mut outside = Tree::start(&program, "exec $0 await 1000", 1);
-    let saved = count(&format!("--cgroup /{name}"), || (inside.touch(4), outside.touch(1)).0);
-    drop(inside);
-    while std::fs::remove_dir(&group)
-        .is_err_and(|error| error.kind() == std::io::ErrorKind::ResourceBusy)
-    {
-        std::thread::sleep(Duration::from_millis(3));
-    }
-    assert_near(&saved["events"][0]["value"], 20_020.0, 20.0);
 }

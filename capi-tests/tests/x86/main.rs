@@ -26,6 +26,7 @@ macro_rules! on_both {
 
 mod agreement;
 mod costs;
+mod jobs;
 mod machines;
 mod metrics;
 mod neighbours;

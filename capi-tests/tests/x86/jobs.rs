@@ -1,0 +1,53 @@
+//! Results that are put together from several sets: a cgroup's CPUs, and a command's threads.
+
+use capi_tests::{Build, Papi, Program, Run, tool};
+use serde_json::Value;
+
+use crate::SPR;
+
+fn workload() -> Program {
+    Build::new("c/command_workload.c").unlinked().compile()
+}
+
+#[test]
+#[ignore = "run make test-x86"]
+fn a_cgroup_is_counted_until_it_empties_and_without_the_rest_of_the_machine() {
+    let script = "mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job; mkfifo go
+        (echo 0 >/sys/fs/cgroup/job/cgroup.procs; read line <go; exec $1 faults 2000) &
+        $0 stat --cgroup /job -e faults -I 20ms 2>rows &
+        until grep -q seconds rows; do sleep 0.02; done
+        $1 faults 1000; echo >go; wait; grep '^  faults' rows
+        setpriv --reuid=65534 $0 stat --cgroup /job -d 1ms 2>&1; rmdir /sys/fs/cgroup/job";
+    let program = workload();
+    let run = Run::new("sh").args(["-c", script]).arg(Papi::Ours.prefix().join("bin/papirus"));
+    let output =
+        run.arg(program.path()).guest(SPR).carrying("setpriv").env("PMU_MODEL_PARANOID", "2").ok();
+    let faults: u32 =
+        output.stdout.split_whitespace().nth(1).unwrap().replace(',', "").parse().unwrap();
+    assert!(
+        (6000..6400).contains(&faults) && output.stdout.contains("perf_event_paranoid=0"),
+        "{output}"
+    );
+}
+
+#[test]
+#[ignore = "run make test-x86"]
+fn each_thread_has_its_own_operations_and_shares() {
+    let program = workload();
+    let run = |words: &str| -> Value {
+        let run =
+            tool("papirus").args(words.split(' ')).args(["--per-thread", "--json", "-o", "-"]);
+        serde_json::from_str(&run.arg(program.path()).arg("declared").guest(SPR).ok().stdout)
+            .unwrap()
+    };
+    let is_near = |found: &Value, truth: f64| {
+        found.as_f64().is_some_and(|found| (found / truth - 1.0).abs() < 0.03)
+    };
+    let (flops, shares) = (run("flops --precision double"), run("topdown"));
+    assert!(is_near(&flops["operations"], 2.4e8), "{flops}");
+    assert!(is_near(&shares["cores"][0]["shares"][0]["percent"], 25.0), "{shares}");
+    for thread in 0..3 {
+        assert!(is_near(&flops["run"]["threads"]["rows"][thread]["values"][1], 8e7), "{flops}");
+        assert!(is_near(&shares["run"]["threads"]["rows"][thread]["values"][0], 25.0), "{shares}");
+    }
+}
