@@ -12,20 +12,26 @@ fn workload() -> Program {
 #[test]
 #[ignore = "run make test-x86"]
 fn a_cgroup_is_counted_until_it_empties_and_without_the_rest_of_the_machine() {
-    let script = "mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/job; mkfifo go
+    // The kernel gives groups its perf_event controller once any has been enabled, as systemd does.
+    let script = "mount -t cgroup2 none /sys/fs/cgroup; echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+        mkdir /sys/fs/cgroup/job; mkfifo go
         (echo 0 >/sys/fs/cgroup/job/cgroup.procs; read line <go; exec $1 faults 2000) &
         $0 stat --cgroup /job -e faults -I 20ms 2>rows &
-        until grep -q seconds rows; do sleep 0.02; done
+        until [ -s rows ]; do sleep 0.02; done
         $1 faults 1000; echo >go; wait; grep '^  faults' rows
-        setpriv --reuid=65534 $0 stat --cgroup /job -d 1ms 2>&1; rmdir /sys/fs/cgroup/job";
+        setpriv --reuid=65534 $0 stat --cgroup /job -d 1ms 2>&1; rmdir /sys/fs/cgroup/job
+        mkdir other; mount -t cgroup -o freezer none other; $0 stat --cgroup other -d 1ms 2>&1; umount other";
     let program = workload();
     let run = Run::new("sh").args(["-c", script]).arg(Papi::Ours.prefix().join("bin/papirus"));
     let output =
         run.arg(program.path()).guest(SPR).carrying("setpriv").env("PMU_MODEL_PARANOID", "2").ok();
-    let faults: u32 =
-        output.stdout.split_whitespace().nth(1).unwrap().replace(',', "").parse().unwrap();
+    let faults = output.stdout.split_whitespace().nth(1).unwrap_or_default().replace(',', "");
+    let faults: u32 = faults.parse().unwrap_or_else(|_| panic!("{output}"));
     assert!(
-        (6000..6400).contains(&faults) && output.stdout.contains("perf_event_paranoid=0"),
+        (6000..6400).contains(&faults)
+            && ["perf_event_paranoid=0", "no perf_event controller"]
+                .iter()
+                .all(|cause| output.stdout.contains(cause)),
         "{output}"
     );
 }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use papirus::machine::topology;
-use papirus::{Options, Target};
+use papirus::{ErrorKind, EventSet, Options, Target};
 
 use super::counters::Counters;
 
@@ -32,13 +32,18 @@ pub fn attach(
     options: Options,
 ) -> Result<impl FnMut() -> bool + use<>> {
     let folder: &'static Path = Box::leak(folder(name)?.into_boxed_path());
+    let on = |cpu| Options { target: Target::Cgroup(folder), cpu: Some(cpu), ..options };
+    let cpus = &topology()?.cpus;
+    let refusal = cpus.first().and_then(|cpu| EventSet::with_options(on(cpu.id)).err());
+    ensure!(
+        refusal.is_none_or(|refusal| refusal.kind() != ErrorKind::Unavailable),
+        "the cgroup {} has no perf_event controller; name one in the hierarchy that `grep -E \
+         'perf_event|cgroup2' /proc/mounts` shows",
+        folder.display()
+    );
     counters.share_node_events(options)?;
-    for cpu in &topology()?.cpus {
-        let counter = counters.start(Options {
-            target: Target::Cgroup(folder),
-            cpu: Some(cpu.id),
-            ..options
-        })?;
+    for cpu in cpus {
+        let counter = counters.start(on(cpu.id))?;
         counters.running.push(counter);
     }
     // A job may have yet to start in it.
