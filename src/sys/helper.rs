@@ -49,6 +49,9 @@ pub fn start(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     builder().spawn(|| {
         let id = thread::id();
         HELPER_ID.store(id, Relaxed);
+        // If this thread ends last it writes the final report, by when Rust has forgotten it. tempfile's
+        // random numbers could not be seeded then.
+        fastrand::bool();
         work();
         let _ = HELPER_ID.compare_exchange(id, 0, Relaxed, Relaxed);
     })?;

@@ -68,7 +68,8 @@ fn saving_is_in_no_count_and_takes_no_descriptor_from_the_host() {
 #[test]
 fn the_saver_does_not_keep_a_process_alive() {
     let output = scenario("main_ends_first").timeout(20).ok();
-    assert_eq!(output.stdout, "flushed at exit");
+    assert_eq!((&*output.stdout, &*output.stderr), ("flushed at exit", ""));
+    assert_eq!(report(&output)["papirus"]["complete"], true);
     assert_eq!(counts(&report(&output), "work", FAULTS), [100]);
 }
 
