@@ -60,7 +60,7 @@ impl Launch {
         let launcher = Launcher::current();
         Self {
             rank: launcher.and_then(|launcher| number(launcher.rank)),
-            ranks: launcher.and_then(|launcher| number(launcher.ranks)),
+            ranks: launcher.filter(|one| !one.is_script()).and_then(|one| number(one.ranks)),
             job: BATCH_JOBS.into_iter().find_map(environment::text),
             step: launcher.and_then(Launcher::step),
             host: machine::host_name().ok().flatten(),
@@ -70,13 +70,7 @@ impl Launch {
 
     /// Whether the calling process is one of several that a launcher has started.
     pub fn is_among_ranks() -> bool {
-        Launcher::current().is_some_and(|launcher| {
-            // Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
-            let is_script = launcher.rank == "SLURM_PROCID"
-                && number(launcher.rank) == Some(0)
-                && number(SLURM_STEP).is_none_or(|step| step >= 0xffff_fff0);
-            !is_script && number(launcher.ranks) != Some(1)
-        })
+        Launcher::current().is_some_and(|one| !one.is_script() && number(one.ranks) != Some(1))
     }
 
     /// Whether nothing in their ids tells the two launches apart. A rank that was started over `ssh`
@@ -91,6 +85,13 @@ impl Launch {
 impl Launcher {
     fn current() -> Option<&'static Self> {
         LAUNCHERS.iter().find(|launcher| number(launcher.rank).is_some())
+    }
+
+    /// Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
+    fn is_script(&self) -> bool {
+        self.rank == "SLURM_PROCID"
+            && number(self.rank) == Some(0)
+            && number(SLURM_STEP).is_none_or(|step| step >= 0xffff_fff0)
     }
 
     fn step(&self) -> Option<String> {

@@ -111,7 +111,8 @@ enum Found {
     /// A link, a file, or another user's folder.
     Foreign,
     Empty(File),
-    ThisRun(File),
+    /// With whether the report that showed it is of this program too.
+    ThisRun(File, bool),
     /// With its job's label, if it has one.
     OtherRun(Metadata, Option<String>),
     /// It was moved while we looked.
@@ -136,27 +137,30 @@ impl Draft<'_> {
         let mut last_error = io::Error::other("other processes keep moving the folder");
         for _ in 0..ATTEMPTS {
             let found = self.inspect(&path)?;
-            if let Found::ThisRun(folder) = &found {
-                return self.join(folder, &path).map(Some);
-            }
-            // Another job may have set this run's folder aside while we were still at work.
+            // Another job may have set this run's folder aside while we were still at work. So may a
+            // quicker rank that has gone on to its next run, so the oldest folder that fits is ours.
+            let is_at_path = matches!(found, Found::ThisRun(..));
             let labelled = self.header.job_label().into_iter();
             for aside in labelled.flat_map(|label| self.names_aside(name, label)) {
                 match self.inspect(&aside)? {
-                    Found::ThisRun(folder) => return self.join(&folder, &aside).map(Some),
+                    Found::ThisRun(folder, is_same_program) if is_same_program || !is_at_path => {
+                        return self.join(&folder, &aside).map(Some);
+                    }
                     Found::Nothing => break,
                     _ => (),
                 }
             }
             let step = match found {
                 Found::Foreign => return Ok(None),
-                Found::Empty(folder) => return self.join(&folder, &path).map(Some),
+                Found::Empty(folder) | Found::ThisRun(folder, _) => {
+                    return self.join(&folder, &path).map(Some);
+                }
                 Found::Nothing => match fs::rename(self.stage, &path) {
                     Ok(()) => return Ok(Some(path.join(self.name))),
                     failed => failed,
                 },
                 Found::OtherRun(seen, label) => self.set_aside(name, &seen, label),
-                Found::ThisRun(_) | Found::Moving => Ok(()),
+                Found::Moving => Ok(()),
             };
             last_error = step.err().unwrap_or(last_error);
         }
@@ -184,7 +188,9 @@ impl Draft<'_> {
         Ok(match header {
             _ if !is_still_at(path, &seen) => Found::Moving,
             None => Found::Empty(folder),
-            Some(Some(header)) if self.header.is_run_of(&header) => Found::ThisRun(folder),
+            Some(Some(header)) if self.header.is_run_of(&header) => {
+                Found::ThisRun(folder, self.header.has_program_of(&header))
+            }
             Some(header) => Found::OtherRun(seen, header.and_then(|one| one.job_label())),
         })
     }

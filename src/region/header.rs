@@ -80,6 +80,10 @@ impl Header {
                 || self.sees_running(report))
     }
 
+    pub fn has_program_of(&self, report: &Self) -> bool {
+        self.program == report.program
+    }
+
     /// A report with our own id is of the program that we replaced by `exec`.
     fn sees_running(&self, report: &Self) -> bool {
         let is_it = |status: ProcessStatus| status.is_alive && Some(status.birth) == report.birth;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -48,6 +49,14 @@ pub struct Node {
     pub calls: u64,
     pub nsec: u64,
     pub own_nsec: u64,
+    /// When its first call began. A reset clears it.
+    first_began: Option<Instant>,
+}
+
+impl Node {
+    fn open_since(&self) -> Option<Instant> {
+        self.first_began.filter(|_| self.calls == 0)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -88,7 +97,8 @@ impl Ledger {
     }
 
     pub fn add_node(&mut self, name: u32, parent: Option<u32>) -> u32 {
-        self.nodes.push(Node { name, parent, calls: 0, nsec: 0, own_nsec: 0 });
+        let first_began = Some(Instant::now());
+        self.nodes.push(Node { name, parent, calls: 0, nsec: 0, own_nsec: 0, first_began });
         self.nodes.len() as u32 - 1
     }
 
@@ -175,6 +185,25 @@ impl Ledger {
         Lap { cycles: sum.cycles, nsec: sum.nsec, interval: interval.into(), so_far }
     }
 
+    /// Whether some region is still in its first call, whose time grows though nothing is recorded.
+    pub fn has_first_call_open(&self) -> bool {
+        self.nodes.iter().any(|node| node.open_since().is_some())
+    }
+
+    /// Gives each such region its time so far. A killed job's outermost region would have none else.
+    pub fn add_open_time(&mut self) {
+        let (now, mut inner_nsec) = (Instant::now(), vec![0; self.nodes.len()]);
+        for (place, node) in self.nodes.iter_mut().enumerate().rev() {
+            if let Some(began) = node.open_since() {
+                node.nsec = (now - began).as_nanos() as u64;
+                node.own_nsec = node.nsec.saturating_sub(inner_nsec[place]);
+            }
+            if let Some(parent) = node.parent {
+                inner_nsec[parent as usize] += node.nsec;
+            }
+        }
+    }
+
     /// Forgets the ended calls of one name.
     pub fn forget(&mut self, name: u32, journal: &mut Journal) {
         journal.forget(|sum| self.sums[sum as usize].name == name);
@@ -183,7 +212,7 @@ impl Ledger {
             self.words[sum.first_word..][..sum.interval_words as usize].fill(0);
         }
         for node in self.nodes.iter_mut().filter(|node| node.name == name) {
-            (node.calls, node.nsec, node.own_nsec) = (0, 0, 0);
+            (node.calls, node.nsec, node.own_nsec, node.first_began) = (0, 0, 0, None);
         }
         // The saver takes this for a sign of something new to write.
         self.ended_calls += 1;

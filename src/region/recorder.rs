@@ -389,9 +389,13 @@ impl Recorder {
         self.call(|state| Ok(state.meter.aside(work)))
     }
 
-    /// A number that grows whenever the thread has something new to report.
+    /// A number that changes whenever the thread has something new to report.
     pub fn progress(&self) -> u64 {
-        let progress = |one: &Records| one.ledger.ended_calls + one.ledger.nodes.len() as u64;
+        let progress = |Records { ledger, .. }: &Records| {
+            let now = || clock::nanoseconds(libc::CLOCK_MONOTONIC) / 1_000_000;
+            let time = if ledger.has_first_call_open() { now() } else { 0 };
+            ledger.ended_calls + ledger.nodes.len() as u64 + time
+        };
         try_lock(&self.records, PATIENCE).and_then(|one| one.as_ref().map(progress)).unwrap_or(0)
     }
 
@@ -399,7 +403,8 @@ impl Recorder {
     pub fn copy(&self) -> Option<Records> {
         let records =
             try_lock(&self.records, PATIENCE).filter(|_| !self.is_rehearsing.load(Relaxed));
-        let copy = Records::without_calls(&records?.as_ref()?.ledger);
+        let mut copy = Records::without_calls(&records?.as_ref()?.ledger);
+        copy.ledger.add_open_time();
         Some(copy.with_cpu_time())
     }
 

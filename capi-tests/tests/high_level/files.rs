@@ -140,6 +140,29 @@ fn ranks_of_one_step_that_miss_each_other_are_one_run_and_the_next_step_is_anoth
 }
 
 #[test]
+fn a_slow_rank_joins_the_runs_of_a_quick_one_in_order() {
+    let dir = scratch();
+    for (rank, case) in [("0", "one"), ("0", "nested"), ("1", "one"), ("1", "nested")] {
+        let run = scenario(case).env("SLURM_JOB_ID", "77").env("SLURM_STEP_ID", "0");
+        run.env("SLURM_PROCID", rank).env("SLURM_NTASKS", "2").dir(&dir).ok();
+    }
+    for (folder, region) in [("papi_hl_output-77.0", "work"), ("papi_hl_output", "outer")] {
+        for file in ["rank_000000.json", "rank_000001.json"] {
+            let report = load(dir.path().join(folder).join(file));
+            assert_eq!(report["threads"]["0"]["regions"]["0"]["name"], region);
+        }
+    }
+}
+
+#[test]
+fn a_program_in_a_batch_script_lacks_no_ranks() {
+    let run = scenario("one").env("SLURM_JOB_ID", "5").env("SLURM_PROCID", "0");
+    let output = run.env("SLURM_NTASKS", "4").ok();
+    assert!(report(&output)["papirus"]["ranks"].is_null());
+    assert!(!summary(&output.dir)["notes"].to_string().contains("Missing"));
+}
+
+#[test]
 fn the_report_and_its_place_are_printed_on_request() {
     let output = scenario("one").env("PAPI_REPORT", "1").env("PAPI_HL_VERBOSE", "1").ok();
     let printed = output.stdout.strip_prefix("\n\nPAPI-HL Output:\n").unwrap();

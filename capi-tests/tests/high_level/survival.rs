@@ -40,6 +40,25 @@ fn a_killed_process_leaves_its_own_totals_marked_as_cut_short() {
 }
 
 #[test]
+fn a_region_that_is_open_at_the_kill_keeps_its_time() {
+    let run = scenario("dies").env("PAPIRUS_HL_SAVE_SECONDS", "0.05");
+    let (dir, began) = (scratch(), Instant::now());
+    let mut run = run.dir(&dir);
+    let mut child = run.command().stdin(Stdio::piped()).spawn().unwrap();
+    let path = dir.path().join("papi_hl_output/rank_000000.json");
+    let open_nsec = || load(path.clone())["threads"]["0"]["tree"][0]["real_time_nsec"].as_u64();
+    while !path.exists() || open_nsec() < Some(1_000_000_000) {
+        assert!(began.elapsed() < Duration::from_secs(20), "its time was not saved");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let main = &summary(dir.path())["tree"][0];
+    assert_eq!((main["name"].as_str(), main["calls"].as_u64()), (Some("main"), Some(0)));
+    assert!((1.0..began.elapsed().as_secs_f64()).contains(&main["seconds"].as_f64().unwrap()));
+}
+
+#[test]
 fn a_process_killed_before_any_save_does_not_pass_for_the_run_before() {
     let earlier = scenario("one").ok();
     let run = scenario("dies").env("PAPIRUS_HL_SAVE_SECONDS", "0").dir(&earlier.dir);

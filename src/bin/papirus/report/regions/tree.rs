@@ -47,8 +47,10 @@ impl Tree {
 
     fn add(&mut self, place: usize, threads: u64, calls: u64, seconds: f64, own_seconds: f64) {
         let Some(((parent, _), sums)) = self.branches.get_index_mut(place) else { return };
-        if calls > 0 && std::mem::replace(&mut sums.last_thread, self.thread) != self.thread {
-            sums.threads += threads.min(calls);
+        // A call that was still open at the last save has a time, and is not among the calls.
+        let begun = calls.max((seconds > 0.0).into());
+        if begun > 0 && std::mem::replace(&mut sums.last_thread, self.thread) != self.thread {
+            sums.threads += threads.min(begun);
         }
         sums.calls = sums.calls.saturating_add(calls);
         sums.seconds += seconds;
@@ -111,8 +113,8 @@ impl Tree {
         let mut children = vec![Vec::new(); lengths.len() + 1];
         for (place, (parent, _)) in self.branches.keys().enumerate().rev() {
             children[parent.map_or(0, |parent| parent + 1)].push(place);
-            // A region that never ended has no time of its own, but those inside it have.
-            if let Some(parent) = parent.filter(|&parent| self.branches[parent].calls == 0) {
+            // A region that never ended may have no time of its own, but those inside it have.
+            if let Some(parent) = parent.filter(|&parent| self.branches[parent].threads == 0) {
                 lengths[parent] += lengths[place];
             }
         }
