@@ -1,6 +1,7 @@
 //! Lists of event names, as people type them.
 
 use super::modifiers::{are_flags, perfs_flag};
+use crate::events::Component;
 
 /// One name of a list, or several in perf's braces, which are to be counted at the same times.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -66,6 +67,22 @@ fn group_of(names: Vec<String>) -> NameGroup {
     NameGroup { is_weak: has('W'), is_pinned: has('D'), names }
 }
 
+/// A library's or a device's names may have slashes of their own, as in `sde:::Lib::QUEUE=0/1`.
+fn has_perfs_syntax(name: &str) -> bool {
+    let Some((start, _)) = name.split_once(":::") else { return true };
+    let component = start.rsplit('{').next().unwrap_or(start);
+    [
+        Component::PerfEvent,
+        Component::Uncore,
+        Component::Topdown,
+        Component::Rapl,
+        Component::Metric,
+    ]
+    .into_iter()
+    .flat_map(|own| [own.name(), own.short_name()])
+    .any(|own| own.eq_ignore_ascii_case(component))
+}
+
 /// The parts of `list` between its separators.
 fn words(list: &str) -> Vec<String> {
     const JOINERS: [char; 2] = ['=', ':'];
@@ -88,7 +105,7 @@ fn words(list: &str) -> Vec<String> {
             if !is_separator {
                 name.push(letter);
             }
-            if letter == '/' {
+            if letter == '/' && has_perfs_syntax(&name) {
                 // A slash that nothing closes must not swallow the names after it.
                 in_terms = !in_terms && Some(at) != last_slash;
             }
@@ -141,6 +158,18 @@ mod tests {
         for list in ["{a,b", "a,b}", "{{a},b}", "{a,b}c", "{a,{b}"] {
             assert!(split_list(list).iter().any(|name| name.contains(['{', '}'])), "{list}");
         }
+    }
+
+    #[test]
+    fn only_the_kernels_events_have_terms_between_slashes() {
+        let names = [
+            "sde:::L::Q=0/0::S=A",
+            "perf_event:::cpu/a=1,b/",
+            "io:::a/b",
+            "p/c,d/",
+            "sde:::L::Q=0/1",
+        ];
+        assert_eq!(split_list(&names.join(",")), names);
     }
 
     #[test]
