@@ -468,4 +468,8 @@ fn an_unknown_tracepoint_is_told_of_tracefs() {
 #[test]
 fn asking_about_the_cpu_component_opens_next_to_no_events() {
     c("events/profilers_start").run().model("sapphire-rapids").ok();
+    let program = c("events/component_info");
+    let trace = Run::new("strace").args(["-e", "trace=perf_event_open"]);
+    let calls = trace.arg(program.path()).env("LD_LIBRARY_PATH", Papi::Ours.lib()).ok().stderr;
+    assert!((1..=20).contains(&calls.matches("perf_event_open(").count()), "{calls}");
 }

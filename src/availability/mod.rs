@@ -31,10 +31,14 @@ impl Event {
 impl Component {
     /// Its presets that can be counted here.
     pub fn presets(self) -> Result<Vec<Event>> {
+        let _reserved = (self == Self::PerfEvent).then(keep_pmu_reserved);
+        self.countable(presets())
+    }
+
+    fn countable(self, presets: impl Iterator<Item = Event>) -> Result<Vec<Event>> {
         let countable =
             |event: Event| unless_transient(event.query()).map(|tried| tried.ok().map(|()| event));
-        let own = presets().filter(|event| event.component() == self);
-        let _reserved = (self == Self::PerfEvent).then(keep_pmu_reserved);
+        let own = presets.filter(|event| event.component() == self);
         own.filter_map(|event| countable(event).transpose()).collect()
     }
 
@@ -43,8 +47,15 @@ impl Component {
     #[cfg(feature = "capi")]
     pub(crate) fn known_events(self) -> Result<(usize, Vec<Event>)> {
         use crate::events::listing;
-        if self != Self::PerfEvent || crate::events::cores::missing_pmu()?.is_some() {
+        if self != Self::PerfEvent {
             return Ok((self.native_count()?, self.presets()?));
+        }
+        if crate::events::cores::missing_pmu()?.is_some() {
+            // Only the user's file can make a preset of software events.
+            return Ok((
+                self.native_count()?,
+                self.countable(presets().filter(listing::is_users))?,
+            ));
         }
         Ok((listing::cpu_family_bound()?, listing::defined_presets()?))
     }

@@ -50,9 +50,14 @@ pub fn defined_presets() -> Result<Vec<Event>> {
         let is_counted = |definition: &Definition| matches!(definition, Definition::Counted(count) if takes_estimates || count.accuracy != Accuracy::Estimate);
         let general = || super::cores::generic_table().preset(name);
         tables.iter().all(|table| table.preset(name).or_else(general).is_some_and(is_counted))
-            || matches!(user::meaning(name, super::lookup::term_meaning), Ok(Some(_)))
     };
-    Ok(presets().filter(|preset| is_defined(preset.name())).collect())
+    Ok(presets().filter(|preset| is_defined(preset.name()) || is_users(preset)).collect())
+}
+
+/// Whether the user's file defines this preset.
+#[cfg(feature = "capi")]
+pub fn is_users(preset: &Event) -> bool {
+    matches!(user::meaning(preset.name(), super::lookup::term_meaning), Ok(Some(_)))
 }
 
 pub fn cpu_families() -> Result<Vec<Family>> {

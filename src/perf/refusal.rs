@@ -29,6 +29,7 @@ pub(super) fn kernel_setting(name: &str) -> Option<i32> {
 /// The error to give for hardware events, if the kernel has no core PMU at all.
 pub fn missing_pmu() -> Option<Error> {
     static HAS_OPENED: AtomicBool = AtomicBool::new(false);
+    static IS_ABSENT: AtomicBool = AtomicBool::new(false);
     if HAS_OPENED.load(Relaxed) {
         return None;
     }
@@ -42,8 +43,10 @@ pub fn missing_pmu() -> Option<Error> {
         HAS_OPENED.fetch_or(opened.is_ok(), Relaxed);
         opened.is_err_and(|error| is_unknown_event(&error))
     };
-    let absent = is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_CPU_CYCLES)
-        && is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_INSTRUCTIONS);
+    let absent = IS_ABSENT.load(Relaxed)
+        || is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_CPU_CYCLES)
+            && is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_INSTRUCTIONS);
+    IS_ABSENT.fetch_or(absent, Relaxed);
     absent.then(|| {
         Error::new(
             ErrorKind::NoPmu,
