@@ -40,6 +40,28 @@ fn another_machines_uncore_arm_and_top_down_events_are_found() {
 }
 
 #[test]
+fn perfs_spelling_keeps_the_modifiers() {
+    for (asked, perf) in [
+        ("cycles:pp", "cycles:pp"),
+        ("cycles:u", "cycles:u"),
+        ("inst_retired.any:k", "inst_retired.any:k"),
+        ("INST_RETIRED:ANY:u=0:k=1", "inst_retired.any:k"),
+        ("r01c7:u", "r01c7:u"),
+        ("cpu/event=0xc7,umask=1/k", "r01c7:k"),
+        ("fp_arith_inst_retired.scalar_double:c=1:u", "cpu/event=0xc7,umask=0x1,cmask=0x1/u"),
+    ] {
+        let answer = json(&papirus("event --json --cpu spr").arg(asked).ok());
+        assert_eq!(answer["events"][0]["perf"], perf, "{asked}");
+    }
+}
+
+#[test]
+fn a_period_must_be_a_number() {
+    let refusal = papirus("stat -e page-faults/period=abc/ -- true").fails();
+    assert_says(&refusal.stderr, &["period=abc", "number"]);
+}
+
+#[test]
 fn swapped_bytes_are_spotted() {
     let text = papirus("event rC002 --cpu nehalem").ok().stdout;
     assert_says(&text, &["event 0x02, umask 0xc0", "look swapped", "(INST_RETIRED:X87) is r02c0"]);

@@ -6,11 +6,12 @@ use crate::Result;
 use crate::events::cores::CoreType;
 use crate::events::cores::roles::architectural;
 use crate::events::names::format::Format;
-use crate::events::names::modifiers::Modifiers;
+use crate::events::names::modifiers::{Modifiers, are_flags, tidy};
 use crate::events::names::syntax::Name;
 use crate::events::resolve::on_core::Found;
-use crate::events::sources::lists::{self, Shared};
+use crate::events::sources::lists::{self, Shared, Words};
 use crate::events::sources::{generic, libpfm};
+use crate::perf::{Domain, Encoding};
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Code, Config, Row, Tool};
 
@@ -83,15 +84,23 @@ impl Entry {
             Some(&(code, _)) => Some([code, 0, 0, 0]),
             None => (encoding.kind == core.raw_kind()).then_some(encoding.config),
         };
-        let parts = Parts::of(name);
-        let listed = lists::of_core(core)?.and_then(|section| section.event(parts.event));
-        let row = listed.and_then(|event| lists::row(event, &parts.masks));
+        let section = lists::of_core(core)?;
+        let row_of = |event: &str, masks: &[&str]| lists::row(section?.event(event)?, masks);
+        let parts = Parts::of(&Words::of(name, |event, mask| {
+            let in_table = core.table()?.event(&format!("{event}.{mask}")).is_some();
+            Ok(in_table || row_of(event, &[mask]).is_some())
+        })?)?;
+        let row = row_of(parts.event, &parts.masks);
+        let flags = parts.perfs_flags(&found.encoding);
         let plain = parts.plain(row);
         let mut entry =
             Self::new(&plain, core.name(), config, core.format()?, row.unwrap_or_default());
         let pmu = core.model()?.and_then(|model| model.pfm_pmu);
+        entry.perf_terms.iter_mut().for_each(|terms| terms.push_str(&flags));
+        let ending = if flags.is_empty() { flags } else { format!(":{flags}") };
         (entry.papi, entry.libpfm, entry.perf) = match (entry.raw(), entry.perf_terms.clone()) {
             (Some(raw), _) if found.is_code => {
+                let raw = raw + &ending;
                 let papi = if core.is_hybrid { core.aim(&raw) } else { format!("perf_raw::{raw}") };
                 (papi, Some(format!("perf_raw::{raw}")), raw)
             }
@@ -99,10 +108,14 @@ impl Entry {
             _ if generic::find(parts.event, &mut Vec::new()).is_some() => {
                 let by_name =
                     [&[parts.event], &parts.masks[..]].concat().join(".").to_ascii_lowercase();
-                (core.aim(&format!("perf::{plain}")), Some(format!("perf::{plain}")), by_name)
+                (
+                    core.aim(&format!("perf::{plain}")),
+                    Some(format!("perf::{plain}")),
+                    by_name + &ending,
+                )
             }
             (_, terms) => {
-                (core.aim(&plain), in_libpfm(pmu, &plain, row), parts.in_perf(row, terms))
+                (core.aim(&plain), in_libpfm(pmu, &plain, row), parts.in_perf(row, terms, &ending))
             }
         };
         entry.description = match &*found.description {
@@ -115,7 +128,6 @@ impl Entry {
     /// For an event of a shared PMU, whose code with no modifiers is `config`.
     pub(super) fn of_shared(
         core: &CoreType,
-        name: &Name<'_>,
         found: &Shared<'_>,
         mut config: Config,
     ) -> Result<Self> {
@@ -123,7 +135,7 @@ impl Entry {
         let mut modifiers = Modifiers::parse(&found.words.modifiers)?;
         modifiers.rename("any", "thresh")?;
         modifiers.set_fields(&mut config, || Ok(format))?;
-        let (parts, row) = (Parts::of(name), lists::row(found.event, &found.words.masks));
+        let (parts, row) = (Parts::of(&found.words)?, lists::row(found.event, &found.words.masks));
         let plain = parts.plain(row);
         let mut entry =
             Self::new(&plain, &found.pmu, Some(config), format, row.unwrap_or_default());
@@ -139,7 +151,7 @@ impl Entry {
         entry.perf = terms
             .clone()
             .filter(|_| instance.is_some())
-            .unwrap_or_else(|| parts.in_perf(row, terms));
+            .unwrap_or_else(|| parts.in_perf(row, terms, ""));
         entry.description = parts.describe(family, row, None)?;
         Ok(Self { shared_pmu: Some(found.pmu.clone()), ..entry })
     }
@@ -162,16 +174,31 @@ struct Parts<'a> {
     event: &'a str,
     masks: Vec<&'a str>,
     modifiers: Vec<&'a str>,
+    /// Whether a modifier changes the code, which perf then needs by fields.
+    sets_fields: bool,
 }
 
 impl<'a> Parts<'a> {
-    fn of(name: &Name<'a>) -> Self {
-        let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
-        let words = [dotted].into_iter().chain(name.qualifiers.iter().copied());
-        let (modifiers, masks) = words
-            .filter(|word| !word.is_empty())
-            .partition(|word| word.contains('=') || ["u", "k"].contains(word));
-        Self { event, masks, modifiers }
+    fn of(words: &Words<'a>) -> Result<Self> {
+        let sets_fields = Modifiers::parse(&words.modifiers)?.fields().next().is_some();
+        let (masks, modifiers) = (words.masks.clone(), words.modifiers.clone());
+        Ok(Self { event: words.event, masks, modifiers, sets_fields })
+    }
+
+    /// The letters that have perf count where `encoding` does, and then the others that were given.
+    fn perfs_flags(&self, encoding: &Encoding) -> String {
+        let has = |level| encoding.domain.is_some_and(|domain| domain.contains(level));
+        let places = [
+            ('u', has(Domain::USER)),
+            ('k', has(Domain::KERNEL)),
+            ('h', has(Domain::HYPERVISOR)),
+            ('G', encoding.exclude_host),
+            ('H', encoding.exclude_guest),
+        ];
+        let given =
+            self.modifiers.iter().filter(|word| are_flags(word)).flat_map(|word| word.chars());
+        let others = given.filter(|flag| !"ukhg".contains(flag.to_ascii_lowercase()));
+        places.into_iter().filter(|place| place.1).map(|place| place.0).chain(others).collect()
     }
 
     /// As PAPI and libpfm4 write it. `row` is the list's line for it, if it has one.
@@ -179,19 +206,20 @@ impl<'a> Parts<'a> {
         let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
         let masks = mask.as_deref().map_or(self.masks.clone(), |mask| vec![mask]);
         let capitals = [self.event].into_iter().chain(masks).map(str::to_ascii_uppercase);
-        let modifiers = self.modifiers.iter().map(|modifier| modifier.to_ascii_lowercase());
+        let modifiers = self.modifiers.iter().map(|modifier| tidy(modifier));
         capitals.chain(modifiers).collect::<Vec<_>>().join(":")
     }
 
-    /// perf's name if it has one, and else `terms`.
-    fn in_perf(&self, row: Option<Row<'_>>, terms: Option<String>) -> String {
+    /// perf's name with `ending` if it has one, and else `terms`.
+    fn in_perf(&self, row: Option<Row<'_>>, terms: Option<String>, ending: &str) -> String {
         let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name);
         let masks = mask.map_or(self.masks.clone(), |mask| vec![mask]);
-        let is_perfs = self.modifiers.is_empty()
+        let is_perfs = !self.sets_fields
             && masks.len() <= 1
             && row.is_none_or(|row| row.only_in != Some(Tool::Libpfm))
             && !self.event.eq_ignore_ascii_case("TOPDOWN_M");
-        let by_name = || [&[self.event], &masks[..]].concat().join(".").to_ascii_lowercase();
+        let by_name =
+            || [&[self.event], &masks[..]].concat().join(".").to_ascii_lowercase() + ending;
         terms.filter(|_| !is_perfs).unwrap_or_else(by_name)
     }
 

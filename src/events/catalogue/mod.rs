@@ -105,7 +105,7 @@ impl CoreType {
         name.event = vendors.map_or(name.event, |row| row.1);
         let Some(found) = lists::find_shared(self, &name)? else { return Ok(None) };
         match lists::code(found.event, &found.words.masks)? {
-            Some(config) => Entry::of_shared(self, &name, &found, config).map(Some),
+            Some(config) => Entry::of_shared(self, &found, config).map(Some),
             None => masks::fault(&name, Family::of_list(found.event)).map_or(Ok(None), Err),
         }
     }

@@ -137,7 +137,8 @@ impl Modifiers {
             return Err(refuse(format!("it has no mask or modifier {word:?}")));
         }
         let (key, value) = word.split_once('=').unwrap_or((word, "1"));
-        if HINTS.iter().any(|hint| hint.eq_ignore_ascii_case(key.trim())) {
+        let is_key = |known: &&str| known.eq_ignore_ascii_case(key.trim());
+        if ["name", "metric-id"].iter().any(is_key) {
             return Ok(());
         }
         let value = match value.trim() {
@@ -148,7 +149,7 @@ impl Modifiers {
         let value = value.ok_or_else(|| {
             refuse(format!("{word:?} needs a decimal number, or a hexadecimal one after 0x"))
         })?;
-        self.insert(key.trim(), value)
+        if HINTS.iter().any(is_key) { Ok(()) } else { self.insert(key.trim(), value) }
     }
 
     fn take_flags(&mut self, word: &str) -> Result<()> {
