@@ -69,8 +69,8 @@ pub fn vet(codes: &[c_int]) -> Outcome {
     let file = loader::own_library().and_then(|own| installed::beside(&own.path, CALIPER_OPTIONS));
     let file = file.map_or(format!("PREFIX/{CALIPER_OPTIONS}"), |file| file.display().to_string());
     let cure = format!(
-        "put load({file}), at the start of Caliper's configuration, as `papirus exec` does for \
-         CALI_CONFIG"
+        "use topdown.toplevel or topdown.all, not topdown-counters.*, and have load({file}), at \
+         the start of Caliper's configuration, where `papirus exec` puts it in CALI_CONFIG"
     );
     let text = match flaw {
         Flaw::Unpacks => format!(
