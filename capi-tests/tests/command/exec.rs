@@ -1,6 +1,6 @@
 //! `papirus exec`.
 
-use capi_tests::{Build, Papi};
+use capi_tests::{Build, Papi, Run};
 
 use crate::{assert_says, json, papirus};
 
@@ -31,6 +31,19 @@ fn every_installed_soname_is_preloaded_after_the_users_own() {
     let sonames = installed.filter(|name| is_soname(&name.to_string_lossy()));
     assert!(preloads[preloads.len() - 1].ends_with("/libpapirus-likwid.so"));
     assert_eq!((preloads[0], preloads.len()), ("libm.so.6", 2 + sonames.count()));
+}
+
+#[test]
+fn a_job_script_gets_all_that_a_command_would() {
+    let seen = |script: &str| {
+        let script = format!("{script} printenv LD_PRELOAD PAPIRUS_FORWARD CALI_CONFIG");
+        let shell =
+            Run::new("sh").arg("-c").arg(script).arg(Papi::Ours.prefix().join("bin/papirus"));
+        shell.env("CALI_CONFIG", "runtime-report").ok().stdout
+    };
+    let exported = seen(r#"eval "$("$0" exec)";"#);
+    assert_says(&exported, &["caliper.json\"),runtime-report"]);
+    assert_eq!(exported, seen(r#""$0" exec --"#));
 }
 
 #[test]

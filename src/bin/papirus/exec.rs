@@ -23,7 +23,7 @@ use crate::values;
 Examples:
   papirus exec -- ./solver input.dat            the program, with Papirus for its libpapi
   mpirun -n 64 papirus exec -- ./solver         every rank of a job
-  papirus exec                                  print the variable that does it, for a job script")]
+  papirus exec                                  print the variables that do it, for a job script")]
 pub struct Args {
     /// The directory that holds Papirus's libpapi.so [default: the lib beside this program's bin]
     #[arg(short = 'L', long, value_name = "DIR")]
@@ -38,26 +38,39 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Setting {
-    variable: &'static str,
+    variable: String,
     value: String,
 }
 
-impl Kind for Setting {
+#[derive(Serialize)]
+struct Settings {
+    #[serde(flatten)]
+    preload: Setting,
+    others: Vec<Setting>,
+}
+
+impl Settings {
+    fn all(&self) -> impl Iterator<Item = &Setting> {
+        [&self.preload].into_iter().chain(&self.others)
+    }
+}
+
+impl Kind for Settings {
     const KIND: &'static str = "exec";
 }
 
-impl Render for Setting {
+impl Render for Settings {
     fn text(&self, page: &mut Page) {
-        page.line([Cell::text(format!(
-            "export {}={}",
-            self.variable,
-            values::quoted(&self.value)
-        ))]);
+        for Setting { variable, value } in self.all() {
+            page.line([Cell::text(format!("export {variable}={}", values::quoted(value)))]);
+        }
     }
 
     fn csv(&self) -> Table {
         let mut table = Table::new(["variable", "value"]);
-        table.row([self.variable, &self.value].map(Cell::text));
+        for Setting { variable, value } in self.all() {
+            table.row([variable.as_str(), value].map(Cell::text));
+        }
         table
     }
 }
@@ -71,22 +84,28 @@ pub fn preload_from(dir: &Path) -> Result<OsString> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let dir = library_dir(args.library_dir)?;
-    let preload = preload_from(&dir)?;
+    let path = args.command.first().and_then(|program| find(program));
+    let mut ours = vec![(OsString::from(PRELOAD), preload_from(&dir)?)];
+    ours.extend(displaced_papi(path.as_deref()).map(|papi| (FORWARD_VARIABLE.into(), papi.into())));
+    ours.extend(crate::caliper::setting(&dir));
     let Some(program) = args.command.first() else {
-        let setting = Setting { variable: PRELOAD, value: preload.to_string_lossy().into() };
+        let setting = |(variable, value): &(OsString, OsString)| Setting {
+            variable: variable.to_string_lossy().into(),
+            value: value.to_string_lossy().into(),
+        };
+        let settings = Settings {
+            preload: setting(&ours[0]),
+            others: ours[1..].iter().map(setting).collect(),
+        };
         args.output
             .open(Stream::Stdout)?
-            .print(&setting)
+            .print(&settings)
             .or_else(crate::output::unless_closed_pipe)?;
         return Ok(ExitCode::SUCCESS);
     };
-    let path = find(program);
     if let Some(obstacle) = path.as_deref().and_then(obstacle) {
         bail!("{program:?} would run without Papirus: {obstacle}");
     }
-    let mut ours = vec![(OsString::from(PRELOAD), preload)];
-    ours.extend(displaced_papi(path.as_deref()).map(|papi| (FORWARD_VARIABLE.into(), papi.into())));
-    ours.extend(crate::caliper::setting(&dir));
     let is_ours = |name: &OsString| ours.iter().any(|(own, _)| own == name);
     let variables = env::vars_os().filter(|(name, _)| !is_ours(name)).chain(ours.iter().cloned());
     let environment: Vec<_> =
