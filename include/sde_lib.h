@@ -15,7 +15,7 @@
 #define PAPI_SDE_VERSION PAPI_SDE_VERSION_NUMBER(1, 0)
 
 /* A mode is one of the first two, or-ed with one of the last two. */
-#define PAPI_SDE_RO 0x00      /* readers are not meant to change it */
+#define PAPI_SDE_RO 0x00      /* PAPI_write refuses to change it */
 #define PAPI_SDE_RW 0x01      /* readers may change it with PAPI_write */
 #define PAPI_SDE_DELTA 0x00   /* a read gives the change since the start or the last reset */
 #define PAPI_SDE_INSTANT 0x10 /* a read gives the value itself */

@@ -36,6 +36,28 @@ fn every_kind_of_event_is_read_from_papis_libsde() {
 }
 
 #[test]
+fn in_regions_a_late_count_is_right_and_other_late_events_have_no_value() {
+    let names = ["QUEUE=0/0", "QUEUE=0/1", "level", "seconds", "misspelt"]
+        .map(|own| format!("sde:::Lib::{own}"));
+    let program = with_libsde(Build::new("c/components/sde_regions.c"), Papi::Ours).compile();
+    let output = program.run().env("PAPI_EVENTS", names.join(",")).ok();
+    let report = fs::read(output.dir.join("papi_hl_output/rank_000000.json")).unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
+    for region in ["0", "1"] {
+        let values =
+            names.each_ref().map(|name| report["threads"]["0"]["regions"][region][name].as_str());
+        assert_eq!(values, [Some("40"), Some("2"), None, None, None], "{report}");
+    }
+    let problems = report["problems"].as_array().unwrap();
+    for (name, cause) in
+        names[2..].iter().zip(["before the first region", "before the first region", "spelling"])
+    {
+        let problem = problems.iter().find(|problem| problem["item"] == **name).unwrap();
+        assert!(problem["cause"].as_str().unwrap().contains(cause), "{problem}");
+    }
+}
+
+#[test]
 fn the_archives_find_each_other_without_a_symbol_table() {
     let archive = Papi::Ours.lib().join("libsde.a");
     let build = || Build::new("c/components/sde.c").flag(&archive);

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use crate::collections::{Comparison, CountingSet, Recorder};
-use crate::locks::{wait_for_readers, with_table};
+use crate::locks::{as_only_reader, wait_for_readers, with_table};
 use crate::table::{Combination, HOOKS, Handle, Kind, Library, Number, Origin, Source, Table};
 use crate::{Failure, NULL_POINTER, Outcome, act, text};
 
@@ -70,8 +70,16 @@ unsafe fn publish(
     place.iter_mut().for_each(|place| **place = None);
     let body = |library, name: &CStr| {
         let source = source?;
+        let (handle, is_awaited) = with_table(|table| {
+            let event = table.await_event(library, name);
+            Ok((event.handle, event.was_started && !event.source.is_published()))
+        })?;
+        let mut source = source(handle);
+        if let Source::Number(number @ Number { is_instant: false, .. }) = &mut source {
+            number.initial = initial(*number, is_awaited);
+        }
         let (handle, is_watched) = with_table(|table| {
-            let event = table.publish(library, name, source);
+            let event = table.publish(library, name, |_| source);
             let found = (event.handle, event.is_watched);
             then(table, found.0).map(|()| found)
         })?;
@@ -81,6 +89,19 @@ unsafe fn publish(
     };
     // SAFETY: the caller's promise.
     unsafe { by_name(library, name, body) }
+}
+
+/// What a count begins with. A callback is asked only if a reader may already be counting.
+fn initial(number: Number, is_awaited: bool) -> i64 {
+    let now = || number.now().bits();
+    match number.origin {
+        Origin::Variable(_) => now(),
+        // The lock is refused in a callback, whose thread is the only reader.
+        Origin::Callback(..) if is_awaited => {
+            as_only_reader(|| Ok(now())).unwrap_or_else(|_| now())
+        }
+        Origin::Callback(..) | Origin::Created(_) => 0,
+    }
 }
 
 /// A reader that asked for overflows early could not know whether the event would need a timer.
@@ -105,7 +126,10 @@ fn number(
     let kinds = [Kind::LongLong, Kind::Int, Kind::Double, Kind::Float];
     let unknown = Failure::Invalid("the type is not PAPI_SDE_long_long, _int, _double or _float");
     let kind = *kinds.get(kind as usize).ok_or(unknown)?;
-    Ok(move |handle| Source::Number(Number { origin: origin(handle), kind, is_instant }))
+    let is_writable = mode & 0x01 != 0;
+    Ok(move |handle| {
+        Source::Number(Number { origin: origin(handle), kind, is_instant, is_writable, initial: 0 })
+    })
 }
 
 #[unsafe(no_mangle)]

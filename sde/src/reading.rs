@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::collections::{Comparison, Copied};
-use crate::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL};
+use crate::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL, IS_WRITABLE};
 use crate::locks::with_table;
 use crate::table::{Combination, Kind, Number, Origin, Source, Table, Zero};
 use crate::{Failure, Outcome};
@@ -61,7 +61,7 @@ fn real(bits: i64) -> f64 {
 
 impl Number {
     /// Its value now. The caller holds the readers' lock, so it cannot be unregistered meanwhile.
-    fn now(self) -> Value {
+    pub fn now(self) -> Value {
         let returned;
         let place = match self.origin {
             Origin::Created(handle) => return Value::Integer(handle.count.load(Relaxed)),
@@ -116,7 +116,7 @@ fn begin(table: &Table, reader: usize, id: u32) -> Outcome<Rest> {
         Source::Number(number) => {
             let zero = table.zeros.get(&reader).and_then(|zeros| zeros.get(&id));
             let zero = zero.filter(|zero| zero.edition == event.edition);
-            Rest::Number(*number, event.edition, zero.map_or(0, |zero| zero.bits))
+            Rest::Number(*number, event.edition, zero.map_or(number.initial, |zero| zero.bits))
         }
         Source::Group(combination, _) => Rest::Group(*combination),
         Source::Recorder(own) => Rest::Known(Value::address(Copied::of(&own.bytes)?.hand_over())),
@@ -178,15 +178,19 @@ pub fn read(reader: usize, id: u32) -> Outcome<Value> {
 
 /// Makes a count, or the counts in a group, begin at zero for `reader`, and empties a counting set.
 pub fn reset(reader: usize, id: u32) -> Outcome {
-    let rest = with_table(|table| match &mut table.event(id)?.source {
-        Source::Number(Number { is_instant: false, .. }) | Source::Group(..) => {
-            begin(table, reader, id).map(Some)
+    let rest = with_table(|table| {
+        let event = table.event(id)?;
+        event.was_started = true;
+        match &mut event.source {
+            Source::Number(Number { is_instant: false, .. }) | Source::Group(..) => {
+                begin(table, reader, id).map(Some)
+            }
+            Source::CountingSet(set) => {
+                set.clear();
+                Ok(None)
+            }
+            _ => Ok(None),
         }
-        Source::CountingSet(set) => {
-            set.clear();
-            Ok(None)
-        }
-        _ => Ok(None),
     })?;
     match rest {
         Some(Rest::Number(number, edition, _)) => {
@@ -202,6 +206,9 @@ pub fn reset(reader: usize, id: u32) -> Outcome {
 /// Sets the variable or the created counter itself.
 pub fn write(table: &mut Table, id: u32, bits: i64) -> Outcome {
     match table.event(id)?.source {
+        Source::Number(Number { is_writable: false, .. }) => {
+            return Err(Failure::Invalid("only what was published as PAPI_SDE_RW can be written"));
+        }
         Source::Number(Number { origin: Origin::Created(handle), .. }) => {
             handle.count.store(bits, Relaxed);
         }
@@ -223,14 +230,22 @@ pub fn traits(table: &Table, id: u32) -> u32 {
     let bit = |is_set: bool, bit| if is_set { bit } else { 0 };
     match table.events.get(id as usize).map(|event| &event.source) {
         None | Some(Source::Awaited | Source::Withdrawn { .. }) => 0,
-        Some(Source::Number(Number { kind, is_instant, .. })) => {
+        Some(Source::Number(Number { origin, kind, is_instant, is_writable, .. })) => {
+            let is_writable = *is_writable && !matches!(origin, Origin::Callback(..));
             let is_real = matches!(kind, Kind::Double | Kind::Float);
-            IS_PUBLISHED | bit(*is_instant, IS_INSTANT) | bit(is_real, IS_REAL)
+            IS_PUBLISHED
+                | bit(*is_instant, IS_INSTANT)
+                | bit(is_real, IS_REAL)
+                | bit(is_writable, IS_WRITABLE)
         }
         // The greatest of several counts does not add up over intervals.
         Some(Source::Group(how, members)) => {
             let own = IS_PUBLISHED | bit(*how != Combination::Sum, IS_INSTANT);
-            members.iter().fold(own, |bits, &member| bits | traits(table, member))
+            let of = |member: u32| match table.events[member as usize].source {
+                Source::Withdrawn { was_instant } => bit(was_instant, IS_INSTANT),
+                _ => traits(table, member) & !IS_WRITABLE,
+            };
+            members.iter().fold(own, |bits, &member| bits | of(member))
         }
         Some(_) => IS_PUBLISHED | IS_INSTANT,
     }

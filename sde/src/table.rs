@@ -39,6 +39,8 @@ pub struct Event {
     pub edition: u64,
     /// A reader asked for overflows before it was published.
     pub is_watched: bool,
+    /// A reader has started it, and may be counting when it is next published.
+    pub was_started: bool,
 }
 
 /// Where an event's value comes from.
@@ -65,6 +67,9 @@ pub struct Number {
     pub kind: Kind,
     /// It is given as it is, and not as the change since the reader's zero.
     pub is_instant: bool,
+    pub is_writable: bool,
+    /// The bits of a count when it was published: the zero of the readers that started before.
+    pub initial: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -164,6 +169,7 @@ impl Table {
                 source: Source::Awaited,
                 edition: 0,
                 is_watched: false,
+                was_started: false,
             });
             self.ids.insert(name, id);
             id

@@ -85,11 +85,7 @@ pub unsafe extern "C" fn sde_ti_name_to_code(name: *const c_char, id: *mut u32) 
             name.to_bytes().windows(2).position(|pair| pair == b"::").ok_or(Failure::NoEvent)?;
         with_table(|table| {
             let library = table.library(&name.to_bytes()[..end]);
-            let event = table.await_event(library, name);
-            if !event.source.is_published() {
-                event.source = Source::Awaited;
-            }
-            *id = event.handle.id;
+            *id = table.await_event(library, name).handle.id;
             Ok(())
         })
     })

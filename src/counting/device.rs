@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 
 use super::{Options, errors};
+use crate::metrics::Missing;
 use crate::{Result, StaticResult};
 
 /// Something that can be asked for values by their codes.
@@ -15,6 +16,11 @@ pub trait Device: Any + Sync + Debug {
     /// baselines for them, and reads them only when its caller does, also after a stop.
     fn zeroes_itself(&self) -> bool {
         false
+    }
+
+    /// Why the words that were read for this code make no value. A signal handler may ask.
+    fn missing(&self, _code: u64) -> Option<Missing> {
+        None
     }
 }
 
@@ -104,6 +110,11 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// See [`Device::missing`].
+    pub(crate) fn missing(self) -> Option<Missing> {
+        self.device.missing(self.code)
+    }
+
     /// Whether both are read from one device. Devices of no size may share an address.
     pub(super) fn shares_device_with(&self, other: &Self) -> bool {
         let type_of = |device: &dyn Any| device.type_id();

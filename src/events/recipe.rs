@@ -155,6 +155,11 @@ impl Recipe {
             Self::Computed { formula, .. } | Self::Ratio { formula, .. } => formula,
             Self::Count(_) | Self::Device(_) => {
                 let bits = input(0).count;
+                if let Some(missing) = self.probe().and_then(Probe::missing) {
+                    // PAPI's callers know the event's kind for themselves, and what -1 means.
+                    let bits = if missing == Missing::Unpublished { -1 } else { bits };
+                    return Outcome { value: Err(missing), coverage: 0.0, bits, failure: None };
+                }
                 let value = match self.value_type() {
                     ValueType::Integer => Value::Count(bits),
                     ValueType::Double => Value::Real(f64::from_bits(bits.cast_unsigned())),

@@ -7,8 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::reading::Values;
 use super::{Evaluator, EventSet, Reading};
+use crate::counting::Probe;
 use crate::counting::{Call, Counters, Totals, errors};
 use crate::events::{Recipe, ValueType};
+use crate::metrics::Missing;
 use crate::sys::environment;
 use crate::{Result, StaticResult};
 
@@ -85,6 +87,7 @@ impl EventSet {
     pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
         let real = |bits: i64| f64::from_bits(bits.cast_unsigned());
         let add = |recipe: &Recipe, sum: i64, value: i64| match recipe.value_type() {
+            _ if recipe.probe().and_then(Probe::missing) == Some(Missing::Unpublished) => sum,
             ValueType::Double => (real(sum) + real(value)).to_bits().cast_signed(),
             ValueType::Integer => sum.wrapping_add(value),
         };

@@ -44,6 +44,11 @@ pub enum Missing {
     DivisionByZero,
     /// It is too great for 64 bits.
     Overflow,
+    /// It is a software-defined event that no library has published.
+    Unpublished,
+    /// It is a software-defined event that was published as a gauge or a double, or changed its
+    /// kind, after its name was first used.
+    PublishedLate,
 }
 
 /// An event's value for an interval.
@@ -88,7 +93,9 @@ impl Outcome {
             Ok((value, bits)) => return Self { value: Ok(value), coverage, bits, failure: None },
             Err(Missing::DivisionByZero) => Some(&DIVISION_BY_ZERO),
             Err(Missing::Overflow) => Some(&OVERFLOW),
-            Err(Missing::NoTurn | Missing::Lacking) => None,
+            Err(
+                Missing::NoTurn | Missing::Lacking | Missing::Unpublished | Missing::PublishedLate,
+            ) => None,
         };
         Self { value: result.map(|(value, _)| value), coverage: 0.0, bits: 0, failure }
     }

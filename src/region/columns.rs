@@ -2,7 +2,7 @@
 
 use super::problems::{Kind, Problems};
 use crate::events::{Event, split_groups};
-use crate::metrics::Metric;
+use crate::metrics::{Metric, Missing};
 use crate::{Error, ErrorKind, EventGroup, EventSet, Options, Result, missing_pmu};
 
 const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
@@ -22,6 +22,19 @@ impl Column {
     /// Whether its values in several calls add up.
     pub fn is_count(&self) -> bool {
         !self.is_instant && self.event.adds_up()
+    }
+
+    /// Why it has no value in any region, where that showed only after it was chosen.
+    pub fn why_valueless(&self) -> Option<&'static str> {
+        Some(match self.event.recipe().ok()?.probe()?.missing()? {
+            Missing::Unpublished => {
+                "no library had published it; check its spelling and letter case"
+            }
+            _ => {
+                "it became a gauge or a double, or changed its kind, after its name was first used; \
+                  have its library publish it before the first region"
+            }
+        })
     }
 
     /// The columns that one name stands for. A group of metrics has as many as this CPU gives.

@@ -245,6 +245,11 @@ impl Process {
                 );
             }
         }
+        for column in self.shared.columns().iter().filter(|_| complete) {
+            if let Some(cause) = column.why_valueless() {
+                self.shared.note(Kind::DroppedEvent, &column.key, cause);
+            }
+        }
         let problems = lock(&self.shared.problems).clone();
         Report { header, columns: self.shared.columns(), problems, threads }
     }

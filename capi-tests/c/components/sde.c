@@ -88,11 +88,12 @@ static void numbers(void) {
 }
 
 static void late(void) {
-    static long long first = 3;
+    static long long first;
     int set = started("late");
     OK(PAPI_read(set, values));
     CHECK_EQ(values[0], -1);
     OK(papi_sde_register_counter(library, "late", DELTA, PAPI_SDE_long_long, &first));
+    first += 3;
     OK(PAPI_stop(set, values));
     CHECK_EQ(values[0], 3);
     CHECK_EQ(PAPI_query_named_event("sde:::no_library"), PAPI_ENOEVNT);
@@ -234,8 +235,40 @@ static void groups(void) {
     OK(papi_sde_unregister_counter(library, "high"));
     OK(PAPI_stop(set, values));
     CHECK_EQ(values[1], 3);
+    OK(PAPI_query_named_event("sde:::Lib::high"));
+    OK(PAPI_stop(started("least"), values));
+    CHECK_EQ(values[0], 3);
     OK(PAPI_get_event_info(code_of("mixed"), &info));
     CHECK(info.data_type == PAPI_DATATYPE_FP64 && info.value_type == PAPI_VALUETYPE_ABSOLUTE);
+}
+
+static void late_counts_begin_at_zero(void) {
+    static long long variable = 1000;
+    long long sums[2] = {0, 0};
+    int set = started("tardy tardy_twice");
+    OK(PAPI_accum(set, sums));
+    OK(papi_sde_register_counter(library, "tardy", DELTA, PAPI_SDE_long_long, &variable));
+    OK(papi_sde_register_counter_cb(library, "tardy_twice", DELTA, PAPI_SDE_long_long, twice, &variable));
+    variable += 40;
+    OK(PAPI_accum(set, sums));
+    CHECK(sums[0] == 40 && sums[1] == 80);
+    OK(PAPI_stop(set, NULL));
+}
+
+static void read_only(void) {
+    static const long long constant = 5;
+    OK(papi_sde_register_counter(library, "constant", PAPI_SDE_RO | PAPI_SDE_INSTANT, PAPI_SDE_long_long, (void *)&constant));
+    int set = started("level constant");
+    values[0] = values[1] = 99;
+    CHECK_EQ(PAPI_write(set, values), PAPI_EINVAL);
+    OK(PAPI_stop(set, values));
+    CHECK(values[0] == 11 && values[1] == 5);
+}
+
+static void a_misspelling_is_not_listed(void) {
+    int sde = PAPI_get_component_index("sde"), code = PAPI_NATIVE_MASK, wrong = code_of("misspelt");
+    for (int how = PAPI_ENUM_FIRST; PAPI_enum_cmp_event(&code, how, sde) == PAPI_OK; how = PAPI_ENUM_EVENTS)
+        CHECK(code != wrong);
 }
 
 static void bad_input(void) {
@@ -325,6 +358,9 @@ int main(int argc, char **argv) {
         each_set_has_its_own_zero();
         withdrawn();
         groups();
+        late_counts_begin_at_zero();
+        read_only();
+        a_misspelling_is_not_listed();
         bad_input();
         overflow_of_late_events();
         threads_and_forks();

@@ -29,7 +29,7 @@ pub struct Interface {
     pub read_for: unsafe extern "C" fn(reader: usize, id: u32, value: *mut c_longlong) -> c_int,
     pub reset_for: extern "C" fn(reader: usize, id: u32) -> c_int,
     pub forget: extern "C" fn(reader: usize),
-    /// An event's [`IS_PUBLISHED`], [`IS_INSTANT`] and [`IS_REAL`] bits.
+    /// An event's [`IS_PUBLISHED`], [`IS_INSTANT`], [`IS_REAL`] and [`IS_WRITABLE`] bits.
     pub traits: extern "C" fn(id: u32) -> u32,
     /// Spares libsde a search by name, which fails in a static program and after `RTLD_LOCAL`.
     pub set_hooks: extern "C" fn(hooks: Hooks),
@@ -40,6 +40,8 @@ pub const IS_PUBLISHED: u32 = 1;
 pub const IS_INSTANT: u32 = 2;
 /// Its value is the bits of a double.
 pub const IS_REAL: u32 = 4;
+/// It is a variable or a created counter that was published as `PAPI_SDE_RW`.
+pub const IS_WRITABLE: u32 = 8;
 
 /// What libsde calls in libpapi for an event that overflows.
 #[repr(C)]

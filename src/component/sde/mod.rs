@@ -3,19 +3,21 @@
 pub mod interface;
 #[allow(unsafe_code)]
 mod libsde;
+mod sightings;
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 pub use libsde::Libsde;
 
-use self::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL};
+use self::interface::{IS_INSTANT, IS_PUBLISHED, IS_REAL, IS_WRITABLE};
+use self::sightings::Sightings;
 use super::catalogue::{self, Catalogue, Status, Step};
 use super::provider::Provider;
 use super::{About, Component, Scope};
 use crate::counting::{Device, DeviceCounters, Kind, Options, Probe};
 use crate::events::{Meaning, Recipe, Resolved};
-use crate::sys::environment;
+use crate::metrics::Missing;
 use crate::{EVENT_LIMIT, Error, ErrorKind, Event, Result, StaticResult};
 
 const PREFIX: &str = "sde:::";
@@ -42,8 +44,8 @@ fn failure(code: c_int) -> &'static Error {
     );
     static REFUSED: Error = Error::fixed(
         ErrorKind::Invalid,
-        "libsde refuses an event of the set: its library has unregistered it, or it is of a kind \
-         that cannot be written or overflow. PAPI_VERBOSE=1 tells more",
+        "libsde refuses an event of the set: its library has unregistered it, it is read-only, or \
+         it is of a kind that cannot be written or overflow. PAPI_VERBOSE=1 tells more",
     );
     match code {
         -7 => &UNKNOWN,
@@ -51,6 +53,10 @@ fn failure(code: c_int) -> &'static Error {
         libsde::BUSY => &BUSY,
         _ => &REFUSED,
     }
+}
+
+fn kind_of(traits: u32) -> Kind {
+    Kind::of(traits & IS_INSTANT != 0, traits & IS_REAL != 0)
 }
 
 /// The id that libsde has for `event` now; `None` if it is no software-defined event.
@@ -85,9 +91,9 @@ impl Provider for Sde {
     fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
         let (libsde, own_name) = (libsde()?, catalogue::c_name(name)?);
         let id = libsde.id(&own_name).map_err(failure)?;
-        let traits = libsde.traits(id).unwrap_or(0);
-        let kind = Kind::of(traits & IS_INSTANT != 0, traits & IS_REAL != 0);
+        let kind = kind_of(libsde.traits(id).unwrap_or(0));
         let probe = Probe { device: &Sde, code: catalogue::code_of(own_name), kind };
+        Sightings::begin(probe.code, kind);
         Ok(Some(Resolved {
             name: [PREFIX, name].concat(),
             component: Component::Sde,
@@ -101,9 +107,11 @@ impl Provider for Sde {
     }
 }
 
-/// The names of the events from this id on.
+/// The names of the events from this id on, without those that were only asked for.
 fn names_from(libsde: &Libsde, first: u32) -> impl Iterator<Item = String> {
-    (first..libsde.id_limit()).filter_map(|id| libsde.name(id))
+    let is_published =
+        |&id: &u32| libsde.traits(id).is_none_or(|traits| traits & IS_PUBLISHED != 0);
+    (first..libsde.id_limit()).filter(is_published).filter_map(|id| libsde.name(id))
 }
 
 impl Catalogue for Sde {
@@ -142,6 +150,7 @@ impl Device for Sde {
             libsde,
             reader: READERS.fetch_add(1, Relaxed),
             ids: codes.iter().map(id).collect::<Result<_>>()?,
+            codes: codes.into(),
             is_running: AtomicBool::new(false),
             at_stop: codes.iter().map(|_| AtomicU64::new(0)).collect(),
         }))
@@ -151,30 +160,37 @@ impl Device for Sde {
     fn zeroes_itself(&self) -> bool {
         true
     }
+
+    fn missing(&self, code: u64) -> Option<Missing> {
+        Sightings::of(code)?.missing()
+    }
 }
 
 struct Counters {
     libsde: &'static Libsde,
     reader: usize,
     ids: Vec<u32>,
+    codes: Vec<u64>,
     is_running: AtomicBool,
     /// The events go on changing while the set is stopped.
     at_stop: Vec<AtomicU64>,
 }
 
 impl Counters {
-    fn value(&self, id: u32) -> StaticResult<u64> {
+    /// It is 0 until the event is published, which is where a count then begins.
+    fn value(&self, place: usize) -> StaticResult<u64> {
+        let (id, sightings) = (self.ids[place], Sightings::of(self.codes[place]));
+        // Asked first, so that a publication in between cannot make a value of the -1.
+        let traits = self.libsde.traits(id);
         let value = self.libsde.read(self.reader, id).map_err(failure)?;
-        if value == -1 && self.libsde.traits(id).is_some_and(|traits| traits & IS_PUBLISHED == 0) {
-            static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-            if !HAS_WARNED.swap(true, Relaxed) {
-                environment::warn_in_signal_handler(
-                    "papirus: a software-defined event reads -1, as no library has published it \
-                     yet; if none does later, check its spelling and letter case\n",
-                );
-            }
-        }
-        Ok(value.cast_unsigned())
+        let Some(sightings) = sightings else { return Ok(value.cast_unsigned()) };
+        let kind = match traits {
+            Some(traits) => (traits & IS_PUBLISHED != 0).then(|| kind_of(traits)),
+            // PAPI's libsde does not tell, so an event is unpublished until it reads otherwise.
+            None => (value != -1 || sightings.was_published()).then_some(sightings.expected),
+        };
+        sightings.note(kind);
+        Ok(kind.map_or(0, |_| value.cast_unsigned()))
     }
 
     fn zero(&self) -> StaticResult {
@@ -191,14 +207,15 @@ impl DeviceCounters for Counters {
         if !self.is_running.swap(false, Relaxed) {
             return Ok(());
         }
-        let mut pairs = self.ids.iter().zip(&self.at_stop);
-        pairs.try_for_each(|(&id, kept)| self.value(id).map(|value| kept.store(value, Relaxed)))
+        let mut pairs = self.at_stop.iter().enumerate();
+        pairs
+            .try_for_each(|(place, kept)| self.value(place).map(|value| kept.store(value, Relaxed)))
     }
 
     fn read(&self, values: &mut [u64]) -> StaticResult {
         let is_running = self.is_running.load(Relaxed);
-        for ((value, &id), kept) in values.iter_mut().zip(&self.ids).zip(&self.at_stop) {
-            *value = if is_running { self.value(id)? } else { kept.load(Relaxed) };
+        for (place, (value, kept)) in values.iter_mut().zip(&self.at_stop).enumerate() {
+            *value = if is_running { self.value(place)? } else { kept.load(Relaxed) };
         }
         Ok(())
     }
@@ -209,6 +226,12 @@ impl DeviceCounters for Counters {
     }
 
     fn write(&self, values: &[u64]) -> StaticResult {
+        // None is written unless all can be.
+        let is_fixed =
+            |&id: &u32| self.libsde.traits(id).is_some_and(|traits| traits & IS_WRITABLE == 0);
+        if self.ids.iter().any(is_fixed) {
+            return Err(failure(-1));
+        }
         let mut pairs = self.ids.iter().zip(values);
         pairs.try_for_each(|(&id, value)| {
             self.libsde.write(id, value.cast_signed()).map_err(failure)
