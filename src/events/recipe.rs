@@ -178,9 +178,9 @@ impl Recipe {
         Outcome::integer(result, coverage)
     }
 
-    /// The inputs and the formula of a metric that has the same on all cores.
+    /// The inputs and the formula of a metric whose value is just that formula's, on all cores.
     pub(crate) fn only_formula(&self) -> Option<(Range<usize>, &Formula)> {
-        let Self::Metric(metric) = self else { return None };
+        let Self::Metric(metric @ MetricRecipe { slots: None, .. }) = self else { return None };
         let [only] = metric.variants.as_slice() else { return None };
         Some((only.inputs.clone(), only.value.as_ref()?))
     }
