@@ -169,5 +169,11 @@ static void slivers(void) {
     check_brief_shares(200 * MS);
 }
 
+static void runs_of_a_few_turns(void) {
+    pmu_model_set("watchdog", 1);
+    for (long long ns = 500 * US; ns <= 14 * MS; ns += 450 * US) check_brief_shares(ns);
+}
+
 CASES(CASE(steady_counts), CASE(steady_shares), CASE(full_inherited_set), CASE(every_counter_taken),
-      CASE(seconds_lost_in_an_hour), CASE(attached_sets_whose_target_exits), CASE(slivers))
+      CASE(seconds_lost_in_an_hour), CASE(attached_sets_whose_target_exits), CASE(slivers),
+      CASE(runs_of_a_few_turns))

@@ -11,6 +11,7 @@ on_both!(
     an_inherited_set_counts_what_it_accepts,
     losing_every_counter_is_an_error,
     a_targets_exit_hides_no_loss,
+    shares_of_a_few_turns_are_right_or_missing,
     a_pool_of_threads_stays_counted,
     a_multiplexed_set_that_is_shut_out_says_so,
     multiplexed_shares_outlast_a_pinned_user,
@@ -120,6 +121,10 @@ fn a_multiplexed_set_that_is_shut_out_says_so(pmu: Pmu) {
 
 fn multiplexed_shares_outlast_a_pinned_user(pmu: Pmu) {
     pmu.passes(SPR, CHILDREN, &["multiplexed_shares_outlast_a_pinned_user"]);
+}
+
+fn shares_of_a_few_turns_are_right_or_missing(pmu: Pmu) {
+    pmu.passes("zen4", PROGRAM, &["runs_of_a_few_turns"]);
 }
 
 /// Only the model can end a run at a chosen point of a rotation.
