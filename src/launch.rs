@@ -144,7 +144,8 @@ impl ProcessStatus {
             name: name.into(),
             parent: fields.get(1)?.parse().ok()?,
             birth: fields.get(19)?.parse().ok()?,
-            is_alive: !is_exiting || *fields.get(17)? != "1",
+            // One that is being reaped has no threads at all.
+            is_alive: !is_exiting || fields.get(17)?.parse::<u32>().ok()? > 1,
         })
     }
 }

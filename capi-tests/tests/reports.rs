@@ -587,3 +587,15 @@ fn two_jobs_in_one_directory_stay_apart_and_a_copy_counts_once() {
     assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["processes"])), [1, 1]);
     assert!(runs[0]["notes"].to_string().contains("1 file that is a copy"));
 }
+
+#[test]
+fn workers_that_took_turns_have_no_rate() {
+    let program = Build::new("c/high_level/workers.c").compile();
+    for words in [&[][..], &["together"]] {
+        let run = program.run().args(words).env("PAPI_EVENTS", "perf::TASK-CLOCK").ok();
+        let summary = &results(report().dir(&run.dir))[0];
+        let time = event(summary, "work", "perf::TASK-CLOCK");
+        assert_eq!(named(&summary["regions"], "work")["processes"], 3);
+        assert_eq!(time["job_per_second"].is_null(), words.is_empty(), "{summary}");
+    }
+}

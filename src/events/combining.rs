@@ -22,6 +22,12 @@ impl Event {
             || self.counting_units().iter().any(|unit| matches!(unit, Unit::Shared { .. }))
     }
 
+    /// Whether it sets what its own tasks did against what the whole machine did.
+    pub fn mixes_scopes(self) -> bool {
+        let is_shared = |unit: &Unit| matches!(unit, Unit::Shared { .. });
+        self.is_node_wide() && !self.counting_units().iter().all(is_shared)
+    }
+
     /// How its values combine over intervals and threads.
     pub fn combine(self) -> Combine {
         let adds_up = match self.recipe() {

@@ -9,7 +9,6 @@ use super::sources::topdown::share_name;
 use super::sources::{generic, metrics, presets};
 use super::{Component, CoreType, Event, Recipe, Sum};
 use crate::metrics::{Definition, Host, Metric, Rating};
-use crate::perf::Unit;
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Method, Share};
 use crate::{Error, ErrorKind, Result};
@@ -86,9 +85,7 @@ impl Event {
     /// The same event, fit to be counted for each thread or CPU. A metric that sets what tasks did
     /// against what the whole machine did then takes all its counts from the cores.
     pub fn for_one_thread(self) -> Result<Self> {
-        let is_shared = |unit: &Unit| matches!(unit, Unit::Shared { .. });
-        let mixes = self.is_node_wide() && !self.counting_units().iter().all(is_shared);
-        match mixes && self.component() == Component::Metric {
+        match self.mixes_scopes() && self.component() == Component::Metric {
             true => Self::named(&format!("{self}:own")),
             false => Ok(self),
         }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::{Deserialize, Serialize};
 
 use crate::launch::{Launch, ProcessStatus};
-use crate::sys::lifetime;
+use crate::sys::{clock, lifetime};
 
 const FORMAT_VERSION: u32 = 2;
 pub const OPENING: &str = r#"{"papirus":"#;
@@ -25,6 +25,8 @@ pub struct Header {
     pub pid: u32,
     birth: Option<u64>,
     started_nsec: u64,
+    /// When it first marked a region. A forked child has its parent's start.
+    first_region_nsec: u64,
     pub written_nsec: u64,
     /// False in a report that was saved while the process still ran.
     pub complete: bool,
@@ -45,6 +47,7 @@ impl Header {
             birth: status.as_ref().map(|status| status.birth),
             program: status.map(|status| status.name),
             started_nsec: lifetime::loaded_at(),
+            first_region_nsec: clock::nanoseconds(libc::CLOCK_REALTIME),
             scope: if is_whole_process { "process" } else { "thread" }.into(),
             ..Self::default()
         }

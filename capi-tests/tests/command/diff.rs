@@ -69,6 +69,10 @@ fn the_runs_in_a_directory_are_repeats_of_its_regions() {
     let regions = &found["comparisons"][0];
     assert_eq!(regions["before"]["runs"], 3);
     assert_near(&named(&regions["changes"], "work: faults")["percent"], 10.0, 0.0);
+    assert!(named(&regions["changes"], "elapsed_seconds")["better"] == "lower", "{regions}");
+    let whole = program.run().arg("sized").env("PAGES", "100").env("PAPIRUS_HL_WHOLE_PROCESS", "1");
+    whole.env("PAPI_OUTPUT_DIRECTORY", "whole").dir(&dir).ok();
+    assert_says(&diff(dir.path(), "old whole", 2).stderr, &["whole process", "--allow-unlike"]);
     let single = "old/papi_hl_output new/papi_hl_output";
     assert_says(
         &diff(dir.path(), single, 0).stdout,
@@ -88,12 +92,16 @@ fn what_cannot_be_compared_is_refused() {
     let text = fs::read_to_string(dir.join("old.json")).unwrap();
     fs::write(dir.join("other.json"), text.replace("\"cpu\": \"", "\"cpu\": \"Another ")).unwrap();
     papirus("stat -r 2 -o failed.json false").dir(dir).fails();
+    let mut dropped: serde_json::Value = serde_json::from_str(&text).unwrap();
+    dropped["events"][0]["value"].take();
+    fs::write(dir.join("dropped.json"), dropped.to_string()).unwrap();
     let sample = capi_tests::root().join("capi-tests/samples/flops.json");
     for (words, cause) in [
         ("old.json other.json", "--allow-unlike"),
         ("old.json failed.json", "exited with status 1"),
         ("old.json old.json --only fualts", "fualts"),
         ("old.json old.json --only user_seconds --fail-above 1", "could regress"),
+        ("old.json dropped.json --fail-above 5", "\"faults\" was not measured"),
         ("old.json absent.json", "absent.json"),
         (&format!("old.json {}", sample.display()), "different kinds"),
     ] {

@@ -29,18 +29,14 @@ fn ranks_add_up_and_a_stale_or_copied_file_is_not_among_them() {
     let (program, scratch) = (workload(), scratch());
     let dir = scratch.path();
     for (step, rank, pages) in [("0", 2, "9000"), ("1", 0, "1000"), ("1", 1, "3000")] {
-        let run =
-            papirus("stat -r 2 -e faults -o r.json").arg(program.path()).args(["faults", pages]);
+        let run = papirus("stat -e faults -o r.json").arg(program.path()).args(["faults", pages]);
         as_rank(run, step, rank).dir(dir).ok();
     }
     fs::copy(dir.join("r.rank1.json"), dir.join("z.json")).unwrap();
     let [job, stale] = &results(dir, ".")[..] else { panic!("not two runs") };
     let faults = named(&job["figures"], "faults");
     assert_near(&faults["value"], 12_150.0, 150.0);
-    assert!(
-        faults["deviation"].as_f64() < Some(50.0) && faults["highest"]["rank"] == 1,
-        "{faults}"
-    );
+    assert_eq!(faults["highest"]["rank"], 1);
     assert_eq!([&job["origin"]["step"], &stale["origin"]["step"]], ["1", "0"]);
     let text = papirus("report r.json").dir(dir).ok().stdout;
     assert_says(
@@ -53,6 +49,9 @@ fn ranks_add_up_and_a_stale_or_copied_file_is_not_among_them() {
         ],
     );
     assert_says(&papirus("diff r.json r.json").dir(dir).fails().stderr, &["not of a whole run"]);
+    let csv = papirus("report --csv r.rank0.json r.rank1.json").dir(dir).ok().stdout;
+    let row = csv.lines().find(|row| row.contains(",faults,")).unwrap();
+    assert!(row.contains(",approximate,") && row.ends_with(",false"), "{csv}");
 }
 
 #[test]
@@ -78,7 +77,7 @@ fn each_figure_adds_up_by_its_own_rule() {
     let (program, scratch) = (workload(), scratch());
     let dir = scratch.path();
     for words in [
-        "stat -e PAPI_DP_OPS,rapl:::PACKAGE_ENERGY,metric:::ipc -o stat.json",
+        "stat -e PAPI_DP_OPS,rapl:::PACKAGE_ENERGY,metric:::ipc,metric:::intensity -o stat.json",
         "flops -o flops.json",
         "topdown -o topdown.json",
     ] {
@@ -119,6 +118,74 @@ fn each_figure_adds_up_by_its_own_rule() {
     }
     assert_says(
         &papirus("report stat.json").dir(dir).ok().stdout,
-        &["gflops 0.240 GFLOP/s", "once for each node"],
+        &["gflops 0.240 GFLOP/s", "once for each node", "metric:::intensity is n/a"],
     );
+    let intensity = named(&stat["figures"], "metric:::intensity");
+    assert_eq!([&intensity["value"], &intensity["by_rank"][0]], [&Value::Null; 2]);
+    let apart = &results(dir, "stat.rank1.json stat.rank2.json")[0];
+    assert!(named(&apart["figures"], "metric:::intensity")["value"].is_number(), "{apart}");
+}
+
+#[test]
+fn a_killed_run_replaces_the_last_one_and_a_command_that_cannot_start_does_not() {
+    for subcommand in ["stat -e faults", "stat --per-thread", "profile"] {
+        let scratch = scratch();
+        let dir = scratch.path();
+        let rank =
+            |step, rank| as_rank(papirus(subcommand), step, rank).args(["-o", "r.json"]).dir(dir);
+        (0..3).for_each(|number| drop(rank("0", number).arg("true").ok()));
+        let old = fs::read(dir.join("r.rank0.json")).unwrap();
+        rank("1", 0).arg("./absent").fails();
+        assert_eq!(fs::read(dir.join("r.rank0.json")).unwrap(), old);
+        assert_eq!(fs::read_dir(dir).unwrap().count(), 3);
+
+        let kill = "for n in $(seq 500); do grep -qs unfinished r.rank$SLURM_PROCID.json && break; \
+                    sleep 0.01; done; kill -9 $PPID";
+        (0..3).for_each(|number| drop(rank("1", number).args(["sh", "-c", kill]).attempt()));
+        for finished in [false, true] {
+            if finished {
+                rank("1", 1).arg("true").ok();
+            }
+            let flaw = if finished && subcommand == "profile" {
+                "Missing: 0, 2."
+            } else {
+                "Cut short: rank 0"
+            };
+            let [job] = &results(dir, "r.json")[..] else { panic!("not one run") };
+            assert_eq!(job["origin"]["step"], "1");
+            assert_says(&papirus("report r.json").dir(dir).ok().stdout, &["step 1", flaw]);
+            assert_says(
+                &papirus("diff r.json r.json").dir(dir).fails().stderr,
+                &["not of a whole run"],
+            );
+        }
+    }
+}
+
+#[test]
+fn a_lone_rank_is_no_whole_job_and_is_found_by_its_pattern() {
+    let dir = scratch();
+    as_rank(papirus("stat -e faults -o r%r.json true"), "0", 1).dir(&dir).ok();
+    assert_says(&papirus("report r%r.json").dir(&dir).ok().stdout, &["r1.json", "Missing: 0, 2."]);
+    assert_says(&papirus("diff r%r.json .").dir(&dir).fails().stderr, &["Missing: 0, 2."]);
+    papirus("diff r1.json r1.json").dir(&dir).ok();
+}
+
+#[test]
+fn a_rank_is_not_repeated_but_merged_repeats_have_a_spread() {
+    let (program, dir) = (workload(), scratch());
+    let refused = as_rank(papirus("stat -r 2 echo ran"), "0", 1).fails();
+    assert_says(&refused.stderr, &["Repeat the launch"]);
+    assert_eq!(refused.stdout, "");
+    for name in ["a.json", "b.json"] {
+        papirus("stat -r 2 -e faults -o")
+            .arg(name)
+            .arg(program.path())
+            .args(["faults", "1000"])
+            .dir(&dir)
+            .ok();
+    }
+    let job = &results(dir.path(), "--merge .")[0];
+    assert_near(&named(&job["figures"], "faults")["value"], 6150.0, 150.0);
+    assert_near(&named(&job["figures"], "faults")["deviation"], 0.0, 50.0);
 }

@@ -152,7 +152,7 @@ fn names_never_drive_the_terminal_and_colour_needs_one() {
 
 #[test]
 fn a_result_whose_folder_has_vanished_goes_to_standard_error() {
-    let output = bash("mkdir gone; $P stat -e faults -o gone/r.json -- rmdir gone").fails();
+    let output = bash("mkdir gone; $P stat -e faults -o gone/r.json -- mv gone moved").fails();
     let (saved, message) = output.stderr.split_once("papirus: cannot write").unwrap();
     let saved: serde_json::Value = serde_json::from_str(saved).unwrap();
     assert!(saved["events"][0]["value"].as_f64() > Some(10.0) && message.contains("gone/r.json"));

@@ -43,14 +43,20 @@ impl Drop for Tree {
     }
 }
 
-/// What `papirus stat` with these words counts during `work`.
-fn count(words: &str, work: impl FnOnce()) -> Value {
-    let mut run = papirus("stat --json -o - -e faults").args(words.split(' '));
+/// Starts `papirus`, and waits until it counts.
+fn start_watching(run: &mut Run) -> Child {
     let watcher = run.command().stdout(Stdio::piped()).spawn().unwrap();
     let call = || std::fs::read_to_string(format!("/proc/{}/syscall", watcher.id())).unwrap();
     while !call().starts_with(&format!("{} ", libc::SYS_rt_sigtimedwait)) {
         std::thread::sleep(Duration::from_millis(3));
     }
+    watcher
+}
+
+/// What `papirus stat` with these words counts during `work`.
+fn count(words: &str, work: impl FnOnce()) -> Value {
+    let mut run = papirus("stat --json -o - -e faults").args(words.split(' '));
+    let watcher = start_watching(&mut run);
     work();
     // SAFETY: kill takes no pointers, and the child has not been reaped.
     unsafe { libc::kill(watcher.id() as i32, libc::SIGTERM) };
@@ -113,4 +119,39 @@ fn a_cgroup_that_is_not_there_is_refused() {
         &papirus("stat --cgroup no/such").fails().stderr,
         &["no cgroup no/such", "/proc/PID/cgroup"],
     );
+}
+
+#[test]
+fn a_threads_id_does_not_count_its_process_again() {
+    let script = "exec python3 -c 'import sys, threading as t, time, mmap\n\
+        t.Thread(target=time.sleep, args=[99]).start(); print(flush=True); sys.stdin.buffer.read(1)\n\
+        m = mmap.mmap(-1, 4096 * 5000); m[::4096] = bytes(5000); print(flush=True)'";
+    let mut tree = Tree::start(&workload(), script, 1);
+    let threads = std::fs::read_dir(format!("/proc/{}/task", tree.0.id())).unwrap();
+    let ids = Vec::from_iter(threads.map(|one| one.unwrap().file_name().into_string().unwrap()));
+    assert_eq!(ids.len(), 2);
+    let saved = count(&format!("-p {}", ids.join(",")), || tree.touch(1));
+    assert_near(&saved["events"][0]["value"], 5100.0, 100.0);
+}
+
+#[test]
+fn a_child_that_outlives_a_watched_process_is_counted_or_named() {
+    let program = workload();
+    let watch = |script| {
+        let mut tree = Tree::start(&program, script, 1);
+        let mut run = papirus("stat --json -o - -e faults -p").arg(tree.0.id().to_string());
+        let watcher = start_watching(&mut run);
+        tree.0.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+        serde_json::from_slice::<Value>(&watcher.wait_with_output().unwrap().stdout).unwrap()
+    };
+    let known = "(while [ \"$(cut -d' ' -f3 /proc/$$/stat)\" != Z ]; do sleep 0.1; done; sleep 0.1; \
+                 exec $0 faults 5000) & echo; read x";
+    let saved = watch(known);
+    assert!(saved["events"][0]["value"].as_f64() > Some(15_000.0), "{saved}");
+    assert_eq!(saved["run"]["gaps"], serde_json::json!([]));
+
+    // Whether it is seen before its parent ends is a matter of timing.
+    let saved = watch("echo; read x; (sleep 1; exec $0 faults 5000) &");
+    let is_counted = saved["events"][0]["value"].as_f64() > Some(15_000.0);
+    assert!(is_counted || saved["events"][0]["accuracy"] == "approximate", "{saved}");
 }

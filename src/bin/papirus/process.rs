@@ -295,11 +295,26 @@ impl HeldChild {
         trace(libc::PTRACE_SEIZE, self.id, births | libc::PTRACE_O_TRACEEXIT)
     }
 
+    /// Lets the command run, and tells whether its `exec` succeeded. One that takes long is taken to.
+    pub fn start(&mut self) -> bool {
+        self.open_gate();
+        let mut failure =
+            libc::pollfd { fd: self.failure.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the one structure outlives the call.
+        unsafe { libc::poll(&mut failure, 1, 1000) };
+        failure.revents & libc::POLLIN == 0
+    }
+
+    fn open_gate(&mut self) {
+        // If the child has been killed, its status says so.
+        let _ = self.gate.take().map(|mut gate| gate.write_all(&[0]));
+    }
+
     /// Lets the command run until there is news, and passes `signals` on to it meanwhile. An error is
     /// that of `exec`.
     pub fn wait(&mut self, signals: &Signals, deadline: Option<Instant>) -> io::Result<News> {
-        // If the child or the thread has been killed, its status says so.
-        let _ = self.gate.take().map(|mut gate| gate.write_all(&[0]));
+        self.open_gate();
+        // If the thread has been killed, its status says so.
         let _ = self.stopped.take().map(|thread| trace(libc::PTRACE_CONT, thread, 0));
         loop {
             let patience =

@@ -1,11 +1,13 @@
 //! The changes from one side to the other, and how they are printed.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::side::Side;
 use super::statistics::{self, RISK};
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{Better, Kind, Quantity};
+use crate::saved::{Better, Kind, Profile, Quantity};
 use crate::values::{self, plural};
 
 #[derive(Serialize)]
@@ -101,12 +103,33 @@ impl Diff {
         self.comparisons.iter().flat_map(|comparison| &comparison.changes)
     }
 
+    /// A change that should be judged and cannot be. A region or a function may come and go, which
+    /// shows in the run's time, unless it `is_asked_for` by name.
+    pub fn unanswered(&self, is_asked_for: bool) -> Option<&Change> {
+        self.comparisons.iter().find_map(|Comparison { kind, changes, .. }| {
+            let answered = changes.iter().filter(|change| change.interval.is_some());
+            let lasting: HashSet<_> = answered.filter_map(Change::owner).collect();
+            let is_due = |owner| is_asked_for || kind != Profile::KIND && lasting.contains(owner);
+            changes.iter().find(|change| {
+                change.better.is_some()
+                    && change.interval.is_none()
+                    && change.before.or(change.after).is_some()
+                    && change.owner().is_none_or(is_due)
+            })
+        })
+    }
+
     pub fn regressions(&self) -> usize {
         self.changes().filter(|change| change.verdict == Verdict::Regression).count()
     }
 }
 
 impl Change {
+    /// The region or function that it is of.
+    fn owner(&self) -> Option<&str> {
+        Some(self.name.rsplit_once(": ")?.0)
+    }
+
     fn of(
         quantity: &Quantity,
         before: Option<statistics::Runs>,

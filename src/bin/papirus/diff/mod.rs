@@ -100,6 +100,15 @@ fn compare(args: &Args) -> Result<ExitCode> {
             judged.any(|change| change.interval.is_some()),
             "--fail-above needs repeats on both sides, to tell a regression from noise; measure with -r 5 or more"
         );
+        if let Some(change) =
+            diff.unanswered(!args.only.is_empty()).filter(|_| diff.regressions() == 0)
+        {
+            anyhow::bail!(
+                "{:?} was not measured in repeats on both sides, so it may have regressed; measure both \
+                 in the same way, or choose other figures with --only",
+                change.name
+            );
+        }
     }
     output.print(&diff).or_else(output::unless_closed_pipe)?;
     Ok(u8::from(diff.regressions() > 0).into())

@@ -22,7 +22,11 @@ pub struct Side {
 pub fn load(path: &Path, destination: Option<&Path>) -> Result<IndexMap<String, Side>> {
     let mut sides = IndexMap::<_, Side>::new();
     for section in report::sections(&report::files(&[path.into()], true)?, false, destination)? {
-        let Some(result) = section.content.compared() else { continue };
+        let Some(mut result) = section.content.compared() else { continue };
+        // Whoever names one rank's file wants only that rank.
+        if Path::new(&section.source) != path {
+            result.flaw = result.flaw.or(section.missing_ranks());
+        }
         sides.entry(result.kind.clone()).or_default().add(&section, result)?;
     }
     ensure!(

@@ -15,6 +15,22 @@ pub struct WholeFile {
     stream: Option<File>,
 }
 
+/// Text that takes a file's place once the work has begun, so that an earlier result cannot pass for
+/// that of a run which was killed. Unless it is posted, the file is untouched.
+pub struct Notice {
+    draft: Option<NamedTempFile>,
+    path: PathBuf,
+    /// While it is open, replacing it takes no time from the run to free its blocks.
+    _old: Option<File>,
+}
+
+impl Notice {
+    pub fn post(&mut self) {
+        // Whatever stops this also stops the result, which then says so.
+        let _ = self.draft.take().map(|draft| draft.persist(&self.path));
+    }
+}
+
 impl WholeFile {
     /// Fails now if it could not be written later.
     pub fn new(path: &Path) -> Result<Self> {
@@ -53,14 +69,29 @@ impl WholeFile {
         .with_context(|| failure(&self.path))
     }
 
+    /// Readies `content` to stand in the file until its result comes. A stream gets none, and if
+    /// there is no room for it, the writing of the result will say so.
+    pub fn notice(&self, content: &[u8]) -> Option<Notice> {
+        let draft = self.stream.is_none().then(|| self.draft_of(content).ok())??;
+        Some(Notice {
+            draft: Some(draft),
+            path: self.path.clone(),
+            _old: File::open(&self.path).ok(),
+        })
+    }
+
     fn replace(&self, content: &[u8]) -> io::Result<()> {
+        Ok(self.draft_of(content)?.persist(&self.path).map(drop)?)
+    }
+
+    fn draft_of(&self, content: &[u8]) -> io::Result<NamedTempFile> {
         let mut draft = self.draft()?;
         if let Ok(old) = fs::metadata(&self.path) {
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.write_all(content)?;
         draft.as_file().sync_data()?;
-        Ok(draft.persist(&self.path).map(drop)?)
+        Ok(draft)
     }
 
     /// Empties the file and opens it, for rows that others read as they come.

@@ -15,8 +15,8 @@ use console::Term;
 use papirus::launch::Launch;
 
 pub use cell::{Cell, Tone};
-pub use file::WholeFile;
-pub use naming::{Owner, without_rank};
+pub use file::{Notice, WholeFile};
+pub use naming::{Owner, could_expand_to, without_rank};
 pub use page::Page;
 pub use table::Table;
 
@@ -123,7 +123,17 @@ impl Output {
 
     /// As [`Self::print`], with another table for CSV if there is one.
     pub fn print_with(self, result: &impl Render, csv: Option<Table>) -> Result<()> {
-        let text = match self.form {
+        self.write(&self.text(result, csv)?)
+    }
+
+    /// Readies `result` to stand in the file, if there is one, while the work goes on.
+    pub fn notice(&self, result: &impl Render) -> Result<Option<Notice>> {
+        let Some(file) = &self.file else { return Ok(None) };
+        Ok(file.notice(self.text(result, None)?.as_bytes()))
+    }
+
+    fn text(&self, result: &impl Render, csv: Option<Table>) -> Result<String> {
+        Ok(match self.form {
             Form::Json => saved::document(result)?,
             Form::Csv => csv.unwrap_or_else(|| result.csv()).csv()?,
             Form::Text => {
@@ -134,8 +144,7 @@ impl Output {
                 result.text(&mut page);
                 page.into_text()
             }
-        };
-        self.write(&text)
+        })
     }
 
     /// Writes text that is ready, such as HTML. A file gets all of it or stays as it was.

@@ -60,3 +60,28 @@ pub fn without_rank(path: &Path) -> Option<PathBuf> {
     stem.extension()?.to_str()?.strip_prefix(RANK_MARK)?.parse::<u32>().ok()?;
     Some(path.with_file_name(stem).with_extension(path.extension()?))
 }
+
+/// Whether [`expand`] can make `name` of `pattern` for some rank, host and process, or has put a rank
+/// into such a name.
+pub fn could_expand_to(pattern: &Path, name: &Path) -> bool {
+    let fits = |name: &Path| {
+        let (mut rest, name) =
+            (pattern.as_os_str().as_encoded_bytes(), name.as_os_str().as_encoded_bytes());
+        // For each start of the name, whether the pattern so far can give it.
+        let mut gives = Vec::from_iter((0..=name.len()).map(|length| length == 0));
+        while let [first, after @ ..] = rest {
+            let mark = after.first().filter(|mark| *first == b'%' && b"rhp%".contains(mark));
+            let earlier = std::mem::replace(&mut gives, vec![false; name.len() + 1]);
+            for (at, byte) in name.iter().enumerate() {
+                gives[at + 1] = match mark {
+                    Some(b'h') => earlier[at] || gives[at],
+                    Some(b'r' | b'p') => (earlier[at] || gives[at]) && byte.is_ascii_digit(),
+                    _ => earlier[at] && byte == first,
+                };
+            }
+            rest = &after[usize::from(mark.is_some())..];
+        }
+        gives[name.len()]
+    };
+    fits(name) || without_rank(name).is_some_and(|given| fits(&given))
+}

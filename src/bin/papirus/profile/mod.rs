@@ -89,9 +89,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let names = pids.iter().map(|&pid| tree::named(pid).name);
     let words = names.chain(args.command.iter().map(|word| word.to_string_lossy().into()));
     let run = Run::of_nothing(words.collect(), pids.clone(), Levels::User);
+    let mut notice = subject::notice::<Profile>(&output, &run)?;
     let watched = match pids.is_empty() {
-        true => watching::launch(&plan, &args.command)?,
-        false => watching::attach(&plan, &pids, args.duration)?,
+        true => watching::launch(&plan, &args.command, &mut notice)?,
+        false => watching::attach(&plan, &pids, args.duration, &mut notice)?,
     };
     let run = run.over(std::slice::from_ref(&watched.run)).ended_as(watched.run.ending);
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use papirus::profile::{FileId, Happening, Mapping, Plan, Recording, Task, Totals};
 use procfs_core::FromBufRead;
-use procfs_core::process::{MMPermissions, MMapPath, MemoryMaps, Status};
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMaps};
 
 use super::tally::Tally;
-use crate::output;
+use crate::output::{self, Notice};
 use crate::process::{self, HeldChild, News, Signals};
-use crate::subject::{self, CannotRun, Measurement, tree};
+use crate::subject::{self, CannotRun, Family, Measurement, tree};
 
 const ATTEMPTS: usize = 20;
 
@@ -22,7 +22,11 @@ pub struct Watched<'a> {
     pub totals: Totals<'a>,
 }
 
-pub fn launch<'a>(plan: &'a Plan, command: &[OsString]) -> Result<Watched<'a>> {
+pub fn launch<'a>(
+    plan: &'a Plan,
+    command: &[OsString],
+    notice: &mut Option<Notice>,
+) -> Result<Watched<'a>> {
     process::raise_descriptor_limit();
     let (signals, earlier_children) = (Signals::hold(), tree::children(std::process::id()));
     let mut child = HeldChild::new(command)?;
@@ -30,6 +34,9 @@ pub fn launch<'a>(plan: &'a Plan, command: &[OsString]) -> Result<Watched<'a>> {
     recording.follow(child.id(), true)?;
     let mut listen = |task, counter, happening| tally.note(task, counter, happening);
     let started = Instant::now();
+    if let Some(notice) = notice.as_mut().filter(|_| child.start()) {
+        notice.post();
+    }
     let ending = loop {
         let news = child.wait(&signals, Some(Instant::now() + recording.interval()));
         match news.map_err(|error| CannotRun(command[0].clone(), error))? {
@@ -48,10 +55,16 @@ pub fn launch<'a>(plan: &'a Plan, command: &[OsString]) -> Result<Watched<'a>> {
     Ok(Watched { run, tally, totals })
 }
 
-pub fn attach<'a>(plan: &'a Plan, pids: &[u32], duration: Option<Duration>) -> Result<Watched<'a>> {
+pub fn attach<'a>(
+    plan: &'a Plan,
+    pids: &[u32],
+    duration: Option<Duration>,
+    notice: &mut Option<Notice>,
+) -> Result<Watched<'a>> {
     process::raise_descriptor_limit();
-    let (signals, is_alive) = (Signals::hold(), tree::liveness(pids)?);
-    let (mut recording, tasks, gaps) = follow_all(plan, pids)?;
+    let (signals, mut family) = (Signals::hold(), Family::of(pids)?);
+    let (mut recording, tasks, mut gaps) = follow_all(plan, pids)?;
+    notice.iter_mut().for_each(Notice::post);
     recording.start()?;
     let started = Instant::now();
     let mut tally = Tally::new(plan.counters());
@@ -70,11 +83,13 @@ pub fn attach<'a>(plan: &'a Plan, pids: &[u32], duration: Option<Duration>) -> R
     }
     while let Some(left) = duration.unwrap_or(Duration::MAX).checked_sub(started.elapsed())
         && signals.request(left.min(recording.interval())).is_none()
-        && is_alive()
+        && family.is_alive()
     {
         recording.read(&mut listen);
     }
-    let run = Measurement { gaps, ..Measurement::of(vec![], started.elapsed()) };
+    let elapsed = started.elapsed();
+    gaps.extend(family.stray());
+    let run = Measurement { gaps, ..Measurement::of(vec![], elapsed) };
     let totals = recording.finish(&mut listen)?;
     Ok(Watched { run, tally, totals })
 }
@@ -107,14 +122,9 @@ fn follow_all<'a>(plan: &'a Plan, pids: &[u32]) -> Result<(Recording<'a>, Vec<Ta
     }
 }
 
-fn status(thread: u32) -> Option<Status> {
-    let text = std::fs::read(format!("/proc/{thread}/status")).ok()?;
-    Status::from_buf_read(String::from_utf8_lossy(&text).as_bytes()).ok()
-}
-
 /// A thread gives up its memory as it begins to end, and may be listed for long after.
 fn has_ended(thread: u32) -> bool {
-    status(thread).is_none_or(|status| status.vmsize.is_none())
+    tree::status(thread).is_none_or(|status| status.vmsize.is_none())
 }
 
 /// The process and thread id of each.
@@ -123,7 +133,7 @@ fn tasks_under(pids: &[u32]) -> BTreeSet<(u32, u32)> {
     let mut seen = BTreeSet::from([std::process::id()]);
     while let Some(pid) = waiting.pop() {
         // The id of any thread stands for its process, which is the id that samples carry.
-        let pid = status(pid).map_or(pid, |status| status.tgid.cast_unsigned());
+        let pid = tree::process_of(pid);
         if seen.insert(pid) {
             tasks.extend(tree::threads(pid).into_iter().map(|thread| (pid, thread)));
             waiting.extend(tree::children(pid));

@@ -46,6 +46,7 @@ pub struct Header {
     pub program: Option<String>,
     /// Tells the process from a later one with its id.
     pub birth: Option<u64>,
+    pub first_region_nsec: Option<u64>,
     pub cpu_nsec: Option<f64>,
     /// False if its process was killed, or still runs. Format 1 was only written at exit.
     pub complete: Option<bool>,

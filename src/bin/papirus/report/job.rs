@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use papirus::metrics::{Combine, Combined};
+use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
 use super::ranks::{self, Imbalance, Process, Roll};
@@ -89,22 +90,30 @@ impl Job {
         let (every, one_a_node): (Vec<_>, Vec<_>) =
             (all.iter().collect(), longest.into_values().collect());
         let processes: Vec<_> = order.iter().map(|&place| roll.process(place).clone()).collect();
-        let runs = all.iter().map(|rank| rank.run.runs).min().unwrap_or(1);
+        let runs = all.iter().map(|rank| rank.run.runs).min().unwrap_or(1).max(1);
+        let gap = processes
+            .iter()
+            .zip(&all)
+            .find_map(|(process, rank)| Some(format!("In {process}: {}", rank.run.gaps.first()?)));
+        let flaws: Vec<_> = roll.flaws().into_iter().chain(gap).collect();
+        let is_mixed = |one: &Quantity| one.mixes_scopes && one_a_node.len() < every.len();
         let names: IndexSet<_> = all.iter().flat_map(|rank| rank.quantities.keys()).collect();
         let figure = |name: &String| {
             let having = || all.iter().filter_map(|rank| rank.quantities.get(name));
             let like = having().next()?;
+            let is_known = !is_mixed(like);
             let counted = if like.is_node_wide { &one_a_node } else { &every };
-            let mean = |rank: &Rank| rank.quantities.get(name)?.value;
+            let mean = |rank: &Rank| rank.quantities.get(name)?.value.filter(|_| is_known);
             let of_run =
                 |run| combine(like, counted, |rank| *rank.repeats.get(&**name)?.get(run)?);
             // The longest rank may be another in each run, so the runs are combined one by one.
-            let repeated = Figure::of((0..runs as usize).map(of_run));
+            let repeated = Figure::of((0..runs as usize).filter(|_| is_known).map(of_run));
+            let best = if flaws.is_empty() { Accuracy::Exact } else { Accuracy::Approximate };
             let quantity = Quantity {
                 value: repeated.value.or_else(|| combine(like, counted, mean)),
                 deviation: repeated.deviation,
                 coverage: having().filter_map(|one| one.coverage).reduce(f64::min),
-                accuracy: having().filter_map(|one| one.accuracy).max(),
+                accuracy: having().filter_map(|one| one.accuracy).max().map(|own| own.max(best)),
                 weight: None,
                 ..like.clone()
             };
@@ -129,12 +138,14 @@ impl Job {
                 .map(|(amount, seconds)| amount / seconds);
         }
 
-        let gap = processes
-            .iter()
-            .zip(&all)
-            .find_map(|(process, rank)| Some(format!("In {process}: {}", rank.run.gaps.first()?)));
-        let flaws: Vec<_> = roll.flaws().into_iter().chain(gap).collect();
         let mut notes = [flaws.clone(), roll.notes()].concat();
+        for mixed in figures.iter().filter(|one| is_mixed(&one.quantity)) {
+            notes.push(format!(
+                "{} is n/a: it sets one rank's counts against its whole node's, and ranks shared a \
+                 node. Work it out from the job's totals, or put papirus before the launcher.",
+                mixed.quantity.name
+            ));
+        }
         if all.iter().any(|rank| rank.run.command != first.command) {
             notes.push("The ranks ran different commands.".into());
         }
@@ -189,7 +200,10 @@ impl Job {
             Table::new(["Whole job", "Value", "", spread, "Per second", "Coverage", ""]);
         for JobFigure { quantity, per_second, .. } in &self.figures {
             let accuracy = quantity.accuracy.and_then(values::inexact);
-            let remarks = [accuracy, quantity.is_node_wide.then_some("once for each node")];
+            let remarks = [
+                accuracy,
+                (quantity.is_node_wide && !quantity.mixes_scopes).then_some("once for each node"),
+            ];
             table.row([
                 Cell::text(&quantity.name),
                 values::figure(quantity.value, &quantity.unit).tone(Tone::Strong),
@@ -252,7 +266,7 @@ impl Render for Job {
     }
 
     fn csv(&self) -> Table {
-        let columns = "name value deviation unit per_second coverage accuracy rank_min rank_mean rank_max highest_rank";
+        let columns = "name value deviation unit per_second coverage accuracy rank_min rank_mean rank_max highest_rank run_is_whole";
         let mut table = Table::new(columns.split(' '));
         for figure in &self.figures {
             let Quantity { name, value, deviation, unit, coverage, accuracy, .. } =
@@ -274,7 +288,7 @@ impl Render for Job {
                     .into_iter()
                     .chain([accuracy])
                     .chain(figure.extremes().map(number))
-                    .chain([Cell::count(highest)]),
+                    .chain([Cell::count(highest), self.flaws.is_empty().to_string().into()]),
             );
         }
         table

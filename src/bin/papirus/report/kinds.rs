@@ -15,7 +15,8 @@ use super::regions::Regions;
 use super::timeline::Timeline;
 use crate::output::{Page, Render, Table};
 use crate::saved::{
-    self, Flops, Kind, Measured, Origin, Profile, Quantity, Roofline, Stat, TopDown, Validation,
+    self, Flops, Kind, Measured, Origin, Profile, Quantity, Roofline, Stat, TopDown, Unfinished,
+    Validation,
 };
 
 /// What `diff` needs of a result.
@@ -146,6 +147,21 @@ kinds! {
     Roofline(Roofline),
     Monitor(Timeline),
     Validate(Validation),
+    Unfinished(Unfinished),
+}
+
+impl Content {
+    /// Its kind once it is finished.
+    pub fn final_kind(&self) -> &str {
+        match self {
+            Self::Unfinished(unfinished) => &unfinished.of,
+            _ => self.kind(),
+        }
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self, Self::Unfinished(_))
+    }
 }
 
 fn unknown(kind: &str) -> Result<Content> {
@@ -163,7 +179,9 @@ impl Reported for Regions {
         Some(Compared {
             kind: Self::KIND.into(),
             title: self.programs.join(", "),
-            domain: None,
+            domain: Some(
+                if self.counts_whole_process { "whole process" } else { "each thread" }.into(),
+            ),
             processes: self.processes,
             runs: 1,
             quantities: self.quantities(),
@@ -189,6 +207,18 @@ impl Reported for Job {
             quantities: self.figures.iter().map(|figure| figure.quantity.clone()).collect(),
             flaw: self.flaws.first().cloned(),
         })
+    }
+}
+
+impl Reported for Unfinished {
+    const TITLE: &'static str = "Unfinished";
+
+    fn html(&self) -> Markup {
+        maud::html! { p { (self.sentence()) } }
+    }
+
+    fn measured(&self) -> Option<&dyn Measured> {
+        Some(self)
     }
 }
 

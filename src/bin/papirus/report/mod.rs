@@ -95,6 +95,9 @@ impl Render for Report {
             page.line([Cell::text(format!("{}: {}", section.content.title(), section.source))
                 .tone(Tone::Accent)]);
             page.note(Cell::text(section.place()).tone(Tone::Faint));
+            if let Some(missing) = section.missing_ranks() {
+                page.note(Cell::text(missing).tone(Tone::Warning));
+            }
             section.content.text(page);
         }
     }

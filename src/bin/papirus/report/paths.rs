@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::output::without_rank;
+use crate::output::{could_expand_to, without_rank};
 use crate::region_files::{self, DEFAULT_DIRECTORY};
 
 /// The files that `paths` stand for. With `earlier_runs`, a directory also stands for the runs that
 /// were set aside in it.
 pub fn files(paths: &[PathBuf], earlier_runs: bool) -> Result<Vec<PathBuf>> {
     let (mut all, mut listings) = (Vec::new(), HashMap::new());
-    for path in paths {
+    let paths: Vec<_> = paths.iter().flat_map(|path| filled_in(path)).collect();
+    for path in &paths {
         if path.is_dir() {
             all.extend(in_directory(path, earlier_runs)?);
             continue;
@@ -28,6 +29,24 @@ pub fn files(paths: &[PathBuf], earlier_runs: bool) -> Result<Vec<PathBuf>> {
         all.extend(of_ranks.into_iter().map(|name| path.with_file_name(name)));
     }
     Ok(all)
+}
+
+/// What `-o` has made of a name with `%r`, `%h` or `%p`, or else the name itself.
+fn filled_in(path: &Path) -> Vec<PathBuf> {
+    let has_mark = |part: &Path| part.as_os_str().as_encoded_bytes().contains(&b'%');
+    if !has_mark(path) || path.exists() {
+        return vec![path.into()];
+    }
+    let mut found = vec![PathBuf::new()];
+    for part in path.iter().map(Path::new) {
+        let below = |folder: &PathBuf| {
+            let mut names = if has_mark(part) { names_in(folder) } else { vec![part.into()] };
+            names.retain(|name| could_expand_to(part, name));
+            Vec::from_iter(names.iter().map(|name| folder.join(name)))
+        };
+        found = found.iter().flat_map(below).collect();
+    }
+    if found.is_empty() { vec![path.into()] } else { found }
 }
 
 fn names_in(directory: &Path) -> Vec<PathBuf> {

@@ -138,10 +138,11 @@ pub fn of_saved(mut results: Vec<(PathBuf, Section)>, merge: bool) -> Result<Vec
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for (place, (path, section)) in results.into_iter().enumerate() {
         let (origin, is_measured) = (&section.origin, section.content.measured().is_some());
+        let kind = section.content.final_kind().to_owned();
         let key = match is_measured {
-            true if merge => Ok((section.content.kind(), RunKey::default(), None)),
+            true if merge => Ok((kind, RunKey::default(), None)),
             true if origin.launch.rank.is_some() => {
-                Ok((section.content.kind(), RunKey::of(&path, origin), without_rank(&path)))
+                Ok((kind, RunKey::of(&path, origin), without_rank(&path)))
             }
             _ => Err(place),
         };
@@ -166,7 +167,11 @@ fn in_time(mut files: Vec<(PathBuf, Section)>) -> Vec<Vec<(PathBuf, Section)>> {
         runs.resize_with(runs.len().max(place + 1), Default::default);
         let (ranks, end, members) = &mut runs[place];
         ranks.insert(launch.rank);
-        *end = (*end).max(*written_nsec);
+        *end = (*end).max(if section.content.is_unfinished() {
+            Some(u64::MAX)
+        } else {
+            *written_nsec
+        });
         members.push((path, section));
     }
     runs.into_iter().map(|run| run.2).collect()
@@ -176,7 +181,8 @@ fn join(mut ranks: Vec<(PathBuf, Section)>, merge: bool) -> Result<Section> {
     if ranks.len() == 1 {
         return Ok(ranks.swap_remove(0).1);
     }
-    let (path, first) = &ranks[0];
+    let (path, first) =
+        ranks.iter().find(|one| !one.1.content.is_unfinished()).unwrap_or(&ranks[0]);
     let (mut roll, mut measured) = (Roll::default(), Vec::new());
     for (_, Section { origin, content, .. }) in &ranks {
         let Some(result) = content.measured() else { continue };
@@ -187,7 +193,7 @@ fn join(mut ranks: Vec<(PathBuf, Section)>, merge: bool) -> Result<Section> {
         measured.push((origin, result));
     }
     let contents: Vec<_> = ranks.iter().map(|(_, one)| (&one.origin, &one.content)).collect();
-    let as_job = || Ok(Content::Job(Job::of(first.content.kind(), &measured, &roll)?.into()));
+    let as_job = || Ok(Content::Job(Job::of(first.content.final_kind(), &measured, &roll)?.into()));
     let source = match without_rank(path) {
         _ if merge => MERGED.into(),
         Some(given) => given.display().to_string(),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::kinds::Content;
+use super::ranks::{Process, Roll};
 use crate::saved::{Machine, Origin};
 
 /// The kind of the document that `report` saves.
@@ -20,6 +21,20 @@ pub struct Section {
 }
 
 impl Section {
+    /// If it is the result of one rank among several, which of the others are missing.
+    pub fn missing_ranks(&self) -> Option<String> {
+        let launch = &self.origin.launch;
+        // Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
+        let is_no_step = |step: &str| step.parse().is_ok_and(|step: u32| step >= 0xffff_fff0);
+        let is_script = launch.rank? == 0
+            && launch.job.is_some()
+            && launch.step.as_deref().is_none_or(is_no_step);
+        self.content.measured().filter(|_| !is_script)?;
+        let mut roll = Roll::default();
+        roll.add(&self.origin, Process::of(&self.origin));
+        roll.flaws().pop()
+    }
+
     /// The names of the processors that it was measured on.
     pub fn cpus(&self) -> Vec<&str> {
         match (&self.machine, &self.content) {

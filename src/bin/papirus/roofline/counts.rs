@@ -137,7 +137,8 @@ impl Counts {
     }
 
     fn of_region(&self, region: &Region) -> Option<Point> {
-        let mut point = self.point(&region.name, region.seconds_per_thread.max, |name, _| {
+        let seconds = (!region.took_turns).then_some(region.seconds_per_thread.max)?;
+        let mut point = self.point(&region.name, seconds, |name, _| {
             let event = region.events.iter().find(|event| event.name == name)?;
             Some((event.value?.as_f64(), event.coverage?))
         })?;

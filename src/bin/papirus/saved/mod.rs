@@ -26,7 +26,7 @@ pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread}
 pub use roofline::{Bandwidth, Bound, Ceilings, Compute, Limit, Point, Roof, Roofline};
 pub use runs::{
     Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,
-    TopDownShare,
+    TopDownShare, Unfinished,
 };
 pub use stream::without_mark;
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};

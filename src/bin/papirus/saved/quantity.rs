@@ -43,6 +43,8 @@ pub struct Quantity {
     pub weight: Option<f64>,
     /// Whether it counts for a whole node, so that all ranks there have the same.
     pub is_node_wide: bool,
+    /// Whether it also has a rank's own counts, and so means nothing where ranks share a node.
+    pub mixes_scopes: bool,
     /// `None` if a change is neither good nor bad in itself.
     pub better: Option<Better>,
     /// Whether it is left out of timelines and tables of threads, which have little room.

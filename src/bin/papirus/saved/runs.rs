@@ -36,6 +36,9 @@ pub struct Run {
     pub exit_status: Option<i32>,
     /// The signal that ended the last run, if one did.
     pub signal: Option<i32>,
+    /// Only in an [`Unfinished`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unfinished: bool,
     pub elapsed_seconds: Figure,
     pub user_seconds: Figure,
     pub system_seconds: Figure,
@@ -57,6 +60,15 @@ pub struct Run {
     /// With `--per-thread`.
     #[serde(default, skip_serializing_if = "Breakdown::is_empty")]
     pub threads: Breakdown,
+}
+
+/// What an output file holds while the work goes on, and so for good if `papirus` is killed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unfinished {
+    /// The kind of the result that is to replace it.
+    #[serde(deserialize_with = "word")]
+    pub of: String,
+    pub run: Run,
 }
 
 /// The runs among which the events were divided.
@@ -105,6 +117,9 @@ pub struct Count {
     pub weight: Option<f64>,
     /// Whether it counts for the whole machine. Format 1 says so only in the note.
     pub is_node_wide: Option<bool>,
+    /// Whether it is made of both the program's own counts and the whole machine's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mixes_scopes: bool,
     /// The part of the time, from 0 to 1, in which it was counted.
     pub coverage: f64,
     #[serde(deserialize_with = "word")]
@@ -205,6 +220,10 @@ pub struct FlopClass {
     pub coverage: f64,
     #[serde(deserialize_with = "word")]
     pub accuracy: Accuracy,
+}
+
+impl Kind for Unfinished {
+    const KIND: &'static str = "unfinished";
 }
 
 impl Kind for Stat {

@@ -130,6 +130,7 @@ impl Measured for Stat {
                 accuracy: Some(count.accuracy),
                 weight: count.weight,
                 is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(Rating::NODE_WIDE)),
+                mixes_scopes: count.mixes_scopes,
                 better: Better::for_event(&count.name, combine),
                 ..Quantity::new(&count.name, &count.unit, count.figure.value, combine)
             }
@@ -195,6 +196,7 @@ fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
             combine: Some(Combine::Sum),
             weight: None,
             is_node_wide: Some(false),
+            mixes_scopes: false,
             coverage: 1.0,
             accuracy: Accuracy::Approximate,
             note: note.into(),
@@ -224,6 +226,7 @@ pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> 
         combine: Some(event.combine()),
         weight: Figure::of(readings.map(|one| one.weight)).value,
         is_node_wide: Some(event.is_node_wide()),
+        mixes_scopes: event.mixes_scopes(),
         coverage,
         accuracy: event.accuracy()?.at(coverage).max(if has_gaps {
             Accuracy::Approximate

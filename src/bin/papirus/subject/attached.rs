@@ -7,26 +7,28 @@ use anyhow::Result;
 use papirus::{Options, Target};
 
 use super::counters::{Counter, Counters, Ticker};
+use super::family::Family;
 use super::measurement::Measurement;
 use super::tree;
+use crate::output::Notice;
 use crate::process::Signals;
 
 /// How often the end of what is watched is looked for.
 const GLANCE: Duration = Duration::from_millis(10);
 const ATTEMPTS: usize = 100;
 
-/// Starts counting `pids` with all their descendants, and gives a test of whether any of them lives.
+/// Starts counting `pids` with all their descendants.
 pub fn attach(
     pids: &[u32],
     counters: &mut Counters,
     options: Options,
     per_thread: bool,
-) -> Result<impl Fn() -> bool + use<>> {
-    let is_alive = tree::liveness(pids)?;
+) -> Result<Family> {
+    let family = Family::of(pids)?;
     // A process without children needs only one set, which can then have any event.
     if let (&[pid], false) = (pids, per_thread) {
         if attach_one(pid, counters, options, false)?.is_empty() {
-            return Ok(is_alive);
+            return Ok(family);
         }
         (counters.running, counters.gaps) = Default::default();
     }
@@ -47,7 +49,7 @@ pub fn attach(
             }
         }
     }
-    Ok(is_alive)
+    Ok(family)
 }
 
 /// Starts counting one process, and gives the children that did not inherit its counters.
@@ -100,6 +102,7 @@ pub fn watch(
     signals: &Signals,
 ) -> Result<Measurement> {
     ticker.begin(&mut counters);
+    ticker.notice.iter_mut().for_each(Notice::post);
     let end = duration.map(|duration| counters.started + duration);
     loop {
         let next =

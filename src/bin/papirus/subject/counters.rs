@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use papirus::{ErrorKind, Event, EventGroup, EventSet, Options, Reading, Unit};
 
 use super::measurement::{self, Measurement};
-use crate::output;
+use crate::output::{self, Notice};
 use crate::saved::Thread;
 
 /// A set of `events`. The error names the one at fault, if one is.
@@ -183,6 +183,8 @@ impl Counters {
 pub struct Ticker<'a> {
     period: Option<Duration>,
     pub due: Option<Instant>,
+    /// To be posted once the subject runs and is counted.
+    pub notice: Option<Notice>,
     /// Gets the seconds since the start, and the interval that ended then.
     listener: &'a mut dyn FnMut(f64, Measurement) -> Result<()>,
 }
@@ -190,9 +192,10 @@ pub struct Ticker<'a> {
 impl<'a> Ticker<'a> {
     pub fn new(
         period: Option<Duration>,
+        notice: Option<Notice>,
         listener: &'a mut dyn FnMut(f64, Measurement) -> Result<()>,
     ) -> Self {
-        Self { period, due: None, listener }
+        Self { period, due: None, notice, listener }
     }
 
     pub fn is_wanted(&self) -> bool {

@@ -68,6 +68,9 @@ pub fn measure(
     first.thread = per_thread.then(|| tree::named(child.id()));
     counters.running.push(first);
     ticker.begin(&mut counters);
+    if let Some(notice) = ticker.notice.as_mut().filter(|_| child.start()) {
+        notice.post();
+    }
 
     let ending = loop {
         match child

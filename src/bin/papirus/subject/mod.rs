@@ -6,6 +6,7 @@
 mod attached;
 mod cgroup;
 mod counters;
+mod family;
 mod input;
 mod launched;
 mod measurement;
@@ -13,6 +14,7 @@ mod parts;
 mod passes;
 mod summary;
 pub mod tree;
+mod unfinished;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -21,16 +23,20 @@ use std::process::ExitCode;
 use std::slice::from_ref;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use indexmap::IndexSet;
+use papirus::launch::Launch;
 use papirus::{Domain, Event, Options, Reading};
 
 pub use counters::open;
+pub use family::Family;
 pub use launched::{COUNTERS_TAKEN_OFF, CannotRun, is_partly_uncounted, left_running};
 pub use measurement::{Measurement, mean};
+pub use unfinished::notice;
 
 use crate::output::{self, Output, Render};
 use crate::process::{self, Signals};
-use crate::saved::{Breakdown, Measured, Part, Repeated, Run};
+use crate::saved::{Breakdown, Kind, Measured, Part, Repeated, Run};
 use crate::values::{self, Levels};
 use counters::{Counters, Ticker};
 use input::Input;
@@ -94,13 +100,15 @@ impl Subject {
         self.per_thread || !self.is_command()
     }
 
+    /// Each process once. The id of any thread stands for its process.
     pub fn pids(&self) -> Vec<u32> {
-        self.pid.iter().flat_map(|list| &list.0).copied().collect()
+        let ids = self.pid.iter().flat_map(|list| &list.0);
+        IndexSet::<_>::from_iter(ids.map(|&id| tree::process_of(id))).into_iter().collect()
     }
 
     /// Measures as the options say. `describe` makes a result from runs, or from one part of a run.
     /// Where `output` is a stream of text, it gets a timeline's rows as they come.
-    pub fn measure<K: Measured>(
+    pub fn measure<K: Measured + Kind>(
         &self,
         output: &Output,
         events: &[Event],
@@ -129,8 +137,8 @@ impl Subject {
             }
             Ok(())
         };
-        let mut runs =
-            self.repeat(events, levels.domain(), &mut Ticker::new(self.interval, &mut listener))?;
+        let mut ticker = Ticker::new(self.interval, notice::<K>(output, &subject)?, &mut listener);
+        let mut runs = self.repeat(events, levels.domain(), &mut ticker)?;
         let last = runs.last().and_then(|run| run.ending);
         // A run that was cut short would pull down the mean of those that were not.
         if runs.len() > 1 {
@@ -163,7 +171,7 @@ impl Subject {
 
     /// As [`Self::measure`], for a result that is made from the mean readings. The user did not choose
     /// `events`, so a refusal names `what` they are for.
-    pub fn analyse<K: Measured>(
+    pub fn analyse<K: Measured + Kind>(
         &self,
         what: &str,
         output: &Output,
@@ -197,13 +205,19 @@ impl Subject {
         let plan =
             self.passes.then(|| passes::Plan::new(events, &self.groups, options)).transpose()?;
         let passes = plan.as_ref().map_or(vec![events.to_vec()], |plan| plan.passes.clone());
+        ensure!(
+            self.repeat == 1 && passes.len() == 1 || !Launch::is_among_ranks(),
+            "a rank cannot be run again for --repeat or --passes, as MPI starts only once in a launch. \
+             Repeat the launch itself, with another -o each time, or on one node put papirus before \
+             the launcher"
+        );
         let (mut runs, mut is_first) = (Vec::new(), true);
         while runs.len() < self.repeat as usize && runs.last().is_none_or(Measurement::went_well) {
             let mut parts = Vec::new();
             for events in &passes {
                 if !std::mem::take(&mut is_first) && !input.rewind()? {
                     output::warn(
-                        "the command has used up its piped input, so it is not run again. Give it a \
+                        "the command may have used up its piped input, so it is not run again. Give it a \
                          file with `<`, which each run reads afresh, or put the pipeline inside `sh -c`",
                     );
                     break;
@@ -244,16 +258,22 @@ impl Subject {
             );
         }
         let mut counters = Counters::new(events, &self.groups, ticker.is_wanted())?;
-        let is_alive: Box<dyn FnMut() -> bool> = match &self.cgroup {
-            Some(name) => Box::new(cgroup::attach(name, &mut counters, options)?),
-            None => {
-                Box::new(attached::attach(&self.pids(), &mut counters, options, self.per_thread)?)
+        let announce = || {
+            if self.duration.is_none() && console::user_attended_stderr() {
+                output::warn("counting until that ends or you press Ctrl-C");
             }
         };
-        if self.duration.is_none() && console::user_attended_stderr() {
-            output::warn("counting until that ends or you press Ctrl-C");
+        if let Some(name) = &self.cgroup {
+            let is_alive = cgroup::attach(name, &mut counters, options)?;
+            announce();
+            return attached::watch(counters, is_alive, self.duration, ticker, signals);
         }
-        attached::watch(counters, is_alive, self.duration, ticker, signals)
+        let mut family = attached::attach(&self.pids(), &mut counters, options, self.per_thread)?;
+        announce();
+        let mut whole =
+            attached::watch(counters, || family.is_alive(), self.duration, ticker, signals)?;
+        whole.gaps.extend(family.stray());
+        Ok(whole)
     }
 }
 

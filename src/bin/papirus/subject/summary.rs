@@ -8,7 +8,7 @@ use papirus::metrics::Combine;
 use super::measurement::Measurement;
 use crate::output::{Cell, Page, Tone};
 use crate::process::Ending;
-use crate::saved::{Better, Figure, Passes, Quantity, Run};
+use crate::saved::{Better, Figure, Passes, Quantity, Run, Unfinished};
 use crate::values::{self, Levels};
 
 impl Figure {
@@ -123,6 +123,7 @@ impl Run {
     /// How it went wrong, if it did.
     pub fn failure(&self) -> Option<String> {
         match (self.signal, self.exit_status) {
+            _ if self.is_unfinished => Some(Unfinished::CAUSE.into()),
             (Some(signal), _) => Some(format!("The command was ended by signal {signal}.")),
             (_, Some(status @ 1..)) => Some(format!("The command exited with status {status}.")),
             _ => None,

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use anyhow::{Context, Result};
 use papirus::launch::ProcessStatus;
+use procfs_core::FromBufRead;
+use procfs_core::process::Status;
 
 use crate::saved::Thread;
 
@@ -21,7 +22,7 @@ pub fn children(pid: u32) -> BTreeSet<u32> {
     // Only a kernel with CONFIG_PROC_CHILDREN lists them.
     if !fs::exists("/proc/thread-self/children").unwrap_or(false) {
         let is_child = |&other: &u32| ProcessStatus::of(other).is_some_and(|one| one.parent == pid);
-        return ids_in("/proc").into_iter().filter(is_child).collect();
+        return processes().into_iter().filter(is_child).collect();
     }
     let list = |thread| fs::read_to_string(format!("/proc/{pid}/task/{thread}/children")).ok();
     let lists: Vec<_> = threads(pid).into_iter().filter_map(list).collect();
@@ -33,15 +34,18 @@ pub fn birth_if_alive(pid: u32) -> Option<u64> {
     ProcessStatus::of(pid).filter(|status| status.is_alive).map(|status| status.birth)
 }
 
-/// A test of whether any of `pids` still lives. All must do so now.
-pub fn liveness(pids: &[u32]) -> Result<impl Fn() -> bool + use<>> {
-    let birth = |&pid: &u32| {
-        let birth = birth_if_alive(pid).map(|birth| (pid, birth));
-        birth
-            .with_context(|| format!("no running process has the id {pid}; `pgrep NAME` finds one"))
-    };
-    let births = pids.iter().map(birth).collect::<Result<Vec<_>>>()?;
-    Ok(move || births.iter().any(|&(pid, birth)| birth_if_alive(pid) == Some(birth)))
+pub fn status(thread: u32) -> Option<Status> {
+    let text = fs::read(format!("/proc/{thread}/status")).ok()?;
+    Status::from_buf_read(String::from_utf8_lossy(&text).as_bytes()).ok()
+}
+
+/// The process that a thread belongs to, or else `id` itself.
+pub fn process_of(id: u32) -> u32 {
+    status(id).map_or(id, |status| status.tgid.cast_unsigned())
+}
+
+pub fn processes() -> BTreeSet<u32> {
+    ids_in("/proc")
 }
 
 /// A thread or process with its present name.

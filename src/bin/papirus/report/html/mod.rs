@@ -41,6 +41,7 @@ pub fn page(sections: &[Section]) -> String {
                         section id={ "result-" (index) } {
                             h2 { (name(section)) }
                             p.faint { (printable(&section.place())) }
+                            @if let Some(missing) = section.missing_ranks() { p.warning { (missing) } }
                             (section.content.html())
                         }
                     }

@@ -14,6 +14,8 @@ pub struct Regions {
     pub threads: u64,
     pub cpus: Vec<String>,
     pub programs: Vec<String>,
+    /// Whether a region counted all threads of its process, and not only the one that marked it.
+    pub counts_whole_process: bool,
     /// How long the longest process ran or, if its report does not say, was in regions.
     pub seconds: Option<f64>,
     /// Why the figures are not those of a whole run; empty if they are.
@@ -39,6 +41,8 @@ pub struct Region {
     /// Added up over the threads.
     pub seconds: f64,
     pub seconds_per_thread: Spread,
+    /// Whether one of its processes ended before another began, so that it has no rates.
+    pub took_turns: bool,
     /// What a call with nothing in it takes.
     pub overhead_seconds: Option<f64>,
     /// The CPU time of those threads of its processes that did not mark it. Any of their work that was
@@ -70,7 +74,7 @@ pub struct EventSummary {
     pub unit: String,
     /// A count for each second that one thread spent in the calls that have it.
     pub per_second: Option<f64>,
-    /// The whole count over the time of the slowest thread.
+    /// The whole count over the time of the slowest thread, unless its processes took turns.
     pub job_per_second: Option<f64>,
     /// What a call with nothing in it counts.
     pub overhead: Option<f64>,

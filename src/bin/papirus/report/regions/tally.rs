@@ -35,6 +35,9 @@ pub struct Tally {
     roll: Roll,
     threads: u64,
     longest_process: Option<f64>,
+    /// When each process first marked a region and last wrote, if its report says.
+    lives: Vec<Option<(u64, u64)>>,
+    counts_whole_process: bool,
     nodes: IndexSet<String>,
     cpus: IndexSet<String>,
     programs: IndexSet<String>,
@@ -176,6 +179,11 @@ impl Tally {
         let mut regions: Vec<_> = std::mem::take(&mut self.regions).into_iter().collect();
         regions.sort_by(|one, other| other.1.sums.seconds.total_cmp(&one.1.sums.seconds));
         let order = self.roll.order();
+        let turns = regions.iter().any(|one| self.took_turns(&one.1)).then(|| {
+            "A region has no rate if one of its processes ended before another began, as the time \
+             that they took together is not known. JSON and CSV have one thread's, as `per_second`."
+                .to_owned()
+        });
         let summarise = |(place, (name, sums)): (usize, (String, RegionSums))| {
             let mut region = self.region(name, &sums);
             if place < MAPPED && order.len() > 1 {
@@ -190,10 +198,12 @@ impl Tally {
         let regions: Vec<_> = regions.into_iter().enumerate().map(summarise).collect();
         let flaws = self.roll.flaws();
         let summary = Regions {
-            notes: [flaws.clone(), self.roll.notes(), self.notes(&regions)].concat(),
+            notes: [flaws.clone(), self.roll.notes(), self.notes(&regions), Vec::from_iter(turns)]
+                .concat(),
             flaws,
             processes: self.roll.len() as u64,
             threads: self.threads,
+            counts_whole_process: self.counts_whole_process,
             cpus: self.cpus.into_iter().collect(),
             programs: self.programs.into_iter().collect(),
             seconds: self
@@ -208,10 +218,18 @@ impl Tally {
         (self.roll.origin(), summary)
     }
 
+    /// Whether some process of the region had ended before another began.
+    fn took_turns(&self, region: &RegionSums) -> bool {
+        let lives = || region.by_process.iter().filter_map(|&(process, _)| self.lives[process]);
+        region.by_process.len() > 1
+            && lives().map(|life| life.0).max() > lives().map(|life| life.1).min()
+    }
+
     fn region(&self, name: String, region: &RegionSums) -> Region {
-        let spread = region.thread_seconds.unwrap_or_default();
+        let (spread, took_turns) =
+            (region.thread_seconds.unwrap_or_default(), self.took_turns(region));
         let events: Vec<_> =
-            (0..self.events.len()).map(|place| self.event(place, region)).collect();
+            (0..self.events.len()).map(|place| self.event(place, region, took_turns)).collect();
         let find = |name: &str| events.iter().find(|event| is_spelling(&event.name, name));
         let value = |name| Some(find(name)?.value?.as_f64());
         let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC"));
@@ -233,6 +251,7 @@ impl Tally {
             threads: region.threads,
             seconds: region.sums.seconds,
             seconds_per_thread: spread,
+            took_turns,
             overhead_seconds: region.overhead_seconds.value(),
             other_threads_seconds: region
                 .cpu_nsec
@@ -247,7 +266,7 @@ impl Tally {
         }
     }
 
-    fn event(&self, place: usize, region: &RegionSums) -> EventSummary {
+    fn event(&self, place: usize, region: &RegionSums, took_turns: bool) -> EventSummary {
         let (name, definition) = self.events.get_index(place).expect("the place is an event's");
         let (all, nature, none) = (&region.sums, definition.nature(), EventSums::default());
         let sums = all.events.get(&place).unwrap_or(&none);
@@ -259,7 +278,13 @@ impl Tally {
             && region.by_process.len() > 1;
         let repeats_process =
             region.repeats_process && [Nature::Count, Nature::Rate].contains(&nature);
-        let value = if may_repeat_node || repeats_process && !definition.is_node_wide() {
+        // A report does not say whether such a ratio has one thread's counts over the whole node's.
+        let may_mix = repeats_node && nature == Nature::Mean;
+        let value = if may_repeat_node
+            || may_mix
+            || repeats_process && !definition.is_node_wide()
+            || took_turns && nature == Nature::Rate
+        {
             None
         } else if repeats_node {
             let mut once = Sums::default();
@@ -282,7 +307,7 @@ impl Tally {
             shared: repeats_node || may_repeat_node || repeats_process,
             unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
             per_second: over(sums.total, sums.seconds),
-            job_per_second: over(value, longest),
+            job_per_second: over(value, longest).filter(|_| !took_turns),
             overhead: overhead.value(),
             per_thread,
             measured_calls: sums.calls,
@@ -349,13 +374,18 @@ impl Sink for Tally {
         self.cpus.extend(head.cpu);
         let mut origin = Origin { written_nsec: self.source.written_nsec, ..Origin::default() };
         origin.launch.rank = self.source.rank;
-        let mut is_complete = true;
+        let (mut is_complete, mut first_region) = (true, None);
         if let Some(header) = head.header {
             (self.file.has_trees, self.file.cpu_nsec) = (header.version > 1, header.cpu_nsec);
             (origin, is_complete) = (header.origin, header.complete != Some(false));
+            first_region = header.first_region_nsec;
             self.programs.extend(header.program);
         }
         self.file.node = origin.launch.node.clone().map(|node| self.nodes.insert_full(node).0);
+        self.counts_whole_process |= self.file.counts_whole_process;
+        // One that was killed lived on after its last save.
+        let end = if is_complete { origin.written_nsec } else { Some(u64::MAX) };
+        self.lives.push(first_region.or(origin.started_nsec).zip(end));
         let length = origin
             .written_nsec
             .zip(origin.started_nsec)

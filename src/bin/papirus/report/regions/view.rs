@@ -7,7 +7,7 @@ use super::summary::{Branch, EventSummary, Region, Regions, Spread};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::region_files::{Amount, Nature, TIME};
 use crate::report::ranks::{self, Imbalance};
-use crate::saved::{Better, Kind, Quantity};
+use crate::saved::{Better, Kind, Quantity, Run};
 use crate::values::{self, duration_cell, inexact, plural};
 
 /// Deeper branches are indented no further.
@@ -27,7 +27,8 @@ fn amount(amount: Option<Amount>, decimals: usize) -> Cell {
 impl Regions {
     pub const LEGEND: &str = "Inclusive, own, min, mean and max are the times of one thread. A call's \
         figures include the overhead of measuring, which is what an empty region has. Counts are those \
-        of the threads that marked the region, and rates are over the time of the slowest of them.";
+        of the threads that marked the region, and rates are over the time of the slowest of them, as if \
+        they ran side by side.";
 
     pub fn extent(&self) -> String {
         let regions = plural(self.regions.len() as u64, "region", "regions");
@@ -45,6 +46,8 @@ impl Regions {
     pub fn tree_table(&self, most: usize) -> Table {
         let mut table =
             Table::new(["Tree", "Calls", "Threads", "Inclusive", "Own", "Of the run", ""]);
+        let is_cut_short = self.ranks.iter().any(|process| !process.is_complete);
+        let unended = if is_cut_short { "none ended by the last save" } else { "never ended" };
         for Branch { name, depth, calls, threads, seconds, own_seconds } in
             self.tree.iter().take(most)
         {
@@ -58,7 +61,7 @@ impl Regions {
                 Cell::percent(
                     mean(seconds).zip(self.seconds).map(|(mean, run)| 100.0 * mean / run),
                 ),
-                Cell::text(if *calls == 0 { "never ended" } else { "" }).tone(Tone::Warning),
+                Cell::text(if *calls == 0 { unended } else { "" }).tone(Tone::Warning),
             ]);
         }
         table
@@ -121,7 +124,8 @@ impl Regions {
 
     /// For `diff`: each region's time on its slowest thread, its calls and its events.
     pub fn quantities(&self) -> Vec<Quantity> {
-        let mut all = Vec::new();
+        let elapsed = Quantity::new(Run::ELAPSED, "s", self.seconds, Combine::Never);
+        let mut all = vec![Quantity { better: Some(Better::Lower), ..elapsed }];
         for region in &self.regions {
             let quantity = |name: &str, unit: &str, value, better| Quantity {
                 better,
