@@ -11,6 +11,7 @@ mod metrics;
 mod monitor;
 mod parts;
 mod profile;
+mod profile_traps;
 mod ranks;
 #[cfg(target_arch = "x86_64")]
 mod roofline;

@@ -37,7 +37,7 @@ fn known_times_and_faults_are_within_their_bars_in_threads_children_and_librarie
     for place in [None, Some(library.path())] {
         let run = |options| profile(options, program.path()).arg("1000").args(place).unprivileged();
         let times = json(&run("").env("NO_FAULTS", "1").ok());
-        let faults = json(&run("-e page-faults -c 13").ok());
+        let faults = json(&run("-e page-faults -c 7").ok());
         let functions = [("sixty", 60.0, 1000.0), ("thirty", 30.0, 3000.0), ("ten", 10.0, 6000.0)];
         for (name, percent, pages) in functions {
             assert_covers(&named(&times["functions"], name)["percent"], percent, 2.5);
@@ -154,7 +154,7 @@ fn the_top_functions_of_a_real_program_agree_with_perfs() {
         let stem = |name: &str| {
             name.trim_start_matches("__GI")
                 .trim_start_matches('_')
-                .split('.')
+                .split(['.', ' '])
                 .next()
                 .map(String::from)
         };

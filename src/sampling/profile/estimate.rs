@@ -30,6 +30,10 @@ pub struct Sampled {
     pub is_precise: bool,
     /// Its time running, in timer ticks: both a turn on the counters and a pause last about one.
     pub(super) turns: f64,
+    /// How many threads and children began, each at the start of a period.
+    pub(super) births: u64,
+    /// How many of those had a sample.
+    pub(super) first_samples: u64,
 }
 
 impl Sampled {
@@ -50,6 +54,8 @@ impl Sampled {
             throttled: 0,
             is_precise,
             turns: 0.0,
+            births: 0,
+            first_samples: 0,
         }
     }
 }
@@ -93,17 +99,26 @@ impl<'a> Totals<'a> {
         Self { plan, counters, lost_records }
     }
 
-    /// The most samples of a counter that can have been lost.
-    fn lost(&self, counter: usize) -> f64 {
-        self.lost_records.min(self.counters[counter].missing()) as f64
+    /// The most samples of a counter that can be missing from a part of the program, or misplaced in it.
+    ///
+    /// Samples are lost in bursts, so all of those may have been one part's. And new threads are all
+    /// sampled at the same distances from their starts, so up to a period of each does not average out.
+    fn in_doubt(&self, counter: usize) -> f64 {
+        let one = &self.counters[counter];
+        let (births, first_samples) =
+            if one.period > 1 { (one.births, one.first_samples) } else { (0, 0) };
+        (self.lost_records + births).min(one.missing() + first_samples) as f64
     }
 
-    /// The part of a counter's count, from 0 to 1, that no sample stands for. The time's samples can be
-    /// checked only against the records that were lost.
+    /// The part of a counter's count, from 0 to 1, that no sample stands for. The time has no total in
+    /// user mode, so this is the most that lost records and short threads can have taken from it.
     pub fn unsampled(&self, counter: usize) -> f64 {
-        let Sampled { period, samples, counted, .. } = self.counters[counter];
+        let Sampled { period, samples, counted, first_samples, .. } = self.counters[counter];
         match counter {
-            Plan::TIME => self.lost(counter) / (samples as f64 + self.lost(counter)).max(1.0),
+            Plan::TIME => {
+                let (sure, in_doubt) = ((samples - first_samples) as f64, self.in_doubt(counter));
+                in_doubt / (sure + in_doubt).max(1.0)
+            }
             _ => (samples.saturating_mul(period).abs_diff(counted) as f64 / counted.max(1) as f64)
                 .min(1.0),
         }
@@ -153,9 +168,8 @@ impl<'a> Totals<'a> {
         let drawn = (own * (1.0 - part) + 1.0) * (1.0 - 1.0 / period);
         // A turn on the counters takes or misses a run of samples at once.
         let in_turns = own * (1.0 - one.coverage) * (all / one.turns.max(1.0) - 1.0).max(part);
-        // Samples are lost in bursts, so all of those may have been this part's.
-        let unsampled =
-            (own.max(1.0) * self.unsampled(counter)).max(self.lost(counter)) / Estimate::CONFIDENCE;
+        let unsampled = (own.max(1.0) * self.unsampled(counter)).max(self.in_doubt(counter))
+            / Estimate::CONFIDENCE;
         Some((own * each, each * (drawn + in_turns + unsampled.powi(2)).sqrt()))
     }
 

@@ -51,7 +51,8 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Adds a figure, or else changes nothing. Its new counters get `period`, or one that suits them.
+    /// Adds a figure, or else changes nothing. Its new counters get a prime near `period`, or one that
+    /// suits them.
     ///
     /// In a rate, the time is the CPU time of the part of the program that it is for.
     pub fn add(&mut self, event: Event, period: Option<u64>) -> Result<()> {
@@ -104,9 +105,13 @@ impl Plan {
         period: Option<u64>,
     ) -> Result<usize> {
         let clocks = [PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
-        let is_clock = encoding.kind == PERF_TYPE_SOFTWARE && clocks.contains(&encoding.config[0]);
+        let is_clock = encoding.role == Role::WallClock
+            || encoding.kind == PERF_TYPE_SOFTWARE && clocks.contains(&encoding.config[0]);
         match (unit, encoding.role) {
-            (_, Role::WallClock) => return Ok(Self::TIME),
+            _ if is_clock && period.is_some() => {
+                let error = Error::new(ErrorKind::Unsupported, "the time takes no period from -c");
+                return Err(error.with_cure("set how often it is sampled with -F"));
+            }
             _ if is_clock => return Ok(Self::TIME),
             (Unit::Shared { .. }, _) => return Err(unsupported("it counts for the whole machine")),
             (Unit::Unfiltered { .. }, _) => return Err(unsupported("its PMU cannot sample")),
@@ -130,8 +135,11 @@ impl Plan {
             }
             _ => format!("code {:#x} of {event}", encoding.as_opened().1),
         };
-        let period =
-            period.unwrap_or_else(|| periods::period(event, unit, &encoding, self.frequency));
+        let period = match period {
+            Some(1) => 1,
+            Some(wanted) => periods::random_prime_near(wanted),
+            None => periods::period(event, unit, &encoding, self.frequency),
+        };
         self.source(name, unit, encoding, period)
     }
 

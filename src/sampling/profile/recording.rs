@@ -40,12 +40,14 @@ pub struct Recording<'a> {
     lost_records: u64,
     /// The CPUs whose ring has been full. The kernel says what it dropped only with the next record.
     owed_a_count: FxHashSet<u32>,
+    /// Each new thread with each counter that has yet to sample it.
+    newborn: FxHashSet<(u32, usize)>,
 }
 
 impl<'a> Recording<'a> {
     /// A recording of no task yet.
     pub fn new(plan: &'a Plan) -> Self {
-        let (rings, opened, source_of_id, waiting, owed_a_count) = Default::default();
+        let (rings, opened, source_of_id, waiting, owed_a_count, newborn) = Default::default();
         let sampled = plan.sources.iter().map(Sampled::new).collect();
         Self {
             plan,
@@ -57,6 +59,7 @@ impl<'a> Recording<'a> {
             sampled,
             lost_records: 0,
             owed_a_count,
+            newborn,
         }
     }
 
@@ -121,6 +124,10 @@ impl<'a> Recording<'a> {
                 }
                 self.waiting.push(record);
             }
+            // The kernel's own word of a loss comes late, or never if nothing more runs on this CPU.
+            if let Some(last) = self.waiting.last().filter(|_| is_full) {
+                self.waiting.push(TaskRecord { happening: Happening::Lost(0), ..*last });
+            }
             self.owed_a_count.extend(is_full.then_some(cpu));
             records.release();
         }
@@ -132,7 +139,17 @@ impl<'a> Recording<'a> {
             match (&happening, source) {
                 (Happening::Lost(records), _) => self.lost_records += records,
                 (Happening::Throttled, Some(source)) => self.sampled[source].throttled += 1,
-                (Happening::Sample { .. }, Some(source)) => self.sampled[source].samples += 1,
+                (Happening::Sample { .. }, Some(source)) => {
+                    let is_first = self.newborn.remove(&(task.thread, source));
+                    self.sampled[source].samples += 1;
+                    self.sampled[source].first_samples += u64::from(is_first);
+                }
+                (Happening::Born(_), _) => {
+                    self.sampled.iter_mut().for_each(|one| one.births += 1);
+                    self.newborn.extend((0..self.sampled.len()).map(|at| (task.thread, at)));
+                }
+                (Happening::Ended, _) => (0..self.sampled.len())
+                    .for_each(|at| _ = self.newborn.remove(&(task.thread, at))),
                 (Happening::Sample { .. }, None) => continue,
                 _ => {}
             }

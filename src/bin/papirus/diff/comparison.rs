@@ -67,18 +67,18 @@ impl Diff {
     /// `is_chosen` says which quantities to show and judge.
     pub fn of(
         pairs: &[(&Side, &Side)],
-        is_chosen: impl Fn(&str) -> bool,
+        is_chosen: impl Fn(&Quantity) -> bool,
         fail_above_percent: Option<f64>,
     ) -> Self {
         let quantities = pairs.iter().flat_map(|(before, _)| &before.first().quantities);
-        let judged = quantities.filter(|one| one.better.is_some() && is_chosen(&one.name)).count();
+        let judged = quantities.filter(|one| one.better.is_some() && is_chosen(one)).count();
         let compare = |&(before_side, after_side): &(&Side, &Side)| {
             let (before, after) = (before_side.quantities(), after_side.quantities());
             let new = after.iter().filter(|(name, _)| !before.contains_key(*name));
-            let chosen = before.iter().chain(new).filter(|(name, _)| is_chosen(name));
+            let chosen = before.iter().chain(new);
             let own = |name: &str| [&before, &after].map(|side| side.get(name).map(|one| one.0));
             let chosen =
-                chosen.filter(|(name, _)| own(name).iter().flatten().any(|one| !one.is_minor));
+                chosen.filter(|(name, _)| own(name).iter().flatten().any(|one| is_chosen(one)));
             let changes = chosen.map(|(name, (quantity, _))| {
                 let errors = own(name).map(|one| one?.sampling_error);
                 let [before, after] = [&before, &after].map(|side| side.get(name)?.1);

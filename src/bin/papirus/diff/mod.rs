@@ -77,8 +77,10 @@ fn compare(args: &Args) -> Result<ExitCode> {
         let parts = name.rsplit_once(": ").into_iter().flat_map(<[&str; 2]>::from);
         parts.chain([name]).any(|part| part.eq_ignore_ascii_case(wanted.trim()))
     };
-    let is_chosen =
-        |name: &str| args.only.is_empty() || args.only.iter().any(|wanted| names(name, wanted));
+    let is_chosen = |one: &crate::saved::Quantity| {
+        args.only.is_empty() && !one.is_minor
+            || args.only.iter().any(|wanted| names(&one.name, wanted))
+    };
     let diff = Diff::of(&pairs, is_chosen, args.fail_above);
     if let Some(unknown) =
         args.only.iter().find(|wanted| !diff.changes().any(|change| names(&change.name, wanted)))

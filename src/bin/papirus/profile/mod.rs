@@ -4,7 +4,9 @@
 //! samples of each address. Afterwards [`symbols`] names those addresses, and [`rows`] adds them up.
 
 mod demangle;
+mod lines;
 mod mapped_file;
+mod namesakes;
 mod rows;
 mod symbols;
 mod tally;
@@ -15,7 +17,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use papirus::Event;
 use papirus::profile::Plan;
 
@@ -63,7 +65,7 @@ pub struct Args {
     #[arg(short = 'F', long, value_name = "HZ", default_value_t = 2000)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=50_000))]
     frequency: u32,
-    /// Sample the --events after each N of them. A prime cannot keep step with a loop
+    /// Sample the --events after about each N of them: a prime near N, so that no loop keeps in step
     #[arg(short = 'c', long, value_name = "N", requires = "events")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 47))]
     period: Option<u64>,
@@ -81,6 +83,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let extension = args.output.output.as_deref().and_then(|path| path.extension());
+    ensure!(
+        !extension
+            .is_some_and(|own| ["html", "htm"].iter().any(|html| own.eq_ignore_ascii_case(html))),
+        "a web page is made from a saved profile; give -o p.json, then run `papirus report p.json -o p.html`"
+    );
     let output = args.output.open(Stream::Stderr)?;
     let mut omitted = Vec::new();
     let (plan, columns) = plan(&args, &mut omitted)?;

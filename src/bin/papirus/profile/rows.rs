@@ -46,10 +46,17 @@ impl Code {
                 Place::Unknown => code.add("[unknown]", "[unknown]", None, samples),
             }
         }
+        if tally.has_doubtful_names {
+            let text = "Records were lost, and a process ended before its libraries could be looked \
+                        up again, so some names may be wrong.";
+            code.warnings.push(text.into());
+        }
         for (file, places) in of_files {
             let (file, offsets) = (&tally.files[file], Vec::from_iter(places.keys().copied()));
-            let (library, mut sources) =
-                (file.name(), code.sources(file, &offsets, with_lines).into_iter());
+            let (library, mut sources) = (
+                file.name(tally.files.values()),
+                code.sources(file, &offsets, with_lines).into_iter(),
+            );
             for samples in places.into_values() {
                 let (function, line) = match sources.next() {
                     Some(Source { function: Function::Named(name), line }) => (name, line),
@@ -137,7 +144,10 @@ pub fn ranked(
         [Some(&row.seconds), row.figures.first()]
             .map(|one| one.and_then(Sampled::guess).unwrap_or(0.0))
     };
-    rows.sort_by(|a, b| key(b)[0].total_cmp(&key(a)[0]).then(key(b)[1].total_cmp(&key(a)[1])));
+    rows.sort_by(|a, b| {
+        let [time, figure] = [0, 1].map(|at| key(b)[at].total_cmp(&key(a)[at]));
+        time.then(b.samples.cmp(&a.samples)).then(figure)
+    });
     rows
 }
 

@@ -1,22 +1,22 @@
 //! The function and the source line at each of some places in an ELF file.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use addr2line::gimli::{self, CieOrFde, UnwindSection};
+use gimli::{CieOrFde, UnwindSection};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
 
-use super::demangle::demangle;
+use super::lines::lines;
 use super::mapped_file;
+use super::namesakes::Namesakes;
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
-const ENDIAN: gimli::NativeEndian = gimli::NativeEndian {};
+pub const ENDIAN: gimli::NativeEndian = gimli::NativeEndian {};
 
 /// Only the parts that are asked for are read, so debug information costs nothing without `--by line`.
-type Elf<'a> = object::File<'a, &'a ReadCache<&'a File>>;
+pub type Elf<'a> = object::File<'a, &'a ReadCache<&'a File>>;
 
 pub enum Function {
     Named(String),
@@ -78,6 +78,7 @@ fn functions<'a>(with_symbols: &Elf<'a>, elf: &Elf<'a>, addresses: &[u64]) -> Ve
         code.map(|one| (one.address()..one.address().saturating_add(one.size()), one)).collect();
     symbols.sort_unstable_by_key(|(span, _)| span.start);
     let frames = std::cell::LazyCell::new(|| frames(elf).unwrap_or_default());
+    let namesakes = Namesakes::of(with_symbols);
     let mut last: Option<(u64, String)> = None;
     let function = |&address: &u64| {
         let Some((span, _)) = holding(&symbols, address) else {
@@ -92,7 +93,7 @@ fn functions<'a>(with_symbols: &Elf<'a>, elf: &Elf<'a>, addresses: &[u64]) -> Ve
             let name = names.min_by_key(|name| {
                 (name.starts_with("__GI_"), name.find(|c| c != '_'), name.len(), *name)
             });
-            last = name.map(|name| (span.start, demangle(name)));
+            last = name.map(|name| (span.start, namesakes.name(name, span.start)));
         }
         last.as_ref().map_or(Function::At(span.start), |last| Function::Named(last.1.clone()))
     };
@@ -114,24 +115,6 @@ fn frames(elf: &Elf) -> Option<Vec<(Range<u64>, ())>> {
     }
     frames.sort_unstable_by_key(|frame| frame.0.start);
     Some(frames)
-}
-
-fn lines(elf: &Elf, addresses: &[u64]) -> Option<Vec<Option<String>>> {
-    use gimli::SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes};
-    let load = |id: gimli::SectionId| {
-        let is_needed =
-            ![DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugTypes].contains(&id);
-        let section = elf.section_by_name(id.name()).filter(|_| is_needed);
-        section.map_or(Ok(Cow::Borrowed(&[][..])), |section| section.uncompressed_data())
-    };
-    let sections = gimli::DwarfSections::load(load).ok()?;
-    let dwarf = sections.borrow(|section| gimli::EndianSlice::new(section, ENDIAN));
-    let context = addr2line::Context::from_dwarf(dwarf).ok()?;
-    let line = |&address: &u64| {
-        let location = context.find_location(address).ok()??;
-        Some(format!("{}:{}", location.file?, location.line?))
-    };
-    Some(addresses.iter().map(line).collect())
 }
 
 /// The separate debug file, in the places where GDB looks. One for another build is passed over.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use papirus::profile::{FileId, Happening, Mapping, Task};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mapped_file::MappedFile;
+use super::mapped_file::{MappedFile, before_deletion, present_mappings};
 
 /// Where an instruction is, whichever process ran it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +31,8 @@ struct Segment {
 struct Process {
     code: BTreeMap<u64, Segment>,
     threads: FxHashSet<u32>,
+    /// How many of [`Tally::losses`] its `code` has caught up with.
+    losses: u64,
 }
 
 #[derive(Default)]
@@ -41,6 +43,10 @@ pub struct Tally {
     pub places: FxHashMap<Place, Vec<u64>>,
     /// The last name of each thread that has samples, and those.
     pub threads: FxHashMap<Task, (String, Vec<u64>)>,
+    /// Whether a process had samples after a loss, and ended before its mappings could be read.
+    pub has_doubtful_names: bool,
+    /// How often records were lost. Any of them may have told of a mapping, in any process.
+    losses: u64,
     /// Of the living only.
     processes: FxHashMap<u32, Process>,
     names: FxHashMap<u32, String>,
@@ -54,17 +60,11 @@ impl Tally {
     pub fn note(&mut self, task: Task, counter: usize, happening: Happening) {
         match happening {
             Happening::Sample { address } => self.sample(task, counter, address),
-            Happening::Mapped(mapping) => {
-                let Mapping { range, offset, path, id } = *mapping;
-                let entry = self.files.entry((path.clone(), id.clone()));
-                let segment = Segment { end: range.end, offset, file: entry.index() };
-                entry.or_insert_with(|| MappedFile::new(path, id));
-                self.processes.entry(task.process).or_default().map(range.start, segment);
-            }
+            Happening::Mapped(mapping) => self.map(task, *mapping),
             Happening::Named { name, is_exec } => {
                 let process = self.processes.entry(task.process).or_default();
                 if is_exec {
-                    *process = Process::default();
+                    *process = Process { losses: self.losses, ..Process::default() };
                 }
                 process.threads.insert(task.thread);
                 self.threads.get_mut(&task).into_iter().for_each(|known| known.0 = name.clone());
@@ -72,9 +72,10 @@ impl Tally {
             }
             Happening::Born(parent) => {
                 if task.process != parent.process {
-                    let code =
-                        self.processes.get(&parent.process).map(|parent| parent.code.clone());
-                    let process = Process { code: code.unwrap_or_default(), ..Process::default() };
+                    let parent = self.processes.get(&parent.process);
+                    let (code, losses) =
+                        parent.map(|one| (one.code.clone(), one.losses)).unwrap_or_default();
+                    let process = Process { code, losses, ..Process::default() };
                     self.processes.insert(task.process, process);
                 }
                 self.processes.entry(task.process).or_default().threads.insert(task.thread);
@@ -89,11 +90,41 @@ impl Tally {
                     self.processes.remove(&task.process);
                 }
             }
-            Happening::Throttled | Happening::Lost(_) => {}
+            Happening::Lost(_) => self.losses += 1,
+            Happening::Throttled => {}
+        }
+    }
+
+    fn map(&mut self, task: Task, Mapping { range, offset, path, id }: Mapping) {
+        let path = before_deletion(&path).unwrap_or(&path);
+        let entry = self.files.entry((path.into(), id.clone()));
+        let segment = Segment { end: range.end, offset, file: entry.index() };
+        entry.or_insert_with(|| MappedFile::new(path.into(), id));
+        self.processes.entry(task.process).or_default().map(range.start, segment);
+    }
+
+    /// Makes up for records of mappings that may have been lost.
+    fn catch_up(&mut self, task: Task) {
+        self.processes.entry(task.process).or_default().losses = self.losses;
+        let mappings = present_mappings(task);
+        self.has_doubtful_names |= mappings.is_empty();
+        for mapping in mappings {
+            // A deleted file cannot be opened anew, but it may be held already.
+            let is_held = matches!(
+                self.processes[&task.process].find(mapping.range.start),
+                Some(Place::InFile(file, offset)) if offset == mapping.offset
+                    && before_deletion(&mapping.path) == Some(&self.files[file].path)
+            );
+            if !is_held {
+                self.map(task, mapping);
+            }
         }
     }
 
     fn sample(&mut self, task: Task, counter: usize, address: Option<u64>) {
+        if self.losses > self.processes.get(&task.process).map_or(0, |process| process.losses) {
+            self.catch_up(task);
+        }
         let find = |address| self.processes.get(&task.process)?.find(address);
         let place =
             address.map_or(Place::Kernel, |address| find(address).unwrap_or(Place::Unknown));
@@ -139,4 +170,16 @@ fn new_code_replaces_only_what_it_overlaps() {
     let found = [0xfff, 0x1fff, 0x2000, 0x3000, 0x5000].map(|address| process.find(address));
     let at = |file, offset| Some(Place::InFile(file, offset));
     assert_eq!(found, [None, at(0, 0x10ff), at(1, 0), at(0, 0x2100), None]);
+}
+
+#[test]
+fn names_are_in_doubt_if_a_process_is_gone_after_a_loss() {
+    // No process has an id above 2^22.
+    let (mut tally, task) = (Tally::new(1), Task { process: 1 << 23, thread: 1 << 23 });
+    let sample = Happening::Sample { address: Some(0x1000) };
+    tally.note(task, 0, sample.clone());
+    tally.note(task, 0, Happening::Lost(1));
+    assert!(!tally.has_doubtful_names);
+    tally.note(task, 0, sample);
+    assert!(tally.has_doubtful_names);
 }

@@ -83,15 +83,16 @@ impl Profile {
         by != By::Line || self.by.contains(&by)
     }
 
+    /// Whether a row has much of the event in a column.
+    pub fn is_notable(&self, row: &ProfileRow, column: usize) -> bool {
+        let [own, all] = [row, &self.total]
+            .map(|row| row.figures.get(column).and_then(|one| one.value).unwrap_or(0.0));
+        self.columns[column].combine == Combine::Sum && own > 0.0 && own >= NOTABLE * all
+    }
+
     /// The rows that people are shown.
     pub fn chosen(&self, by: By) -> impl Iterator<Item = &ProfileRow> {
-        let is_notable = |row: &ProfileRow| {
-            let mut figures = self.columns.iter().zip(&row.figures).zip(&self.total.figures);
-            figures.any(|((column, own), all)| {
-                let (own, all) = (own.value.unwrap_or(0.0), all.value.unwrap_or(0.0));
-                column.combine == Combine::Sum && own > 0.0 && own >= NOTABLE * all
-            })
-        };
+        let is_notable = |row| (0..self.columns.len()).any(|column| self.is_notable(row, column));
         let rows = self.rows(by).iter().enumerate();
         rows.filter(move |(at, row)| *at < self.top || is_notable(row)).map(|(_, row)| row)
     }
@@ -176,6 +177,12 @@ impl Profile {
         }));
         notes.extend(self.omitted.iter().map(ToString::to_string));
 
+        let warnings = self.troubles().map(|text| Cell::text(text).tone(Tone::Warning));
+        notes.into_iter().map(|text| Cell::text(text).tone(Tone::Faint)).chain(warnings).collect()
+    }
+
+    /// A sentence for each loss and each warning.
+    pub fn troubles(&self) -> impl Iterator<Item = String> {
         let throttled: u64 =
             self.counters.iter().map(|one| one.throttled).fold(0, u64::saturating_add);
         let losses = [
@@ -186,10 +193,7 @@ impl Profile {
             .into_iter()
             .filter(|loss| loss.0 > 0)
             .map(|(count, what)| format!("{count} {what}."));
-        let warnings = losses
-            .chain(self.warnings.iter().cloned())
-            .map(|text| Cell::text(text).tone(Tone::Warning));
-        notes.into_iter().map(|text| Cell::text(text).tone(Tone::Faint)).chain(warnings).collect()
+        losses.chain(self.warnings.iter().cloned())
     }
 }
 

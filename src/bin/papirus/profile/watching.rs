@@ -5,10 +5,9 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use papirus::profile::{FileId, Happening, Mapping, Plan, Recording, Task, Totals};
-use procfs_core::FromBufRead;
-use procfs_core::process::{MMPermissions, MMapPath, MemoryMaps};
+use papirus::profile::{Happening, Plan, Recording, Task, Totals};
 
+use super::mapped_file::present_mappings;
 use super::tally::Tally;
 use crate::output::{self, Notice};
 use crate::process::{self, HeldChild, News, Signals};
@@ -73,6 +72,7 @@ pub fn attach<'a>(
     for task in tasks {
         let name = tree::named(task.thread).name;
         listen(task, Plan::TIME, Happening::Named { name, is_exec: false });
+        // The kernel reports only the code that is mapped from now on.
         if mapped.insert(task.process) {
             let mappings = present_mappings(task).into_iter();
             mappings.for_each(|one| listen(task, Plan::TIME, Happening::Mapped(one.into())));
@@ -140,22 +140,4 @@ fn tasks_under(pids: &[u32]) -> BTreeSet<(u32, u32)> {
         }
     }
     tasks
-}
-
-/// The kernel reports only the code that is mapped from now on.
-fn present_mappings(Task { process, thread }: Task) -> Vec<Mapping> {
-    let text = std::fs::read(format!("/proc/{process}/task/{thread}/maps")).unwrap_or_default();
-    let maps = MemoryMaps::from_buf_read(String::from_utf8_lossy(&text).as_bytes());
-    let code = maps.into_iter().flatten().filter(|map| map.perms.contains(MMPermissions::EXECUTE));
-    code.map(|map| Mapping {
-        range: map.address.0..map.address.1,
-        offset: map.offset,
-        id: FileId::Inode(map.inode),
-        path: match map.pathname {
-            MMapPath::Path(path) => path,
-            MMapPath::Vdso => "[vdso]".into(),
-            _ => super::mapped_file::ANONYMOUS.into(),
-        },
-    })
-    .collect()
 }

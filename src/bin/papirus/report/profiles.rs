@@ -16,7 +16,7 @@ use crate::saved::{
 
 /// A ratio over ranks is missing unless those that know it have this part of the row's time.
 const LEAST_KNOWN: f64 = 0.9;
-/// `diff` lists a function that has this share of the time on either side.
+/// `diff` lists a function that has this share of the time on either side, or else only its notable events.
 const LISTED_PERCENT: f64 = 1.0;
 
 impl Reported for Profile {
@@ -43,7 +43,11 @@ impl Reported for Profile {
             processes: self.ranks.into(),
             runs: 1,
             quantities: [self.run.times(), self.quantities()].concat(),
-            flaw: self.run.failure().or(self.run.gaps.first().cloned()),
+            flaw: self
+                .run
+                .failure()
+                .or(self.run.gaps.first().cloned())
+                .or_else(|| self.troubles().next()),
         })
     }
 }
@@ -53,27 +57,28 @@ impl Measured for Profile {
         &self.run
     }
 
-    /// They are named `FUNCTION: FIGURE`.
+    /// They are named `FUNCTION: FIGURE`, and the whole program's `total: FIGURE`.
     fn quantities(&self) -> Vec<Quantity> {
         let mut namesakes = IndexMap::<&str, usize>::new();
-        self.functions.iter().for_each(|row| *namesakes.entry(&row.name).or_default() += 1);
+        let rows = || [&self.total].into_iter().chain(&self.functions);
+        rows().for_each(|row| *namesakes.entry(&row.name).or_default() += 1);
         let mut quantities = Vec::new();
-        for row in &self.functions {
+        for row in rows() {
             let function = match namesakes[&*row.name] {
-                1 => row.name.clone(),
-                _ => format!("{} ({})", row.name, row.within),
+                2.. if !row.within.is_empty() => format!("{} ({})", row.name, row.within),
+                _ => row.name.clone(),
             };
-            let is_minor = row.percent.value.is_none_or(|percent| percent < LISTED_PERCENT);
+            let is_brief = row.percent.value.is_none_or(|percent| percent < LISTED_PERCENT);
             let columns =
                 self.columns.iter().map(|column| (&*column.name, &*column.unit, column.combine));
             let figures = [&row.seconds].into_iter().chain(&row.figures);
-            for ((name, unit, combine), figure) in
-                [("seconds", "s", Combine::Sum)].into_iter().chain(columns).zip(figures)
+            for (at, ((name, unit, combine), figure)) in
+                [("seconds", "s", Combine::Sum)].into_iter().chain(columns).zip(figures).enumerate()
             {
                 quantities.push(Quantity {
                     sampling_error: figure.error,
-                    is_minor,
-                    better: Better::for_event(name, combine).filter(|_| !is_minor),
+                    is_minor: is_brief && (at == 0 || !self.is_notable(row, at - 1)),
+                    better: Better::for_event(name, combine),
                     ..Quantity::new(format!("{function}: {name}"), unit, figure.value, combine)
                 });
             }

@@ -100,7 +100,8 @@ pub struct SampledCounter {
     pub samples: u64,
     /// Its count, before any scaling. That of the time includes the kernel's.
     pub counted: u64,
-    /// The part of that count, from 0 to 1, that no sample stands for.
+    /// The part of that count, from 0 to 1, that no sample stands for. For the time, the most
+    /// that lost records and short threads can have taken.
     pub unsampled: f64,
     /// The part of the time, from 0 to 1, in which it was on the hardware counters.
     pub coverage: f64,
