@@ -16,6 +16,12 @@ pub static EMPTY: Error =
 pub static TOO_FEW_VALUES: Error =
     Error::fixed(ErrorKind::Invalid, "the array is too short; give it room for the whole set");
 
+pub static NO_AMOUNT: Error = Error::fixed(
+    ErrorKind::Invalid,
+    "the event set has a metric that is a ratio or a rate, whose values cannot be added up; read \
+     the set, which gives the value over all the time since its start",
+);
+
 pub static LOST: Error = Error::fixed(
     ErrorKind::Lost,
     "another user of the PMU took the hardware counters while the set was counting, so its counts \

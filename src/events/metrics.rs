@@ -82,10 +82,10 @@ impl Event {
         }
     }
 
-    /// The same event, fit to be counted for each thread or CPU. A metric that sets what tasks did
+    /// The same event, fit to be counted for a program, a thread or a CPU. A metric that sets what tasks did
     /// against what the whole machine did then takes all its counts from the cores.
     pub fn for_one_thread(self) -> Result<Self> {
-        match self.mixes_scopes() && self.component() == Component::Metric {
+        match self.component() == Component::Metric && self.mixes_scopes() {
             true => Self::named(&format!("{self}:own")),
             false => Ok(self),
         }

@@ -143,7 +143,9 @@ impl EventSet {
                 let text = format!("{event} is in the set already; add it only once");
                 return Err(Error::new(ErrorKind::Conflict, text));
             }
-            members.push(Member { event, recipe: event.recipe()?, turns, period: 0 });
+            let counts_all = options.target == counting::Target::Everything;
+            let recipe = if counts_all { event } else { event.for_one_thread()? }.recipe()?;
+            members.push(Member { event, recipe, turns, period: 0 });
         }
         self.arrange(members, options).map_err(|error| match events {
             [event] if error.subject().is_none() => error.about(event.name()),

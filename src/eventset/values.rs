@@ -9,8 +9,8 @@ use super::reading::Values;
 use super::{Evaluator, EventSet, Reading};
 use crate::counting::Probe;
 use crate::counting::{Call, Counters, Totals, errors};
-use crate::events::{Recipe, ValueType};
-use crate::metrics::Missing;
+use crate::events::{Component, Recipe, ValueType};
+use crate::metrics::{Combine, Missing};
 use crate::sys::environment;
 use crate::{Result, StaticResult};
 
@@ -83,8 +83,23 @@ impl EventSet {
         }
     }
 
-    /// Adds each event's value to `values` and resets, with no gap between the two.
+    /// Adds each event's value to `values` and resets, with no gap between the two. It is refused,
+    /// and changes nothing, if the set has a metric that is no amount.
     pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
+        let is_ratio = |member: &super::Member| {
+            matches!(member.recipe, Recipe::Metric(metric) if metric.combine != Combine::Sum)
+                && member.event.component() == Component::Metric
+        };
+        let has_formulas = self.values.as_ref().is_some_and(|own| !own.are_words);
+        if has_formulas && self.members.iter().any(is_ratio) {
+            return Err(&errors::NO_AMOUNT);
+        }
+        self.add_and_reset(values)
+    }
+
+    /// As [`Self::accumulate`], for any events. It suits ratios only if `values` are zeros.
+    #[inline]
+    pub(crate) fn add_and_reset(&self, values: &mut [i64]) -> StaticResult {
         let real = |bits: i64| f64::from_bits(bits.cast_unsigned());
         let add = |recipe: &Recipe, sum: i64, value: i64| match recipe.value_type() {
             _ if recipe.probe().and_then(Probe::missing) == Some(Missing::Unpublished) => sum,

@@ -105,14 +105,63 @@ fn the_controllers_give_the_whole_machines_traffic() {
         [(SPR, 1.0), ("ice-lake", 1.0), ("zen4", 1.0), ("zen5", 1.0), ("skylake-sp", 2.0)]
     {
         let rows = rows(stat(&program, "memory").model(machine));
-        for (row, truth) in
-            rows.iter().zip([0.96 * times, 0.64 * times, 0.32 * times, 0.96 * times, 0.5 / times])
-        {
+        for (row, truth) in rows.iter().zip([0.96, 0.64, 0.32, 0.96].map(|one| one * times)) {
             assert_true(machine, row, truth);
             assert!(row.2["accuracy"] == "exact" && row.2["is_node_wide"] == true, "{:#}", row.2);
         }
         assert_eq!(rows.len(), 5);
     }
+}
+
+#[test]
+fn a_programs_intensity_leaves_out_the_traffic_of_others() {
+    let program = workload();
+    let loaded =
+        |run: Run| run.model(SPR).env("PMU_MODEL_LOAD", "*:instructions=1e9,l3_misses=1e8");
+    for words in ["summary", "stat -m intensity", "stat --passes -e metric:::intensity:estimate"] {
+        let run = tool("papirus").args(words.split(' ')).args(["--json", "-o", "-"]);
+        let output = loaded(run.arg(program.path()).arg("known")).ok();
+        let result: Value = serde_json::from_str(&output.stdout).unwrap();
+        let is_it = |row: &&Value| row["name"].as_str().unwrap().contains("intensity");
+        let row = result["events"].as_array().unwrap().iter().find(is_it).unwrap();
+        assert!((row["value"].as_f64().unwrap() - 0.5).abs() < 0.01, "{words}: {row:#}");
+        assert!(row["accuracy"] == "estimate" && row["is_node_wide"] == false, "{words}: {row:#}");
+    }
+    loaded(c("known_metrics").run().arg("intensity")).ok();
+}
+
+#[test]
+fn a_regions_traffic_is_marked_as_the_nodes_and_its_shares_have_their_unit() {
+    let run = c("known_metrics").run().arg("region").model(SPR);
+    let dir = run.env("PAPI_EVENTS", "memory_bandwidth,ipc,retiring").ok().dir;
+    let text = tool("papirus").arg("report").dir(&dir).ok().stdout;
+    let row = |name| text.lines().find(|line| line.trim_start().starts_with(name)).unwrap();
+    assert!(
+        row("memory_bandwidth").contains("whole node") && !row("ipc").contains("node"),
+        "{text}"
+    );
+    assert!(row("retiring").contains("25.0%"), "{text}");
+}
+
+#[test]
+fn rates_from_passes_of_unlike_length_are_not_exact() {
+    let (program, script) = (workload(), "[ -e ran ] || sleep 2; : >ran; exec $0 known");
+    let run = |form: &str| {
+        let words = format!("stat --passes -m flops,cache {form}-o - sh -c");
+        tool("papirus")
+            .args(words.split(' '))
+            .arg(script)
+            .arg(program.path())
+            .model(SPR)
+            .ok()
+            .stdout
+    };
+    let result: Value = serde_json::from_str(&run("--json ")).unwrap();
+    let rows = result["events"].as_array().unwrap();
+    let accuracy = |name: &str| &rows.iter().find(|row| row["name"] == name).unwrap()["accuracy"];
+    assert_eq!([accuracy("gflops"), accuracy("flop_count")], ["approximate", "exact"]);
+    let text = run("").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(text.contains("% in elapsed time: the runs were not alike"), "{text}");
 }
 
 fn an_ordinary_user_gets_estimates_of_traffic(pmu: Pmu) {

@@ -57,9 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (mut named, mut omitted) =
         (vec![("task-clock".into(), Event::named("task-clock")?)], Vec::new());
     for name in METRICS {
-        let metric = Event::metric(name).and_then(|event| {
-            if args.subject.has_parts() { event.for_one_thread() } else { Ok(event) }
-        });
+        let metric = Event::metric(name).and_then(Event::for_one_thread);
         match metric.and_then(|event| event.check().map(|()| event)) {
             Ok(event) => named.push((name.into(), event)),
             Err(error) => values::omit(&mut omitted, name, error.cause()),
@@ -162,9 +160,12 @@ impl Render for Summary {
         page.gap();
         page.labelled(Cell::text("Look first: ").tone(Tone::Strong), &self.look_first);
         run.conclude(page);
-        let bandwidth = self.stat.events.iter().find(|count| count.name == METRICS[1]);
-        let notes = bandwidth.map(|count| format!("{}: {}", count.name, count.note));
-        for note in notes.into_iter().chain(omitted.iter().map(ToString::to_string)) {
+        // The bandwidth and the intensity have one note, unless the controllers gave the first.
+        let mut of_memory: Vec<_> =
+            self.stat.events.iter().filter(|count| METRICS[1..3].contains(&&*count.name)).collect();
+        of_memory.dedup_by(|later, earlier| later.note == earlier.note);
+        let notes = of_memory.iter().map(|count| format!("{}: {}", count.name, count.note));
+        for note in notes.chain(omitted.iter().map(ToString::to_string)) {
             page.note(Cell::text(note).tone(Tone::Faint));
         }
         page.gap();

@@ -114,11 +114,7 @@ pub fn grouped_events(lists: &[String]) -> Result<Grouped> {
 
 /// The metrics in some lists of names and groups, each once. Those of a group that cannot be counted
 /// here are added to `omitted`, unless that is all of them.
-pub fn metrics(
-    lists: &[String],
-    per_thread: bool,
-    omitted: &mut Vec<Omission>,
-) -> Result<Vec<(String, Event)>> {
+pub fn metrics(lists: &[String], omitted: &mut Vec<Omission>) -> Result<Vec<(String, Event)>> {
     let mut events: Vec<(String, Event)> = Vec::new();
     let _reserved = (!lists.is_empty()).then(papirus::keep_pmu_reserved);
     for typed in names(lists)? {
@@ -130,8 +126,7 @@ pub fn metrics(
                 _ => refuse(error),
             })?
         {
-            let event =
-                event.and_then(|event| if per_thread { event.for_one_thread() } else { Ok(event) });
+            let event = event.and_then(Event::for_one_thread);
             match event.and_then(|event| event.check().map(|()| event)) {
                 Ok(event) => {
                     has_any = true;

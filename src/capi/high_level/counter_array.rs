@@ -70,7 +70,7 @@ pub unsafe extern "C" fn PAPI_read_counters(values: *mut c_longlong, array_len: 
             // SAFETY: the caller's contract.
             let (set, values) = unsafe { counters(slot, values, array_len) }?;
             values.fill(0);
-            Ok(set.accumulate(values)?)
+            Ok(set.add_and_reset(values)?)
         })
     })
 }

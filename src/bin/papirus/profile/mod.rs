@@ -129,7 +129,7 @@ fn plan(args: &Args, omitted: &mut Vec<Omission>) -> Result<(Plan, Vec<(String, 
         plan.add(event, args.period)?;
         columns.push((name, event));
     }
-    let mut metrics = values::metrics(&args.metrics, true, omitted)?;
+    let mut metrics = values::metrics(&args.metrics, omitted)?;
     if args.events.is_empty() && args.metrics.is_empty() {
         for name in DEFAULT_METRICS {
             match papirus::missing_pmu().map_or_else(|| Event::metric(name), Err) {

@@ -142,6 +142,12 @@ impl Definition {
         }
     }
 
+    /// Whether it is known to hold the work of every program on its node.
+    pub fn includes_other_programs(&self) -> bool {
+        self.scope == Scope::Node
+            || ["perf_event_uncore", "rapl", "powercap"].contains(&&*self.component)
+    }
+
     /// Whether it counts for a whole node, so that all threads there see the same counter.
     pub fn is_node_wide(&self) -> bool {
         // PAPI's reports say only the component.

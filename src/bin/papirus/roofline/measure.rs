@@ -2,14 +2,15 @@
 //!
 //! All threads follow one timetable, which gives each kernel a few turns of several short windows. A
 //! kernel's rate is that of its best window, over all threads. So nobody waits for anybody, the time
-//! is fixed, and a disturbance can only lower a figure.
+//! is fixed, and a disturbance can only lower a figure. A kernel that other work kept from every
+//! window gets further turns.
 
 use std::num::NonZeroU64;
 use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use papirus::machine::{self, clock};
 
 use super::kernels::{self, Arithmetic, Page, Pages, Pattern, Traffic};
@@ -18,6 +19,8 @@ use crate::saved::{self, Bandwidth, Ceilings, Compute};
 use crate::validate::stay_on;
 
 const TURNS: usize = 3;
+/// How often the kernels that had no window get as many turns again.
+const REPEATS: usize = 3;
 const WINDOWS: usize = 6;
 const WINDOW: Duration = Duration::from_millis(2);
 /// A window in memory must move far more than the caches can put off writing.
@@ -42,19 +45,34 @@ impl Task {
     }
 }
 
-/// The operations or bytes in each window of a turn.
-type Turn = [f64; WINDOWS];
+#[derive(Default)]
+struct Turn {
+    /// The operations or bytes in each window.
+    work: [f64; WINDOWS],
+    /// The part of each window that went on steps shorter than a window, and so not on waiting for a CPU.
+    unbroken: [f64; WINDOWS],
+}
+
+/// The best of some windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Best {
+    /// In billions a second.
+    rate: f64,
+    /// Whether every thread ran for most of some window.
+    had_window: bool,
+}
 
 /// Repeats `step` through the windows that begin at `start`. Its work is shared out by time.
 fn take_turn(start: Instant, window: Duration, mut step: impl FnMut() -> u64) -> Turn {
-    let (mut turn, window) = ([0.0; WINDOWS], window.as_secs_f64());
+    let (mut turn, window) = (Turn::default(), window.as_secs_f64());
     let mut before = start.elapsed().as_secs_f64() / window;
     while before < WINDOWS as f64 {
         let (work, after) = (step() as f64, start.elapsed().as_secs_f64() / window);
         let mut at = before as usize;
         while at < WINDOWS && (at as f64) < after && before < after {
-            turn[at] +=
-                work * (after.min(at as f64 + 1.0) - before.max(at as f64)) / (after - before);
+            let inside = after.min(at as f64 + 1.0) - before.max(at as f64);
+            turn.work[at] += work * inside / (after - before);
+            turn.unbroken[at] += if after - before < 1.0 { inside } else { 0.0 };
             at += 1;
         }
         before = after;
@@ -110,8 +128,8 @@ fn is_busy(least_own: f64, others: Option<f64>, cpus: usize) -> bool {
     least_own < 0.95 || others.is_none_or(|others| others > (0.1 + 0.02 * cpus as f64).min(0.75))
 }
 
-/// Each turn's best rate, in billions a second, and whether the machine was busy.
-fn run(cpus: &[u32], timetable: &[Task], [cache, memory]: [usize; 2]) -> Result<(Vec<f64>, bool)> {
+/// Each turn's best window, and whether the machine was busy.
+fn run(cpus: &[u32], timetable: &[Task], [cache, memory]: [usize; 2]) -> Result<(Vec<Best>, bool)> {
     let (start, (ready, all_ready)) = (OnceLock::new(), mpsc::channel::<()>());
     let member = |cpu: u32, ready: mpsc::Sender<()>| {
         stay_on(&[cpu]).with_context(|| format!("cannot run on CPU {cpu}"))?;
@@ -150,12 +168,43 @@ fn run(cpus: &[u32], timetable: &[Task], [cache, memory]: [usize; 2]) -> Result<
     let own = || members.iter().map(|member| member.1 / length);
     let others = used.map(|used| used / length - own().sum::<f64>());
     let best = |(turn, task): (usize, &Task)| {
+        let turns = || members.iter().map(|member| &member.0[turn]);
         // The first window has the caches and the clock rate that the kernel before it left.
-        let windows = (1..WINDOWS).map(|at| members.iter().map(|member| member.0[turn][at]).sum());
-        windows.fold(0.0, f64::max) / task.window().as_secs_f64() / 1e9
+        let windows = (1..WINDOWS).map(|at| turns().map(|turn| turn.work[at]).sum());
+        Best {
+            rate: windows.fold(0.0, f64::max) / task.window().as_secs_f64() / 1e9,
+            had_window: (1..WINDOWS).any(|at| turns().all(|turn| turn.unbroken[at] > 0.5)),
+        }
     };
     let is_busy = is_busy(own().fold(1.0, f64::min), others, machine::topology()?.cpus.len());
     Ok((timetable.iter().enumerate().map(best).collect(), is_busy))
+}
+
+/// The best rate of each of `tasks`, and whether the machine was busy. `run` follows a timetable.
+fn rates<T: Copy>(
+    tasks: &[T],
+    mut run: impl FnMut(&[T]) -> Result<(Vec<Best>, bool)>,
+) -> Result<(Vec<f64>, bool)> {
+    let (mut all, mut was_busy) = (vec![Best::default(); tasks.len()], false);
+    for _ in 0..=REPEATS {
+        let lacking = Vec::from_iter((0..tasks.len()).filter(|&at| !all[at].had_window));
+        if lacking.is_empty() {
+            break;
+        }
+        let places = lacking.repeat(TURNS);
+        let (turns, is_busy) = run(&Vec::from_iter(places.iter().map(|&at| tasks[at])))?;
+        was_busy |= is_busy;
+        for (at, turn) in places.into_iter().zip(turns) {
+            all[at].rate = all[at].rate.max(turn.rate);
+            all[at].had_window |= turn.had_window;
+        }
+    }
+    // On a quiet machine, a step that outlasts a window is merely slow.
+    ensure!(
+        all.iter().all(|best| best.had_window || !was_busy && best.rate > 0.0),
+        "the machine was too busy for every loop to be measured; try again when it is quieter"
+    );
+    Ok((all.iter().map(|best| best.rate).collect(), was_busy))
 }
 
 pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
@@ -168,9 +217,11 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
         tasks.extend(cached.map(|kernel| Task::Cache(kernel, level, pages(level))));
     }
     tasks.extend(kernels::traffic().map(Task::Memory));
-    let timetable = tasks.repeat(TURNS);
-    let (rates, is_busy) =
-        run(cpus, &timetable, [(0..memory).map(pages).max().unwrap_or(0), pages(memory)])?;
+    let (rates, is_busy) = rates(&tasks, |timetable| {
+        let needs_memory = timetable.iter().any(|task| matches!(task, Task::Memory(_)));
+        let cache = (0..memory).map(pages).max().unwrap_or(2);
+        run(cpus, timetable, [cache, if needs_memory { pages(memory) } else { 0 }])
+    })?;
 
     let unmeasured = |(level, bytes): (String, u64)| Bandwidth {
         level,
@@ -180,7 +231,7 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
     };
     let (mut compute, mut bandwidth) =
         (Vec::<Compute>::new(), Vec::from_iter(levels.into_iter().map(unmeasured)));
-    for (task, rate) in timetable.into_iter().zip(rates) {
+    for (task, rate) in tasks.into_iter().zip(rates) {
         let (kernel, level) = match task {
             Task::Cache(kernel, level, _) => (kernel, &mut bandwidth[level]),
             Task::Memory(kernel) => (kernel, &mut bandwidth[memory]),
@@ -213,4 +264,28 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
 fn a_machine_is_busy_if_a_thread_was_held_up_or_one_more_cpu_works() {
     assert!(!is_busy(0.99, Some(0.03), 2) && !is_busy(0.99, Some(0.5), 256));
     assert!(is_busy(0.5, Some(0.0), 2) && is_busy(1.0, Some(1.0), 256) && is_busy(1.0, None, 2));
+}
+
+#[test]
+fn a_thread_that_is_held_up_through_its_turn_has_no_window() {
+    let held_up = || (thread::sleep(WINDOW * 2 * WINDOWS as u32), 1).1;
+    assert_eq!(take_turn(Instant::now(), WINDOW, held_up).unbroken, [0.0; WINDOWS]);
+}
+
+#[test]
+fn a_loop_is_measured_until_it_has_a_window_or_there_are_no_ceilings() {
+    // The second loop is kept from the CPU in the first so many timetables.
+    let measure = |mut starved: usize| {
+        rates(&[5.0, 7.0], |timetable| {
+            let best = |&rate: &f64| match rate == 7.0 && starved > 0 {
+                true => Best { rate: 0.001, had_window: false },
+                false => Best { rate, had_window: true },
+            };
+            let turns = timetable.iter().map(best).collect();
+            starved = starved.saturating_sub(1);
+            Ok((turns, true))
+        })
+    };
+    assert_eq!(measure(REPEATS).unwrap().0, [5.0, 7.0]);
+    assert!(measure(REPEATS + 1).unwrap_err().to_string().contains("too busy"));
 }

@@ -81,6 +81,15 @@ pub struct Passes {
     pub difference: Option<f64>,
     /// `instructions`, or `CPU time`.
     pub compared_by: String,
+    /// The same part for their elapsed times.
+    pub time_difference: Option<f64>,
+}
+
+impl Passes {
+    /// The difference in elapsed time, if it is so great that the rates of two passes do not fit together.
+    pub fn unlike_times(&self) -> Option<f64> {
+        self.time_difference.filter(|&part| part > 0.1)
+    }
 }
 
 /// One quantity over all runs.

@@ -92,8 +92,12 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         true => defaults(may_count_kernel, has_usage)?,
         false => (events, Vec::new()),
     };
+    let grouped = args.subject.groups.iter_mut().flat_map(|group| &mut group.events);
+    for event in events.iter_mut().map(|one| &mut one.1).chain(grouped) {
+        *event = event.for_one_thread()?;
+    }
     let asked: Vec<_> = events.iter().map(|one| one.1).collect();
-    let metrics = values::metrics(&args.metrics, args.subject.has_parts(), &mut omitted)?;
+    let metrics = values::metrics(&args.metrics, &mut omitted)?;
     events.extend(metrics.into_iter().filter(|metric| !asked.contains(&metric.1)));
     let from_usage =
         |event| Usage::of(event, may_count_kernel).filter(|_| args.subject.is_command());
@@ -215,6 +219,9 @@ pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> 
         ""
     };
     let has_gaps = runs.iter().any(|run| !run.gaps.is_empty()) && !event.is_node_wide();
+    // A rate is over the time of its own pass.
+    let is_of_odd_pass = event.combine() == Combine::Rate
+        && runs.iter().flat_map(|run| &run.passes).any(|passes| passes.unlike_times().is_some());
     let coverage = readings.clone().map(|one| one.coverage).sum::<f64>() / runs.len() as f64;
     Ok(Count {
         name,
@@ -228,7 +235,7 @@ pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> 
         is_node_wide: Some(event.is_node_wide()),
         mixes_scopes: event.mixes_scopes(),
         coverage,
-        accuracy: event.accuracy()?.at(coverage).max(if has_gaps {
+        accuracy: event.accuracy()?.at(coverage).max(if has_gaps || is_of_odd_pass {
             Accuracy::Approximate
         } else {
             Accuracy::Exact

@@ -95,11 +95,6 @@ impl Subject {
         !self.command.is_empty()
     }
 
-    /// Whether it is counted in several sets, whose readings are then combined.
-    pub fn has_parts(&self) -> bool {
-        self.per_thread || !self.is_command()
-    }
-
     /// Each process once. The id of any thread stands for its process.
     pub fn pids(&self) -> Vec<u32> {
         let ids = self.pid.iter().flat_map(|list| &list.0);

@@ -100,14 +100,16 @@ impl Plan {
             (counts.len() > 1 && most > 0).then(|| (most - least) as f64 / most as f64)
         };
         let by_instructions = self.instructions.and_then(spread);
+        let times = || runs.iter().map(|run| run.elapsed);
+        let extremes = times().min().zip(times().max().filter(|most| !most.is_zero()));
         let passes = Passes {
+            time_difference: extremes.map(|(least, most)| 1.0 - least.div_duration_f64(most)),
             count: runs.len() as u32,
             needed: self.passes.len() as u32,
             difference: by_instructions.or(spread(Event::named("task-clock")?)),
             compared_by: if by_instructions.is_some() { "instructions" } else { "CPU time" }.into(),
         };
-        let elapsed =
-            runs.iter().map(|run| run.elapsed).sum::<std::time::Duration>() / passes.count;
+        let elapsed = times().sum::<std::time::Duration>() / passes.count;
         let gaps = runs.iter().find(|run| !run.gaps.is_empty()).map(|run| run.gaps.clone());
         let last = runs.pop().unwrap_or_default();
         let is_new = |one: &&Reading| self.sources.iter().all(|(event, _)| *event != one.event);

@@ -138,17 +138,21 @@ impl Run {
                 format!("Only {count} of {needed} passes ran, so what the others count is n/a."),
                 true,
             )),
-            (Some(Passes { count, difference: Some(part), compared_by, .. }), _) => {
-                let so = if *part > TOLERABLE {
+            (Some(all @ Passes { count, difference: Some(part), compared_by, .. }), _) => {
+                let time = all.unlike_times().map(|part| 100.0 * part);
+                let are_unlike = *part > TOLERABLE || time.is_some();
+                let time = time.map(|percent| format!(" and {percent:.0}% in elapsed time"));
+                let so = if are_unlike {
                     ": the runs were not alike, so figures from different passes may not fit together"
                 } else {
                     ""
                 };
                 let text = format!(
-                    "Counted in {count} passes, which differed by {:.1}% in {compared_by}{so}.",
-                    100.0 * part
+                    "Counted in {count} passes, which differed by {:.1}% in {compared_by}{}{so}.",
+                    100.0 * part,
+                    time.unwrap_or_default()
                 );
-                Some((text, *part > TOLERABLE))
+                Some((text, are_unlike))
             }
             (_, Some(error)) => {
                 let cure = if error > TOLERABLE && self.pid.is_none() && self.cgroup.is_none() {

@@ -71,6 +71,9 @@ pub struct EventSummary {
     /// Whether several threads read one counter. The value then has a node's once, and is missing if
     /// the nodes are not known or the counter is a process's.
     pub shared: bool,
+    /// Whether it holds the work of every program on the node.
+    #[serde(default)]
+    pub is_node_wide: bool,
     pub unit: String,
     /// A count for each second that one thread spent in the calls that have it.
     pub per_second: Option<f64>,

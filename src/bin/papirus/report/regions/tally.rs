@@ -305,6 +305,7 @@ impl Tally {
             nature,
             value,
             shared: repeats_node || may_repeat_node || repeats_process,
+            is_node_wide: definition.includes_other_programs(),
             unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
             per_second: over(sums.total, sums.seconds),
             job_per_second: over(value, longest).filter(|_| !took_turns),

@@ -27,8 +27,8 @@ fn amount(amount: Option<Amount>, decimals: usize) -> Cell {
 impl Regions {
     pub const LEGEND: &str = "Inclusive, own, min, mean and max are the times of one thread. A call's \
         figures include the overhead of measuring, which is what an empty region has. Counts are those \
-        of the threads that marked the region, and rates are over the time of the slowest of them, as if \
-        they ran side by side.";
+        of the threads that marked the region, but one marked \"whole node\" includes all other \
+        threads and programs there. Rates are over the time of the slowest thread.";
 
     pub fn extent(&self) -> String {
         let regions = plural(self.regions.len() as u64, "region", "regions");
@@ -185,12 +185,12 @@ impl Region {
                 event.nature == Nature::Count && !matches!(event.value, Some(Amount::Real(_)));
             let decimals = if is_whole {
                 0
-            } else if event.nature == Nature::Share {
+            } else if event.unit == "%" {
                 1
             } else {
                 2
             };
-            let unit = if event.nature == Nature::Share { "%" } else { "" };
+            let unit = if event.unit == "%" { "%" } else { "" };
             let number = |value: Option<f64>| Cell::number(value, decimals).unit(unit);
             let of_count = |value| {
                 if event.nature == Nature::Count {
@@ -204,7 +204,9 @@ impl Region {
                 (lacking > 0).then(|| format!("no value in {}", plural(lacking, "call", "calls")));
             let shared = event.shared.then_some("shared by threads");
             let ratio = (event.nature == Nature::Ratio).then_some("does not add up");
-            let remarks = [event.accuracy.and_then(inexact), shared, ratio, lacking.as_deref()];
+            let node = event.is_node_wide.then_some("whole node");
+            let remarks =
+                [event.accuracy.and_then(inexact), node, shared, ratio, lacking.as_deref()];
             let remarks = Vec::from_iter(remarks.into_iter().flatten());
             table.row([
                 Cell::text(match &*event.unit {
@@ -259,7 +261,7 @@ impl Render for Regions {
     fn csv(&self) -> Table {
         let columns = "region calls processes threads event value unit per_second thread_min \
                        thread_max measured_calls coverage accuracy job_per_second overhead other_threads_seconds \
-                       slowest_rank run_is_whole";
+                       slowest_rank run_is_whole is_node_wide";
         let mut table = Table::new(columns.split(' '));
         for region in &self.regions {
             let nanoseconds = |seconds: f64| (seconds * 1e9).round();
@@ -269,6 +271,7 @@ impl Render for Regions {
                 nature: Nature::Count,
                 value: Some(Amount::Real(nanoseconds(region.seconds))),
                 shared: false,
+                is_node_wide: false,
                 unit: "ns".into(),
                 per_second: None,
                 job_per_second: None,
@@ -304,6 +307,7 @@ impl Render for Regions {
                             .map(i64::from),
                     ),
                     self.flaws.is_empty().to_string().into(),
+                    event.is_node_wide.to_string().into(),
                 ]);
             }
         }
