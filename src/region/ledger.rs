@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::journal::{Entry, Journal, Lap, Moment};
 use crate::Evaluator;
+use crate::sys::clock;
 
 /// A read or the end of one call, to be recorded.
 pub struct Call<'a> {
@@ -49,11 +50,26 @@ pub struct Node {
     pub calls: u64,
     pub nsec: u64,
     pub own_nsec: u64,
+    /// From the beginning of its first call to the end of its last, by `CLOCK_MONOTONIC`. It may leave
+    /// out some short calls at the end, and threads that were added up have none.
+    pub span_nsec: Option<[u64; 2]>,
     /// When its first call began. A reset clears it.
     first_began: Option<Instant>,
 }
 
 impl Node {
+    /// Notes that a call of `nsec` has just ended. Few short calls pay for a look at the clock.
+    #[inline]
+    fn extend_span(&mut self, nsec: u64) {
+        const LONG_NSEC: u64 = 50_000;
+        const ONE_IN: u64 = 256;
+        if nsec >= LONG_NSEC || self.calls.is_multiple_of(ONE_IN) {
+            let now = clock::nanoseconds(libc::CLOCK_MONOTONIC);
+            let earlier = self.span_nsec.filter(|_| self.calls > 0);
+            self.span_nsec = Some([earlier.map_or(now.saturating_sub(nsec), |span| span[0]), now]);
+        }
+    }
+
     fn open_since(&self) -> Option<Instant> {
         self.first_began.filter(|_| self.calls == 0)
     }
@@ -98,7 +114,15 @@ impl Ledger {
 
     pub fn add_node(&mut self, name: u32, parent: Option<u32>) -> u32 {
         let first_began = Some(Instant::now());
-        self.nodes.push(Node { name, parent, calls: 0, nsec: 0, own_nsec: 0, first_began });
+        self.nodes.push(Node {
+            name,
+            parent,
+            calls: 0,
+            nsec: 0,
+            own_nsec: 0,
+            span_nsec: None,
+            first_began,
+        });
         self.nodes.len() as u32 - 1
     }
 
@@ -149,6 +173,7 @@ impl Ledger {
         }
         if call.moment == Moment::End {
             self.add_to_sum(sum, 1, call.lap);
+            self.nodes[call.node as usize].extend_span(call.lap.nsec);
             self.add_to_node(call.node, 1, call.lap.nsec, call.own_nsec);
         }
         true

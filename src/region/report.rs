@@ -79,6 +79,7 @@ impl Report<'_> {
             out.put(",\"calls\":", node.calls)?;
             out.put(",\"real_time_nsec\":", node.nsec)?;
             out.put(",\"own_nsec\":", node.own_nsec)?;
+            out.put(",\"span_nsec\":", node.span_nsec.filter(|_| node.calls > 0))?;
             out.raw("}")?;
         }
 

@@ -77,7 +77,7 @@ fn each_figure_adds_up_by_its_own_rule() {
     let (program, scratch) = (workload(), scratch());
     let dir = scratch.path();
     for words in [
-        "stat -e PAPI_DP_OPS,rapl:::PACKAGE_ENERGY,metric:::ipc,metric:::intensity -o stat.json",
+        "stat -e PAPI_DP_OPS,rapl:::PACKAGE_ENERGY,metric:::ipc,metric:::intensity:estimate -o stat.json",
         "flops -o flops.json",
         "topdown -o topdown.json",
     ] {
@@ -96,6 +96,10 @@ fn each_figure_adds_up_by_its_own_rule() {
             (saved["origin"]["node"], saved["run"]["elapsed_seconds"]["value"]) =
                 (json!((rank / 2).to_string()), json!(size));
             saved["events"][1]["value"] = json!(100.0 * size);
+            // It stands for a user's event that sets the rank's counts against the node's.
+            let mixed = &mut saved["events"][3];
+            (mixed["name"], mixed["is_node_wide"], mixed["mixes_scopes"]) =
+                (json!("metric:::intensity"), json!(true), json!(true));
             (saved["events"][2]["value"], saved["events"][2]["weight"]) =
                 (json!(size), json!(size));
         });

@@ -71,6 +71,26 @@ fn a_triad_lies_under_memory_and_a_blocked_product_under_the_peak() {
 }
 
 #[test]
+fn threads_and_processes_that_follow_one_another_are_one_threads_work() {
+    let (home, program) = (scratch(), Build::new("c/high_level/successive.c").compile());
+    remember_round_figures(home.path());
+    let run = papirus("roofline --regions --json -o - -- sh -c").arg("$0; $0; $0");
+    let roof = &json(&modelled(run.arg(program.path()), home.path()).ok())["roofs"][0];
+    // Each of the twelve threads declares 480 million operations.
+    let point = named(&roof["points"], "work");
+    let counted = number(&point["gflops"]) * number(&point["seconds"]);
+    assert_near(&counted.into(), 12.0 * 0.48, 0.1);
+    assert_eq!(roof["threads"], 1);
+
+    let run = program.run().model(SPR).env("PAPI_EVENTS", "gflops,PAPI_FP_OPS").ok();
+    let report = json(&papirus("report --json").dir(&run.dir).ok());
+    let region = named(&report["results"][0]["regions"], "work");
+    let rate = 4.0 * 0.48 / number(&region["seconds"]);
+    assert_near(&region["gflops"], rate, 0.02 * rate);
+    assert_near(&named(&region["events"], "gflops")["value"], rate, 0.05 * rate);
+}
+
+#[test]
 fn a_program_is_placed_and_its_ranks_share_the_ceilings() {
     let (home, program) = (scratch(), workload());
     remember_round_figures(home.path());

@@ -273,6 +273,8 @@ pub struct Node {
     pub calls: u64,
     pub real_time_nsec: u64,
     pub own_nsec: u64,
+    /// When the first began and the last ended, by a clock that the node's processes share.
+    pub span_nsec: Option<[u64; 2]>,
 }
 
 /// Calls of one name in one thread, together.

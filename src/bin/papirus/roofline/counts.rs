@@ -105,9 +105,10 @@ impl Counts {
         }
     }
 
-    /// The regions that were reported to `folder`, each with the threads that marked it.
+    /// The regions that were reported to `folder`, each with the threads that were in it at once. Each
+    /// process of a script sets its forerunner's reports aside, and those count too.
     pub fn of_regions(&self, folder: &Path, notes: &mut Vec<String>) -> Result<Vec<(u32, Point)>> {
-        let files = report::files(&[folder.into()], false).map_err(|_| {
+        let files = report::files(&[folder.into()], true).map_err(|_| {
             anyhow!("it marked no region with PAPI_hl_region_begin or LIKWID_MARKER_START; leave out --regions")
         })?;
         let (mut points, mut lacking) = (Vec::new(), Vec::new());
@@ -120,7 +121,7 @@ impl Counts {
             notes.extend(all.notes.iter().filter(is_ours).cloned());
             for region in &all.regions {
                 match self.of_region(region) {
-                    Some(point) => points.push((region.threads.try_into()?, point)),
+                    Some(point) => points.push((region.concurrent_threads.try_into()?, point)),
                     None => lacking.push(region.name.clone()),
                 }
             }
@@ -131,14 +132,13 @@ impl Counts {
             } else {
                 String::new()
             };
-            notes.push(format!("Left out, as too short for every event to have a turn or not counted: {first}{more}."));
+            notes.push(format!("Left out, as too short for every event to have a turn, not counted, or marked by too many threads: {first}{more}."));
         }
         Ok(points)
     }
 
     fn of_region(&self, region: &Region) -> Option<Point> {
-        let seconds = (!region.took_turns).then_some(region.seconds_per_thread.max)?;
-        let mut point = self.point(&region.name, seconds, |name, _| {
+        let mut point = self.point(&region.name, region.elapsed_seconds?, |name, _| {
             let event = region.events.iter().find(|event| event.name == name)?;
             Some((event.value?.as_f64(), event.coverage?))
         })?;

@@ -1,6 +1,7 @@
 //! The summary of one run's region reports.
 
 mod events;
+mod lanes;
 mod summary;
 mod tally;
 mod tree;

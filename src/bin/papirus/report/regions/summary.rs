@@ -43,6 +43,11 @@ pub struct Region {
     pub seconds_per_thread: Spread,
     /// Whether one of its processes ended before another began, so that it has no rates.
     pub took_turns: bool,
+    /// What its rates are over: the time of the slowest thread, where threads that followed one another
+    /// count as one. It is not known if threads were added up, or ranks or nodes took turns.
+    pub elapsed_seconds: Option<f64>,
+    /// The most threads that were in it side by side.
+    pub concurrent_threads: u64,
     /// What a call with nothing in it takes.
     pub overhead_seconds: Option<f64>,
     /// The CPU time of those threads of its processes that did not mark it. Any of their work that was
@@ -77,7 +82,7 @@ pub struct EventSummary {
     pub unit: String,
     /// A count for each second that one thread spent in the calls that have it.
     pub per_second: Option<f64>,
-    /// The whole count over the time of the slowest thread, unless its processes took turns.
+    /// The whole count over [`Region::elapsed_seconds`], unless its processes took turns.
     pub job_per_second: Option<f64>,
     /// What a call with nothing in it counts.
     pub overhead: Option<f64>,

@@ -5,6 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use papirus::metrics::{self, Combined};
 
 use super::events::{EventSums, Found, Size};
+use super::lanes::{Lanes, Visit};
 use super::summary::{EventSummary, Region, Regions, Spread};
 use super::tree::Tree;
 use crate::region_files::{
@@ -44,8 +45,6 @@ pub struct Tally {
     problems: IndexMap<(String, String), Problem>,
     /// The places of events that had values which cannot be true.
     impossible: IndexSet<usize>,
-    /// Whether any of the threads stands for several.
-    has_merged_threads: bool,
     file: File,
 }
 
@@ -56,12 +55,15 @@ struct File {
     places: IndexMap<String, usize>,
     /// Its place in [`Tally::nodes`], if it names its node.
     node: Option<usize>,
+    rank: Option<u32>,
     counts_whole_process: bool,
     has_trees: bool,
     cpu_nsec: Option<f64>,
     thread_id: String,
     /// The thread's calls so far.
     thread: IndexMap<String, Sums>,
+    /// From the thread's first call of each region to its last.
+    spans: IndexMap<String, [u64; 2]>,
 }
 
 #[derive(Default)]
@@ -79,6 +81,10 @@ struct RegionSums {
     sums: Sums,
     threads: u64,
     thread_seconds: Option<Spread>,
+    /// Of the threads whose reports say when they were in it.
+    visits: Vec<Visit>,
+    /// Whether any of its threads stands for several.
+    has_merged_threads: bool,
     /// The slowest thread's process, its key there, and its kernel id.
     slowest: (usize, String, Option<u64>),
     /// For each process that has it: the process's place, and the mean time of its threads.
@@ -126,6 +132,7 @@ impl Tally {
     /// Adds what one thread, or several that were added up, spent in a region.
     fn add_to_region(&mut self, name: String, sums: Sums, thread: &Thread) {
         let (file, process) = (&self.file, self.roll.len() - 1);
+        let span = file.spans.get(&name).copied();
         let region = self.regions.entry(name).or_default();
         let threads = thread.threads.clamp(1, sums.calls.max(1));
         let seconds = sums.seconds / threads as f64;
@@ -134,6 +141,9 @@ impl Tally {
         }
         region.thread_seconds = Some(Spread::including(region.thread_seconds, seconds));
         region.threads += threads;
+        region.has_merged_threads |= threads > 1;
+        let place = (file.node, file.rank);
+        region.visits.extend(span.map(|span_nsec| Visit { place, span_nsec, seconds }));
 
         let earlier = region.by_process.pop_if(|last| last.0 == process);
         region.by_process.push((
@@ -228,8 +238,14 @@ impl Tally {
     fn region(&self, name: String, region: &RegionSums) -> Region {
         let (spread, took_turns) =
             (region.thread_seconds.unwrap_or_default(), self.took_turns(region));
+        let lanes = Lanes::of(&region.visits);
+        let has_one_clock = region.visits.len() as u64 == region.threads
+            && region.visits.iter().all(|visit| visit.place == region.visits[0].place);
+        let elapsed = (!region.has_merged_threads && (!took_turns || has_one_clock))
+            .then(|| spread.max.max(lanes.longest_seconds));
+        let of_rates = elapsed.filter(|_| !took_turns);
         let events: Vec<_> =
-            (0..self.events.len()).map(|place| self.event(place, region, took_turns)).collect();
+            (0..self.events.len()).map(|place| self.event(place, region, of_rates)).collect();
         let find = |name: &str| events.iter().find(|event| is_spelling(&event.name, name));
         let value = |name| Some(find(name)?.value?.as_f64());
         let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC"));
@@ -252,6 +268,8 @@ impl Tally {
             seconds: region.sums.seconds,
             seconds_per_thread: spread,
             took_turns,
+            elapsed_seconds: elapsed,
+            concurrent_threads: region.threads - lanes.followers,
             overhead_seconds: region.overhead_seconds.value(),
             other_threads_seconds: region
                 .cpu_nsec
@@ -266,7 +284,7 @@ impl Tally {
         }
     }
 
-    fn event(&self, place: usize, region: &RegionSums, took_turns: bool) -> EventSummary {
+    fn event(&self, place: usize, region: &RegionSums, elapsed: Option<f64>) -> EventSummary {
         let (name, definition) = self.events.get_index(place).expect("the place is an event's");
         let (all, nature, none) = (&region.sums, definition.nature(), EventSums::default());
         let sums = all.events.get(&place).unwrap_or(&none);
@@ -278,26 +296,29 @@ impl Tally {
             && region.by_process.len() > 1;
         let repeats_process =
             region.repeats_process && [Nature::Count, Nature::Rate].contains(&nature);
+        let longest = region.thread_seconds.unwrap_or_default().max;
         // A report does not say whether such a ratio has one thread's counts over the whole node's.
         let may_mix = repeats_node && nature == Nature::Mean;
         let value = if may_repeat_node
             || may_mix
             || repeats_process && !definition.is_node_wide()
-            || took_turns && nature == Nature::Rate
+            || elapsed.is_none() && nature == Nature::Rate
         {
             None
         } else if repeats_node {
             let mut once = Sums::default();
             region.of_nodes.values().for_each(|node| once.absorb(node, Combined::beside));
             once.events.get(&place).and_then(|sums| sums.value(nature, once.calls))
+        } else if nature == Nature::Rate && elapsed != Some(longest) {
+            // The threads' rates were combined as if all had run side by side.
+            let rate = sums.value(nature, all.calls).zip(elapsed);
+            rate.map(|(rate, elapsed)| Amount::Real(rate.as_f64() * longest / elapsed))
         } else {
             sums.value(nature, all.calls)
         };
         let over = |count: Option<Amount>, seconds: f64| {
             Some(count.filter(|_| nature == Nature::Count && seconds > 0.0)?.as_f64() / seconds)
         };
-        let longest =
-            region.thread_seconds.filter(|_| !self.has_merged_threads).unwrap_or_default().max;
         let (per_thread, overhead) = region.of_threads.get(&place).copied().unwrap_or_default();
         let coverage = (all.seconds > 0.0).then(|| sums.covered_seconds / all.seconds);
         EventSummary {
@@ -308,7 +329,9 @@ impl Tally {
             is_node_wide: definition.includes_other_programs(),
             unit: if nature == Nature::Share { "%".into() } else { definition.units.clone() },
             per_second: over(sums.total, sums.seconds),
-            job_per_second: over(value, longest).filter(|_| !took_turns),
+            // A node's count is that of one thread's time.
+            job_per_second: elapsed
+                .and_then(|elapsed| over(value, if repeats_node { longest } else { elapsed })),
             overhead: overhead.value(),
             per_thread,
             measured_calls: sums.calls,
@@ -382,6 +405,7 @@ impl Sink for Tally {
             first_region = header.first_region_nsec;
             self.programs.extend(header.program);
         }
+        self.file.rank = origin.launch.rank;
         self.file.node = origin.launch.node.clone().map(|node| self.nodes.insert_full(node).0);
         self.counts_whole_process |= self.file.counts_whole_process;
         // One that was killed lived on after its last save.
@@ -459,7 +483,11 @@ impl Sink for Tally {
 
     fn end_thread(&mut self, mut thread: Thread) -> Result<()> {
         self.threads += thread.threads;
-        self.has_merged_threads |= thread.threads > 1;
+        self.file.spans.clear();
+        for (name, span) in thread.tree.iter().filter_map(|one| Some((&one.name, one.span_nsec?))) {
+            let known = self.file.spans.entry(name.clone()).or_insert(span);
+            *known = [known[0].min(span[0]), known[1].max(span[1])];
+        }
         self.tree.add_nodes(std::mem::take(&mut thread.tree), thread.threads.max(1))?;
         let mut all = std::mem::take(&mut self.file.thread);
         if let Some(totals) = thread.totals.take() {

@@ -28,7 +28,8 @@ impl Regions {
     pub const LEGEND: &str = "Inclusive, own, min, mean and max are the times of one thread. A call's \
         figures include the overhead of measuring, which is what an empty region has. Counts are those \
         of the threads that marked the region, but one marked \"whole node\" includes all other \
-        threads and programs there. Rates are over the time of the slowest thread.";
+        threads and programs there. Rates are over the time of the slowest thread; \
+        threads that followed one another count as one.";
 
     pub fn extent(&self) -> String {
         let regions = plural(self.regions.len() as u64, "region", "regions");
