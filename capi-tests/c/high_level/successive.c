@@ -2,12 +2,15 @@
 #include "check.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "known_work.h"
 
 static void *work(void *unused) {
     CHECK_EQ(PAPI_hl_region_begin("work"), PAPI_OK);
     known_work();
+    /* Declared work takes no real time. */
+    usleep(100000);
     CHECK_EQ(PAPI_hl_region_end("work"), PAPI_OK);
     return unused;
 }

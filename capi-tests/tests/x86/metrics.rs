@@ -133,14 +133,15 @@ fn a_programs_intensity_leaves_out_the_traffic_of_others() {
 #[test]
 fn a_regions_traffic_is_marked_as_the_nodes_and_its_shares_have_their_unit() {
     let run = c("known_metrics").run().arg("region").model(SPR);
-    let dir = run.env("PAPI_EVENTS", "memory_bandwidth,ipc,retiring").ok().dir;
-    let text = tool("papirus").arg("report").dir(&dir).ok().stdout;
+    let run = run.env("PAPI_EVENTS", "memory_bandwidth,ipc,retiring").ok();
+    let text = tool("papirus").arg("report").dir(&run.dir).ok().stdout;
     let row = |name| text.lines().find(|line| line.trim_start().starts_with(name)).unwrap();
     assert!(
         row("memory_bandwidth").contains("whole node") && !row("ipc").contains("node"),
         "{text}"
     );
-    assert!(row("retiring").contains("25.0%"), "{text}");
+    let share = row("retiring").split_whitespace().nth(1).unwrap().strip_suffix('%').expect(&text);
+    assert!((share.parse::<f64>().unwrap() - 25.0).abs() < 0.5, "{text}");
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crate::validate::stay_on;
 
 const TURNS: usize = 3;
 /// How often the kernels that had no window get as many turns again.
-const REPEATS: usize = 3;
+const REPEATS: usize = 5;
 const WINDOWS: usize = 6;
 const WINDOW: Duration = Duration::from_millis(2);
 /// A window in memory must move far more than the caches can put off writing.
@@ -58,7 +58,7 @@ struct Turn {
 struct Best {
     /// In billions a second.
     rate: f64,
-    /// Whether every thread ran for most of some window.
+    /// Whether every thread ran for a fifth of some window.
     had_window: bool,
 }
 
@@ -173,14 +173,15 @@ fn run(cpus: &[u32], timetable: &[Task], [cache, memory]: [usize; 2]) -> Result<
         let windows = (1..WINDOWS).map(|at| turns().map(|turn| turn.work[at]).sum());
         Best {
             rate: windows.fold(0.0, f64::max) / task.window().as_secs_f64() / 1e9,
-            had_window: (1..WINDOWS).any(|at| turns().all(|turn| turn.unbroken[at] > 0.5)),
+            had_window: (1..WINDOWS).any(|at| turns().all(|turn| turn.unbroken[at] > 0.2)),
         }
     };
     let is_busy = is_busy(own().fold(1.0, f64::min), others, machine::topology()?.cpus.len());
     Ok((timetable.iter().enumerate().map(best).collect(), is_busy))
 }
 
-/// The best rate of each of `tasks`, and whether the machine was busy. `run` follows a timetable.
+/// The best rate of each of `tasks`, which is 0 if it never had a window, and whether the machine was
+/// busy. `run` follows a timetable.
 fn rates<T: Copy>(
     tasks: &[T],
     mut run: impl FnMut(&[T]) -> Result<(Vec<Best>, bool)>,
@@ -200,11 +201,8 @@ fn rates<T: Copy>(
         }
     }
     // On a quiet machine, a step that outlasts a window is merely slow.
-    ensure!(
-        all.iter().all(|best| best.had_window || !was_busy && best.rate > 0.0),
-        "the machine was too busy for every loop to be measured; try again when it is quieter"
-    );
-    Ok((all.iter().map(|best| best.rate).collect(), was_busy))
+    let rate = |best: &Best| if best.had_window || !was_busy { best.rate } else { 0.0 };
+    Ok((all.iter().map(rate).collect(), was_busy))
 }
 
 pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
@@ -257,7 +255,12 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
         }
     }
     let measured_nsec = saved::nanoseconds(SystemTime::now());
-    Ok(Ceilings { cpus: cpus.into(), measured_nsec, is_busy, file: None, compute, bandwidth })
+    compute.retain(|one| one.gflops_without_fma > 0.0);
+    bandwidth.retain(|one| one.gb_per_second > 0.0);
+    let all =
+        Ceilings { cpus: cpus.into(), measured_nsec, is_busy, file: None, compute, bandwidth };
+    ensure!(all.is_whole(), "the machine was too busy to measure; try again when it is quieter");
+    Ok(all)
 }
 
 #[test]
@@ -273,7 +276,7 @@ fn a_thread_that_is_held_up_through_its_turn_has_no_window() {
 }
 
 #[test]
-fn a_loop_is_measured_until_it_has_a_window_or_there_are_no_ceilings() {
+fn a_loop_is_measured_until_it_has_a_window_or_is_left_out() {
     // The second loop is kept from the CPU in the first so many timetables.
     let measure = |mut starved: usize| {
         rates(&[5.0, 7.0], |timetable| {
@@ -287,5 +290,5 @@ fn a_loop_is_measured_until_it_has_a_window_or_there_are_no_ceilings() {
         })
     };
     assert_eq!(measure(REPEATS).unwrap().0, [5.0, 7.0]);
-    assert!(measure(REPEATS + 1).unwrap_err().to_string().contains("too busy"));
+    assert_eq!(measure(REPEATS + 1).unwrap().0, [5.0, 0.0]);
 }

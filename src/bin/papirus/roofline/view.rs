@@ -114,7 +114,7 @@ impl Ceilings {
 
     pub fn source(&self) -> Cell {
         if self.is_busy {
-            let text = "The machine was busy, so its true ceilings may be much higher than these. They are not remembered.";
+            let text = "The machine was busy, so its true ceilings may be much higher than these, and any whose loop never got the CPU is left out. They are not remembered.";
             return Cell::text(text).tone(Tone::Warning);
         }
         Cell::text(format!(

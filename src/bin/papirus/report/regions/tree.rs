@@ -71,7 +71,7 @@ impl Tree {
     /// Adds the tree of a thread, or of so many that were added up.
     pub fn add_nodes(&mut self, nodes: Vec<Node>, threads: u64) -> Result<()> {
         let mut places = Vec::with_capacity(nodes.len());
-        for Node { name, parent, calls, real_time_nsec, own_nsec } in nodes {
+        for Node { name, parent, calls, real_time_nsec, own_nsec, .. } in nodes {
             let earlier = |at: usize| {
                 places
                     .get(at)
