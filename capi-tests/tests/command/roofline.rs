@@ -75,7 +75,9 @@ fn threads_and_processes_that_follow_one_another_are_one_threads_work() {
     let (home, program) = (scratch(), Build::new("c/high_level/successive.c").compile());
     remember_round_figures(home.path());
     let run = papirus("roofline --regions --json -o - -- sh -c").arg("$0; $0; $0");
-    let roof = &json(&modelled(run.arg(program.path()), home.path()).ok())["roofs"][0];
+    let result = json(&modelled(run.arg(program.path()), home.path()).ok());
+    assert!(!result["notes"].to_string().contains("no rate"), "{result:#}");
+    let roof = &result["roofs"][0];
     // Each of the twelve threads declares 480 million operations.
     let point = &roof["points"][0];
     let counted = number(&point["gflops"]) * number(&point["seconds"]);

@@ -118,7 +118,10 @@ impl Counts {
             let is_ours = |note: &&String| {
                 !(papirus::launch::Launch::is_among_ranks() && note.starts_with("Only "))
             };
-            notes.extend(all.notes.iter().filter(is_ours).cloned());
+            // A point has a rate even so, if the time that they took together is known.
+            let are_timed = all.regions.iter().all(|region| region.elapsed_seconds.is_some());
+            let holds = |note: &&String| !(are_timed && note.starts_with("A region has no rate"));
+            notes.extend(all.notes.iter().filter(is_ours).filter(holds).cloned());
             for region in &all.regions {
                 match self.of_region(region) {
                     Some(point) => points.push((region.concurrent_threads.try_into()?, point)),
@@ -132,7 +135,7 @@ impl Counts {
             } else {
                 String::new()
             };
-            notes.push(format!("Left out, as too short for every event to have a turn, not counted, or marked by too many threads: {first}{more}."));
+            notes.push(format!("Left out, as too short for every event to have a turn, not counted, or of unknown length: {first}{more}."));
         }
         Ok(points)
     }
