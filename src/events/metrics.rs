@@ -84,7 +84,7 @@ impl Event {
 
     /// The same event, fit to be counted for a program, a thread or a CPU. A metric that sets what tasks did
     /// against what the whole machine did then takes all its counts from the cores.
-    pub fn for_one_thread(self) -> Result<Self> {
+    pub fn with_own_counts(self) -> Result<Self> {
         match self.component() == Component::Metric && self.mixes_scopes() {
             true => Self::named(&format!("{self}:own")),
             false => Ok(self),

@@ -144,7 +144,7 @@ impl EventSet {
                 return Err(Error::new(ErrorKind::Conflict, text));
             }
             let counts_all = options.target == counting::Target::Everything;
-            let recipe = if counts_all { event } else { event.for_one_thread()? }.recipe()?;
+            let recipe = if counts_all { event } else { event.with_own_counts()? }.recipe()?;
             members.push(Member { event, recipe, turns, period: 0 });
         }
         self.arrange(members, options).map_err(|error| match events {

@@ -38,14 +38,14 @@ impl Column {
     }
 
     /// The columns that one name stands for. A group of metrics has as many as this CPU gives.
-    fn parse(typed: &str, options: Options) -> Vec<Result<Self>> {
+    fn parse(typed: &str) -> Vec<Result<Self>> {
         let (name, is_instant) = match typed.rsplit_once('=') {
             Some((name, kind)) if kind.eq_ignore_ascii_case("instant") => (name, true),
             Some((name, kind)) if kind.eq_ignore_ascii_case("delta") => (name, false),
             _ => (typed, false),
         };
         let column = |name: &str, event: Result<Event>| {
-            let event = if options.is_one_own_thread() { event?.for_one_thread()? } else { event? };
+            let event = event?.with_own_counts()?;
             let is_gauge =
                 event.recipe().is_ok_and(|own| own.probe().is_some()) && !event.adds_up();
             Ok(Self { key: key(name, event.name()), event, is_instant: is_instant || is_gauge })
@@ -93,7 +93,7 @@ pub fn choose(
         let mut group = EventGroup::new(&names);
         let has_own_turns = options.multiplex && names.names.len() > 1;
         let typed = names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE"));
-        let parsed = |typed| Column::parse(typed, options).into_iter().map(move |one| (typed, one));
+        let parsed = |typed| Column::parse(typed).into_iter().map(move |one| (typed, one));
         for (typed, column) in typed.map(String::as_str).flat_map(parsed) {
             let added = column.and_then(|mut column| {
                 let is_known = |other: &Column| other.event == column.event;

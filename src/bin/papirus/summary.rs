@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (mut named, mut omitted) =
         (vec![("task-clock".into(), Event::named("task-clock")?)], Vec::new());
     for name in METRICS {
-        let metric = Event::metric(name).and_then(Event::for_one_thread);
+        let metric = Event::metric(name).and_then(Event::with_own_counts);
         match metric.and_then(|event| event.check().map(|()| event)) {
             Ok(event) => named.push((name.into(), event)),
             Err(error) => values::omit(&mut omitted, name, error.cause()),

@@ -126,7 +126,7 @@ pub fn metrics(lists: &[String], omitted: &mut Vec<Omission>) -> Result<Vec<(Str
                 _ => refuse(error),
             })?
         {
-            let event = event.and_then(Event::for_one_thread);
+            let event = event.and_then(Event::with_own_counts);
             match event.and_then(|event| event.check().map(|()| event)) {
                 Ok(event) => {
                     has_any = true;

@@ -127,7 +127,7 @@ impl Plan {
     }
 
     fn metric_column(&self, metric: &Metric) -> papirus::Result<Planned> {
-        let event_on = |core: &CoreType| Event::metric(&core.aim(metric.name))?.for_one_thread();
+        let event_on = |core: &CoreType| Event::metric(&core.aim(metric.name))?.with_own_counts();
         let first = event_on(&core_types()?[0]);
         if let Some(event) = first.ok().filter(|event| {
             event.is_node_wide() || matches!(event.combine(), Combine::Sum | Combine::Never)

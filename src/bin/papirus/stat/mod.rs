@@ -94,7 +94,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     };
     let grouped = args.subject.groups.iter_mut().flat_map(|group| &mut group.events);
     for event in events.iter_mut().map(|one| &mut one.1).chain(grouped) {
-        *event = event.for_one_thread()?;
+        *event = event.with_own_counts()?;
     }
     let asked: Vec<_> = events.iter().map(|one| one.1).collect();
     let metrics = values::metrics(&args.metrics, &mut omitted)?;
