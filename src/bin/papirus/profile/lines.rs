@@ -9,7 +9,7 @@ use gimli::SectionId::{
 };
 use object::{Object, ObjectSection};
 
-use super::symbols::{ENDIAN, Elf};
+use super::elf::{ENDIAN, Elf};
 
 type Bytes<'a> = gimli::EndianSlice<'a, gimli::NativeEndian>;
 

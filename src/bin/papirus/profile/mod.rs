@@ -4,6 +4,7 @@
 //! samples of each address. Afterwards [`symbols`] names those addresses, and [`rows`] adds them up.
 
 mod demangle;
+mod elf;
 mod lines;
 mod mapped_file;
 mod namesakes;

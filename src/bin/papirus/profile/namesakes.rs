@@ -9,7 +9,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use super::demangle::{demangle, is_rust, stem};
-use super::symbols::Elf;
+use super::elf::Elf;
 
 const FORTRAN: [&str; 7] = ["f", "for", "f77", "f90", "f95", "f03", "f08"];
 

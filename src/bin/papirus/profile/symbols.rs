@@ -8,15 +8,12 @@ use std::path::{Path, PathBuf};
 use gimli::{CieOrFde, UnwindSection};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
 
+use super::elf::{ENDIAN, Elf};
 use super::lines::lines;
 use super::mapped_file;
 use super::namesakes::Namesakes;
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
-pub const ENDIAN: gimli::NativeEndian = gimli::NativeEndian {};
-
-/// Only the parts that are asked for are read, so debug information costs nothing without `--by line`.
-pub type Elf<'a> = object::File<'a, &'a ReadCache<&'a File>>;
 
 pub enum Function {
     Named(String),
