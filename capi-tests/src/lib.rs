@@ -16,10 +16,12 @@ mod build;
 pub mod conformance;
 pub mod examples;
 mod guest;
+mod page_moves;
 mod run;
 
 pub use build::{Build, Program};
 pub use guest::guest_kernel;
+pub use page_moves::with_pages_in_place;
 pub use run::{Output, Run};
 
 use std::env;

@@ -1,15 +1,19 @@
 //! Counting on the real kernel's software events.
 
-use capi_tests::c;
+use capi_tests::{c, with_pages_in_place};
 
 #[test]
 fn touched_pages_are_counted_exactly() {
-    c("sets/page_faults").run().ok();
+    with_pages_in_place(|| {
+        c("sets/page_faults").run().ok();
+    });
 }
 
 #[test]
 fn overflows_and_profiles_come_at_their_thresholds() {
-    c("sets/overflow").run().ok();
+    with_pages_in_place(|| {
+        c("sets/overflow").run().ok();
+    });
 }
 
 #[test]

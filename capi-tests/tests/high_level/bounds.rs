@@ -4,23 +4,25 @@ use super::*;
 
 #[test]
 fn further_calls_are_folded_and_every_tool_has_the_right_sums() {
-    let output = scenario("folded").ok();
-    let report = report(&output);
-    assert_eq!(output.stderr, "");
-    assert_eq!(counts(&report, "step", FAULTS), [&[2; 1000][..], &[3000]].concat());
-    assert_eq!(counts(&report, "outer", FAULTS), [5000]);
-    assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 5000);
-    let ours = tool("papi_hl_output_writer").arg("--notation=raw").dir(&output.dir).ok().stdout;
-    let ours: Value = serde_json::from_str(&ours).unwrap();
-    for step in [&papis_summary(&output.dir)["step"], &ours["step"]] {
-        assert_eq!([&step["region_count"], &step[FAULTS]["total"]], [2500, 5000]);
-        assert_eq!(step["real_time_nsec"]["total"], total(&report, "step")["real_time_nsec"]);
-    }
-    assert_eq!(ours["step"][FAULTS]["max"], 2);
+    with_pages_in_place(|| {
+        let output = scenario("folded").ok();
+        let report = report(&output);
+        assert_eq!(output.stderr, "");
+        assert_eq!(counts(&report, "step", FAULTS), [&[2; 1000][..], &[3000]].concat());
+        assert_eq!(counts(&report, "outer", FAULTS), [5000]);
+        assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 5000);
+        let ours = tool("papi_hl_output_writer").arg("--notation=raw").dir(&output.dir).ok().stdout;
+        let ours: Value = serde_json::from_str(&ours).unwrap();
+        for step in [&papis_summary(&output.dir)["step"], &ours["step"]] {
+            assert_eq!([&step["region_count"], &step[FAULTS]["total"]], [2500, 5000]);
+            assert_eq!(step["real_time_nsec"]["total"], total(&report, "step")["real_time_nsec"]);
+        }
+        assert_eq!(ours["step"][FAULTS]["max"], 2);
 
-    let fewer = scenario("folded").env("PAPIRUS_HL_CALLS", " 2").ok();
-    assert_eq!(counts(&super::report(&fewer), "step", FAULTS), [2, 2, 4996]);
-    assert!(scenario("one").env("PAPIRUS_HL_CALLS", "lots").ok().stderr.contains("`all`"));
+        let fewer = scenario("folded").env("PAPIRUS_HL_CALLS", " 2").ok();
+        assert_eq!(counts(&super::report(&fewer), "step", FAULTS), [2, 2, 4996]);
+        assert!(scenario("one").env("PAPIRUS_HL_CALLS", "lots").ok().stderr.contains("`all`"));
+    });
 }
 
 #[test]
@@ -44,27 +46,31 @@ fn a_million_calls_take_no_more_memory_or_disk_than_a_thousand() {
 
 #[test]
 fn recursion_counts_once() {
-    let output = scenario("recursive").ok();
-    let (report, theirs) = (report(&output), papis_summary(&output.dir));
-    for (name, faults) in [("descend", 1000), ("between", 910)] {
-        assert_eq!(total(&report, name)["calls"], 10);
-        assert_eq!(total(&report, name)["events"][FAULTS]["value"], faults);
-        assert_eq!(theirs[name][FAULTS]["total"], faults);
-    }
-    let tree = report["threads"]["0"]["tree"].as_array().unwrap();
-    let own: u64 = tree.iter().map(|node| node["own_nsec"].as_u64().unwrap()).sum();
-    assert_eq!((tree.len(), &tree[0]["real_time_nsec"]), (2, &own.into()));
+    with_pages_in_place(|| {
+        let output = scenario("recursive").ok();
+        let (report, theirs) = (report(&output), papis_summary(&output.dir));
+        for (name, faults) in [("descend", 1000), ("between", 910)] {
+            assert_eq!(total(&report, name)["calls"], 10);
+            assert_eq!(total(&report, name)["events"][FAULTS]["value"], faults);
+            assert_eq!(theirs[name][FAULTS]["total"], faults);
+        }
+        let tree = report["threads"]["0"]["tree"].as_array().unwrap();
+        let own: u64 = tree.iter().map(|node| node["own_nsec"].as_u64().unwrap()).sum();
+        assert_eq!((tree.len(), &tree[0]["real_time_nsec"]), (2, &own.into()));
+    });
 }
 
 #[test]
 fn ended_threads_past_a_thousand_are_added_up() {
-    let output = scenario("passing_threads").ok();
-    let report = report(&output);
-    assert_eq!(report["threads"].as_object().unwrap().len(), 1001);
-    assert_eq!(report["threads"]["1000"]["threads"], 3000);
-    assert_eq!(report["threads"]["1000"]["totals"].as_array().unwrap().len(), 1);
-    let work = &papis_summary(&output.dir)["work"];
-    assert_eq!([&work["region_count"], &work[FAULTS]["total"]], [4000, 12_000]);
+    with_pages_in_place(|| {
+        let output = scenario("passing_threads").ok();
+        let report = report(&output);
+        assert_eq!(report["threads"].as_object().unwrap().len(), 1001);
+        assert_eq!(report["threads"]["1000"]["threads"], 3000);
+        assert_eq!(report["threads"]["1000"]["totals"].as_array().unwrap().len(), 1);
+        let work = &papis_summary(&output.dir)["work"];
+        assert_eq!([&work["region_count"], &work[FAULTS]["total"]], [4000, 12_000]);
+    });
 }
 
 #[test]

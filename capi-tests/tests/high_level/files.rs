@@ -49,19 +49,21 @@ fn each_earlier_run_is_set_aside() {
 
 #[test]
 fn the_ranks_of_a_run_stay_together() {
-    let (program, dir) = (c("high_level/regions"), scratch());
-    for ranks in [8, 12, 12, 6] {
-        let place =
-            |rank: u32| vec![("PMI_RANK", rank.to_string()), ("PMI_SIZE", ranks.to_string())];
-        together(&program, dir.path(), (0..ranks).map(place));
-    }
-    let mut sizes = sizes(dir.path());
-    assert_eq!(sizes[0], 6);
-    sizes.sort();
-    assert_eq!(sizes, [6, 8, 12, 12]);
-    assert_eq!(load(dir.path().join("papi_hl_output/rank_000005.json"))["papirus"]["rank"], 5);
-    let work = &papis_summary(dir.path())["work"];
-    assert_eq!([&work["Number of ranks"], &work[FAULTS]["total"]], [6, 600]);
+    with_pages_in_place(|| {
+        let (program, dir) = (c("high_level/regions"), scratch());
+        for ranks in [8, 12, 12, 6] {
+            let place =
+                |rank: u32| vec![("PMI_RANK", rank.to_string()), ("PMI_SIZE", ranks.to_string())];
+            together(&program, dir.path(), (0..ranks).map(place));
+        }
+        let mut sizes = sizes(dir.path());
+        assert_eq!(sizes[0], 6);
+        sizes.sort();
+        assert_eq!(sizes, [6, 8, 12, 12]);
+        assert_eq!(load(dir.path().join("papi_hl_output/rank_000005.json"))["papirus"]["rank"], 5);
+        let work = &papis_summary(dir.path())["work"];
+        assert_eq!([&work["Number of ranks"], &work[FAULTS]["total"]], [6, 600]);
+    });
 }
 
 #[test]

@@ -7,30 +7,39 @@ use super::*;
 
 #[test]
 fn nested_regions_and_reads_are_exact() {
-    let output = scenario("nested").unprivileged().ok();
-    let report = report(&output);
-    assert_eq!((&*output.stdout, &*output.stderr), ("", ""));
-    assert_eq!(report["papirus"]["version"], 2);
-    assert_eq!(counts(&report, "inner", FAULTS), [100; 3]);
-    let thread = &report["threads"]["0"];
-    let (outer, inner) = (&thread["regions"]["0"], &thread["regions"]["3"]);
-    assert_eq!(outer[FAULTS], json!({"region_value": "315", "read_1": "10", "read_2": "310"}));
-    assert_eq!((number(&outer["parent_region_id"]), number(&inner["parent_region_id"])), (-1, 0));
-    assert!(number(&outer["real_time_nsec"]["region_value"]) > number(&inner["real_time_nsec"]));
-    assert_eq!(thread["totals"][1]["events"][FAULTS], json!({"value": 300, "coverage": 1.0}));
+    with_pages_in_place(|| {
+        let output = scenario("nested").unprivileged().ok();
+        let report = report(&output);
+        assert_eq!((&*output.stdout, &*output.stderr), ("", ""));
+        assert_eq!(report["papirus"]["version"], 2);
+        assert_eq!(counts(&report, "inner", FAULTS), [100; 3]);
+        let thread = &report["threads"]["0"];
+        let (outer, inner) = (&thread["regions"]["0"], &thread["regions"]["3"]);
+        assert_eq!(outer[FAULTS], json!({"region_value": "315", "read_1": "10", "read_2": "310"}));
+        assert_eq!(
+            (number(&outer["parent_region_id"]), number(&inner["parent_region_id"])),
+            (-1, 0)
+        );
+        assert!(
+            number(&outer["real_time_nsec"]["region_value"]) > number(&inner["real_time_nsec"])
+        );
+        assert_eq!(thread["totals"][1]["events"][FAULTS], json!({"value": 300, "coverage": 1.0}));
 
-    let summary = papis_summary(&output.dir);
-    assert_eq!(summary["inner"]["region_count"], 3);
-    assert_eq!(summary["inner"][FAULTS]["total"], 300);
-    assert_eq!(summary["outer"][FAULTS], 315);
+        let summary = papis_summary(&output.dir);
+        assert_eq!(summary["inner"]["region_count"], 3);
+        assert_eq!(summary["inner"][FAULTS]["total"], 300);
+        assert_eq!(summary["outer"][FAULTS], 315);
+    });
 }
 
 #[test]
 fn our_own_allocations_are_in_no_count() {
-    let report = report(&scenario("many").env("PAPIRUS_HL_CALLS", "All").ok());
-    assert_eq!(counts(&report, "outer", FAULTS), [7]);
-    assert_eq!(counts(&report, "deep", FAULTS), [&[0; 4999][..], &[7]].concat());
-    assert_eq!(report["threads"]["0"]["regions"].as_object().unwrap().len(), 25_001);
+    with_pages_in_place(|| {
+        let report = report(&scenario("many").env("PAPIRUS_HL_CALLS", "All").ok());
+        assert_eq!(counts(&report, "outer", FAULTS), [7]);
+        assert_eq!(counts(&report, "deep", FAULTS), [&[0; 4999][..], &[7]].concat());
+        assert_eq!(report["threads"]["0"]["regions"].as_object().unwrap().len(), 25_001);
+    });
 }
 
 #[test]
@@ -64,42 +73,48 @@ fn any_name_stays_text() {
 
 #[test]
 fn threads_that_start_at_once_and_exit_are_all_reported() {
-    let output = scenario("threads").ok();
-    let report = report(&output);
-    let threads = report["threads"].as_object().unwrap().values();
-    let mut faults: Vec<_> = threads.map(|one| number(&one["regions"]["0"][FAULTS])).collect();
-    faults.sort();
-    assert_eq!(faults, [100, 200, 300, 400, 500, 600, 700, 800]);
+    with_pages_in_place(|| {
+        let output = scenario("threads").ok();
+        let report = report(&output);
+        let threads = report["threads"].as_object().unwrap().values();
+        let mut faults: Vec<_> = threads.map(|one| number(&one["regions"]["0"][FAULTS])).collect();
+        faults.sort();
+        assert_eq!(faults, [100, 200, 300, 400, 500, 600, 700, 800]);
+    });
 }
 
 #[test]
 fn other_threads_count_only_on_request() {
-    let faults = |run: Run| counts(&report(&run.ok()), "loop", FAULTS)[0];
-    assert!(faults(scenario("parallel")) < 100);
-    let is_called_a_part = |run: Run| {
-        let output = run.ok();
-        let text = tool("papirus").arg("report").dir(&output.dir).ok().stdout;
-        text.contains("(part: only the 1 thread that marked it")
-    };
-    assert!(is_called_a_part(scenario("parallel")));
-    assert!(!is_called_a_part(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1")));
-    assert!(!is_called_a_part(scenario("one")));
-    assert!(!is_called_a_part(scenario("saved_often").env("PAPIRUS_HL_SAVE_SECONDS", "0.001")));
-    let whole = faults(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1"));
-    assert!((3600..3800).contains(&whole), "{whole}");
+    with_pages_in_place(|| {
+        let faults = |run: Run| counts(&report(&run.ok()), "loop", FAULTS)[0];
+        assert!(faults(scenario("parallel")) < 100);
+        let is_called_a_part = |run: Run| {
+            let output = run.ok();
+            let text = tool("papirus").arg("report").dir(&output.dir).ok().stdout;
+            text.contains("(part: only the 1 thread that marked it")
+        };
+        assert!(is_called_a_part(scenario("parallel")));
+        assert!(!is_called_a_part(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1")));
+        assert!(!is_called_a_part(scenario("one")));
+        assert!(!is_called_a_part(scenario("saved_often").env("PAPIRUS_HL_SAVE_SECONDS", "0.001")));
+        let whole = faults(scenario("parallel").env("PAPIRUS_HL_WHOLE_PROCESS", "1"));
+        assert!((3600..3800).contains(&whole), "{whole}");
+    });
 }
 
 #[test]
 fn a_forked_child_reports_only_its_own_regions() {
-    let output = scenario("forks").ok();
-    assert_eq!(output.stderr, "");
-    assert_eq!(listing(&output.dir), ["papi_hl_output"]);
-    let summary = papis_summary(&output.dir);
-    assert_eq!(counts(&report(&output), "before", FAULTS), [10]);
-    assert_eq!(summary["before"]["region_count"], 1);
-    assert_eq!(summary["child"][FAULTS]["total"], 10_000);
-    // After each fork, the parent's pages fault again when it writes to them.
-    assert!((1000..1100).contains(&summary["across"][FAULTS].as_i64().unwrap()), "{summary}");
+    with_pages_in_place(|| {
+        let output = scenario("forks").ok();
+        assert_eq!(output.stderr, "");
+        assert_eq!(listing(&output.dir), ["papi_hl_output"]);
+        let summary = papis_summary(&output.dir);
+        assert_eq!(counts(&report(&output), "before", FAULTS), [10]);
+        assert_eq!(summary["before"]["region_count"], 1);
+        assert_eq!(summary["child"][FAULTS]["total"], 10_000);
+        // After each fork, the parent's pages fault again when it writes to them.
+        assert!((1000..1100).contains(&summary["across"][FAULTS].as_i64().unwrap()), "{summary}");
+    });
 }
 
 #[test]
@@ -173,10 +188,12 @@ fn an_instant_event_gives_the_count_so_far() {
 
 #[test]
 fn a_million_listed_calls_fit_in_little_memory() {
-    let events = "perf::PAGE-FAULTS,perf::TASK-CLOCK,perf::CPU-CLOCK,perf::MINOR-FAULTS";
-    let limited = ["prlimit", "--data=100000000"];
-    let run = scenario("million").env("PAPIRUS_HL_CALLS", "all");
-    let output = run.env("PAPI_EVENTS", events).under(limited).timeout(300).ok();
-    let text = fs::read_to_string(output.dir.join("papi_hl_output/rank_000000.json")).unwrap();
-    assert_eq!(text.matches("parent_region_id").count(), 1_000_000);
+    with_pages_in_place(|| {
+        let events = "perf::PAGE-FAULTS,perf::TASK-CLOCK,perf::CPU-CLOCK,perf::MINOR-FAULTS";
+        let limited = ["prlimit", "--data=100000000"];
+        let run = scenario("million").env("PAPIRUS_HL_CALLS", "all");
+        let output = run.env("PAPI_EVENTS", events).under(limited).timeout(300).ok();
+        let text = fs::read_to_string(output.dir.join("papi_hl_output/rank_000000.json")).unwrap();
+        assert_eq!(text.matches("parent_region_id").count(), 1_000_000);
+    });
 }

@@ -10,7 +10,7 @@ mod survival;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use capi_tests::{Output, Papi, Run, c, tool};
+use capi_tests::{Output, Papi, Run, c, tool, with_pages_in_place};
 use serde_json::Value;
 
 const FAULTS: &str = "perf::PAGE-FAULTS";

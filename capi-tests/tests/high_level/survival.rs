@@ -11,32 +11,35 @@ use super::*;
 
 #[test]
 fn a_killed_process_leaves_its_own_totals_marked_as_cut_short() {
-    let program = c("high_level/regions");
-    let deaths =
-        [("15", Some(15)), ("2", Some(2)), ("9", Some(9)), ("abort", Some(6)), ("_exit", None)];
-    for (how, signal) in deaths {
-        let earlier = program.run().arg("one").ok();
-        let mut run = program.run().arg("dies").env("PAPI_EVENTS", FAULTS).dir(&earlier.dir);
-        run = run.under(["env", "--default-signal", "prlimit", "--core=0"]);
-        let mut child = run.command().stdin(Stdio::piped()).spawn().unwrap();
-        let (began, path) = (Instant::now(), earlier.dir.join("papi_hl_output/rank_000000.json"));
-        while !fs::read_to_string(&path).is_ok_and(|text| text.contains(r#""calls":1000,"#)) {
-            assert!(began.elapsed() < Duration::from_secs(20), "nothing was saved");
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        child.stdin.take().unwrap().write_all(how.as_bytes()).unwrap();
-        assert_eq!(child.wait().unwrap().signal(), signal);
+    with_pages_in_place(|| {
+        let program = c("high_level/regions");
+        let deaths =
+            [("15", Some(15)), ("2", Some(2)), ("9", Some(9)), ("abort", Some(6)), ("_exit", None)];
+        for (how, signal) in deaths {
+            let earlier = program.run().arg("one").ok();
+            let mut run = program.run().arg("dies").env("PAPI_EVENTS", FAULTS).dir(&earlier.dir);
+            run = run.under(["env", "--default-signal", "prlimit", "--core=0"]);
+            let mut child = run.command().stdin(Stdio::piped()).spawn().unwrap();
+            let (began, path) =
+                (Instant::now(), earlier.dir.join("papi_hl_output/rank_000000.json"));
+            while !fs::read_to_string(&path).is_ok_and(|text| text.contains(r#""calls":1000,"#)) {
+                assert!(began.elapsed() < Duration::from_secs(20), "nothing was saved");
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            child.stdin.take().unwrap().write_all(how.as_bytes()).unwrap();
+            assert_eq!(child.wait().unwrap().signal(), signal);
 
-        let report = report(&earlier);
-        assert_eq!(report["papirus"]["complete"], false);
-        assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 1000);
-        assert!(summary(&earlier.dir)["notes"].to_string().contains("Cut short"));
-        assert_eq!(listing(&earlier.dir).len(), 2);
-        if how == "9" {
-            let step = &papis_summary(&earlier.dir)["step"];
-            assert_eq!([&step["region_count"], &step[FAULTS]["total"]], [1000, 1000]);
+            let report = report(&earlier);
+            assert_eq!(report["papirus"]["complete"], false);
+            assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 1000);
+            assert!(summary(&earlier.dir)["notes"].to_string().contains("Cut short"));
+            assert_eq!(listing(&earlier.dir).len(), 2);
+            if how == "9" {
+                let step = &papis_summary(&earlier.dir)["step"];
+                assert_eq!([&step["region_count"], &step[FAULTS]["total"]], [1000, 1000]);
+            }
         }
-    }
+    });
 }
 
 #[test]
@@ -70,18 +73,20 @@ fn a_process_killed_before_any_save_does_not_pass_for_the_run_before() {
 
 #[test]
 fn saving_is_in_no_count_and_takes_no_descriptor_from_the_host() {
-    for whole in ["0", "1"] {
-        let run = scenario("saved_often").env("PAPIRUS_HL_SAVE_SECONDS", "0.001");
-        let report = report(&run.env("PAPIRUS_HL_WHOLE_PROCESS", whole).ok());
-        assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 300, "{whole}");
-        // What is allocated inside a region cannot be taken out of a whole process's counts.
-        let most = if whole == "0" { 300 } else { 320 };
-        assert!(
-            (300..=most).contains(&counts(&report, "outer", FAULTS)[0]),
-            "{}",
-            total(&report, "outer")
-        );
-    }
+    with_pages_in_place(|| {
+        for whole in ["0", "1"] {
+            let run = scenario("saved_often").env("PAPIRUS_HL_SAVE_SECONDS", "0.001");
+            let report = report(&run.env("PAPIRUS_HL_WHOLE_PROCESS", whole).ok());
+            assert_eq!(total(&report, "step")["events"][FAULTS]["value"], 300, "{whole}");
+            // What is allocated inside a region cannot be taken out of a whole process's counts.
+            let most = if whole == "0" { 300 } else { 320 };
+            assert!(
+                (300..=most).contains(&counts(&report, "outer", FAULTS)[0]),
+                "{}",
+                total(&report, "outer")
+            );
+        }
+    });
 }
 
 #[test]
