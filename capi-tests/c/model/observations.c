@@ -44,17 +44,18 @@ static void saved_registers(void) {
     observe_metrics("a share that falls is dropped", slots, 1);
 }
 
-static void two_phases(const char *label, int slots, long long stay, double steps) {
+static void two_phases(const char *label, int slots, long long phase, long long stay, double steps) {
     enable(slots);
-    run_switched(STALLED, 2000 * MS, stay);
-    run_switched(RETIRING_WELL, 2000 * MS, stay);
+    run_switched(STALLED, phase, stay);
+    run_switched(RETIRING_WELL, phase, stay);
     disable(slots);
     observe_metrics(label, slots, steps);
 }
 
 static void context_switches(void) {
-    two_phases("short stays freeze the shares", metrics_group(lead(raw(SLOTS))), 4 * MS, 1);
-    two_phases("long stays move them", metrics_group(lead(raw(SLOTS))), 250 * MS, 2);
+    two_phases("short stays freeze the shares", metrics_group(lead(raw(SLOTS))), 2000 * MS, 4 * MS, 1);
+    /* Each switch rounds the shares, so this run is too brief for the guest's kernel threads to add many. */
+    two_phases("long stays move them", metrics_group(lead(raw(SLOTS))), 2 * MS, 250 * US, 2);
 }
 
 static struct perf_event_mmap_page *ring_of(int fd, int protection) {
@@ -68,11 +69,11 @@ static void sampling_clock(void) {
     attr.sample_period = 21 * MS;
     attr.sample_type = PERF_SAMPLE_READ;
     int slots = metrics_group(lead(raw(SLOTS))), clock = opened(open_on(attr, 0, -1, slots));
-    two_phases("without a ring, the clock reads nothing", slots, 4 * MS, 1);
+    two_phases("without a ring, the clock reads nothing", slots, 2000 * MS, 4 * MS, 1);
 
     slots = metrics_group(lead(raw(SLOTS))), clock = opened(open_on(attr, 0, -1, slots));
     volatile struct perf_event_mmap_page *page = ring_of(clock, PROT_READ);
-    two_phases("with one, it keeps the shares moving", slots, 4 * MS, 1);
+    two_phases("with one, it keeps the shares moving", slots, 2000 * MS, 4 * MS, 1);
     observe("the clock", reading(slots).value[9], 40 * MS);
     observe("bytes of its samples", page->data_head, 112 * 4);
     enable(slots);
