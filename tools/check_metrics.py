@@ -40,6 +40,8 @@ LINUX = {
     "neoverse-v1": ("arm64/arm/neoverse-v1", 8),
     "neoverse-v2": ("arm64/arm/neoverse-n2-v2", 8),
     "neoverse-n2": ("arm64/arm/neoverse-n2-v2", 5),
+    "neoverse-n3": ("arm64/arm/neoverse-n3", 5),
+    "neoverse-v3": ("arm64/arm/neoverse-v3", 10),
 }
 # The vendors' names for nodes, where ours differ.
 OURS = {
@@ -288,7 +290,7 @@ def linux(folder: Path, width: int) -> Theirs:
     plain = {
         name: re.sub("_(by|from)_", "_", name)
         for name in metrics
-        if name.startswith(tops)
+        if name.startswith(tops) or name.endswith("_bound")
     }
     return {OURS.get(short, short): percent(name) for name, short in plain.items()}
 
@@ -311,7 +313,7 @@ def compare(
         counts = Counts(cpu, width, draw)
         truth = {name: theirs[name](counts) for name in formulas}
         # We hold a share of level 1 or 2 within its parent, so only counts that do so compare.
-        upper = [name for name in formulas if ours[name]["level"] <= 2]
+        upper = [name for name in formulas if ours[name]["level"] in (1, 2)]
         if not all(
             0 < truth[name] < truth.get(ours[name]["parent"], 100) for name in upper
         ):
@@ -327,8 +329,9 @@ def compare(
                 )
 
             found = formula(count)
+            most = 100 if ours[name]["level"] else math.inf
             if not math.isclose(
-                found, min(max(truth[name], 0), 100), rel_tol=1e-9, abs_tol=1e-9
+                found, min(max(truth[name], 0), most), rel_tol=1e-9, abs_tol=1e-9
             ):
                 yield f"{name} is {found}, and the vendor's is {truth[name]}"
                 return
@@ -345,9 +348,8 @@ def main(papirus: str, *directories: str) -> int:
         raise SystemExit(f"no {place} under {' '.join(directories)}")
 
     def nodes(cpu: str, smt: bool) -> dict[str, Json]:
-        words = [papirus, "metrics", "--json", "--cpu", cpu, "topdown4"] + [
-            "--smt"
-        ] * smt
+        groups = "topdown4,stall_causes"
+        words = [papirus, "metrics", "--json", "--cpu", cpu, groups] + ["--smt"] * smt
         listed = json.loads(
             subprocess.run(words, check=True, capture_output=True).stdout
         )

@@ -16,7 +16,7 @@ something else, that follows a slash. A dash means that there is none. **None of
 hardware.** `papirus metrics --cpu MODEL` answers for other CPUs, and with a name it gives the formula and its note.
 ";
 
-const CPUS: [(&str, &str); 12] = [
+const CPUS: [(&str, &str); 13] = [
     ("skylake-sp", "Skylake-SP"),
     ("cascade-lake", "Cascade Lake"),
     ("ice-lake-sp", "Ice Lake-SP"),
@@ -28,6 +28,7 @@ const CPUS: [(&str, &str); 12] = [
     ("zen4", "Zen 4"),
     ("zen5", "Zen 5"),
     ("grace", "Grace"),
+    ("neoverse-v3", "Neoverse V3"),
     ("a64fx", "A64FX"),
 ];
 
