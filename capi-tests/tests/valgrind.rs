@@ -31,7 +31,9 @@ fn on_the_real_kernel() {
         check(name, &[&[]], |run| run);
     }
     check("high_level/regions", &[&["nested"], &["one"]], |run| run);
-    check("hardening/concurrency", &[&["shutdown"], &["first-set"], &["cancel"]], |run| run);
+    // These fork, and a child has no saver thread to own that thread's few bytes, which pass for a leak.
+    let unsaved = |run: Run| run.env("PAPIRUS_HL_SAVE_SECONDS", "0");
+    check("hardening/concurrency", &[&["shutdown"], &["first-set"], &["cancel"]], unsaved);
 }
 
 #[test]
