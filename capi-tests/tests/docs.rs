@@ -7,7 +7,10 @@ use capi_tests::root;
 use regex_lite::Regex;
 
 fn pages() -> Vec<PathBuf> {
-    let entries = ["", "docs"].into_iter().flat_map(|dir| fs::read_dir(root().join(dir)).unwrap());
+    let entries = ["", "docs", "docs/how-to"]
+        .into_iter()
+        .flat_map(|dir| fs::read_dir(root().join(dir)))
+        .flatten();
     let all = entries.map(|entry| entry.unwrap().path());
     all.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
