@@ -12,7 +12,11 @@ use std::{env, fs};
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=data");
-    println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libpapi.so.7.2");
+    // Cargo also passes these to the shared libraries that depend on this crate. One that has PAPI's
+    // calls in it, as the Python module does, thereby answers for libpapi in its process.
+    if env::var_os("CARGO_FEATURE_CAPI").is_some() {
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libpapi.so.7.2");
+    }
     // Signal, fork and thread-exit handlers outlive dlclose.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     // Loading libgcc_s for its unwinder would be a tenth of a small program's start.

@@ -124,6 +124,12 @@ int papirus_event_accuracy(int code);
 int papirus_hl_total(const char *region, const char *column, double *value);
 
 /**
+ * Gives what every region's ended calls add up to so far, over all threads, as JSON that the caller
+ * must `free`. It is `null` until regions are used. `PAPI_ENOTRUN` once the report is complete.
+ */
+int papirus_hl_totals(char **json);
+
+/**
  * Forgets the calling thread's ended calls of a region, as after a warm-up. `PAPI_EISRUN` if it is open.
  */
 int papirus_hl_reset(const char *region);

@@ -36,7 +36,7 @@ pub use component::EVENT_LIMIT;
 pub use counting::{Options, Target};
 pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
-pub use eventset::{Evaluator, EventGroup, EventSet, Reading};
+pub use eventset::{Evaluator, EventGroup, EventSet, Reading, Selection};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]

@@ -62,6 +62,19 @@ impl Event {
         }
     }
 
+    /// The event with this name, or else the [metrics](Self::metrics) that it stands for.
+    pub fn selected(name: &str) -> Result<Vec<Chosen>> {
+        let is_metric = || {
+            let bare = name.rsplit("::").next().and_then(|rest| rest.split(':').next());
+            // A malformed file of metrics may have been meant to define it.
+            Metric::select(bare.unwrap_or_default()).map_or(true, |metrics| !metrics.is_empty())
+        };
+        match Self::named(name) {
+            Err(_) if is_metric() => Self::metrics(name),
+            event => Ok(vec![Chosen { name: name.into(), event: Ok(event?) }]),
+        }
+    }
+
     /// An event for each of its recipe's inputs, or just itself if it has no formula. They can be
     /// counted in different runs, and given to [`Reading::of`](crate::Reading::of).
     pub fn inputs(self) -> Result<Vec<Self>> {

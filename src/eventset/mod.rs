@@ -5,6 +5,7 @@
 mod groups;
 mod inputs;
 mod reading;
+mod selection;
 mod shortcut;
 mod values;
 
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 pub use groups::EventGroup;
 pub use reading::{Evaluator, Reading};
+pub use selection::Selection;
 
 use crate::component::EVENT_LIMIT;
 use crate::counting::{self, CounterSet, Options, errors};

@@ -2,7 +2,7 @@
 
 use super::problems::{Kind, Problems};
 use crate::events::{Event, split_groups};
-use crate::metrics::{Metric, Missing};
+use crate::metrics::Missing;
 use crate::{Error, ErrorKind, EventGroup, EventSet, Options, Result, missing_pmu};
 
 const DEFAULTS: &str = "perf::TASK-CLOCK,PAPI_TOT_INS,PAPI_TOT_CYC,PAPI_FP_OPS";
@@ -50,16 +50,7 @@ impl Column {
                 event.recipe().is_ok_and(|own| own.probe().is_some()) && !event.adds_up();
             Ok(Self { key: key(name, event.name()), event, is_instant: is_instant || is_gauge })
         };
-        let is_metric = || {
-            let bare = name.rsplit("::").next().and_then(|rest| rest.split(':').next());
-            // A malformed file of metrics may have been meant to define it.
-            Metric::select(bare.unwrap_or_default()).map_or(true, |metrics| !metrics.is_empty())
-        };
-        let event = Event::named(name);
-        if event.is_ok() || !is_metric() {
-            return vec![column(name, event)];
-        }
-        match Event::metrics(name) {
+        match Event::selected(name) {
             Ok(chosen) => {
                 let given = chosen.into_iter().filter(|one| one.event.is_ok());
                 given.map(|one| column(&one.name, one.event)).collect()

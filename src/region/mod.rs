@@ -42,6 +42,8 @@ mod saving;
 mod shared;
 mod summary;
 mod threads;
+#[cfg(feature = "capi")]
+mod totals;
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -202,6 +204,19 @@ pub(crate) fn total(name: &str, key: &str) -> Result<f64> {
         return Err(Error::new(ErrorKind::Invalid, text));
     };
     summary::value_of(&totals, process.shared.columns(), key)
+}
+
+/// What each region comes to so far over all threads, as JSON; `null` if regions have not been used.
+#[cfg(feature = "capi")]
+pub(crate) fn totals_as_json() -> Result<String> {
+    let Some(process) = Process::existing() else { return Ok("null".into()) };
+    let write = || {
+        process.shared.require_unfinished()?;
+        let is_whole = process.shared.is_whole;
+        let totals = process.report_so_far().map(|report| totals::as_json(&report, is_whole));
+        Ok(totals.map_or("{}".into(), |totals| totals.to_string()))
+    };
+    process::existing_recorder().map_or_else(write, |recorder| recorder.aside(write)?)
 }
 
 /// Saves the totals of all threads now, and returns the report's path: `None` if it is finished or no

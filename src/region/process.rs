@@ -220,7 +220,7 @@ impl Process {
         self.report_so_far().map(write).transpose()
     }
 
-    fn report_so_far(&self) -> Option<Report<'_>> {
+    pub fn report_so_far(&self) -> Option<Report<'_>> {
         let is_open = self.shared.has_begun() && !self.shared.is_finished.load(Relaxed);
         is_open.then(|| self.report(false, |threads| threads.copy()))
     }

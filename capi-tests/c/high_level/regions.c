@@ -108,6 +108,10 @@ static void early(void) {
     CHECK(total("work", "page-faults") == 200);
     CHECK_BETWEEN((long)total("outer", "perf::PAGE-FAULTS"), 200, 203);
     CHECK_EQ(papirus_hl_total("work", "perf::MAJOR-FAULTS", &value), PAPI_ENOEVNT);
+    char *totals;
+    OK(papirus_hl_totals(&totals));
+    CHECK(strstr(totals, "\"work\":{\"calls\":2,") && strstr(totals, "\"value\":200}"));
+    free(totals);
     if (getenv("FINISH")) OK(papirus_hl_finish());
     _exit(0);
 }

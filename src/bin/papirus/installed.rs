@@ -43,7 +43,8 @@ pub fn library_dir(named: Option<PathBuf>) -> Result<PathBuf> {
                 env::current_exe().context("cannot find this program; give --library-dir")?;
             let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
             let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
-            ["lib", "lib64", &multiarch].map(|lib| prefix.join(lib)).into()
+            // The last is where the Python package puts them.
+            ["lib", "lib64", &multiarch, "lib/papirus"].map(|lib| prefix.join(lib)).into()
         }
     };
     match places.iter().find(|dir| is_ours(dir)) {

@@ -314,9 +314,9 @@ impl Render for TopDown {
                     Cell::percent(share.percent),
                     Cell::number(share.coverage, 3),
                     Cell::text(core.accuracy.name()),
-                    Cell::text((core.bottleneck.as_ref() == Some(&share.name)).to_string()),
+                    Cell::flag(core.bottleneck.as_ref() == Some(&share.name)),
                     Cell::text(share.of.as_deref().unwrap_or("slots")),
-                    Cell::text(share.stands_out.to_string()),
+                    Cell::flag(share.stands_out),
                 ]);
             }
         }

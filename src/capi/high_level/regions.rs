@@ -137,6 +137,20 @@ pub unsafe extern "C" fn papirus_hl_total(
     })
 }
 
+/// Gives what every region's ended calls add up to so far, over all threads, as JSON that the caller
+/// must `free`. It is `null` until regions are used. `PAPI_ENOTRUN` once the report is complete.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn papirus_hl_totals(json: *mut *mut c_char) -> c_int {
+    guard::call(|| {
+        // SAFETY: the caller's contract.
+        let json = unsafe { guard::variable(json) }?;
+        let text = region::totals_as_json()?;
+        // SAFETY: the length is the text's.
+        *json = unsafe { libc::strndup(text.as_ptr().cast(), text.len()) };
+        if json.is_null() { Err(Failure::new(PAPI_ENOMEM, "no memory is left")) } else { Ok(()) }
+    })
+}
+
 /// Forgets the calling thread's ended calls of a region, as after a warm-up. `PAPI_EISRUN` if it is open.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn papirus_hl_reset(region: *const c_char) -> c_int {

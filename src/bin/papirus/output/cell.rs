@@ -51,6 +51,11 @@ impl Cell {
         }
     }
 
+    /// `true` or `false`, which JSON holds as such and not as text.
+    pub fn flag(value: bool) -> Self {
+        Self { shown: value.to_string(), number: Some(value.to_string()), tone: Tone::Plain }
+    }
+
     /// A number from 0 to 100, with one decimal.
     pub fn percent(value: impl Into<Option<f64>>) -> Self {
         Self::number(value, 1).unit("%")
@@ -88,6 +93,13 @@ impl Cell {
     /// What people see, without colour.
     pub fn shown(&self) -> &str {
         &self.shown
+    }
+
+    pub(super) fn json(&self) -> serde_json::Value {
+        match &self.number {
+            Some(digits) => digits.parse().unwrap_or_default(),
+            None => self.shown.as_str().into(),
+        }
     }
 
     /// Text that a spreadsheet would run as a formula gets an apostrophe in front.

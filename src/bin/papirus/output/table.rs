@@ -1,6 +1,7 @@
 //! Rows of cells, for a page or for CSV.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use super::Cell;
 
@@ -27,6 +28,15 @@ impl Table {
 
     pub(super) fn lines(&self) -> impl Iterator<Item = &Vec<Cell>> {
         Some(&self.header).filter(|header| !header.is_empty()).into_iter().chain(&self.rows)
+    }
+
+    /// An array with an object for each row, in which a number is a number and a missing one `null`.
+    pub fn json(&self) -> Result<String> {
+        let object = |row: &Vec<Cell>| {
+            let names = self.header.iter().map(Cell::shown);
+            names.zip(row.iter().map(Cell::json)).collect::<IndexMap<_, _>>()
+        };
+        Ok(serde_json::to_string(&self.rows.iter().map(object).collect::<Vec<_>>())? + "\n")
     }
 
     pub fn csv(&self) -> Result<String> {

@@ -288,7 +288,7 @@ impl Render for Job {
                     .into_iter()
                     .chain([accuracy])
                     .chain(figure.extremes().map(number))
-                    .chain([Cell::count(highest), self.flaws.is_empty().to_string().into()]),
+                    .chain([Cell::count(highest), Cell::flag(self.flaws.is_empty())]),
             );
         }
         table

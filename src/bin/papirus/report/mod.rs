@@ -52,6 +52,9 @@ pub struct Args {
     /// Print one self-contained web page with plots, as a FILE ending in .html also asks for
     #[arg(long, conflicts_with_all = ["json", "csv"])]
     html: bool,
+    /// Print the rows of the CSV as an array of JSON objects, for a data frame
+    #[arg(long, conflicts_with_all = ["json", "csv", "html"])]
+    rows: bool,
 }
 
 #[derive(Serialize)]
@@ -70,14 +73,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.html || names_page && output.form == Form::Text {
         return output.write(&html::page(&report.results)).map(|()| ExitCode::SUCCESS);
     }
-    if output.form == Form::Csv {
+    if output.form == Form::Csv || args.rows {
         let mut kinds = report.results.iter().map(|section| section.content.title());
         let first = kinds.next();
         ensure!(
             kinds.all(|kind| Some(kind) == first),
-            "these results are of different kinds, which have different columns; make one CSV file \
-             of each kind, or use --json"
+            "these results are of different kinds, which have different columns; take one kind at a \
+             time, or use --json"
         );
+    }
+    if args.rows {
+        return output.write(&report.csv().json()?).map(|()| ExitCode::SUCCESS);
     }
     output.print(&report).map(|()| ExitCode::SUCCESS)
 }

@@ -307,8 +307,8 @@ impl Render for Regions {
                             .and_then(|one| one.process.rank)
                             .map(i64::from),
                     ),
-                    self.flaws.is_empty().to_string().into(),
-                    event.is_node_wide.to_string().into(),
+                    Cell::flag(self.flaws.is_empty()),
+                    Cell::flag(event.is_node_wide),
                 ]);
             }
         }
