@@ -1,4 +1,4 @@
-//! The differences from PAPI 7.2 that are meant. docs/moving-from-papi.md tells users of them.
+//! The differences from PAPI 7.2 that are meant. docs/papi-differences.md tells users of them.
 
 /// Patterns for the state, the call, PAPI's answer and ours. An answer is `result|outputs|state`.
 type Case = [&'static str; 4];
