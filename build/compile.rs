@@ -45,15 +45,12 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
     let events = events::compile(&file, sources.glossary(vendor))?;
     let scope = Scope::new(&events, vendor).with(&file.formulas).with(&file.presets);
 
+    let index = |name: &str| sources.presets.iter().position(|known| known.name == name);
     let mut presets = each(&file.presets, |name, entry| {
-        let index = sources.presets.iter().position(|known| known.name == name);
-        Ok(Preset {
-            index: index.and_then(|index| index.try_into().ok()).ok_or("no such preset")?,
-            name: keep(name),
-            definition: definition(&entry.0, &scope, &file)?,
-        })
+        index(name).ok_or("no such preset")?;
+        Ok(Preset { name: keep(name), definition: definition(&entry.0, &scope, &file)? })
     })?;
-    presets.sort_by_key(|preset| preset.index);
+    presets.sort_by_key(|preset| index(preset.name));
     let mut flops = each(&file.flops, |class, entry| flop_class(class, &entry.0, &scope))?;
     flops.sort_by_key(|class| (class.precision, class.width));
     let methods = file.topdown.iter().flatten().map(|entry| (&entry.name, entry));
@@ -65,12 +62,8 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
         vendor,
         hybrid_pmu: file.hybrid_pmu.as_deref().map(keep),
         pfm_pmus: keep_all(&file.pfm_pmus),
-        cpus: file.cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
-        unindexed_cpus: file
-            .unindexed_cpus
-            .iter()
-            .map(|text| pattern(text))
-            .collect::<Checked<_>>()?,
+        cpus: patterns(&file.cpus)?,
+        unindexed_cpus: patterns(&file.unindexed_cpus)?,
         models: models(name, &file)?,
         counters: file.counters.ok_or("it needs counters")?,
         bit_masks: file.bit_masks.iter().map(|event| keep(event)).collect(),
@@ -96,7 +89,7 @@ fn models(name: &str, file: &CpuFile) -> Checked<Vec<Model>> {
         Ok(Model {
             name: keep(name),
             aliases: keep_all(&entry.aliases),
-            cpus: entry.cpus.iter().map(|text| pattern(text)).collect::<Checked<_>>()?,
+            cpus: patterns(&entry.cpus)?,
             pfm_pmu: entry.pfm_pmu.as_deref().map(keep),
             pfm_shared: entry.pfm_shared.as_deref().map(keep),
             sections: 0,
@@ -114,6 +107,10 @@ fn models(name: &str, file: &CpuFile) -> Checked<Vec<Model>> {
     };
     let others = file.models.iter().map(|(name, entry)| model(name, entry));
     [model(name, &first)].into_iter().chain(others).collect()
+}
+
+fn patterns(texts: &[String]) -> Checked<Vec<CpuPattern>> {
+    texts.iter().map(|text| pattern(text)).collect()
 }
 
 /// `ID` or `FIRST..LAST`. An x86 id with no stepping stands for all its steppings.

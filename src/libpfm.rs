@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, MutexGuard};
 
 use libloading::Library;
 use perf_event_open_sys::bindings::perf_event_attr;
@@ -13,6 +13,7 @@ use pfm_sys::{PFM_ERR_INVAL, PFM_PLM0, PFM_PLM3, PFM_SUCCESS};
 use pfm_sys::{pfm_attr_ctrl_t, pfm_attr_t, pfm_os_t, pfm_pmu_type_t};
 
 use crate::sync::fork_guard::{self, ForkGuard};
+use crate::sync::lazy::Lazy;
 use crate::sync::mutex;
 use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
@@ -155,22 +156,18 @@ pub struct Attribute {
 
 /// An initialised libpfm4, held by one thread at a time.
 pub struct Libpfm {
-    functions: MutexGuard<'static, Functions>,
+    functions: &'static Functions,
+    _alone: MutexGuard<'static, ()>,
     _no_fork: ForkGuard,
 }
 
 /// libpfm4, which is loaded and initialised by the first call.
 pub fn lock() -> Result<Libpfm> {
-    static LIBRARY: OnceLock<Mutex<Functions>> = OnceLock::new();
-    static LOADING: Mutex<()> = Mutex::new(());
-    let section = fork_guard::enter();
-    let _loading = mutex::lock(&LOADING);
-    let library = match LIBRARY.get() {
-        Some(library) => library,
-        None => load().map(|functions| LIBRARY.get_or_init(|| Mutex::new(functions)))?,
-    };
-    let functions = mutex::lock(library);
-    Ok(Libpfm { functions, _no_fork: section })
+    static LIBRARY: Lazy<Functions> = Lazy::new();
+    static IN_USE: Mutex<()> = Mutex::new(());
+    let _no_fork = fork_guard::enter();
+    let _alone = mutex::lock(&IN_USE);
+    Ok(Libpfm { functions: LIBRARY.get(load)?, _alone, _no_fork })
 }
 
 /// Whether it gives the codes of PMUs that it does not find in this machine.
@@ -197,12 +194,12 @@ fn load() -> Result<Functions> {
     let functions = match environment::path(VARIABLE) {
         Some(path) => open(&path)?,
         None => {
-            // SAFETY: the field lies there in the pinned release, and `LOADING` is held.
+            // SAFETY: the field lies there in the pinned release, and `IN_USE` is held.
             unsafe { pfm_cfg.encode_inactive = 1 };
             Functions::linked()
         }
     };
-    // SAFETY: it takes no arguments, and `LOADING` is held.
+    // SAFETY: it takes no arguments, and `IN_USE` is held.
     match unsafe { (functions.pfm_initialize)() } {
         PFM_SUCCESS => Ok(functions),
         status => {

@@ -1,13 +1,8 @@
 //! The native events of a component that lists its own, so that none has to be tried.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
-
 use super::native::{Native, NativeMask};
 use crate::component::catalogue::{Catalogue, Step};
-use crate::events::trie::Trie;
-use crate::sync::fork_guard;
+use crate::events::memo::Memo;
 use crate::{Event, Result};
 
 impl dyn Catalogue {
@@ -36,16 +31,9 @@ impl dyn Catalogue {
 
     /// The events that it has now. Callers keep the list, so each different one stays for good.
     pub fn natives(&self) -> Result<&'static [Native]> {
-        static LISTS: Trie<&[Native]> = Trie::new();
+        static LISTS: Memo<Vec<Event>, Vec<Native>> = Memo::new();
         let events = self.walk(Step::First, Step::EventAfter)?;
-        let hash = FxBuildHasher.hash_one(&events);
-        let is_same = |list: &&[Native]| list.iter().flat_map(|one| &one.event).eq(&events);
-        if let Some(list) = LISTS.find(hash, is_same) {
-            return Ok(list);
-        }
-        let list = events.iter().map(|&event| self.native(event)).collect::<Result<Vec<_>>>()?;
-        let (list, _no_fork) = (&*list.leak(), fork_guard::enter());
-        LISTS.insert(hash, list);
-        Ok(list)
+        let list = || events.iter().map(|&event| self.native(event)).collect();
+        LISTS.get(events.clone(), list).map(Vec::as_slice)
     }
 }

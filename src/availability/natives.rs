@@ -74,12 +74,9 @@ impl Component {
             let event = Event::named(name).ok().filter(|event| event.component() == self);
             return event.map(|event| catalogue.native(event)).transpose();
         }
-        let family =
-            self.families()?.into_iter().find(|one| one.name.eq_ignore_ascii_case(name.trim()));
-        family
-            .map_or(Ok(None), CountableFamily::of)?
-            .map(|family| family.native().cloned())
-            .transpose()
+        let is_it = |one: &Family| one.name.eq_ignore_ascii_case(name.trim());
+        let Some(family) = self.families()?.into_iter().find(is_it) else { return Ok(None) };
+        CountableFamily::of(family)?.map(|family| family.native().cloned()).transpose()
     }
 
     /// How many [`natives`](Self::natives) it has, without trying all their masks.
@@ -96,11 +93,10 @@ impl Component {
         self.enabled()?;
         let list = || {
             let _reserved = matches!(self, Self::PerfEvent | Self::Topdown).then(keep_pmu_reserved);
-            let families =
-                self.families()?.into_iter().filter_map(|one| CountableFamily::of(one).transpose());
-            let (mut families, mut seen) =
-                (families.collect::<Result<Vec<_>>>()?, FxHashSet::default());
-            families.retain(|family| seen.insert(family.event));
+            let (mut families, mut seen) = (Vec::new(), FxHashSet::default());
+            for family in self.families()? {
+                families.extend(CountableFamily::of(family)?.filter(|one| seen.insert(one.event)));
+            }
             Ok(families)
         };
         FAMILIES[self.index()].get(list).map(Vec::as_slice)
@@ -115,12 +111,8 @@ impl CountableFamily {
             each.filter_map(Result::transpose).next().transpose()
         };
         let event = if bare.is_some() { bare } else { masked()? };
-        Ok(event.map(|event| Self {
-            family,
-            event,
-            needs_mask: bare.is_none(),
-            native: Lazy::new(),
-        }))
+        let needs_mask = bare.is_none();
+        Ok(event.map(|event| Self { family, event, needs_mask, native: Lazy::new() }))
     }
 
     pub fn native(&self) -> Result<&Native> {
@@ -133,12 +125,8 @@ impl CountableFamily {
             let event = Some(self.event).filter(|_| !self.needs_mask);
             let own = event.filter(|_| self.family.description.is_empty()).map(Event::description);
             let description = own.unwrap_or(&self.family.description).into();
-            Ok(Native {
-                name: event.map_or(&*self.family.name, |event| event.name()).into(),
-                description,
-                event,
-                masks,
-            })
+            let name = event.map_or(&*self.family.name, |event| event.name()).into();
+            Ok(Native { name, description, event, masks })
         })
     }
 }

@@ -1,13 +1,11 @@
 //! Asks the kernel about each kind of event once, so that listing hundreds of them stays quick.
 
-use std::hash::{BuildHasher, Hash};
 use std::mem::{Discriminant, discriminant};
 
 use perf_event_open_sys::bindings::PERF_COUNT_SW_EMULATION_FAULTS;
-use rustc_hash::FxBuildHasher;
 
 use crate::events::cores::core_types;
-use crate::events::trie::Trie;
+use crate::events::memo::Memo;
 use crate::events::{Component, Event, Recipe};
 use crate::perf::{Encoding, Role, Unit};
 use crate::sync::fork_guard;
@@ -28,17 +26,12 @@ pub fn keep_pmu_reserved() -> Option<EventSet> {
 struct Request(Discriminant<Recipe>, Vec<(Unit, Encoding)>);
 
 impl Request {
-    fn of(recipe: &Recipe) -> Self {
-        let mut counters = Vec::new();
-        for part in recipe.inputs().iter().flatten() {
-            counters.extend(part.terms.iter().map(|term| (part.unit, term.1)));
-        }
-        Self(discriminant(recipe), counters)
-    }
-
-    /// As [`Self::of`], less the bits of a native event that the kernel takes any value for.
+    /// It leaves out the bits of a native event that the kernel takes any value for.
     fn like(event: Event) -> Result<Self> {
-        let mut request = Self::of(event.recipe()?);
+        let recipe = event.recipe()?;
+        let parts = recipe.inputs().iter().flatten();
+        let counters = parts.flat_map(|part| part.terms.iter().map(|term| (part.unit, term.1)));
+        let mut request = Self(discriminant(recipe), counters.collect());
         if event.derived().is_some() || event.component() == Component::Topdown {
             return Ok(request);
         }
@@ -66,34 +59,23 @@ impl Request {
 impl Event {
     /// As [`Self::check`], but an event that has passed once is not tried again.
     pub fn query(self) -> Result<()> {
-        static PASSED: Trie<Event> = Trie::new();
+        static PASSED: Memo<Event, ()> = Memo::new();
         self.component().enabled()?;
-        unless_among(&PASSED, self, || self.check())
+        let check = || {
+            let _no_fork = fork_guard::enter();
+            self.check()
+        };
+        PASSED.get(self, check).copied()
     }
-}
-
-/// Runs `check`, unless an equal `key` has `passed` before.
-fn unless_among<Key: Hash + Eq>(
-    passed: &Trie<Key>,
-    key: Key,
-    check: impl FnOnce() -> Result<()>,
-) -> Result<()> {
-    let hash = FxBuildHasher.hash_one(&key);
-    if passed.find(hash, |known| *known == key).is_none() {
-        let _no_fork = fork_guard::enter();
-        check()?;
-        passed.insert(hash, key);
-    }
-    Ok(())
 }
 
 /// The native event of this name, if it could be added to a set when one of its kind was first tried.
 pub fn countable(name: &str) -> Result<Option<Event>> {
-    static PASSED: Trie<Request> = Trie::new();
+    static PASSED: Memo<Request, ()> = Memo::new();
     let Some(event) = unless_transient(Event::named(name))?.ok().filter(|event| event.is_native())
     else {
         return Ok(None);
     };
-    let verdict = unless_among(&PASSED, Request::like(event)?, || event.query());
-    Ok(unless_transient(verdict)?.ok().map(|()| event))
+    let verdict = PASSED.get(Request::like(event)?, || event.query());
+    Ok(unless_transient(verdict)?.ok().map(|_| event))
 }

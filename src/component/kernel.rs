@@ -3,7 +3,7 @@
 use super::provider::Provider;
 use super::{About, Scope};
 use crate::Result;
-use crate::events::sources::{metrics, rapl, shared, slot_counts};
+use crate::events::sources::{metrics, rapl, shared, topdown};
 use crate::events::{Event, Family, Resolved, listing};
 use crate::metrics::Metric;
 
@@ -59,7 +59,7 @@ impl Provider for Topdown {
     }
 
     fn families(&self) -> Result<Vec<Family>> {
-        slot_counts::all_topdown_names().map(without_masks)
+        topdown::names().map(without_masks)
     }
 }
 

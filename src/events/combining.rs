@@ -32,7 +32,7 @@ impl Event {
     pub fn combine(self) -> Combine {
         let adds_up = match self.recipe() {
             Ok(Recipe::Metric(metric)) => return metric.combine,
-            Ok(Recipe::Ratio { .. }) => false,
+            Ok(Recipe::Computed { is_ratio: true, .. }) => false,
             // Threads have their real time in common.
             Ok(Recipe::Count(sum)) => {
                 sum.iter().flat_map(|part| &part.terms).all(|term| term.1.role != Role::WallClock)
@@ -40,7 +40,8 @@ impl Event {
             Ok(Recipe::Device(probe)) => matches!(probe.kind, Kind::Count | Kind::RealCount),
             // A table's formula stands for a count, whatever its shape.
             Ok(Recipe::Computed { formula, .. }) => {
-                formula.adds_up() || user::defines(self.name()) == Ok(false)
+                formula.adds_up()
+                    || user::events().is_ok_and(|users| users.find(self.name()).is_none())
             }
             _ => true,
         };

@@ -1,8 +1,9 @@
 //! Makes the events that the registry keeps.
 
+use super::Component;
 use super::event::{Definition, Event, FindMeaning, NATIVE};
 use super::meaning::{Meaning, Resolved};
-use super::{Component, registry};
+use super::registry::{Naming, intern};
 use crate::sync::lazy::Lazy;
 use crate::{Error, ErrorKind, Result};
 
@@ -10,12 +11,12 @@ impl Event {
     pub(crate) fn native(resolved: Resolved) -> Result<Self> {
         let Resolved { name, component, description, meaning } = resolved;
         let meaning = Lazy::ready(Ok(meaning));
-        registry::intern(Definition { description, meaning, ..by_name_alone(name, component) })
+        intern(Definition { description, meaning, ..by_name_alone(name, component) }, Naming::Usual)
     }
 
     /// An event of a component with a catalogue, which is asked the rest when that is first needed.
     pub(crate) fn listed(name: String, component: Component) -> Result<Self> {
-        registry::intern(by_name_alone(name, component))
+        intern(by_name_alone(name, component), Naming::Usual)
     }
 
     /// A preset or a user's event. What it means here is found out when that is first needed.
@@ -28,7 +29,7 @@ impl Event {
     ) -> Result<Self> {
         let description = if long.is_empty() { label } else { long }.into();
         let plain = by_name_alone(name.into(), Component::PerfEvent);
-        registry::intern(Definition { code, label, description, find_meaning, ..plain })
+        intern(Definition { code, label, description, find_meaning, ..plain }, Naming::Usual)
     }
 
     /// The same event with a code of its own, which leads back to this spelling of its name.
@@ -37,7 +38,7 @@ impl Event {
             return Ok(self);
         }
         let plain = by_name_alone(name.into(), self.component());
-        registry::intern_as_typed(Definition { usual: Some(self), ..plain })
+        intern(Definition { usual: Some(self), ..plain }, Naming::AsTyped)
     }
 }
 

@@ -116,12 +116,12 @@ impl Event {
 
     /// How far its values can be trusted. A native event counts exactly what it was asked to.
     pub fn accuracy(self) -> Result<Accuracy> {
-        Ok(self.meaning()?.accuracy)
+        Ok(self.meaning()?.rating.accuracy)
     }
 
     /// What a user should know about its values on this CPU; often empty.
     pub fn note(self) -> &'static str {
-        self.meaning().map_or("", |meaning| &meaning.note)
+        self.meaning().map_or("", |meaning| &meaning.rating.note)
     }
 
     /// Its accuracy and its note in one line; empty for a native event or one that this CPU lacks.

@@ -3,18 +3,18 @@
 use super::Event;
 use super::cores::{core_types, missing_pmu};
 use super::sources::families::{self, Family};
-use super::sources::{generic, shared, user};
+use super::sources::{generic, presets, shared, user};
 use crate::Result;
 
 /// All of PAPI's presets in the order of their codes, whether or not they can be counted here.
 pub fn presets() -> impl Iterator<Item = Event> {
-    (0..super::sources::presets::infos().len()).filter_map(|index| Event::preset(index).ok())
+    (0..presets::infos().len()).filter_map(|index| Event::preset(index).ok())
 }
 
 /// The events of `PAPI_USER_EVENTS_FILE` for this CPU, whether or not they can be counted. It is
 /// an error if a line of the file is malformed.
 pub fn user_events() -> Result<Vec<Event>> {
-    user::fault()?.map_or(Ok(()), Err)?;
+    user::events()?.fault.clone().map_or(Ok(()), Err)?;
     (0..).map_while(|place| Event::of_user(place).transpose()).collect()
 }
 
@@ -43,13 +43,14 @@ pub fn cpu_family_bound() -> Result<usize> {
 /// The presets that every kind of core's table or the user's file defines, without resolving them.
 #[cfg(feature = "capi")]
 pub fn defined_presets() -> Result<Vec<Event>> {
-    use crate::tables::{Accuracy, Definition};
+    use crate::tables::{Accuracy, Count};
     let tables: Vec<_> = core_types()?.iter().map(|core| core.table()).collect::<Result<_>>()?;
-    let takes_estimates = crate::sys::environment::flag("PAPIRUS_ALLOW_ESTIMATES");
+    let takes_estimates = presets::takes_estimates();
+    let is_taken = |count: &Count| takes_estimates || count.accuracy != Accuracy::Estimate;
     let is_defined = |name| {
-        let is_counted = |definition: &Definition| matches!(definition, Definition::Counted(count) if takes_estimates || count.accuracy != Accuracy::Estimate);
-        let general = || super::cores::generic_table().preset(name);
-        tables.iter().all(|table| table.preset(name).or_else(general).is_some_and(is_counted))
+        tables.iter().all(|table| {
+            presets::definition(table, name).and_then(|one| one.count()).is_some_and(is_taken)
+        })
     };
     Ok(presets().filter(|preset| is_defined(preset.name()) || is_users(preset)).collect())
 }
@@ -57,7 +58,8 @@ pub fn defined_presets() -> Result<Vec<Event>> {
 /// Whether the user's file defines this preset.
 #[cfg(feature = "capi")]
 pub fn is_users(preset: &Event) -> bool {
-    matches!(user::meaning(preset.name(), super::lookup::term_meaning), Ok(Some(_)))
+    let Ok(users) = user::events() else { return false };
+    users.find(preset.name()).is_some() && preset.accuracy().is_ok()
 }
 
 pub fn cpu_families() -> Result<Vec<Family>> {
@@ -72,8 +74,7 @@ pub fn cpu_families() -> Result<Vec<Family>> {
             let own = pmu.events()?.filter(|event| generic::find(event, &mut Vec::new()).is_none());
             families.extend(own.map(|event| plain(format!("perf::{event}"))));
         }
-        families
-            .extend(core.table()?.flops.iter().map(super::sources::presets::class_name).map(plain));
+        families.extend(core.table()?.flops.iter().map(presets::class_name).map(plain));
         let aim = |family: &Family| family.renamed(core.aim(&family.name));
         families.extend(families::of_core(core)?.iter().map(aim));
     }

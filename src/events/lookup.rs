@@ -1,11 +1,12 @@
 //! From a name to its event: the registry's answer, or on first use that of `resolve`.
 
-use super::cores::core_types;
+use super::cores::{answering_to, core_types};
 use super::event::{PRESET, USER};
 use super::meaning::Meaning;
 use super::names::syntax::Name;
+use super::registry::{self, Naming};
 use super::sources::{presets, user};
-use super::{Component, Event, registry, resolve};
+use super::{Component, Event, resolve};
 use crate::component::forwarded;
 use crate::sync::lazy::unless_transient;
 use crate::{Error, ErrorKind, Result};
@@ -15,14 +16,16 @@ impl Event {
     ///
     /// A preset is found even where it cannot be counted; [`recipe`](Self::recipe) then says why.
     pub fn named(name: &str) -> Result<Self> {
-        registry::by_spelling(name).map_or_else(|| first_use(name), Ok)?.if_countable()
+        registry::find(name, Naming::Usual).map_or_else(|| first_use(name), Ok)?.if_countable()
     }
 
     /// As [`named`](Self::named), but with a code that leads back to the name as it was typed, as
     /// PAPI's native codes do. Tools find their own events again by that name. It is equal to the
     /// event of any other spelling.
     pub fn as_typed(name: &str) -> Result<Self> {
-        registry::as_typed(name).map_or_else(|| first_use_as_typed(name), Ok)?.if_countable()
+        registry::find(name, Naming::AsTyped)
+            .map_or_else(|| first_use_as_typed(name), Ok)?
+            .if_countable()
     }
 
     /// The event with this PAPI code.
@@ -63,8 +66,9 @@ impl Event {
 
     /// The event of `PAPI_USER_EVENTS_FILE` whose code has this number.
     pub(super) fn of_user(number: usize) -> Result<Option<Self>> {
-        let Some((name, short, long)) = user::texts(number)? else { return Ok(None) };
-        Self::portable(USER | number as u32, name, short, long, portable_meaning).map(Some)
+        let Some(line) = user::events()?.line(number) else { return Ok(None) };
+        let (short, long) = line.body.as_ref().map_or(("", ""), |body| (&body.short, &body.long));
+        Self::portable(USER | number as u32, &line.name, short, long, portable_meaning).map(Some)
     }
 
     fn if_countable(self) -> Result<Self> {
@@ -82,10 +86,11 @@ impl std::str::FromStr for Event {
 
 /// The user's files may define a preset again, and then win.
 fn portable_meaning(event: Event) -> Result<Meaning> {
-    user::meaning(event.name(), term_meaning).transpose().unwrap_or_else(|| {
-        let cores: Vec<_> = core_types()?.iter().collect();
-        presets::meaning(&Name::parse(event.name())?, &cores)
-    })
+    let users = user::events()?;
+    match users.find(event.name()) {
+        Some(index) => users.meaning(index, term_meaning).cloned(),
+        None => presets::meaning(&Name::parse(event.name())?, &answering_to(None)?),
+    }
 }
 
 /// What a term of a user's event stands for, if no earlier line of the file defines it.
@@ -102,7 +107,7 @@ fn first_use(text: &str) -> Result<Event> {
             .and_then(|name| of_this_machine(&name).map_err(about_text))
             .or_else(|error| of_other_papi(text, error))?,
     };
-    registry::remember(text, event);
+    registry::remember(text, Naming::Usual, event);
     Ok(event)
 }
 
@@ -126,10 +131,10 @@ fn of_this_machine(name: &Name<'_>) -> Result<Event> {
         if let Some(index) = presets::index(name.event) {
             return Event::preset(index);
         }
-        if let Some(event) = user::number(name.event)?.map_or(Ok(None), Event::of_user)? {
+        if let Some(event) = user::events()?.number(name.event).map_or(Ok(None), Event::of_user)? {
             return Ok(event);
         }
-    } else if !name.is_perfs_own() && user::defines(name.event)? {
+    } else if !name.is_perfs_own() && user::events()?.find(name.event).is_some() {
         let text =
             "an event of PAPI_USER_EVENTS_FILE takes no prefix or modifier: put it on its terms";
         return Err(Error::new(ErrorKind::BadModifier, text));
@@ -152,7 +157,7 @@ fn first_use_as_typed(text: &str) -> Result<Event> {
                 .unwrap_or(usual),
         },
     };
-    registry::remember_as_typed(text, event);
+    registry::remember(text, Naming::AsTyped, event);
     Ok(event)
 }
 

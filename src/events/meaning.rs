@@ -2,52 +2,44 @@
 
 use std::borrow::Cow;
 
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
 use super::cores::sysfs::Scale;
 use super::{Component, Recipe};
 use crate::formula::Formula;
-use crate::tables::Accuracy;
+use crate::metrics::Rating;
 
 /// How a preset or a user's event is made from its terms, in PAPI's classes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(ascii_case_insensitive)]
 pub enum Derivation {
     /// It is its one term.
+    #[strum(to_string = "NOT_DERIVED")]
     Single,
     /// It is its first term; the others only have to be counted with it.
+    #[strum(to_string = "DERIVED_CMPD")]
     Compound,
     /// The sum of its terms.
+    #[strum(to_string = "DERIVED_ADD")]
     Add,
     /// The first term less the others.
+    #[strum(to_string = "DERIVED_SUB")]
     Subtract,
     /// The second term per second, where the first is cycles.
+    #[strum(to_string = "DERIVED_PS")]
     PerSecond,
     /// The sum of the later terms per second, where the first is cycles.
+    #[strum(to_string = "DERIVED_ADD_PS")]
     AddPerSecond,
     /// Any other formula.
+    #[strum(to_string = "DERIVED_POSTFIX")]
     Formula,
 }
 
 impl Derivation {
-    pub(super) const ALL: [Self; 7] = [
-        Self::Single,
-        Self::Compound,
-        Self::Add,
-        Self::Subtract,
-        Self::PerSecond,
-        Self::AddPerSecond,
-        Self::Formula,
-    ];
-
     /// PAPI's word for it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Single => "NOT_DERIVED",
-            Self::Compound => "DERIVED_CMPD",
-            Self::Add => "DERIVED_ADD",
-            Self::Subtract => "DERIVED_SUB",
-            Self::PerSecond => "DERIVED_PS",
-            Self::AddPerSecond => "DERIVED_ADD_PS",
-            Self::Formula => "DERIVED_POSTFIX",
-        }
+        self.into()
     }
 }
 
@@ -86,8 +78,7 @@ impl Derived {
 #[derive(Clone, Debug)]
 pub(crate) struct Meaning {
     pub recipe: Recipe,
-    pub accuracy: Accuracy,
-    pub note: Cow<'static, str>,
+    pub rating: Rating,
     pub units: Cow<'static, str>,
     pub scale: Option<Scale>,
     pub derived: Option<Derived>,
@@ -95,14 +86,7 @@ pub(crate) struct Meaning {
 
 impl Meaning {
     pub fn new(recipe: Recipe) -> Self {
-        Self {
-            recipe,
-            accuracy: Accuracy::Exact,
-            note: "".into(),
-            units: "".into(),
-            scale: None,
-            derived: None,
-        }
+        Self { recipe, rating: Rating::default(), units: "".into(), scale: None, derived: None }
     }
 
     /// Values stay whole counts, so the scale becomes part of their unit.
@@ -114,16 +98,6 @@ impl Meaning {
         };
         Self { units: units.into(), scale, ..self }
     }
-
-    /// Adds what one more kind of core has to say.
-    pub fn qualify(&mut self, accuracy: Accuracy, note: &'static str) {
-        self.accuracy = self.accuracy.max(accuracy);
-        if self.note.is_empty() {
-            self.note = note.into();
-        } else if !self.note.contains(note) {
-            self.note = format!("{} {note}", self.note).into();
-        }
-    }
 }
 
 /// A native event that has no code yet.
@@ -132,4 +106,15 @@ pub(crate) struct Resolved {
     pub component: Component,
     pub description: Cow<'static, str>,
     pub meaning: Meaning,
+}
+
+impl Resolved {
+    pub fn new(
+        name: String,
+        component: Component,
+        description: impl Into<Cow<'static, str>>,
+        meaning: Meaning,
+    ) -> Self {
+        Self { name, component, description: description.into(), meaning }
+    }
 }

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::meaning::{Meaning, Resolved};
 use super::names::syntax::Name;
-use super::resolve::suggest::{nearest, offer};
+use super::resolve::suggest::offer;
 use super::sources::topdown::share_name;
 use super::sources::{generic, metrics, presets};
 use super::{Component, CoreType, Event, Recipe, Sum};
@@ -43,10 +43,7 @@ impl Event {
         let metrics = Metric::select(name.event)?;
         if metrics.is_empty() {
             let known = Metric::all()?.iter().flat_map(|one| one.groups.iter().chain([&one.name]));
-            let mut known: Vec<_> = known.map(ToString::to_string).collect();
-            known.sort_unstable();
-            known.dedup();
-            let near = offer(&nearest(name.event, known));
+            let near = offer(name.event, known.map(ToString::to_string));
             let cure = if near.is_empty() { "; `papirus metrics` lists them".into() } else { near };
             let text = format!("no metric or group is called {:?}{cure}", name.event);
             return Err(Error::new(ErrorKind::UnknownEvent, text));
@@ -56,10 +53,10 @@ impl Event {
             Ok(Chosen { event: unless_transient(Self::metric(&name))?, name })
         };
         let chosen = metrics.into_iter().map(choose).collect::<Result<Vec<_>>>()?;
-        match chosen.iter().any(|one| one.event.is_ok()) {
-            true => Ok(chosen),
-            false => chosen[0].event.clone().map(|_| Vec::new()),
+        if chosen.iter().all(|one| one.event.is_err()) {
+            chosen[0].event.clone()?;
         }
+        Ok(chosen)
     }
 
     /// The event with this name, or else the [metrics](Self::metrics) that it stands for.
@@ -82,12 +79,14 @@ impl Event {
             // Equal sums get one name, and so are one event.
             let mut hasher = DefaultHasher::new();
             sum.iter().for_each(|part| (part.unit, &part.terms).hash(&mut hasher));
-            Self::native(Resolved {
-                name: format!("input-{:016x}", hasher.finish()),
-                component: Component::PerfEvent,
-                description: "An input of a formula".into(),
-                meaning: Meaning::new(Recipe::Count(sum.clone())),
-            })
+            let name = format!("input-{:016x}", hasher.finish());
+            let meaning = Meaning::new(Recipe::Count(sum.clone()));
+            Self::native(Resolved::new(
+                name,
+                Component::PerfEvent,
+                "An input of a formula",
+                meaning,
+            ))
         };
         match self.recipe()? {
             Recipe::Count(_) | Recipe::Device(_) => Ok(vec![self]),

@@ -19,6 +19,7 @@ pub mod fuzzing;
 pub(crate) mod listing;
 mod lookup;
 mod meaning;
+pub(crate) mod memo;
 mod metrics;
 pub(crate) mod names;
 mod recipe;

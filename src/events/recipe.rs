@@ -29,19 +29,14 @@ pub enum ValueType {
 pub enum Recipe {
     /// A count: a native event or a preset.
     Count(Sum),
-    /// A formula whose value is a count: a user's event, or a count in other units.
+    /// A formula over counts: a user's event, or a count in other units.
     Computed {
         /// The formula's inputs, in order.
         inputs: Vec<Sum>,
         /// Evaluated exactly, then rounded toward zero.
         formula: Formula,
-    },
-    /// A user's event that divides by a count. Only PAPI's calls round it toward zero.
-    Ratio {
-        /// The formula's inputs, in order.
-        inputs: Vec<Sum>,
-        /// Evaluated exactly.
-        formula: Formula,
+        /// Whether it divides by a count. Only PAPI's calls then round it.
+        is_ratio: bool,
     },
     /// A metric, such as a top-down share. PAPI's calls give the bits of a double.
     Metric(MetricRecipe),
@@ -97,9 +92,18 @@ impl Recipe {
     pub fn inputs(&self) -> &[Sum] {
         match self {
             Self::Count(sum) => std::slice::from_ref(sum),
-            Self::Computed { inputs, .. } | Self::Ratio { inputs, .. } => inputs,
+            Self::Computed { inputs, .. } => inputs,
             Self::Metric(metric) => &metric.inputs,
             Self::Device(_) => &[],
+        }
+    }
+
+    /// Its value as a formula over its inputs, if it can be a term of another formula.
+    pub(super) fn as_term(&self) -> Option<Formula> {
+        match self {
+            Self::Count(_) => Some(Formula::input(0)),
+            Self::Computed { formula, .. } => Some(formula.clone()),
+            Self::Metric(_) | Self::Device(_) => None,
         }
     }
 
@@ -150,9 +154,9 @@ impl Recipe {
 
     #[inline(never)]
     fn compute(&self, input: impl Fn(usize) -> Input) -> Outcome {
-        let formula = match self {
+        let (formula, is_ratio) = match self {
             Self::Metric(metric) => return metric.evaluate(&input),
-            Self::Computed { formula, .. } | Self::Ratio { formula, .. } => formula,
+            Self::Computed { formula, is_ratio, .. } => (formula, *is_ratio),
             Self::Count(_) | Self::Device(_) => {
                 let bits = input(0).count;
                 if let Some(missing) = self.probe().and_then(Probe::missing) {
@@ -170,9 +174,8 @@ impl Recipe {
         let coverage = least_covered(0..self.inputs().len(), &input).coverage();
         let result = match coverage {
             0.0 => Err(Missing::NoTurn),
-            _ => exact(formula, &input).map(|(whole, real)| match self {
-                Self::Ratio { .. } => (Value::Real(real), whole),
-                _ => (Value::Count(whole), whole),
+            _ => exact(formula, &input).map(|(whole, real)| {
+                (if is_ratio { Value::Real(real) } else { Value::Count(whole) }, whole)
             }),
         };
         Outcome::integer(result, coverage)

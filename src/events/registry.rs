@@ -38,7 +38,7 @@ struct Names {
 
 /// Which name the event has that a spelling leads to.
 #[derive(Clone, Copy, PartialEq)]
-enum Naming {
+pub enum Naming {
     /// One name for all spellings.
     Usual,
     /// That very spelling.
@@ -52,16 +52,7 @@ struct Tally {
 }
 
 /// The event that was looked up under exactly this text before.
-pub fn by_spelling(text: &str) -> Option<Event> {
-    find(text, Naming::Usual)
-}
-
-/// The same, for the event whose name is as it was typed.
-pub fn as_typed(text: &str) -> Option<Event> {
-    find(text, Naming::AsTyped)
-}
-
-fn find(text: &str, naming: Naming) -> Option<Event> {
+pub fn find(text: &str, naming: Naming) -> Option<Event> {
     let is_it = |known: &(Box<str>, Naming, Event)| known.1 == naming && *known.0 == *text;
     NAMES.by_spelling.find(FxBuildHasher.hash_one(text), is_it).map(|known| known.2)
 }
@@ -73,16 +64,7 @@ pub fn by_code(code: u32) -> Option<Event> {
 
 /// The event of this definition's name; it is created unless another thread or spelling came first.
 /// A definition whose code is [`NATIVE`] gets the next free one.
-pub fn intern(definition: Definition) -> Result<Event> {
-    intern_as(Naming::Usual, definition)
-}
-
-/// As [`intern`], for another spelling of an event.
-pub fn intern_as_typed(definition: Definition) -> Result<Event> {
-    intern_as(Naming::AsTyped, definition)
-}
-
-fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
+pub fn intern(mut definition: Definition, naming: Naming) -> Result<Event> {
     let _no_fork = fork_guard::enter();
     let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(event) = find(&definition.name, naming) {
@@ -104,16 +86,7 @@ fn intern_as(naming: Naming, mut definition: Definition) -> Result<Event> {
 }
 
 /// Makes the next look-up of `text` quick. Past [`MAX_NAMES`] spellings, it is resolved each time.
-pub fn remember(text: &str, event: Event) {
-    remember_as(Naming::Usual, text, event);
-}
-
-/// As [`remember`], for [`as_typed`].
-pub fn remember_as_typed(text: &str, event: Event) {
-    remember_as(Naming::AsTyped, text, event);
-}
-
-fn remember_as(naming: Naming, text: &str, event: Event) {
+pub fn remember(text: &str, naming: Naming, event: Event) {
     let _no_fork = fork_guard::enter();
     let mut tally = NAMES.tally.lock().unwrap_or_else(PoisonError::into_inner);
     if tally.spellings < MAX_NAMES && find(text, naming).is_none() {

@@ -1,17 +1,13 @@
 //! Names on the real kernel, and in the catalogues of other CPUs. Expected codes are the vendors'.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::names::syntax::Name;
 use super::*;
 use crate::ErrorKind;
+use crate::formula::tests::seeded;
 use crate::perf::{Domain, Encoding, Role};
-use crate::tables::{self, Code, Definition};
-
-pub fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
-}
+use crate::tables::{self, Code};
 
 fn encoding(name: &str) -> Encoding {
     match Event::named(name).unwrap().recipe().unwrap() {
@@ -215,10 +211,7 @@ fn the_names_of_terms_give_their_codes() {
     for table in tables::all() {
         let cores = CoreType::of_cpu(table.name).unwrap();
         let core = cores.iter().find(|core| core.table().unwrap().name == table.name).unwrap();
-        let counts = table.presets.iter().filter_map(|preset| match &preset.definition {
-            Definition::Counted(count) => Some(count),
-            Definition::Refused { .. } => None,
-        });
+        let counts = table.presets.iter().filter_map(|preset| preset.definition.count());
         let counts = counts.chain(table.flops.iter().map(|class| &class.operations));
         for counter in counts.flat_map(|count| &count.terms).map(|term| term.counter) {
             if let Code::Raw { config, config1 } = counter.code {

@@ -31,7 +31,7 @@ impl<T> Trie<T> {
     }
 
     /// Stores `value`, whether or not an equal one is there.
-    pub fn insert(&self, hash: u64, value: T) {
+    pub fn insert(&self, hash: u64, value: T) -> &T {
         let mut new = Box::new(Node { hash, value, children: [const { Self::new() }; 4] });
         let (mut place, mut path) = (self, hash);
         while let Err(refused) = place.0.set(new) {
@@ -39,6 +39,7 @@ impl<T> Trie<T> {
             place = &place.0.wait().children[path as usize % 4];
             path = path.rotate_right(2);
         }
+        &place.0.wait().value
     }
 }
 
@@ -52,7 +53,7 @@ mod tests {
         std::thread::scope(|scope| {
             for thread in 0..4 {
                 let trie = &trie;
-                scope.spawn(move || (0..500).for_each(|n| trie.insert(n / 2, (thread, n))));
+                scope.spawn(move || (0..500).for_each(|n| _ = trie.insert(n / 2, (thread, n))));
             }
         });
         for value in (0..4).flat_map(|thread| (0..500).map(move |n| (thread, n))) {

@@ -8,12 +8,15 @@ mod parse;
 mod print;
 mod rewrite;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, VariantArray};
 
 pub use batch::{Batch, Line, Results};
-pub use parse::{Binding, FormulaError};
+pub use parse::FormulaError;
 
 /// The longest text that is parsed, in bytes.
 pub const MAX_TEXT: usize = 8192;
@@ -25,11 +28,11 @@ pub const MAX_DEPTH: usize = 32;
 /// A compiled formula over numbered inputs.
 ///
 /// ```
-/// use papirus::formula::{Binding, Formula};
+/// use papirus::formula::Formula;
 ///
 /// let flops = Formula::parse("scalar + 4 * packed", |name| match name {
-///     "scalar" => Ok(Binding::Input(0)),
-///     "packed" => Ok(Binding::Input(1)),
+///     "scalar" => Ok(Formula::input(0)),
+///     "packed" => Ok(Formula::input(1)),
 ///     _ => Err("no such event".into()),
 /// })?;
 /// assert_eq!(flops.exact(|input| [10, 100][input]), Some(410));
@@ -58,23 +61,35 @@ struct Decimal {
     places: u8,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, AsRefStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 enum Operator {
+    #[strum(to_string = "+")]
     Add,
+    #[strum(to_string = "-")]
     Subtract,
+    #[strum(to_string = "*")]
     Multiply,
+    #[strum(to_string = "/")]
     Divide,
     Min,
     Max,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Longer symbols come first, so that `<=` is not taken for `<`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, AsRefStr, VariantArray)]
 enum Comparison {
+    #[strum(to_string = "<=")]
     LessOrEqual,
+    #[strum(to_string = ">=")]
     GreaterOrEqual,
+    #[strum(to_string = "==")]
     Equal,
+    #[strum(to_string = "!=")]
     Unequal,
+    #[strum(to_string = "<")]
     Less,
+    #[strum(to_string = ">")]
     Greater,
 }
 
@@ -126,16 +141,13 @@ impl Formula {
         self
     }
 
-    /// The inputs that the formula reads, in ascending order, each once.
-    pub fn inputs(&self) -> Vec<usize> {
+    /// The inputs that the formula reads.
+    pub fn inputs(&self) -> BTreeSet<usize> {
         let read = self.steps.iter().filter_map(|step| match step {
             Step::Input(index) => Some(*index),
             _ => None,
         });
-        let mut inputs: Vec<usize> = read.collect();
-        inputs.sort_unstable();
-        inputs.dedup();
-        inputs
+        read.collect()
     }
 }
 
@@ -153,44 +165,7 @@ impl Step {
     }
 }
 
-impl Operator {
-    const ALL: [Self; 6] =
-        [Self::Add, Self::Subtract, Self::Multiply, Self::Divide, Self::Min, Self::Max];
-
-    const fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Subtract => "-",
-            Self::Multiply => "*",
-            Self::Divide => "/",
-            Self::Min => "min",
-            Self::Max => "max",
-        }
-    }
-}
-
 impl Comparison {
-    /// Longer symbols come first, so that `<=` is not taken for `<`.
-    const ALL: [Self; 6] = [
-        Self::LessOrEqual,
-        Self::GreaterOrEqual,
-        Self::Equal,
-        Self::Unequal,
-        Self::Less,
-        Self::Greater,
-    ];
-
-    const fn symbol(self) -> &'static str {
-        match self {
-            Self::LessOrEqual => "<=",
-            Self::GreaterOrEqual => ">=",
-            Self::Equal => "==",
-            Self::Unequal => "!=",
-            Self::Less => "<",
-            Self::Greater => ">",
-        }
-    }
-
     const fn holds(self, order: std::cmp::Ordering) -> bool {
         match self {
             Self::LessOrEqual => order.is_le(),

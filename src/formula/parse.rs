@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use strum::VariantArray;
 use winnow::Parser;
 use winnow::ascii::digit1;
 use winnow::combinator::{alt, delimited, repeat};
@@ -9,15 +10,6 @@ use winnow::error::EmptyError;
 use winnow::token::{take_till, take_while};
 
 use super::{Comparison, Decimal, Formula, MAX_DEPTH, MAX_STEPS, MAX_TEXT, Operator, Step};
-
-/// What a name in a formula stands for.
-#[derive(Clone, Debug)]
-pub enum Binding {
-    /// The input with this index.
-    Input(usize),
-    /// Another formula over the same inputs, which takes the name's place.
-    Formula(Formula),
-}
 
 /// Why a text is not a formula.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,10 +36,10 @@ impl Formula {
     ///
     /// A name is made of letters, digits and `_ . : #`, and may hold settings such as `:c=4`.
     /// Any other name goes between braces, as `{page-faults}` does.
-    /// `bind` says what it stands for, or why it stands for nothing.
+    /// `bind` gives the formula that takes its place, such as an input, or says why none does.
     pub fn parse(
         text: &str,
-        mut bind: impl FnMut(&str) -> Result<Binding, String>,
+        mut bind: impl FnMut(&str) -> Result<Formula, String>,
     ) -> Parsed<Self> {
         let mut reader = Reader::new(text, &mut bind)?;
         reader.conditional()?;
@@ -57,7 +49,7 @@ impl Formula {
     /// Parses PAPI's postfix, such as `N0|N1|4|*|+|`. `bind` is given `N0`, `N1` and `#`.
     pub fn parse_postfix(
         text: &str,
-        mut bind: impl FnMut(&str) -> Result<Binding, String>,
+        mut bind: impl FnMut(&str) -> Result<Formula, String>,
     ) -> Parsed<Self> {
         let mut reader = Reader::new(text, &mut bind)?;
         loop {
@@ -65,7 +57,7 @@ impl Formula {
             if reader.rest.is_empty() {
                 return reader.finish();
             }
-            if let Some(operator) = reader.operator(&Operator::ALL) {
+            if let Some(operator) = reader.operator(Operator::VARIANTS) {
                 reader.push(Step::Apply(operator))?;
             } else if let Some(test) = reader.comparison() {
                 reader.push(Step::Choose(test))?;
@@ -100,7 +92,7 @@ struct Reader<'a> {
     rest: &'a str,
     /// `rest` as it was before the last token.
     last: &'a str,
-    bind: &'a mut dyn FnMut(&str) -> Result<Binding, String>,
+    bind: &'a mut dyn FnMut(&str) -> Result<Formula, String>,
     steps: Vec<Step>,
     /// Values that `steps` leave on the stack.
     height: usize,
@@ -110,7 +102,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(
         text: &'a str,
-        bind: &'a mut dyn FnMut(&str) -> Result<Binding, String>,
+        bind: &'a mut dyn FnMut(&str) -> Result<Formula, String>,
     ) -> Parsed<Self> {
         if text.len() > MAX_TEXT {
             return Err(FormulaError { column: 1, cause: format!("longer than {MAX_TEXT} bytes") });
@@ -148,11 +140,11 @@ impl<'a> Reader<'a> {
     }
 
     fn operator(&mut self, among: &[Operator]) -> Option<Operator> {
-        among.iter().copied().find(|operator| self.accept(operator.symbol()))
+        among.iter().copied().find(|operator| self.accept(operator.as_ref()))
     }
 
     fn comparison(&mut self) -> Option<Comparison> {
-        Comparison::ALL.into_iter().find(|test| self.accept(test.symbol()))
+        Comparison::VARIANTS.iter().copied().find(|test| self.accept(test.as_ref()))
     }
 
     fn push(&mut self, step: Step) -> Parsed {
@@ -254,10 +246,8 @@ impl<'a> Reader<'a> {
     }
 
     fn name(&mut self, word: &str) -> Parsed {
-        match (self.bind)(word) {
-            Ok(Binding::Input(index)) => self.push(Step::Input(index)),
-            Ok(Binding::Formula(inner)) => inner.steps.iter().try_for_each(|step| self.push(*step)),
-            Err(cause) => Err(self.error(self.last, format!("{word}: {cause}"))),
-        }
+        let inner =
+            (self.bind)(word).map_err(|cause| self.error(self.last, format!("{word}: {cause}")))?;
+        inner.steps.into_iter().try_for_each(|step| self.push(step))
     }
 }

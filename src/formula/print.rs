@@ -18,8 +18,8 @@ impl Formula {
         let token = |step: &Step| match step {
             Step::Input(index) => format!("N{index}|"),
             Step::Number(number) => format!("{number}|"),
-            Step::Apply(operator) => format!("{}|", operator.symbol()),
-            Step::Choose(test) => format!("{}|", test.symbol()),
+            Step::Apply(operator) => format!("{}|", operator.as_ref()),
+            Step::Choose(test) => format!("{}|", test.as_ref()),
         };
         self.steps.iter().map(token).collect()
     }
@@ -57,7 +57,7 @@ impl Value for Infix {
     }
 
     fn apply(self, operator: Operator, right: Self) -> Option<Self> {
-        let symbol = operator.symbol();
+        let symbol = operator.as_ref();
         let (binds, tighter) = match operator {
             Operator::Add | Operator::Subtract => (Binds::Sum, Binds::Product),
             Operator::Multiply | Operator::Divide => (Binds::Product, Binds::Atom),
@@ -70,7 +70,7 @@ impl Value for Infix {
 
     fn choose(self, test: Comparison, right: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
         let [yes, left, right] = [yes?, self, right].map(|part| part.at_least(Binds::Sum));
-        let text = format!("{yes} if {left} {} {right} else {}", test.symbol(), no?.0);
+        let text = format!("{yes} if {left} {} {right} else {}", test.as_ref(), no?.0);
         Some(Self(text, Binds::Conditional))
     }
 }

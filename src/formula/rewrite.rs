@@ -1,33 +1,40 @@
 //! Formulas made from other formulas.
 
 use super::evaluate::Value;
-use super::{Comparison, Decimal, Formula, MAX_STEPS, Operator, Step};
+use super::{Comparison, Decimal, Formula, MAX_DEPTH, MAX_STEPS, Operator, Step};
 
 impl Formula {
     /// The same formula with each input replaced, and with every choice between two numbers made.
     /// It is `None` if the result is past the limits of a formula.
     pub fn substituted(&self, input: impl Fn(usize) -> Self) -> Option<Self> {
-        // A formula that is too deep for the stack cannot be run over anything.
-        self.run(|index| Some(input(index))).filter(|whole| whole.shape().is_some())
+        self.run(|index| Some(input(index))).filter(Self::fits_the_stack)
     }
 
     /// What it divides by, if it is a quotient of two sums but for constant factors and terms. The
     /// mean of such values, each weighted by this, is the value for all their counts added up.
     pub fn denominator(&self) -> Option<Self> {
-        self.run(|index| Some(Quotient { whole: Self::input(index), below: None }))?.below
+        self.shape()?.below
     }
 
     /// Whether it divides by anything but a number.
     pub fn is_ratio(&self) -> bool {
-        self.shape() == Some(Shape::Ratio)
+        self.shape().is_some_and(|shape| shape.is_ratio)
     }
 
     fn shape(&self) -> Option<Shape> {
-        self.run(|_| Some(Shape::Amount))
+        self.run(|index| Some(Shape::plain(Self::input(index))))
     }
 
     fn is_number(&self) -> bool {
-        self.shape() == Some(Shape::Number)
+        self.inputs().is_empty()
+    }
+
+    fn fits_the_stack(&self) -> bool {
+        let mut waiting = 0;
+        self.steps.iter().all(|step| {
+            waiting = waiting + 1 - step.operands();
+            waiting <= MAX_DEPTH
+        })
     }
 
     fn joined(parts: impl IntoIterator<Item = Self>, last: Step) -> Option<Self> {
@@ -54,42 +61,29 @@ impl Value for Formula {
     }
 }
 
-/// What a formula is made of. A whole has the last shape that any of its parts has.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Shape {
-    Number,
-    Amount,
-    Ratio,
+/// A formula, with how it divides.
+struct Shape {
+    whole: Formula,
+    /// See [`Formula::denominator`].
+    below: Option<Formula>,
+    is_ratio: bool,
+}
+
+impl Shape {
+    fn plain(whole: Formula) -> Self {
+        Self { whole, below: None, is_ratio: false }
+    }
 }
 
 impl Value for Shape {
-    fn number(_: Decimal) -> Option<Self> {
-        Some(Self::Number)
-    }
-
-    fn apply(self, operator: Operator, right: Self) -> Option<Self> {
-        let is_ratio = operator == Operator::Divide && right != Self::Number;
-        Some(if is_ratio { Self::Ratio } else { self.max(right) })
-    }
-
-    fn choose(self, _: Comparison, _: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
-        Some(yes?.max(no?).max(Self::Amount))
-    }
-}
-
-/// A formula, with its denominator if it has one.
-struct Quotient {
-    whole: Formula,
-    below: Option<Formula>,
-}
-
-impl Value for Quotient {
     fn number(number: Decimal) -> Option<Self> {
-        Some(Self { whole: Formula::number(number)?, below: None })
+        Formula::number(number).map(Self::plain)
     }
 
     fn apply(self, operator: Operator, right: Self) -> Option<Self> {
         use Operator::{Add, Divide, Max, Min, Multiply, Subtract};
+        let is_ratio =
+            self.is_ratio || right.is_ratio || operator == Divide && !right.whole.is_number();
         let below = match operator {
             Min | Max => None,
             _ if right.whole.is_number() => self.below,
@@ -98,10 +92,12 @@ impl Value for Quotient {
             Divide if self.whole.adds_up() && right.whole.adds_up() => Some(right.whole.clone()),
             _ => None,
         };
-        Some(Self { whole: self.whole.apply(operator, right.whole)?, below })
+        Some(Self { whole: self.whole.apply(operator, right.whole)?, below, is_ratio })
     }
 
-    fn choose(self, _: Comparison, _: Self, _: [Option<Self>; 2]) -> Option<Self> {
-        None
+    fn choose(self, test: Comparison, right: Self, [yes, no]: [Option<Self>; 2]) -> Option<Self> {
+        let (yes, no) = (yes?, no?);
+        let whole = self.whole.choose(test, right.whole, [Some(yes.whole), Some(no.whole)])?;
+        Some(Self { whole, below: None, is_ratio: yes.is_ratio || no.is_ratio })
     }
 }

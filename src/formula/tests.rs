@@ -3,9 +3,13 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-fn numbered(name: &str) -> Result<Binding, String> {
+pub fn seeded() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+fn numbered(name: &str) -> Result<Formula, String> {
     let index = name.strip_prefix('N').and_then(|digits| digits.parse().ok());
-    index.map(Binding::Input).ok_or_else(|| "unknown".into())
+    index.map(Formula::input).ok_or_else(|| "unknown".into())
 }
 
 fn infix(text: &str) -> Formula {
@@ -64,11 +68,11 @@ fn linear_forms() {
 fn sub_formulas_keep_their_own_precedence() {
     let formula = Formula::parse("2 * total.all:c=4", |name| {
         assert_eq!(name, "total.all:c=4");
-        Ok(Binding::Formula(infix("N3 + N1 + N3")))
+        Ok(infix("N3 + N1 + N3"))
     });
     let formula = formula.unwrap();
     assert_eq!(formula.infix(|index| format!("x{index}")), "2 * (x3 + x1 + x3)");
-    assert_eq!(formula.inputs(), [1, 3]);
+    assert_eq!(formula.inputs(), [1, 3].into());
 }
 
 #[test]
@@ -115,11 +119,7 @@ fn expressions() -> impl Strategy<Value = (String, i128)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn values_are_right_and_printing_loses_nothing((text, value) in expressions()) {

@@ -108,7 +108,7 @@ impl Catalogue {
         metric.groups.extend(fact("group", "").split([',', ' ']).filter(|name| !name.is_empty()));
         match parent {
             Some((name, level)) => (metric.parent, metric.level) = (Some(name), level + 1),
-            None if Share::ALL[..4].iter().any(|share| share.name() == metric.name) => {
+            None if metric.name.parse().is_ok_and(|share: Share| share.parent().is_none()) => {
                 metric.level = 1
             }
             None => {}

@@ -1,12 +1,10 @@
 //! What a metric is on one CPU: a formula over events.
 
-use std::ops::Range;
-
 use super::Combine;
 use super::catalogue::{Catalogue, Metric};
 use super::file::Entry;
 use super::users;
-use crate::formula::{Binding, Formula};
+use crate::formula::Formula;
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Accuracy, Counter, Method, Share};
 use crate::{Error, ErrorKind, Result};
@@ -19,14 +17,20 @@ const LEVEL_ONE: &str = "level 1";
 const MAX_NESTING: usize = 32;
 const MAX_USES: usize = 10_000;
 
-/// What a definition has to ask about a CPU.
+/// What a definition has to ask about a CPU. The answers that are given are for no CPU in particular.
 pub trait Host {
     /// Whether it is the CPU of this name.
-    fn is(&self, cpu: &str) -> bool;
+    fn is(&self, _cpu: &str) -> bool {
+        false
+    }
     /// Whether its cores run two threads.
-    fn has_smt(&self) -> Result<bool>;
+    fn has_smt(&self) -> Result<bool> {
+        Err(self.lacks())
+    }
     /// How it does top-down analysis.
-    fn method(&self) -> Result<&Method>;
+    fn method(&self) -> Result<&Method> {
+        Err(self.lacks())
+    }
     /// How far the event of this name can be trusted, or why it cannot be counted.
     fn event(&self, name: &str) -> Result<Rating>;
     /// The error for a name that has no formula for it.
@@ -44,20 +48,19 @@ pub struct Rating {
 
 /// An input of a metric's formula.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Term {
-    /// An event by its name.
-    Event(String),
-    /// A counter of the CPU's top-down method.
-    Counter(Counter),
+pub struct Term {
+    name: String,
+    /// For a counter of the CPU's top-down method; any other term is the event of its name.
+    pub(crate) counter: Option<Counter>,
+    /// The terms of one cluster should be counted at the same moments.
+    pub(crate) cluster: &'static str,
 }
 
 /// A metric on one CPU.
 #[derive(Clone, Debug)]
 pub struct Definition {
-    /// The inputs of its formulas.
+    /// The inputs of its formulas, cluster by cluster.
     pub terms: Vec<Term>,
-    /// The runs of terms that should be counted at the same moments.
-    pub clusters: Vec<Range<usize>>,
     /// Its value, in its unit.
     pub formula: Formula,
     /// The value's weight, if it combines as a mean or a rate.
@@ -87,9 +90,31 @@ impl Rating {
 impl Term {
     /// The name of its event.
     pub fn name(&self) -> &str {
-        match self {
-            Self::Event(name) => name,
-            Self::Counter(counter) => counter.name,
+        &self.name
+    }
+}
+
+impl Definition {
+    /// The same with only the terms that its formulas use, all in one cluster.
+    pub(crate) fn in_one_cluster(mut self) -> Self {
+        self.terms.iter_mut().for_each(|term| term.cluster = "");
+        self.tidied()
+    }
+
+    /// Drops the terms that no formula uses, and puts those of each cluster side by side.
+    fn tidied(self) -> Self {
+        let Self { terms, formula, weight, .. } = self;
+        let used: Vec<_> = weight.iter().chain([&formula]).flat_map(Formula::inputs).collect();
+        // Level 1 stays whole, so that all nodes share one group for it.
+        let is_kept = |at: &usize| used.contains(at) || terms[*at].cluster == LEVEL_ONE;
+        let mut order: Vec<_> = (0..terms.len()).filter(is_kept).collect();
+        order.sort_by_key(|&at| (terms[at].cluster != LEVEL_ONE, terms[at].cluster));
+        let place = |input| order.iter().position(|&at| at == input).unwrap_or_default();
+        Self {
+            terms: order.iter().map(|&at| terms[at].clone()).collect(),
+            formula: formula.renumbered(place),
+            weight: weight.map(|weight| weight.renumbered(place)),
+            ..self
         }
     }
 }
@@ -97,11 +122,11 @@ impl Term {
 /// Replaces names by their formulas, until only events are left.
 pub(super) struct Expansion<'a> {
     host: &'a dyn Host,
-    /// The formulas' inputs so far, each with the name of its cluster.
-    terms: Vec<(&'a str, Term)>,
+    /// The formulas' inputs so far.
+    terms: Vec<Term>,
     rating: Rating,
     /// The entries that are being expanded, the innermost last.
-    open: Vec<&'a Entry<'static>>,
+    open: Vec<&'static Entry<'static>>,
     uses: usize,
 }
 
@@ -121,7 +146,7 @@ impl<'a> Expansion<'a> {
             Some(text) => Some(self.parse(text, metric.name, catalogue)?),
             None => formula.denominator(),
         };
-        let is_time = |at: &usize| self.terms[*at].1.name().eq_ignore_ascii_case(WALL_CLOCK);
+        let is_time = |at: &usize| self.terms[*at].name.eq_ignore_ascii_case(WALL_CLOCK);
         let combine = match &weight {
             Some(weight) if weight.inputs().iter().all(is_time) => Combine::Rate,
             Some(_) => Combine::Mean,
@@ -131,42 +156,28 @@ impl<'a> Expansion<'a> {
         if metric.level > 2 {
             self.rating.include(Accuracy::Approximate, Rating::DEEP_NODES);
             // Counters that are read at different times can give a share out of range.
-            let bound =
-                Formula::parse("max(0, min(x, 1))", |_| Ok(Binding::Formula(formula.clone())));
+            let bound = Formula::parse("max(0, min(x, 1))", |_| Ok(formula.clone()));
             formula = bound.map_err(|error| bad(error.cause))?;
         }
         if metric.unit.starts_with('%') {
             formula = formula.times(100);
         }
 
-        let mut used = formula.inputs();
-        used.extend(weight.iter().flat_map(Formula::inputs));
-        if used.is_empty() {
+        if weight.iter().chain([&formula]).all(|formula| formula.inputs().is_empty()) {
             return Err(bad("its formula counts no event"));
         }
-        // Level 1 stays whole, so that all nodes share one group for it.
-        let is_kept = |at: &usize| used.contains(at) || self.terms[*at].0 == LEVEL_ONE;
-        let mut order: Vec<_> = (0..self.terms.len()).filter(is_kept).collect();
-        order.sort_by_key(|&at| (self.terms[at].0 != LEVEL_ONE, self.terms[at].0));
-        let runs = order.chunk_by(|&a, &b| self.terms[a].0 == self.terms[b].0);
-        let clusters =
-            runs.scan(0, |end, run| Some(std::mem::replace(end, *end + run.len())..*end));
-        let place = |input| order.iter().position(|&at| at == input).unwrap_or_default();
-        Ok(Definition {
-            terms: order.iter().map(|&at| self.terms[at].1.clone()).collect(),
-            clusters: clusters.collect(),
-            formula: formula.renumbered(place),
-            weight: weight.map(|weight| weight.renumbered(place)),
-            combine,
-            rating: self.rating,
-        })
+        Ok(Definition { terms: self.terms, formula, weight, combine, rating: self.rating }.tidied())
     }
 
-    fn parse(&mut self, text: &str, cluster: &'a str, scope: &'a Catalogue) -> Result<Formula> {
+    fn parse(
+        &mut self,
+        text: &str,
+        cluster: &'static str,
+        scope: &'a Catalogue,
+    ) -> Result<Formula> {
         let mut refusal = None;
         let parsed = Formula::parse(text, |name| {
-            let formula = self.name(name, cluster, scope);
-            formula.map(Binding::Formula).map_err(|error| {
+            self.name(name, cluster, scope).map_err(|error| {
                 refusal = Some(error);
                 String::new()
             })
@@ -175,7 +186,7 @@ impl<'a> Expansion<'a> {
         formula.substituted(Formula::input).ok_or_else(|| bad("its formula is too long"))
     }
 
-    fn name(&mut self, name: &str, cluster: &'a str, scope: &'a Catalogue) -> Result<Formula> {
+    fn name(&mut self, name: &str, cluster: &'static str, scope: &'a Catalogue) -> Result<Formula> {
         self.uses += 1;
         if self.uses > MAX_USES || self.open.len() > MAX_NESTING {
             return Err(bad(format!(
@@ -190,7 +201,11 @@ impl<'a> Expansion<'a> {
                 _ => {
                     let Rating { accuracy, note } = self.host.event(name)?;
                     self.rating.include(accuracy, &note);
-                    Ok(Formula::input(self.place(cluster, Term::Event(name.into()))))
+                    Ok(Formula::input(self.place(Term {
+                        name: name.into(),
+                        counter: None,
+                        cluster,
+                    })))
                 }
             };
         };
@@ -198,13 +213,12 @@ impl<'a> Expansion<'a> {
             self.rating.include(described.ways[0].accuracy, described.ways[0].note);
         }
         let is_here = |cpus: &str| cpus.is_empty() || cpus.split(',').any(|cpu| self.host.is(cpu));
-        let Some(entry) = entries.iter().rfind(|entry| entry.has_formula() && is_here(entry.cpus))
+        let Some(&entry) = entries.iter().rfind(|entry| entry.has_formula() && is_here(entry.cpus))
         else {
-            let share = Share::ALL.into_iter().find(|share| share.name() == key);
-            let share = share.ok_or_else(|| self.host.lacks())?;
+            let share: Share = key.parse().map_err(|_| self.host.lacks())?;
             return self.of_method(|method| method.share(share), share.name());
         };
-        if self.open.iter().any(|open| std::ptr::eq(*open, *entry)) {
+        if self.open.iter().any(|open| std::ptr::eq(*open, entry)) {
             return Err(bad(format!("{key} is defined by itself")));
         }
         self.open.push(entry);
@@ -221,7 +235,7 @@ impl<'a> Expansion<'a> {
     fn first_way(
         &mut self,
         entry: &Entry,
-        cluster: &'a str,
+        cluster: &'static str,
         scope: &'a Catalogue,
     ) -> Result<Formula> {
         let (terms, rating) = (self.terms.len(), self.rating.clone());
@@ -259,23 +273,20 @@ impl<'a> Expansion<'a> {
     fn of_method(
         &mut self,
         choose: impl Fn(&Method) -> Option<&Formula>,
-        cluster: &'a str,
+        cluster: &'static str,
     ) -> Result<Formula> {
         let method = self.host.method()?;
         let formula = choose(method).ok_or_else(|| self.host.lacks())?;
         self.rating.include(method.accuracy, method.note);
-        let place = |(at, &counter)| {
-            self.place(
-                if at < method.level_one { LEVEL_ONE } else { cluster },
-                Term::Counter(counter),
-            )
+        let place = |(at, &counter): (usize, &Counter)| {
+            let cluster = if at < method.level_one { LEVEL_ONE } else { cluster };
+            self.place(Term { name: counter.name.into(), counter: Some(counter), cluster })
         };
         let places: Vec<_> = method.counters.iter().enumerate().map(place).collect();
         Ok(formula.renumbered(|input| places[input]))
     }
 
-    fn place(&mut self, cluster: &'a str, term: Term) -> usize {
-        let term = (cluster, term);
+    fn place(&mut self, term: Term) -> usize {
         self.terms.iter().position(|known| *known == term).unwrap_or_else(|| {
             self.terms.push(term);
             self.terms.len() - 1

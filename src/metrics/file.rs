@@ -9,13 +9,13 @@
 //!   accuracy: estimate
 //! ```
 
+use strum::VariantNames;
+
 use crate::tables::Accuracy;
 
 /// The facts that belong to a name, and not to one of its formulas.
 const FACTS: [&str; 8] =
     ["about", "unit", "group", "parent", "threshold", "advice", "weight", "whole"];
-const ACCURACIES: [Accuracy; 4] =
-    [Accuracy::Exact, Accuracy::Speculative, Accuracy::Approximate, Accuracy::Estimate];
 const MAX_NAME: usize = 64;
 
 /// A name with what the lines below it say.
@@ -58,10 +58,8 @@ impl<'a> Entry<'a> {
         match (key, FACTS.iter().position(|known| *known == key)) {
             ("note", _) => way.note = value,
             ("accuracy", _) => {
-                let known =
-                    ACCURACIES.into_iter().find(|one| one.name().eq_ignore_ascii_case(value));
-                let names = || ACCURACIES.map(Accuracy::name).join(", ");
-                way.accuracy = known.ok_or_else(|| format!("the accuracies are {}", names()))?;
+                let unknown = |_| format!("the accuracies are {}", Accuracy::VARIANTS.join(", "));
+                way.accuracy = value.parse().map_err(unknown)?;
             }
             ("threshold", _) if !value.parse().is_ok_and(f64::is_finite) => {
                 return Err("a threshold is a number, such as 20".into());

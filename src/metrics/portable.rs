@@ -5,25 +5,12 @@ use std::sync::OnceLock;
 use super::catalogue::Catalogue;
 use super::definition::{Definition, Expansion, Host, Rating};
 use crate::sync::lazy::remembered;
-use crate::tables::Method;
 use crate::{Error, ErrorKind, Result};
 
 /// No CPU in particular, on which the events that pass a test were counted.
 struct Counted<F>(F);
 
 impl<F: Fn(&str) -> bool> Host for Counted<F> {
-    fn is(&self, _: &str) -> bool {
-        false
-    }
-
-    fn has_smt(&self) -> Result<bool> {
-        Err(self.lacks())
-    }
-
-    fn method(&self) -> Result<&Method> {
-        Err(self.lacks())
-    }
-
     fn event(&self, name: &str) -> Result<Rating> {
         self.0(name).then(Rating::default).ok_or_else(|| self.lacks())
     }

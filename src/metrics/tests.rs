@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use super::catalogue::Catalogue;
 use super::definition::Expansion;
 use super::*;
-use crate::tables::{Accuracy, Method};
+use crate::formula::tests::seeded;
+use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
 
 /// A Zen 4 that counts any event whose name does not begin with `no`.
@@ -18,10 +19,6 @@ impl Host for Zen {
 
     fn has_smt(&self) -> Result<bool> {
         Ok(true)
-    }
-
-    fn method(&self) -> Result<&Method> {
-        Err(self.lacks())
     }
 
     fn event(&self, name: &str) -> Result<Rating> {
@@ -145,11 +142,7 @@ fn every_built_in_metric_is_described() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn combined_ratios_are_the_ratio_of_all_the_counts(

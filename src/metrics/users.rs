@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::catalogue::Catalogue;
 use super::file::{self, Entry};
-use crate::formula::{Binding, Formula};
+use crate::formula::Formula;
 use crate::sync::lazy::Lazy;
 use crate::sys::environment;
 use crate::tables::{self, Share};
@@ -67,7 +67,7 @@ fn check_cpus(entry: &Entry) -> Result<(), (usize, String)> {
 /// What can be checked without knowing the CPU.
 fn check(entry: &Entry) -> Result<(), (usize, String)> {
     let line = entry.ways[0].line;
-    if Share::ALL.iter().any(|share| share.name() == entry.name) {
+    if entry.name.parse::<Share>().is_ok() {
         return Err((
             line,
             format!("{} is a share of levels 1 and 2; choose another name", entry.name),
@@ -78,7 +78,7 @@ fn check(entry: &Entry) -> Result<(), (usize, String)> {
     }
     let ways = entry.ways.iter().filter(|_| entry.has_formula()).map(|way| (way.line, way.formula));
     for (line, text) in ways.chain(entry.fact("weight").map(|weight| (line, weight))) {
-        Formula::parse(text, |_| Ok(Binding::Input(0)))
+        Formula::parse(text, |_| Ok(Formula::input(0)))
             .map_err(|error| (line, error.to_string()))?;
     }
     Ok(())

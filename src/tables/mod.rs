@@ -16,11 +16,12 @@ use serde::Deserialize;
 pub use cpu_id::{CpuId, CpuPattern, X86Vendor};
 pub use lists::Block;
 pub use row::{Config, Join, Row, Tool, joined, spell};
+use schema::IndexEntry;
+pub(crate) use schema::name_key;
 pub use schema::{
     Accuracy, Category, Code, Count, Counter, Counters, Definition, Erratum, Event, FlopClass,
     Method, Model, Needs, Precision, Preset, PresetInfo, Section, Table, Term, Vendor, Width,
 };
-use schema::{IndexEntry, name_key};
 pub use share::Share;
 
 use crate::formula::Formula;

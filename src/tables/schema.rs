@@ -1,6 +1,7 @@
 //! What a CPU's table holds. The build script writes these types and the library reads them.
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::cpu_id::CpuPattern;
 use crate::formula::Formula;
@@ -89,7 +90,7 @@ pub struct Section {
 }
 
 /// Whose layout of event codes a table follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 pub enum Vendor {
     /// Event in bits 0-7, mask 8-15 and 40-47, edge 18, any-thread 21, invert 23, threshold 24-31.
@@ -178,8 +179,23 @@ impl Term {
 }
 
 /// How far a count can be trusted, from best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Accuracy {
     /// The hardware counts just what the name says.
     #[default]
@@ -195,13 +211,8 @@ pub enum Accuracy {
 
 impl Accuracy {
     /// The word for it, in lower case.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Exact => "exact",
-            Self::Speculative => "speculative",
-            Self::Approximate => "approximate",
-            Self::Estimate => "estimate",
-        }
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -222,8 +233,6 @@ pub struct Count {
 /// A preset on one kind of core.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Preset {
-    /// Its place in [`presets`](super::presets), which is the low byte of its PAPI code.
-    pub index: u8,
     /// Such as `PAPI_TOT_CYC`.
     pub name: &'static str,
     /// How it is counted, or why not.
@@ -242,6 +251,13 @@ pub enum Definition {
         /// The nearest preset or named event that this core does count.
         alternative: Option<&'static str>,
     },
+}
+
+impl Definition {
+    /// How it is counted, unless it is refused.
+    pub fn count(&self) -> Option<&Count> {
+        if let Self::Counted(count) = self { Some(count) } else { None }
+    }
 }
 
 /// The floating-point operations of one precision and vector width. An FMA is two.

@@ -1,7 +1,22 @@
 //! The twelve shares of top-down analysis.
 
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
 /// A share of a core's issue slots. The order is that of PAPI's `topdown` component.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
 pub enum Share {
     /// Useful work.
     Retiring,
@@ -31,37 +46,11 @@ pub enum Share {
 
 impl Share {
     /// Level 1, then the first part of each, then the rest of each. `share as usize` indexes it.
-    pub const ALL: [Self; 12] = [
-        Self::Retiring,
-        Self::BadSpeculation,
-        Self::FrontendBound,
-        Self::BackendBound,
-        Self::HeavyOperations,
-        Self::BranchMispredicts,
-        Self::FetchLatency,
-        Self::MemoryBound,
-        Self::LightOperations,
-        Self::MachineClears,
-        Self::FetchBandwidth,
-        Self::CoreBound,
-    ];
+    pub const ALL: [Self; 12] = *Self::VARIANTS.as_array().unwrap();
 
     /// Its name in data files and results, such as `frontend_bound`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Retiring => "retiring",
-            Self::BadSpeculation => "bad_speculation",
-            Self::FrontendBound => "frontend_bound",
-            Self::BackendBound => "backend_bound",
-            Self::HeavyOperations => "heavy_operations",
-            Self::BranchMispredicts => "branch_mispredicts",
-            Self::FetchLatency => "fetch_latency",
-            Self::MemoryBound => "memory_bound",
-            Self::LightOperations => "light_operations",
-            Self::MachineClears => "machine_clears",
-            Self::FetchBandwidth => "fetch_bandwidth",
-            Self::CoreBound => "core_bound",
-        }
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 
     /// The level-1 share that this is a part of; `None` at level 1.

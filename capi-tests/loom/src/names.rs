@@ -4,6 +4,7 @@ use loom::thread::spawn;
 
 use crate::explore;
 use event::{Definition, Event, NATIVE};
+use registry::Naming::Usual;
 
 #[allow(dead_code)]
 #[path = "../../../src/events/registry.rs"]
@@ -40,8 +41,8 @@ mod event {
 
 /// As `Event::named`. Whoever gets a code can use it at once.
 fn named(name: &str) -> Event {
-    let intern = || registry::intern(Definition { name: name.into(), code: NATIVE }).ok();
-    let event = registry::by_spelling(name).or_else(intern).unwrap();
+    let intern = || registry::intern(Definition { name: name.into(), code: NATIVE }, Usual).ok();
+    let event = registry::find(name, Usual).or_else(intern).unwrap();
     assert_eq!(registry::by_code(event.code()), Some(event));
     event
 }

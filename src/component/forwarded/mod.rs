@@ -167,14 +167,9 @@ impl Forwarded {
         let probe = Probe { device: self.own.wait().1, code: catalogue::code_of(spelling), kind };
         let mut meaning = Meaning { units: units.into(), ..Meaning::new(Recipe::Device(probe)) };
         if let Some(flaw) = known::flaw(self.about.name) {
-            meaning.qualify(Accuracy::Approximate, flaw);
+            meaning.rating.include(Accuracy::Approximate, flaw);
         }
-        Ok(Resolved {
-            name: name.clone(),
-            component: self.handle(),
-            description: "".into(),
-            meaning,
-        })
+        Ok(Resolved::new(name.clone(), self.handle(), "", meaning))
     }
 
     fn their_code(&self, event: Event) -> Result<c_int> {

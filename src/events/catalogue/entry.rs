@@ -16,7 +16,7 @@ use crate::sync::lazy::unless_transient;
 use crate::tables::{Code, Config, Row, Tool};
 
 /// One event of a core, or of a PMU that cores share, in each spelling.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     /// For PAPI: `EVENT:MASK`, with the kind of core in front on a hybrid.
     pub papi: String,
@@ -49,28 +49,19 @@ impl Entry {
         Some(format!("r{config:04x}"))
     }
 
-    /// The part that the code and the list's line give. Every spelling is `plain`.
-    fn new(
-        plain: &str,
-        pmu: &str,
-        config: Option<Config>,
-        format: &Format,
-        row: Row<'static>,
-    ) -> Self {
+    /// The part that the code and the name give. PAPI's spelling has no prefix, and the others are blank.
+    fn new(parts: &Parts<'_>, pmu: &str, config: Option<Config>, format: &Format) -> Self {
         let fields = config.map_or(Vec::new(), |config| format.decode(&config));
         let terms: Vec<_> =
             fields.iter().map(|(term, value)| format!("{term}={value:#x}")).collect();
         Self {
-            papi: plain.into(),
-            libpfm: None,
-            perf: plain.into(),
+            papi: parts.plain(),
             perf_terms: config.map(|_| format!("{pmu}/{}/", terms.join(","))),
             config,
             fields,
-            description: String::new(),
-            shared_pmu: None,
-            counters: row.counters,
-            is_taken_alone: row.is_taken_alone,
+            counters: parts.row.counters,
+            is_taken_alone: parts.row.is_taken_alone,
+            ..Self::default()
         }
     }
 
@@ -86,15 +77,13 @@ impl Entry {
         };
         let section = lists::of_core(core)?;
         let row_of = |event: &str, masks: &[&str]| lists::row(section?.event(event)?, masks);
-        let parts = Parts::of(&Words::of(name, |event, mask| {
+        let words = Words::of(name, |event, mask| {
             let in_table = core.table()?.event(&format!("{event}.{mask}")).is_some();
             Ok(in_table || row_of(event, &[mask]).is_some())
-        })?)?;
-        let row = row_of(parts.event, &parts.masks);
-        let flags = parts.perfs_flags(&found.encoding);
-        let plain = parts.plain(row);
-        let mut entry =
-            Self::new(&plain, core.name(), config, core.format()?, row.unwrap_or_default());
+        })?;
+        let parts = Parts::new(row_of(words.event, &words.masks), words)?;
+        let (flags, plain) = (parts.perfs_flags(&found.encoding), parts.plain());
+        let mut entry = Self::new(&parts, core.name(), config, core.format()?);
         let pmu = core.model()?.and_then(|model| model.pfm_pmu);
         entry.perf_terms.iter_mut().for_each(|terms| terms.push_str(&flags));
         let ending = if flags.is_empty() { flags } else { format!(":{flags}") };
@@ -105,21 +94,14 @@ impl Entry {
                 (papi, Some(format!("perf_raw::{raw}")), raw)
             }
             (_, Some(terms)) if found.is_code => (terms.clone(), None, terms),
-            _ if generic::find(parts.event, &mut Vec::new()).is_some() => {
-                let by_name =
-                    [&[parts.event], &parts.masks[..]].concat().join(".").to_ascii_lowercase();
-                (
-                    core.aim(&format!("perf::{plain}")),
-                    Some(format!("perf::{plain}")),
-                    by_name + &ending,
-                )
+            _ if generic::find(parts.words.event, &mut Vec::new()).is_some() => {
+                let perfs = format!("perf::{plain}");
+                (core.aim(&perfs), Some(perfs), parts.in_perf(None, &ending))
             }
-            (_, terms) => {
-                (core.aim(&plain), in_libpfm(pmu, &plain, row), parts.in_perf(row, terms, &ending))
-            }
+            (_, terms) => (core.aim(&plain), parts.in_libpfm(pmu), parts.in_perf(terms, &ending)),
         };
         entry.description = match &*found.description {
-            "" => parts.describe(pmu, row, same_code(core, config)?)?,
+            "" => parts.describe(pmu, same_code(core, config)?)?,
             own => own.into(),
         };
         Ok(entry)
@@ -128,38 +110,27 @@ impl Entry {
     /// For an event of a shared PMU, whose code with no modifiers is `config`.
     pub(super) fn of_shared(
         core: &CoreType,
-        found: &Shared<'_>,
+        found: Shared<'_>,
         mut config: Config,
     ) -> Result<Self> {
         let format = Format::of_shared(core.vendor()?);
         let mut modifiers = Modifiers::parse(&found.words.modifiers)?;
         modifiers.rename("any", "thresh")?;
         modifiers.set_fields(&mut config, || Ok(format))?;
-        let (parts, row) = (Parts::of(&found.words)?, lists::row(found.event, &found.words.masks));
-        let plain = parts.plain(row);
-        let mut entry =
-            Self::new(&plain, &found.pmu, Some(config), format, row.unwrap_or_default());
+        let parts = Parts::new(lists::row(found.event, &found.words.masks), found.words)?;
+        let mut entry = Self::new(&parts, &found.pmu, Some(config), format);
         let family = Some(found.section.libpfm).filter(|family| !family.is_empty());
         let instance =
             found.pmu.strip_prefix(found.section.pmu).and_then(|rest| rest.strip_prefix('_'));
-        if instance.is_some() {
-            entry.papi = format!("{}::{plain}", found.pmu);
-        }
         let pmu = family.map(|family| family.to_owned() + instance.unwrap_or_default());
-        entry.libpfm = in_libpfm(pmu.as_deref(), &plain, row);
-        let terms = entry.perf_terms.clone();
-        entry.perf = terms
-            .clone()
-            .filter(|_| instance.is_some())
-            .unwrap_or_else(|| parts.in_perf(row, terms, ""));
-        entry.description = parts.describe(family, row, None)?;
-        Ok(Self { shared_pmu: Some(found.pmu.clone()), ..entry })
+        entry.libpfm = parts.in_libpfm(pmu.as_deref());
+        (entry.papi, entry.perf) = match (instance, entry.perf_terms.clone()) {
+            (Some(_), Some(terms)) => (format!("{}::{}", found.pmu, entry.papi), terms),
+            (_, terms) => (entry.papi, parts.in_perf(terms, "")),
+        };
+        entry.description = parts.describe(family, None)?;
+        Ok(Self { shared_pmu: Some(found.pmu), ..entry })
     }
-}
-
-fn in_libpfm(pmu: Option<&str>, plain: &str, row: Option<Row<'_>>) -> Option<String> {
-    let has_it = row.is_none_or(|row| row.only_in != Some(Tool::Perf));
-    pmu.filter(|_| has_it).map(|pmu| format!("{pmu}::{plain}"))
 }
 
 /// The description of an event of the core's table that has this code.
@@ -171,18 +142,23 @@ fn same_code(core: &CoreType, config: Option<Config>) -> Result<Option<&'static 
 
 /// The parts of a name, as far as its spellings differ in them.
 struct Parts<'a> {
-    event: &'a str,
-    masks: Vec<&'a str>,
-    modifiers: Vec<&'a str>,
+    /// Masks that have a line in the list are one mask here, as that spells it.
+    words: Words<'a>,
+    /// The list's line for it; blank if it has none.
+    row: Row<'static>,
+    /// That line's mask as libpfm4 spells it, if it is a mask's line.
+    mask: Option<String>,
     /// Whether a modifier changes the code, which perf then needs by fields.
     sets_fields: bool,
 }
 
 impl<'a> Parts<'a> {
-    fn of(words: &Words<'a>) -> Result<Self> {
+    fn new(row: Option<Row<'static>>, mut words: Words<'a>) -> Result<Self> {
         let sets_fields = Modifiers::parse(&words.modifiers)?.fields().next().is_some();
-        let (masks, modifiers) = (words.masks.clone(), words.modifiers.clone());
-        Ok(Self { event: words.event, masks, modifiers, sets_fields })
+        let mask = row.filter(|_| !words.masks.is_empty()).map(|row| row.name);
+        words.masks = mask.map_or(words.masks, |mask| vec![mask]);
+        let mask = mask.map(|mask| mask.replace('.', "_"));
+        Ok(Self { words, row: row.unwrap_or_default(), mask, sets_fields })
     }
 
     /// The letters that have perf count where `encoding` does, and then the others that were given.
@@ -195,43 +171,46 @@ impl<'a> Parts<'a> {
             ('G', encoding.exclude_host),
             ('H', encoding.exclude_guest),
         ];
-        let given =
-            self.modifiers.iter().filter(|word| are_flags(word)).flat_map(|word| word.chars());
+        let given = self
+            .words
+            .modifiers
+            .iter()
+            .filter(|word| are_flags(word))
+            .flat_map(|word| word.chars());
         let others = given.filter(|flag| !"ukhg".contains(flag.to_ascii_lowercase()));
         places.into_iter().filter(|place| place.1).map(|place| place.0).chain(others).collect()
     }
 
-    /// As PAPI and libpfm4 write it. `row` is the list's line for it, if it has one.
-    fn plain(&self, row: Option<Row<'_>>) -> String {
-        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
-        let masks = mask.as_deref().map_or(self.masks.clone(), |mask| vec![mask]);
-        let capitals = [self.event].into_iter().chain(masks).map(str::to_ascii_uppercase);
-        let modifiers = self.modifiers.iter().map(|modifier| tidy(modifier));
-        capitals.chain(modifiers).collect::<Vec<_>>().join(":")
+    /// As PAPI and libpfm4 write it.
+    fn plain(&self) -> String {
+        let Words { event, masks, modifiers } = &self.words;
+        let masks = self.mask.as_deref().map_or(masks.clone(), |mask| vec![mask]);
+        let capitals = [*event].into_iter().chain(masks).map(str::to_ascii_uppercase);
+        capitals
+            .chain(modifiers.iter().map(|modifier| tidy(modifier)))
+            .collect::<Vec<_>>()
+            .join(":")
+    }
+
+    fn in_libpfm(&self, pmu: Option<&str>) -> Option<String> {
+        let has_it = self.row.only_in != Some(Tool::Perf);
+        pmu.filter(|_| has_it).map(|pmu| format!("{pmu}::{}", self.plain()))
     }
 
     /// perf's name with `ending` if it has one, and else `terms`.
-    fn in_perf(&self, row: Option<Row<'_>>, terms: Option<String>, ending: &str) -> String {
-        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name);
-        let masks = mask.map_or(self.masks.clone(), |mask| vec![mask]);
+    fn in_perf(&self, terms: Option<String>, ending: &str) -> String {
         let is_perfs = !self.sets_fields
-            && masks.len() <= 1
-            && row.is_none_or(|row| row.only_in != Some(Tool::Libpfm))
-            && !self.event.eq_ignore_ascii_case("TOPDOWN_M");
-        let by_name =
-            || [&[self.event], &masks[..]].concat().join(".").to_ascii_lowercase() + ending;
-        terms.filter(|_| !is_perfs).unwrap_or_else(by_name)
+            && self.words.masks.len() <= 1
+            && self.row.only_in != Some(Tool::Libpfm)
+            && !self.words.event.eq_ignore_ascii_case("TOPDOWN_M");
+        terms
+            .filter(|_| !is_perfs)
+            .unwrap_or_else(|| self.words.whole().to_ascii_lowercase() + ending)
     }
 
     /// The lists hold no descriptions, so it is libpfm4's, or else that of the same code.
-    fn describe(
-        &self,
-        pmu: Option<&str>,
-        row: Option<Row<'_>>,
-        of_same_code: Option<&str>,
-    ) -> Result<String> {
-        let mask = row.filter(|_| !self.masks.is_empty()).map(|row| row.name.replace('.', "_"));
-        let ask = |pmu| libpfm::description(pmu, self.event, &mask.unwrap_or_default());
+    fn describe(&self, pmu: Option<&str>, of_same_code: Option<&str>) -> Result<String> {
+        let ask = |pmu| libpfm::description(pmu, self.words.event, self.mask.as_deref());
         let theirs = unless_transient(pmu.map_or(Ok(None), ask))?.unwrap_or_default();
         Ok(theirs.or(of_same_code).unwrap_or("See the vendor's manual").into())
     }

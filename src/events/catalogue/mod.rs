@@ -6,9 +6,9 @@ use super::cores::roles::METRICS;
 use super::cores::{CoreType, core_types};
 use super::names::number;
 use super::names::syntax::Name;
-use super::resolve::masks;
-use super::resolve::on_core::{self, MASK_BITS};
-use super::resolve::suggest::{nearest, offer};
+use super::resolve::on_core::{self, MASK_BITS, are_one_event};
+use super::resolve::on_uncore;
+use super::resolve::suggest::offer;
 use super::sources::families::{self, Family};
 use super::sources::{libpfm, lists, presets};
 use crate::sync::lazy::unless_transient;
@@ -91,8 +91,7 @@ impl CoreType {
             found => found,
         };
         let Some(found) = found else {
-            let known = families::names(families::of_core(self)?)?;
-            let near = offer(&nearest(text, known));
+            let near = offer(text, families::names(families::of_core(self)?)?);
             let text = format!("{} has no event {:?}{near}", self.title()?, text.trim());
             return Err(Error::new(ErrorKind::UnknownEvent, text));
         };
@@ -103,11 +102,8 @@ impl CoreType {
         let mut name = name.clone();
         let vendors = IN_SYSFS.iter().find(|row| row.0.eq_ignore_ascii_case(name.event));
         name.event = vendors.map_or(name.event, |row| row.1);
-        let Some(found) = lists::find_shared(self, &name)? else { return Ok(None) };
-        match lists::code(found.event, &found.words.masks)? {
-            Some(config) => Entry::of_shared(self, &found, config).map(Some),
-            None => masks::fault(&name, Family::of_list(found.event)).map_or(Ok(None), Err),
-        }
+        let found = on_uncore::listed(self, &name)?;
+        found.map(|(found, config)| Entry::of_shared(self, found, config)).transpose()
     }
 
     /// How it counts a preset or a FLOP class, or why it does not.
@@ -178,12 +174,10 @@ impl CoreType {
             events.any(|event| event.overlaps.iter().any(|name| has_code(name, other)))
         };
         let (both, is_x86) = (a[0] & b[0] & MASK_BITS, self.vendor()? != Vendor::Arm);
-        let is_one_event =
-            (a[0] ^ b[0]) & !MASK_BITS == 0 && a[0] & !MASK_BITS != 0 && a[1..] == b[1..];
         let is_within = both != 0 && [a[0], b[0]].iter().any(|code| code & MASK_BITS == both);
         // The table knows where mask bits are a selector, so for its own events it has the last word.
         let is_own = |code| table.events.iter().any(|event| has_code(event.name, code));
-        let by_bits = is_x86 && is_one_event && is_within && !(is_own(a) && is_own(b));
+        let by_bits = is_x86 && are_one_event(a, b) && is_within && !(is_own(a) && is_own(b));
         Ok(a == b || by_bits || is_listed(a, b) || is_listed(b, a))
     }
 }

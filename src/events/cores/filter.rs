@@ -7,39 +7,36 @@ use perf_event_open_sys::bindings::*;
 use super::CoreType;
 use crate::perf::{self, Encoding, Unit};
 use crate::sync::lazy::Lazy;
-use crate::tables::{Code, Definition};
+use crate::tables::Code;
 use crate::{Result, machine};
 
-/// Events that hypervisors let through or filter together. The first three have fixed counters.
-#[derive(Clone, Copy)]
-enum Class {
-    Cycles,
-    Instructions,
-    ReferenceCycles,
-    Architectural,
-    ModelSpecific,
-}
+/// Stands for the class of all the events that only some models have.
+const MODEL_SPECIFIC: u32 = PERF_COUNT_HW_MAX;
 
-impl Class {
-    fn of(encoding: &Encoding) -> Self {
-        match (encoding.kind, encoding.config[0] as u32) {
-            (PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) => Self::Cycles,
-            (PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) => Self::Instructions,
-            (PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES) => Self::ReferenceCycles,
-            (PERF_TYPE_HARDWARE, ..=PERF_COUNT_HW_BUS_CYCLES) => Self::Architectural,
-            _ => Self::ModelSpecific,
-        }
+/// Hypervisors let events through or filter them by classes, each known here by a generic event in it.
+fn class_of(encoding: &Encoding) -> u32 {
+    match (encoding.kind, encoding.config[0] as u32) {
+        // These have fixed counters.
+        (
+            PERF_TYPE_HARDWARE,
+            event @ (PERF_COUNT_HW_CPU_CYCLES
+            | PERF_COUNT_HW_INSTRUCTIONS
+            | PERF_COUNT_HW_REF_CPU_CYCLES),
+        ) => event,
+        // The other architectural events.
+        (PERF_TYPE_HARDWARE, ..=PERF_COUNT_HW_BUS_CYCLES) => PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
+        _ => MODEL_SPECIFIC,
     }
 }
 
 impl CoreType {
     /// Fails if the witness for `encoding` stays at 0. On bare metal nothing is tried.
     pub(super) fn expect_unfiltered(&self, encoding: &Encoding) -> Result<()> {
-        static IS_FILTERED: [Lazy<bool>; 5] = [const { Lazy::new() }; _];
+        static IS_FILTERED: [Lazy<bool>; MODEL_SPECIFIC as usize + 1] = [const { Lazy::new() }; _];
         if self.pmu.is_none() || self.unit != Unit::Core || !machine::is_virtual() {
             return Ok(());
         }
-        let class = Class::of(encoding);
+        let class = class_of(encoding);
         // A trial that fails shows nothing, and the event's own opening will say why.
         let trial = || perf::stays_at_zero(self.unit, self.witness(class)?);
         if IS_FILTERED[class as usize].get(trial) != Ok(&true) {
@@ -49,23 +46,16 @@ impl CoreType {
         Err(self.lacks(text.into()).with_cure("have the provider allow them, or run on bare metal"))
     }
 
-    fn witness(&self, class: Class) -> Result<Encoding> {
+    fn witness(&self, class: u32) -> Result<Encoding> {
+        if class != MODEL_SPECIFIC {
+            return Ok(self.unit.generic(class));
+        }
         let table = self.table()?;
-        let first_term = |preset| match table.preset(preset)? {
-            Definition::Counted(count) => Some(count.terms.first()?.counter.code),
-            _ => None,
-        };
-        let own = ["PAPI_LD_INS", "PAPI_BR_CN"].into_iter().filter_map(first_term);
-        let mut own = own.filter(|code| matches!(code, Code::Raw { .. }));
-        Ok(self.unit.generic(match class {
-            Class::Cycles => PERF_COUNT_HW_CPU_CYCLES,
-            Class::Instructions => PERF_COUNT_HW_INSTRUCTIONS,
-            Class::ReferenceCycles => PERF_COUNT_HW_REF_CPU_CYCLES,
-            Class::ModelSpecific => match own.next() {
-                Some(code) => return self.decode(code),
-                None => PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
-            },
-            Class::Architectural => PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
-        }))
+        let first_term = |preset| Some(table.preset(preset)?.count()?.terms.first()?.counter.code);
+        let mut own = ["PAPI_LD_INS", "PAPI_BR_CN"].into_iter().filter_map(first_term);
+        match own.find(|code| matches!(code, Code::Raw { .. })) {
+            Some(code) => self.decode(code),
+            None => self.witness(PERF_COUNT_HW_BRANCH_INSTRUCTIONS),
+        }
     }
 }

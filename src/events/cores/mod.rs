@@ -3,7 +3,6 @@
 mod filter;
 pub mod identity;
 pub mod instances;
-pub mod per_core;
 pub mod roles;
 pub mod stand_ins;
 pub mod sysfs;
@@ -16,12 +15,11 @@ use perf_event_open_sys::bindings::PERF_TYPE_RAW;
 
 use super::cores::identity::{Identity, IdentitySource, hardware_id, identity};
 use super::cores::sysfs::Pmu;
+use super::memo::Memo;
 use super::names::format::Format;
 use super::names::syntax::Name;
 use crate::perf::{self, Unit};
-use crate::sync::lazy::Lazy;
-use crate::sync::lazy::remembered;
-use crate::sync::lazy::unless_transient;
+use crate::sync::lazy::{Lazy, remembered, unless_transient};
 use crate::tables::{self, CpuId, Model, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 
@@ -45,6 +43,9 @@ struct Known {
     vendor: Vendor,
     table: Option<Cow<'static, Table>>,
 }
+
+/// A value for each kind of core, by its id, its PMU's name, its table's name and whether it is this machine's.
+pub type PerCore<T> = Memo<(Option<CpuId>, &'static str, &'static str, bool), Lazy<T>>;
 
 /// This machine's kinds of core; a hybrid's performance core comes first. There is always one.
 pub fn core_types() -> Result<&'static [CoreType]> {
@@ -183,6 +184,16 @@ impl CoreType {
         Ok(self.known()?.vendor)
     }
 
+    /// Its own one of `values`, as [`Lazy::get`] gives it.
+    pub(super) fn once<'a, T>(
+        &self,
+        values: &'a PerCore<T>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<&'a T> {
+        let key = (self.id()?, self.name, self.table()?.name, self.is_here);
+        values.get(key, || Ok(Lazy::new()))?.get(make)
+    }
+
     /// The fields of its raw codes.
     pub fn format(&self) -> Result<&'static Format> {
         match self.pmu {
@@ -225,6 +236,17 @@ impl CoreType {
             Ok(Some(error)) | Err(error) => error,
         }
     }
+}
+
+/// The kinds of core that a name with this prefix is for; none if it is not known to be a core's.
+pub fn answering_to(prefix: Option<&str>) -> Result<Vec<&'static CoreType>> {
+    let mut cores = Vec::new();
+    for core in core_types()? {
+        if prefix.map_or(Ok(true), |prefix| core.answers_to(prefix))? {
+            cores.push(core);
+        }
+    }
+    Ok(cores)
 }
 
 /// A result from every core. A count that some kind of core leaves out would be too low unnoticed,

@@ -174,7 +174,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::events::tests::seeded;
+    use crate::formula::tests::seeded;
 
     #[test]
     fn a_value_fills_split_ranges_from_the_lowest_bit() {

@@ -126,6 +126,13 @@ impl Modifiers {
         Ok(modifiers)
     }
 
+    /// Those of a preset or a metric, and whether they ask for it even if it is an estimate.
+    pub fn of_formula(words: &[&str]) -> Result<(Self, bool)> {
+        let mut modifiers = Self::parse(words)?;
+        let allows_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
+        modifiers.expect_no_fields().map(|()| (modifiers, allows_estimates))
+    }
+
     fn take(&mut self, word: &str) -> Result<()> {
         if are_flags(word) {
             return self.take_flags(word);

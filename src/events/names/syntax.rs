@@ -98,6 +98,11 @@ impl<'a> Name<'a> {
         })
     }
 
+    /// The same name, after that of a component.
+    pub fn of(&self, component: Component) -> Self {
+        Self { component: Some(component), ..self.clone() }
+    }
+
     /// Whether it names this component, or none.
     pub fn is_for(&self, component: Component) -> bool {
         self.component.is_none_or(|named| named == component)

@@ -1,18 +1,16 @@
 //! Finds what a name that was not seen before stands for. The cheapest sources are asked first.
 
-pub mod masks;
+mod masks;
 pub mod on_core;
-mod on_uncore;
+pub mod on_uncore;
 pub mod suggest;
 
 use crate::Result;
-use crate::events::cores::{CoreType, core_types, on_each, sysfs};
+use crate::events::cores::{CoreType, answering_to, core_types, on_each, sysfs};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::syntax::Name;
 use crate::events::sources::shared::{self, Instances};
-use crate::events::sources::{
-    cpu_time, generic, libpfm, lists, presets, rapl, slot_counts, topdown,
-};
+use crate::events::sources::{cpu_time, generic, libpfm, lists, presets, rapl, topdown};
 use crate::events::{Component, LookUp, Part, Recipe};
 use crate::sync::lazy::unless_transient;
 use on_core::Found;
@@ -32,11 +30,11 @@ fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
             return Ok(Some(resolved));
         }
         let mut rest = name.qualifiers.clone();
-        let event = generic::find(name.event, &mut rest);
-        if let Some(event) = event.filter(generic::Generic::is_software) {
+        if let Some(event) =
+            generic::find(name.event, &mut rest).filter(generic::Generic::is_software)
+        {
             let tidy = generic::tidy(name, &event.name);
-            return shared::software(tidy, event.description.into(), event.encoding, &rest)
-                .map(Some);
+            return shared::software(tidy, event.description, event.encoding, &rest).map(Some);
         }
     }
     if name.is_for(Component::Rapl) {
@@ -45,17 +43,14 @@ fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
             return Ok(found);
         }
     }
-    let cores = aimed_cores(name)?;
+    let cores = answering_to(name.pmu.filter(|_| !name.is_perfs_own()))?;
     if let (Some(prefix), true) = (name.pmu, cores.is_empty()) {
         return find_elsewhere(name, prefix, look_up);
     }
     if name.is_for(Component::Topdown) {
-        let share = topdown::share_named(name.event);
-        if let Some(share) = share {
-            return topdown::resolve(name, share, &cores, look_up).map(Some);
-        }
-        if name.component.is_some() {
-            return slot_counts::resolve(name, &cores, look_up);
+        let found = topdown::resolve(name, &cores, look_up)?;
+        if found.is_some() || name.component.is_some() {
+            return Ok(found);
         }
     }
     if let Some(resolved) = presets::resolve(name, &cores)? {
@@ -78,17 +73,6 @@ fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
         sources.swap(2, 3);
     }
     sources.iter().find_map(|find| find().transpose()).transpose()
-}
-
-/// The kinds of core that a name is for; none if its prefix is not known to be a core's.
-fn aimed_cores(name: &Name<'_>) -> Result<Vec<&'static CoreType>> {
-    let mut cores = Vec::new();
-    for core in core_types()? {
-        if name.is_perfs_own() || name.pmu.map_or(Ok(true), |prefix| core.answers_to(prefix))? {
-            cores.push(core);
-        }
-    }
-    Ok(cores)
 }
 
 /// For a prefix that is not one of the core's usual ones.
@@ -149,10 +133,11 @@ fn on_cores(
         }
         Ok(Part { unit: core.unit, terms: vec![(1, encoding)] })
     })?;
-    Ok(Some(Resolved {
-        name: first.name.clone(),
-        component: Component::PerfEvent,
-        description: first.description.clone(),
-        meaning: Meaning::new(Recipe::Count(sum)).scaled(first.scale.clone()),
-    }))
+    let meaning = Meaning::new(Recipe::Count(sum)).scaled(first.scale.clone());
+    Ok(Some(Resolved::new(
+        first.name.clone(),
+        Component::PerfEvent,
+        first.description.clone(),
+        meaning,
+    )))
 }

@@ -12,7 +12,7 @@ use crate::events::names::syntax::Name;
 use crate::events::sources::lists::{self, Words};
 use crate::events::sources::{families, generic, libpfm, site};
 use crate::perf::Encoding;
-use crate::tables::{self, Code, Definition, Table, Vendor};
+use crate::tables::{self, Code, Config, Table, Vendor};
 use crate::{Error, ErrorKind, Result};
 
 /// The mask bytes of an x86 code.
@@ -47,7 +47,7 @@ pub fn find(core: &CoreType, name: &Name<'_>) -> Result<Option<Found>> {
     }
     let mut rest = name.qualifiers.clone();
     if let Some(generic) = generic::find(name.event, &mut rest) {
-        let event = (generic.encoding, generic.description.into());
+        let event = (generic.encoding, generic.description);
         return modified(core, generic::tidy(name, &generic.name), event, &rest).map(Some);
     }
     if let Some(found) = find_in_sysfs(core, name)? {
@@ -126,35 +126,31 @@ fn with_flags(core: &CoreType, event: &str, masks: &[&str]) -> Result<Option<Des
     if core.vendor()? != Vendor::Intel && !table.bit_masks.iter().any(is_it) {
         return Ok(None);
     }
-    let mut joined: Option<Encoding> = None;
-    for mask in masks {
-        let Some((next, _)) = with_masks(core, event, &[mask])? else { return Ok(None) };
-        let Some(so_far) = &mut joined else {
-            joined = Some(next);
-            continue;
+    let mut joined = [0; 4];
+    for (place, mask) in masks.iter().enumerate() {
+        let Some((Encoding { config, .. }, _)) = with_masks(core, event, &[mask])? else {
+            return Ok(None);
         };
-        let (a, b) = (so_far.config[0], next.config[0]);
-        let are_apart = a & b & MASK_BITS == 0 && a & MASK_BITS != 0 && b & MASK_BITS != 0;
-        // Intel's event 0 is no event: its masks choose among the fixed counters.
-        let is_one_event = (a ^ b) & !MASK_BITS == 0 && a & !MASK_BITS != 0;
-        if !are_apart || !is_one_event || so_far.config[1..] != next.config[1..] {
+        let is_apart = config[0] & MASK_BITS != 0 && config[0] & joined[0] & MASK_BITS == 0;
+        if !is_apart || place > 0 && !are_one_event(joined, config) {
             return Ok(None);
         }
-        so_far.config[0] |= b;
+        joined = std::array::from_fn(|word| joined[word] | config[word]);
     }
-    Ok(joined.map(|encoding| (encoding, SEVERAL_MASKS.into())))
+    Ok(Some((core.raw(joined), SEVERAL_MASKS.into())))
+}
+
+/// Whether two x86 codes differ only in their masks.
+pub fn are_one_event(a: Config, b: Config) -> bool {
+    // Intel's event 0 is no event: its masks choose among the fixed counters.
+    (a[0] ^ b[0]) & !MASK_BITS == 0 && a[0] & !MASK_BITS != 0 && a[1..] == b[1..]
 }
 
 /// The code of a preset's term, which clients add by its name.
 fn in_a_preset(table: &Table, name: &str) -> Option<Code<'static>> {
-    let terms = table.presets.iter().flat_map(|preset| match &preset.definition {
-        Definition::Counted(count) => &count.terms[..],
-        Definition::Refused { .. } => &[],
-    });
-    terms
-        .map(|term| term.counter)
-        .find(|counter| counter.name.eq_ignore_ascii_case(name))
-        .map(|counter| counter.code)
+    let counts = table.presets.iter().filter_map(|preset| preset.definition.count());
+    let mut counters = counts.flat_map(|count| &count.terms).map(|term| term.counter);
+    Some(counters.find(|counter| counter.name.eq_ignore_ascii_case(name))?.code)
 }
 
 /// For a name that [`find`] did not: asks libpfm4, then whether a mask is amiss.

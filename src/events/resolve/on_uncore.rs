@@ -1,15 +1,16 @@
 //! Finds the vendors' names for the events of PMUs that cores share.
 
 use super::masks;
-use crate::events::cores::core_types;
 use crate::events::cores::sysfs::{self, Pmu};
+use crate::events::cores::{CoreType, core_types};
 use crate::events::meaning::Resolved;
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::sources::families::Family;
-use crate::events::sources::lists::{self, Words};
+use crate::events::sources::lists::{self, Shared, Words};
 use crate::events::sources::shared::Instances;
 use crate::events::sources::{libpfm, site};
+use crate::tables::Config;
 use crate::{Error, ErrorKind, Result};
 
 /// In the site's lists and then the built-in ones. libpfm4 is asked only for what those cannot
@@ -44,15 +45,18 @@ fn find_in_site(name: &Name<'_>) -> Result<Option<Resolved>> {
 }
 
 fn find_in_lists(name: &Name<'_>) -> Result<Option<Resolved>> {
-    let Some(found) = lists::find_shared(&core_types()?[0], name)? else { return Ok(None) };
-    let Some(config) = lists::code(found.event, &found.words.masks)? else {
-        return masks::fault(name, Family::of_list(found.event)).map_or(Ok(None), Err);
-    };
-    let (pmus, modifiers) = (instances(&found.pmu)?, found.words.modifiers);
-    pmus.resolve(name.in_capitals_with(&found.words.masks), "".into(), &modifiers, |_, _| {
-        Ok(config)
-    })
-    .map(Some)
+    let Some((found, config)) = listed(&core_types()?[0], name)? else { return Ok(None) };
+    let (tidy, pmus) = (name.in_capitals_with(&found.words.masks), instances(&found.pmu)?);
+    pmus.resolve(tidy, "".into(), &found.words.modifiers, |_, _| Ok(config)).map(Some)
+}
+
+/// The event of this name in the built-in lists of a CPU, with its code before any modifiers.
+pub fn listed<'a>(core: &CoreType, name: &Name<'a>) -> Result<Option<(Shared<'a>, Config)>> {
+    let Some(found) = lists::find_shared(core, name)? else { return Ok(None) };
+    match lists::code(found.event, &found.words.masks)? {
+        Some(config) => Ok(Some((found, config))),
+        None => masks::fault(name, Family::of_list(found.event)).map_or(Ok(None), Err),
+    }
 }
 
 fn instances(pmu: &str) -> Result<Instances> {

@@ -6,7 +6,7 @@ use crate::events::cores::{core_types, missing_pmu, sysfs};
 use crate::events::names::modifiers::is_modifier;
 use crate::events::names::syntax::Name;
 use crate::events::sources::{
-    families, generic, libpfm, lists, presets, rapl, shared, slot_counts, user,
+    families, generic, libpfm, lists, presets, rapl, shared, topdown, user,
 };
 use crate::tables;
 use crate::{Error, ErrorKind, Result};
@@ -18,8 +18,9 @@ const OFFERS: usize = 3;
 const MORE: &str =
     "PAPIRUS_EVENTS_DIR can add the vendor's full list, and PAPIRUS_LIBPFM a newer libpfm4";
 
-/// Up to three of `known` that are like `wanted`, the likest first.
-pub fn nearest(wanted: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
+/// The end of a message that offers up to three of `known` that are like `wanted`, the likest first.
+/// It is empty if none is.
+pub fn offer(wanted: &str, known: impl IntoIterator<Item = String>) -> String {
     let fold = |name: &str| {
         let bare = name.rsplit("::").next().unwrap_or_default();
         bare.to_ascii_uppercase().replace(['-', '.', ':'], "_")
@@ -38,20 +39,18 @@ pub fn nearest(wanted: &str, known: impl IntoIterator<Item = String>) -> Vec<Str
     let mut scored: Vec<_> = known.into_iter().filter_map(score).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.len().cmp(&b.1.len())).then(a.1.cmp(&b.1)));
     scored.dedup();
-    scored.into_iter().take(OFFERS).map(|(_, name)| name).collect()
-}
-
-pub fn offer(near: &[String]) -> String {
+    let near: Vec<_> = scored.into_iter().take(OFFERS).map(|(_, name)| name).collect();
     if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
 }
 
 fn known_names(name: &Name<'_>) -> Result<Vec<String>> {
-    let mut names = slot_counts::all_topdown_names()?;
+    let mut names = topdown::names()?;
     names.extend(rapl::DOMAINS.map(|(domain, ..)| format!("rapl:::{domain}:PACKAGE0")));
     if name.is_for(Component::PerfEvent) || name.is_for(Component::Uncore) {
         names.extend(generic::all().map(|event| format!("perf::{}", event.name)));
         names.extend(presets::infos().iter().map(|info| info.name.into()));
-        names.extend(user::names()?);
+        let users = user::events()?;
+        names.extend((0..).map_while(|number| Some(users.line(number)?.name.clone())));
         let mut families = shared::sysfs_families(false)?;
         families.extend(shared::sysfs_families(true)?);
         for core in core_types()? {
@@ -81,7 +80,8 @@ fn other_cpu(name: &Name<'_>) -> Option<&'static str> {
 
 /// The error for a name that no source has.
 pub fn unknown(name: &Name<'_>) -> Result<Error> {
-    if let Some(fault) = user::elsewhere(name.event)?.or(user::fault()?) {
+    let users = user::events()?;
+    if let Some(fault) = users.elsewhere(name.event)?.or(users.fault.clone()) {
         return Ok(fault);
     }
     let no_pmu = missing_pmu()?;
@@ -99,7 +99,7 @@ pub fn unknown(name: &Name<'_>) -> Result<Error> {
 fn advise(name: &Name<'_>, has_pmu: bool) -> Result<String> {
     let whole = name.qualifiers.iter().take(1).filter(|word| !is_modifier(word));
     let whole = whole.fold(name.event.to_owned(), |whole, mask| whole + ":" + mask);
-    let near = offer(&nearest(&whole, known_names(name).unwrap_or_default()));
+    let near = offer(&whole, known_names(name).unwrap_or_default());
     Ok(match (other_cpu(name), has_pmu) {
         (Some(cpu), _) => {
             format!("{} has no such event, which is one of {cpu}{near}", core_types()?[0].title()?)

@@ -1,7 +1,7 @@
 //! perf's `user_time` and `system_time`, which come from `getrusage` and are no events of the kernel's.
 
 use super::generic;
-use crate::counting::{SYSTEM_TIME, USER_TIME};
+use crate::counting::{Probe, SYSTEM_TIME, USER_TIME};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
@@ -9,16 +9,17 @@ use crate::events::{Component, Recipe};
 use crate::tables::Accuracy;
 use crate::{Error, ErrorKind, Result};
 
+const TIMES: [(&str, Probe, &str); 2] = [
+    ("USER_TIME", USER_TIME, "CPU time in the program's own code"),
+    ("SYSTEM_TIME", SYSTEM_TIME, "CPU time in the kernel"),
+];
+
 /// The event of this name, if it is one of the two. As in perf, a level makes no difference to them.
 pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
-    let (event, probe, description) = match name.event {
-        event if event.eq_ignore_ascii_case("user_time") => {
-            ("USER_TIME", USER_TIME, "CPU time in the program's own code")
-        }
-        event if event.eq_ignore_ascii_case("system_time") => {
-            ("SYSTEM_TIME", SYSTEM_TIME, "CPU time in the kernel")
-        }
-        _ => return Ok(None),
+    let Some((event, probe, description)) =
+        TIMES.into_iter().find(|row| row.0.eq_ignore_ascii_case(name.event))
+    else {
+        return Ok(None);
     };
     let modifiers = Modifiers::parse(&name.qualifiers)?;
     modifiers.expect_no_fields()?;
@@ -27,7 +28,6 @@ pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
     }
     let mut meaning = Meaning { units: "ns".into(), ..Meaning::new(Recipe::Device(probe)) };
     let note = "Most kernels divide CPU time between user and system by samples at each tick.";
-    meaning.qualify(Accuracy::Approximate, note);
-    let (name, component) = (generic::tidy(name, event), Component::PerfEvent);
-    Ok(Some(Resolved { name, component, description: description.into(), meaning }))
+    meaning.rating.include(Accuracy::Approximate, note);
+    Ok(Some(Resolved::new(generic::tidy(name, event), Component::PerfEvent, description, meaning)))
 }

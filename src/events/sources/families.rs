@@ -6,9 +6,8 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use super::libpfm::{self, Listed};
 use super::{lists, site};
 use crate::Result;
-use crate::events::cores::CoreType;
-use crate::events::cores::per_core::PerCore;
 use crate::events::cores::roles::METRICS;
+use crate::events::cores::{CoreType, PerCore};
 use crate::tables::{Block, Code, Vendor};
 
 /// An event with its masks.
@@ -119,7 +118,7 @@ pub fn bound_of_core(core: &CoreType) -> Result<usize> {
 /// A core's own events. libpfm4 is started only where it may have more than the built-in list.
 pub fn of_core(core: &CoreType) -> Result<&'static Vec<Family>> {
     static FAMILIES: PerCore<Vec<Family>> = PerCore::new();
-    FAMILIES.get(core, || {
+    core.once(&FAMILIES, || {
         let mut families = Vec::new();
         for event in &core.table()?.events {
             if matches!(event.code, Code::Raw { .. }) {

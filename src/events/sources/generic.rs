@@ -1,5 +1,7 @@
 //! The events that the kernel names itself, on every CPU: `perf::PAGE-FAULTS`, `perf::CYCLES`.
 
+use std::borrow::Cow;
+
 use perf_event_open_sys::bindings as kernel;
 
 use crate::events::names::syntax::Name;
@@ -9,9 +11,9 @@ use crate::perf::{Encoding, Role};
 #[derive(Clone, Debug)]
 pub struct Generic {
     /// The name, as libpfm4 spells it.
-    pub name: String,
+    pub name: Cow<'static, str>,
     pub encoding: Encoding,
-    pub description: String,
+    pub description: Cow<'static, str>,
 }
 
 impl Generic {
@@ -80,18 +82,21 @@ const OPERATIONS: [(&str, [&str; 2], &str); 3] = [
     ("PREFETCH", ["PREFETCHES", "PREFETCH-MISSES"], "Prefetches"),
 ];
 
-/// The name, type, config and description of each software and plain hardware event.
-fn plain() -> impl Iterator<Item = (&'static str, u32, u64, &'static str)> {
+/// The software and plain hardware events.
+fn plain() -> impl Iterator<Item = Generic> {
     [(kernel::PERF_TYPE_SOFTWARE, &SOFTWARE[..]), (kernel::PERF_TYPE_HARDWARE, &HARDWARE[..])]
         .into_iter()
-        .flat_map(|(kind, rows)| (0..).zip(rows).map(move |(config, row)| (kind, config, row)))
-        .flat_map(|(kind, config, (names, description))| {
-            names.split_ascii_whitespace().map(move |name| (name, kind, config, *description))
+        .flat_map(|(kind, rows)| {
+            (0..).zip(rows).map(move |(config, row)| (encoding(kind, config), row))
         })
-}
-
-fn plain_event((name, kind, config, description): (&str, u32, u64, &str)) -> Generic {
-    Generic { name: name.into(), encoding: encoding(kind, config), description: description.into() }
+        .flat_map(|(encoding, &(names, description))| {
+            let event = move |name: &'static str| Generic {
+                name: name.into(),
+                encoding,
+                description: description.into(),
+            };
+            names.split_ascii_whitespace().map(event)
+        })
 }
 
 /// The unit of a generic event's values.
@@ -129,9 +134,9 @@ fn cache_event(name: String, cache: usize, operation: usize, miss: usize) -> Gen
     let config = cache | operation << 8 | miss << 16;
     let verb = ["that reach", "that miss"][miss];
     Generic {
-        name,
+        name: name.into(),
         encoding: Encoding::new(kernel::PERF_TYPE_HW_CACHE, config as u64),
-        description: format!("{} {verb} {}", OPERATIONS[operation].2, CACHES[cache].2),
+        description: format!("{} {verb} {}", OPERATIONS[operation].2, CACHES[cache].2).into(),
     }
 }
 
@@ -146,15 +151,15 @@ fn cache_events(cache: usize) -> impl Iterator<Item = Generic> {
 
 /// Every generic event under each name that needs no mask.
 pub fn all() -> impl Iterator<Item = Generic> {
-    plain().map(plain_event).chain((0..CACHES.len()).flat_map(cache_events))
+    plain().chain((0..CACHES.len()).flat_map(cache_events))
 }
 
 /// perf's name for a hardware or cache event.
-pub fn name_of(kind: u32, config: u64) -> Option<String> {
-    let is_it = |name: &str, encoding| !name.starts_with("PERF_") && encoding == (kind, config);
-    let plain = plain().find(|row| is_it(row.0, (row.1, row.2))).map(|row| row.0.into());
-    let mut caches = (0..CACHES.len()).flat_map(cache_events);
-    plain.or_else(|| Some(caches.find(|event| event.encoding == Encoding::new(kind, config))?.name))
+pub fn name_of(kind: u32, config: u64) -> Option<Cow<'static, str>> {
+    let is_it = |event: &Generic| {
+        event.encoding == Encoding::new(kind, config) && !event.name.starts_with("PERF_")
+    };
+    Some(all().find(is_it)?.name)
 }
 
 /// The generic event of this name. libpfm4's names for caches take their masks out of `qualifiers`.
@@ -174,8 +179,8 @@ pub fn find(name: &str, qualifiers: &mut Vec<&str>) -> Option<Generic> {
     if name.contains('_') && !begins("PERF_COUNT_") {
         return None;
     }
-    if let Some(row) = plain().find(|row| row.0.eq_ignore_ascii_case(name)) {
-        return Some(plain_event(row));
+    if let Some(event) = plain().find(|event| event.name.eq_ignore_ascii_case(name)) {
+        return Some(event);
     }
     if let Some(cache) = CACHES.iter().position(|row| row.0.eq_ignore_ascii_case(name)) {
         let mut take = |masks: &[&str]| {

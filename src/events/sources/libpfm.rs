@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::events::cores::CoreType;
 use crate::events::cores::identity::{IdentitySource, identity};
-use crate::events::cores::per_core::PerCore;
+use crate::events::cores::{CoreType, PerCore};
 use crate::events::names::number;
 use crate::events::names::syntax::Name;
 use crate::libpfm as pfm;
@@ -81,7 +80,7 @@ pub fn is_the_users() -> bool {
 /// libpfm4's tables for this kind of core, the best first.
 pub fn of_core(core: &CoreType) -> Result<&'static Vec<&'static Source>> {
     static TABLES: PerCore<Vec<&Source>> = PerCore::new();
-    TABLES.get(core, || {
+    core.once(&TABLES, || {
         let (own, all) = (core.model()?.and_then(|model| model.pfm_pmu), sources()?);
         let trusts = core.is_here && sees_our_cpu()?;
         // With a table of its own, these add only the events that all of a maker's cores have.
@@ -94,15 +93,13 @@ pub fn of_core(core: &CoreType) -> Result<&'static Vec<&'static Source>> {
 }
 
 /// What the table `pmu`, or its first instance, says of an event or of one of its masks.
-pub fn description(pmu: &str, event: &str, mask: &str) -> Result<Option<&'static str>> {
+pub fn description(pmu: &str, event: &str, mask: Option<&str>) -> Result<Option<&'static str>> {
     let is_it =
         |one: &&Source| one.name.strip_prefix(pmu).is_some_and(|rest| ["", "0"].contains(&rest));
     let Some(source) = sources()?.iter().find(is_it) else { return Ok(None) };
-    Ok(match source.event(event)? {
-        Some(listed) if mask.is_empty() => Some(listed.event.description),
-        Some(listed) => listed.attribute(mask)?.map(|mask| mask.description),
-        None => None,
-    })
+    let Some(listed) = source.event(event)? else { return Ok(None) };
+    let Some(mask) = mask else { return Ok(Some(listed.event.description)) };
+    Ok(listed.attribute(mask)?.map(|mask| mask.description))
 }
 
 impl Listed {

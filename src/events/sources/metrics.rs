@@ -1,17 +1,17 @@
 //! The `metric` component: the catalogue's metrics as events of this machine.
 
+use super::presets::takes_estimates;
 use crate::events::cores::topdown_method::smt_is_on;
-use crate::events::cores::{CoreType, core_types, on_each};
+use crate::events::cores::{CoreType, answering_to, on_each};
 use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Event, LookUp, MetricRecipe, Part, Recipe, Sum, Variant};
 use crate::formula::Formula;
 use crate::metrics::{Combine, Definition, Host, Metric, Rating, Term};
-use crate::perf::{self, Unit};
+use crate::perf::{self, Role, Unit};
 use crate::sync::lazy::unless_transient;
-use crate::sys::environment;
-use crate::tables::{Accuracy, Method, Model, Share, Vendor};
+use crate::tables::{Accuracy, Method, Model, Share, name_key};
 use crate::{Error, ErrorKind, Result};
 
 /// Some of this machine's kinds of core, and how they are to count.
@@ -40,22 +40,20 @@ impl Here<'_> {
 
     /// The sums that a term needs, and its value as a formula over them.
     fn sums(&self, term: &Term) -> Result<(Vec<Sum>, Formula)> {
-        let (mut sums, formula) = match term {
-            Term::Counter(counter) => {
+        let (mut sums, formula) = match &term.counter {
+            Some(counter) => {
                 let terms = vec![(1, self.cores[0].counter(counter)?)];
                 (vec![vec![Part { unit: self.cores[0].unit, terms }]], Formula::input(0))
             }
-            Term::Event(name) => match self.named(name)?.recipe()? {
-                Recipe::Count(sum) => (vec![sum.clone()], Formula::input(0)),
-                Recipe::Computed { inputs, formula } | Recipe::Ratio { inputs, formula } => {
-                    (inputs.clone(), formula.clone())
-                }
-                _ => {
-                    let text =
-                        format!("{name} is no count of the kernel's, so it cannot be a term");
-                    return Err(Error::new(ErrorKind::Unsupported, text));
-                }
-            },
+            None => {
+                let recipe = self.named(term.name())?.recipe()?;
+                let text = || {
+                    format!("{} is no count of the kernel's, so it cannot be a term", term.name())
+                };
+                let formula =
+                    recipe.as_term().ok_or_else(|| Error::new(ErrorKind::Unsupported, text()))?;
+                (recipe.inputs().to_vec(), formula)
+            }
         };
         let is_cores = |part: &&mut Part| part.unit.is_core();
         for (_, encoding) in
@@ -76,9 +74,9 @@ impl Here<'_> {
         recipe: &mut MetricRecipe,
     ) -> Result<()> {
         let (first, mut values) = (recipe.inputs.len(), Vec::new());
-        for cluster in &definition.clusters {
+        for cluster in definition.terms.chunk_by(|a, b| a.cluster == b.cluster) {
             let start = recipe.inputs.len();
-            for term in &definition.terms[cluster.clone()] {
+            for term in cluster {
                 let (sums, formula) = self.sums(term)?;
                 values.push(formula.renumbered(|input| recipe.inputs.len() - first + input));
                 recipe.inputs.extend(sums);
@@ -153,16 +151,10 @@ pub fn is_called(core: &CoreType, cpu: &str) -> bool {
     let (Ok(table), Ok(model), Ok(vendor)) = (core.table(), core.model(), core.vendor()) else {
         return false;
     };
-    let letters = |name: &'_ str| name.to_ascii_lowercase().replace([' ', '-', '_'], "");
-    let maker = match vendor {
-        Vendor::Intel => "intel",
-        Vendor::Amd => "amd",
-        Vendor::Arm => "arm",
-        Vendor::Generic => "generic",
-    };
-    let names = [table.name, table.title, maker].into_iter().chain(table.aliases.iter().copied());
-    let cpu = letters(cpu);
-    names.chain(model.into_iter().flat_map(Model::names)).any(|own| letters(own) == cpu)
+    let names =
+        [table.name, table.title, vendor.into()].into_iter().chain(table.aliases.iter().copied());
+    let cpu = name_key(cpu);
+    names.chain(model.into_iter().flat_map(Model::names)).any(|own| name_key(own) == cpu)
 }
 
 /// What `metric` is on one of this machine's kinds of core.
@@ -170,19 +162,20 @@ pub fn definition(metric: &Metric, core: &CoreType, look_up: LookUp) -> Result<D
     metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own: false, look_up })
 }
 
-/// What `metric` means on `cores`, with the modifiers of `name`.
+/// What `metric` means on `cores`, with the modifiers of `name`. With `in_one_turn`, a share has all
+/// its counters in one cluster on each core that has room for them. One turn then measures it, where
+/// otherwise an interval must hold a turn of level 1 as well.
 pub fn meaning(
     metric: &Metric,
     name: &Name<'_>,
     cores: &[&CoreType],
+    in_one_turn: bool,
     look_up: LookUp,
 ) -> Result<Meaning> {
     let (own, others): (Vec<&str>, Vec<&str>) =
         name.qualifiers.iter().partition(|word| word.eq_ignore_ascii_case("own"));
-    let mut modifiers = Modifiers::parse(&others)?;
-    let allows_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
+    let (modifiers, allows_estimates) = Modifiers::of_formula(&others)?;
     let only_own = !own.is_empty();
-    modifiers.expect_no_fields()?;
     let here = |cores| Here { cores, modifiers: &modifiers, only_own, look_up };
     let mut recipe = MetricRecipe {
         is_share: metric.level > 0,
@@ -190,14 +183,19 @@ pub fn meaning(
         ..MetricRecipe::default()
     };
     let mut rating = Rating::default();
-    match Share::ALL.into_iter().find(|share| share.name() == metric.name) {
+    match metric.name.parse() {
         // Each kind of core has its own formulas for these twelve, and may lack some.
-        Some(share) => {
+        Ok(share) => {
             let methods = on_each(cores, name, CoreType::topdown_method)?;
+            let in_one_turn =
+                in_one_turn && methods.iter().all(|method| method.share(share).is_some());
             for (core, method) in cores.chunks(1).zip(methods) {
                 let has_share = method.share(share).is_some();
                 let stand_in = (!has_share).then(|| Metric::of_share(Share::Retiring));
-                let definition = stand_in.unwrap_or(metric).on(&here(core))?;
+                let mut definition = stand_in.unwrap_or(metric).on(&here(core))?;
+                if in_one_turn {
+                    definition = joined_if_it_fits(definition, core[0])?;
+                }
                 here(core).add(&definition, has_share, &mut recipe)?;
                 rating.include(definition.rating.accuracy, &definition.rating.note);
                 if !has_share {
@@ -209,47 +207,47 @@ pub fn meaning(
             }
             recipe.combine = Combine::Mean;
         }
-        None => {
+        Err(_) => {
             let definition = metric.on(&here(cores))?;
             here(cores).add(&definition, true, &mut recipe)?;
             rating = definition.rating;
         }
     }
-    let Rating { accuracy, note } = rating;
-    if accuracy == Accuracy::Estimate
-        && !allows_estimates
-        && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
-    {
+    if rating.accuracy == Accuracy::Estimate && !allows_estimates && !takes_estimates() {
+        let note = rating.note;
         return Err(cores[0].lacks(format!(
             "it is only an estimate. {note} Put :estimate after its name, or set \
              PAPIRUS_ALLOW_ESTIMATES=1, to count it all the same"
         )));
     }
     let units = if metric.level > 0 { "%" } else { metric.unit }.into();
-    Ok(Meaning { accuracy, note: note.into(), units, ..Meaning::new(Recipe::Metric(recipe)) })
+    Ok(Meaning { rating, units, ..Meaning::new(Recipe::Metric(recipe)) })
+}
+
+fn joined_if_it_fits(definition: Definition, core: &CoreType) -> Result<Definition> {
+    let (joined, mut general) = (definition.clone().in_one_cluster(), 0);
+    for counter in joined.terms.iter().flat_map(|term| &term.counter) {
+        general += u8::from(!matches!(core.counter(counter)?.role, Role::Slots | Role::Metric));
+    }
+    let counters = core.table()?.counters;
+    let room = match counters.general_without_smt {
+        Some(more) if !smt_is_on()? => more,
+        _ => counters.general,
+    };
+    Ok(if general <= room { joined } else { definition })
 }
 
 /// The event that `text` stands for after `metric:::`.
 pub fn resolve(text: &str, look_up: LookUp) -> Result<Resolved> {
-    let mut name = Name::parse(text)?;
-    name.component = Some(Component::Metric);
+    let name = Name::parse(text)?.of(Component::Metric);
     let unknown = |what: String| Error::new(ErrorKind::UnknownEvent, what);
     let metric = Metric::named(name.event)?.ok_or_else(|| {
         unknown(format!("no metric is called {:?}; `papirus metrics` lists them", name.event))
     })?;
-    let mut cores = Vec::new();
-    for core in core_types()? {
-        if name.pmu.map_or(Ok(true), |prefix| core.answers_to(prefix))? {
-            cores.push(core);
-        }
-    }
+    let cores = answering_to(name.pmu)?;
     if cores.is_empty() {
         return Err(unknown(format!("{:?} is no kind of core here", name.pmu.unwrap_or_default())));
     }
-    Ok(Resolved {
-        name: name.in_lower_case(),
-        component: Component::Metric,
-        description: metric.about.into(),
-        meaning: meaning(metric, &name, &cores, look_up)?,
-    })
+    let meaning = meaning(metric, &name, &cores, false, look_up)?;
+    Ok(Resolved::new(name.in_lower_case(), Component::Metric, metric.about, meaning))
 }

@@ -11,6 +11,5 @@ pub mod presets;
 pub mod rapl;
 pub mod shared;
 pub mod site;
-pub mod slot_counts;
 pub mod topdown;
 pub mod user;

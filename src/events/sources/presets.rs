@@ -12,7 +12,9 @@ use crate::events::names::syntax::Name;
 use crate::events::{Component, Part, Recipe};
 use crate::sync::lazy::remembered;
 use crate::sys::{environment, vector};
-use crate::tables::{self, Accuracy, Code, Count, Counter, Definition, FlopClass, PresetInfo};
+use crate::tables::{
+    self, Accuracy, Code, Count, Counter, Definition, FlopClass, PresetInfo, Table,
+};
 use crate::{ErrorKind, Result};
 
 /// Every preset, by its index.
@@ -47,38 +49,42 @@ fn flop_class<'a>(core: &'a CoreType, name: &str) -> Result<Option<&'a FlopClass
     Ok(core.table()?.flops.iter().find(|class| class_name(class).eq_ignore_ascii_case(name)))
 }
 
+/// What a table says of a preset, or else what holds on any CPU.
+pub fn definition<'a>(table: &'a Table, name: &str) -> Option<&'a Definition> {
+    table.preset(name).or_else(|| generic_table().preset(name))
+}
+
+/// Whether estimates are counted though no name asks for them.
+pub fn takes_estimates() -> bool {
+    environment::flag("PAPIRUS_ALLOW_ESTIMATES")
+}
+
 /// How `core` counts a preset or a FLOP class, or why it does not.
 pub fn count<'a>(core: &'a CoreType, name: &str, allow_estimates: bool) -> Result<&'a Count> {
-    let refuse = |reason: &str, cure: Option<String>| {
-        let error = core.title().map(|title| core.lacks(format!("not on {title}: {reason}")));
-        match (error, cure) {
-            (Ok(error), Some(cure)) if error.kind() == ErrorKind::Unavailable => {
-                error.with_cure(cure)
-            }
-            (Ok(error) | Err(error), _) => error,
-        }
+    let refuse = |reason: &str, cure: Option<&str>| {
+        let error = core.lacks(format!("not on {}: {reason}", core.title()?));
+        Err(match cure {
+            Some(cure) if error.kind() == ErrorKind::Unavailable => error.with_cure(cure),
+            _ => error,
+        })
     };
-    let definition = core.table()?.preset(name).or_else(|| generic_table().preset(name));
-    let count = match (definition, flop_class(core, name)?) {
+    let count = match (definition(core.table()?, name), flop_class(core, name)?) {
         (Some(Definition::Counted(count)), _) => count,
         (Some(Definition::Refused { reason, alternative }), _) => {
             let cure = alternative.map(|name| format!("the nearest is {}", core.aim(name)));
-            return Err(refuse(reason, cure));
+            return refuse(reason, cure.as_deref());
         }
         (None, Some(class)) => &class.operations,
         (None, None) => {
             let cure = "papi_avail -a lists the presets here, and PAPI_USER_EVENTS_FILE can \
                             define more";
-            return Err(refuse("no event is known to count it", Some(cure.into())));
+            return refuse("no event is known to count it", Some(cure));
         }
     };
-    if count.accuracy == Accuracy::Estimate
-        && !allow_estimates
-        && !environment::flag("PAPIRUS_ALLOW_ESTIMATES")
-    {
+    if count.accuracy == Accuracy::Estimate && !allow_estimates && !takes_estimates() {
         let cure = "set PAPIRUS_ALLOW_ESTIMATES=1 to count it all the same";
         let reason = format!("it is only an estimate. {}", count.note.trim_end_matches('.'));
-        return Err(refuse(&reason, Some(cure.into())));
+        return refuse(&reason, Some(cure));
     }
     Ok(count)
 }
@@ -93,18 +99,16 @@ pub fn resolve(name: &Name<'_>, cores: &[&CoreType]) -> Result<Option<Resolved>>
         }
     }
     let Some(description) = description else { return Ok(None) };
-    Ok(Some(Resolved {
-        name: name.in_capitals(),
-        component: Component::PerfEvent,
-        description: description.into(),
-        meaning: meaning(name, cores)?,
-    }))
+    Ok(Some(Resolved::new(
+        name.in_capitals(),
+        Component::PerfEvent,
+        description,
+        meaning(name, cores)?,
+    )))
 }
 
 pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
-    let mut modifiers = Modifiers::parse(&name.qualifiers)?;
-    let allow_estimates = modifiers.remove("estimate").is_some_and(|value| value != 0);
-    modifiers.expect_no_fields()?;
+    let (modifiers, allow_estimates) = Modifiers::of_formula(&name.qualifiers)?;
     let counts = on_each(cores, name, |core| count(core, name.event, allow_estimates))?;
     let (mut sum, mut names) = (Vec::new(), Vec::new());
     for (core, count) in cores.iter().zip(&counts) {
@@ -122,13 +126,13 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
         sum.push(Part { unit: core.unit, terms });
         names.push(named);
     }
-    let mut derived = Derived::sum(term_names(cores, &names));
+    let mut derived = Derived::sum(term_names(cores, names));
     let recipe = match (counts.iter().find_map(|count| count.formula.clone()), &sum[..]) {
         (None, _) => Recipe::Count(sum),
         (Some(formula), [Part { unit, terms }]) => {
             (derived.derivation, derived.formula) = (Derivation::Formula, formula.clone());
             let input = |&term| vec![Part { unit: *unit, terms: vec![term] }];
-            Recipe::Computed { inputs: terms.iter().map(input).collect(), formula }
+            Recipe::Computed { inputs: terms.iter().map(input).collect(), formula, is_ratio: false }
         }
         _ => {
             let aimed = name.aimed_at(cores[0].name());
@@ -136,7 +140,7 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
         }
     };
     let mut meaning = Meaning::new(recipe);
-    counts.iter().for_each(|count| meaning.qualify(count.accuracy, count.note));
+    counts.iter().for_each(|count| meaning.rating.include(count.accuracy, count.note));
     Ok(Meaning { derived: Some(derived), ..meaning })
 }
 
@@ -152,13 +156,11 @@ fn term_name(counter: &Counter) -> String {
 }
 
 /// Terms that every kind of core has under one name are given once, and the others for each kind.
-fn term_names(cores: &[&CoreType], names: &[Vec<(i64, String)>]) -> Vec<(i64, String)> {
-    let are_alike = cores.len() > 1 && names.windows(2).all(|pair| pair[0] == pair[1]);
-    let each = cores.iter().zip(names).take(if are_alike { 1 } else { cores.len() });
-    each.flat_map(|(core, terms)| {
-        terms.iter().map(move |(weight, name)| {
-            (*weight, if are_alike { name.clone() } else { core.aim(name) })
-        })
-    })
-    .collect()
+fn term_names(cores: &[&CoreType], mut names: Vec<Vec<(i64, String)>>) -> Vec<(i64, String)> {
+    if cores.len() > 1 && names.windows(2).all(|pair| pair[0] == pair[1]) {
+        return names.remove(0);
+    }
+    let each = cores.iter().zip(names);
+    each.flat_map(|(core, terms)| terms.into_iter().map(|(weight, name)| (weight, core.aim(&name))))
+        .collect()
 }

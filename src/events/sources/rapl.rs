@@ -6,7 +6,7 @@ use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Part, Recipe};
-use crate::formula::{Binding, Formula};
+use crate::formula::Formula;
 use crate::machine::package_of;
 use crate::perf::{Encoding, Unit};
 use crate::{Error, ErrorKind, Result};
@@ -27,16 +27,16 @@ fn unavailable(text: String) -> Error {
     Error::new(ErrorKind::Unavailable, text)
 }
 
-pub fn pmu() -> Result<&'static Pmu> {
+fn pmu() -> Result<&'static Pmu> {
     let text = "the kernel has no `power` PMU, as is usual in a virtual machine and on Arm; on \
                 Intel or AMD hardware, `modprobe rapl` may add it";
     sysfs::named("power")?.pop().ok_or_else(|| unavailable(text.into()))
 }
 
 /// The CPUs that reach the PMU, each with its package.
-fn readers(pmu: &Pmu, config: u64) -> Result<Vec<(u32, u32)>> {
+fn readers(pmu: &Pmu) -> Result<Vec<(u32, u32)>> {
     let package = |(place, cpu)| Ok((cpu, package_of(cpu)?.unwrap_or(place)));
-    (0..).zip(instances::readers(pmu, config)?.unwrap_or_default()).map(package).collect()
+    (0..).zip(instances::readers(pmu, 0)?.unwrap_or_default()).map(package).collect()
 }
 
 /// Without a package, a name is the sum over all.
@@ -49,7 +49,7 @@ pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
     if pmu.find(event)?.is_none() {
         return Err(unavailable(format!("this CPU does not meter the energy of {user}")));
     }
-    let mut readers = readers(pmu, 0)?;
+    let mut readers = readers(pmu)?;
     let mut packages: Vec<_> = readers.iter().map(|(_, id)| format!("PACKAGE{id}")).collect();
     packages.dedup();
     let is_wanted =
@@ -70,28 +70,27 @@ pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
     };
     let formula = nanojoules(pmu.scale(event)?)
         .ok_or_else(|| unavailable(format!("the kernel gives {event} no scale in Joules")))?;
-    let recipe = Recipe::Computed { inputs: vec![readers.iter().map(part).collect()], formula };
+    let recipe = Recipe::Computed {
+        inputs: vec![readers.iter().map(part).collect()],
+        formula,
+        is_ratio: false,
+    };
     let scale = Some(Scale { factor: 1e-9, unit: "Joules".into() });
-    let mut name = name.clone();
-    name.component = Some(Component::Rapl);
-    Ok(Some(Resolved {
-        name: name.in_capitals(),
-        component: Component::Rapl,
-        description: format!("Energy used by {user}").into(),
-        meaning: Meaning { units: "nJ".into(), scale, ..Meaning::new(recipe) },
-    }))
+    let meaning = Meaning { units: "nJ".into(), scale, ..Meaning::new(recipe) };
+    let tidy = name.of(Component::Rapl).in_capitals();
+    Ok(Some(Resolved::new(tidy, Component::Rapl, format!("Energy used by {user}"), meaning)))
 }
 
 fn nanojoules(scale: Option<Scale>) -> Option<Formula> {
     let factor = scale.filter(|scale| scale.unit == "Joules")?.factor;
     let steps = factor * STEPS_PER_JOULE;
     let text = format!("count * {steps:.9} * 1000000000 / {STEPS_PER_JOULE}");
-    Formula::parse(&text, |_| Ok(Binding::Input(0))).ok()
+    Formula::parse(&text, |_| Ok(Formula::input(0))).ok()
 }
 
 /// One name for each domain and package.
 pub fn names() -> Result<Vec<String>> {
-    let mut packages: Vec<_> = readers(pmu()?, 0)?.into_iter().map(|(_, id)| id).collect();
+    let mut packages: Vec<_> = readers(pmu()?)?.into_iter().map(|(_, id)| id).collect();
     packages.sort_unstable();
     packages.dedup();
     let names = DOMAINS.iter().flat_map(|(domain, ..)| {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::json::{self, VendorEvent};
 use crate::Result;
-use crate::events::cores::CoreType;
-use crate::events::cores::per_core::PerCore;
+use crate::events::cores::{CoreType, PerCore};
 use crate::sys::environment;
 
 /// Events by their [`key`].
@@ -28,7 +27,7 @@ pub fn key(name: &str) -> String {
 /// The site's events for this kind of core, and for the PMUs that its CPU shares.
 pub fn events(core: &CoreType) -> Result<&'static Index> {
     static EVENTS: PerCore<Index> = PerCore::new();
-    EVENTS.get(core, || read(core).map_err(|error| error.about("PAPIRUS_EVENTS_DIR")))
+    core.once(&EVENTS, || read(core).map_err(|error| error.about("PAPIRUS_EVENTS_DIR")))
 }
 
 fn read(core: &CoreType) -> Result<Index> {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use papirus::tables::{
-    self, Accuracy, CpuId, CpuPattern, Definition, Method, Share, Table, Vendor,
-};
+use papirus::tables::{self, CpuId, CpuPattern, Definition, Method, Share, Table, Vendor};
 
 const INTRODUCTION: &str = "\
 # Supported CPUs
@@ -43,13 +41,6 @@ pub fn cpus() -> Result<String, fmt::Error> {
     Ok(page)
 }
 
-fn accuracy(definition: &Definition) -> Option<Accuracy> {
-    match definition {
-        Definition::Counted(count) => Some(count.accuracy),
-        Definition::Refused { .. } => None,
-    }
-}
-
 fn row(page: &mut String, table: &Table) -> fmt::Result {
     let kept = |c: &char| c.is_ascii_alphanumeric() || " -".contains(*c);
     let anchor: String = table.title.to_lowercase().chars().filter(kept).collect();
@@ -70,8 +61,11 @@ fn row(page: &mut String, table: &Table) -> fmt::Result {
         "| [{}](#{}) | {counters} | {} | {} | {} | {} |",
         table.title,
         anchor.replace(' ', "-"),
-        table.presets.iter().filter_map(|preset| accuracy(&preset.definition)).count(),
-        table.preset("PAPI_FP_OPS").and_then(accuracy).map_or("no", Accuracy::name),
+        table.presets.iter().filter_map(|preset| preset.definition.count()).count(),
+        table
+            .preset("PAPI_FP_OPS")
+            .and_then(Definition::count)
+            .map_or("no", |count| count.accuracy.name()),
         table.topdown.first().map_or("no", levels),
         checks.join("; "),
     )

@@ -71,10 +71,9 @@ fn read_mapped(root: &Path, text: &str, cpu: &str, map: &Path) -> Result<Vec<Ven
             Some("LowPower_Atom") => Some("cpu_lowpower"),
             _ => None,
         };
-        events.extend(read_files(&[place])?.into_iter().map(|event| VendorEvent {
-            pmu: event.pmu.clone().or(pmu.map(String::from)),
-            ..event
-        }));
+        for event in read_files(&[place])? {
+            events.push(VendorEvent { pmu: event.pmu.or(pmu.map(String::from)), ..event });
+        }
     }
     Ok(events)
 }
@@ -104,24 +103,24 @@ fn json_files(directory: &Path) -> Result<Vec<PathBuf>> {
 /// The events that these files define.
 pub fn read_files(paths: &[PathBuf]) -> Result<Vec<VendorEvent>> {
     let mut events = Vec::new();
-    let mut common = None;
+    let mut common = HashMap::new();
     for path in paths {
         for entry in entries(path)? {
             let name = entry.arch_std_event.to_ascii_uppercase();
-            let mut base = None;
-            if !name.is_empty() {
-                let common = match &mut common {
-                    Some(common) => common,
-                    unread => unread.insert(common_events(path)?),
-                };
-                base = common
-                    .get(&name)
-                    .ok_or_else(|| {
-                        let cause = "is in no .json file of the two directories above";
-                        text_files::bad(path, format_args!("the common event {name} {cause}"))
-                    })?
-                    .as_ref();
+            if !name.is_empty() && common.is_empty() {
+                common = common_events(path)?;
             }
+            let base = match common.get(&name) {
+                _ if name.is_empty() => None,
+                Some(base) => base.as_ref(),
+                None => {
+                    let cause = "is in no .json file of the two directories above";
+                    return Err(text_files::bad(
+                        path,
+                        format_args!("the common event {name} {cause}"),
+                    ));
+                }
+            };
             events.extend(entry.into_event(base).map_err(|cause| text_files::bad(path, cause))?);
         }
     }
@@ -135,10 +134,8 @@ fn common_events(path: &Path) -> Result<HashMap<String, Option<VendorEvent>>> {
         for path in json_files(&path.with_file_name(up))? {
             for entry in entries(&path)? {
                 let name = entry.name().to_ascii_uppercase();
-                common.insert(
-                    name,
-                    entry.into_event(None).map_err(|why| text_files::bad(&path, why))?,
-                );
+                let event = entry.into_event(None).map_err(|why| text_files::bad(&path, why))?;
+                common.insert(name, event);
             }
         }
     }

@@ -23,42 +23,42 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
     };
     let mut values = Vec::new();
     for term in terms {
-        values.push(match &term.recipe {
-            Recipe::Count(sum) => Formula::input(place(sum)),
-            Recipe::Computed { inputs, formula } | Recipe::Ratio { inputs, formula } => {
-                let places: Vec<_> = inputs.iter().map(&mut place).collect();
-                formula.renumbered(|index| places[index])
-            }
-            Recipe::Device(_) => {
-                let text = "only events that the kernel counts can be terms of a formula";
-                return Err(Error::new(ErrorKind::Unsupported, text));
-            }
-            Recipe::Metric(_) => {
-                let text = "a metric or a top-down share is no count, so it cannot be a term";
-                return Err(Error::new(ErrorKind::BadFile, text));
-            }
-        });
+        let formula = term.recipe.as_term().ok_or_else(|| no_term(&term.recipe))?;
+        let places: Vec<_> = term.recipe.inputs().iter().map(&mut place).collect();
+        values.push(formula.renumbered(|index| places[index]));
     }
     let hertz = if body.formula.inputs().contains(&terms.len()) { clock_rate()? } else { 0 };
     let or_rate = |term: Option<Formula>| term.unwrap_or(Formula::constant(hertz));
     let formula = substitute(&body.formula, |index| or_rate(values.get(index).cloned()))?;
     let shown =
         substitute(&body.formula, |n| or_rate((n < terms.len()).then(|| Formula::input(n))))?;
-    let is_ratio = |term: &Meaning| matches!(term.recipe, Recipe::Ratio { .. });
+    let is_ratio = |term: &Meaning| matches!(term.recipe, Recipe::Computed { is_ratio: true, .. });
+    let is_ratio = shown.is_ratio() || terms.iter().any(is_ratio);
     let mut meaning = match (body.derivation, terms) {
         (Derivation::Single | Derivation::Compound, [only]) => only.clone(),
-        _ if shown.is_ratio() || terms.iter().any(is_ratio) => {
-            Meaning::new(Recipe::Ratio { inputs, formula })
-        }
-        _ => Meaning::new(Recipe::Computed { inputs, formula }),
+        _ => Meaning::new(Recipe::Computed { inputs, formula, is_ratio }),
     };
-    meaning.accuracy = terms.iter().map(|term| term.accuracy).max().unwrap_or_default();
+    meaning.rating.accuracy =
+        terms.iter().map(|term| term.rating.accuracy).max().unwrap_or_default();
     if !body.note.is_empty() {
-        meaning.note = body.note.clone().into();
+        meaning.rating.note = body.note.clone();
     }
     let derived =
         Derived { derivation: body.derivation, terms: body.terms.clone(), formula: shown };
     Ok(Meaning { derived: Some(derived), ..meaning })
+}
+
+fn no_term(recipe: &Recipe) -> Error {
+    match recipe {
+        Recipe::Device(_) => Error::new(
+            ErrorKind::Unsupported,
+            "only events that the kernel counts can be terms of a formula",
+        ),
+        _ => Error::new(
+            ErrorKind::BadFile,
+            "a metric or a top-down share is no count, so it cannot be a term",
+        ),
+    }
 }
 
 fn clock_rate() -> Result<u64> {

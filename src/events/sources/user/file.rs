@@ -5,8 +5,10 @@
 //! EVENT,NAME,DERIVED_INFIX,N0+4*N1,TERM,TERM,SDESC,"short",LDESC,"long",NOTE,"note"
 //! ```
 
+use strum::VariantNames;
+
 use crate::events::Derivation;
-use crate::formula::{Binding, Formula};
+use crate::formula::Formula;
 
 /// The most lines in a file that are not blank or comments.
 const MAX_LINES: usize = 10_000;
@@ -21,8 +23,6 @@ const LABELS: [&str; 3] = ["SDESC", "LDESC", "NOTE"];
 #[derive(Debug, PartialEq)]
 pub struct Line {
     pub number: usize,
-    /// Which of the file's sections it is in; `None` before the first `CPU` line.
-    pub section: Option<usize>,
     /// Empty if the line does not get as far as a name.
     pub name: String,
     pub body: Result<Body, String>,
@@ -39,17 +39,17 @@ pub struct Body {
     pub note: String,
 }
 
+/// A run of `CPU` lines, and the lines below it.
 #[derive(Debug, Default, PartialEq)]
-pub struct File {
-    /// The names on each run of `CPU` lines.
-    pub sections: Vec<Vec<String>>,
+pub struct Section {
+    /// Empty before the first `CPU` line.
+    pub cpus: Vec<String>,
     pub lines: Vec<Line>,
 }
 
 /// A line that may have been meant as a `CPU` line spoils the file, as later ones can't be placed.
-pub fn parse(text: &str) -> Result<File, String> {
-    let mut file = File::default();
-    let mut in_heading = false;
+pub fn parse(text: &str) -> Result<Vec<Section>, String> {
+    let (mut sections, mut section) = (Vec::new(), Section::default());
     let text = text.replace("\r\n", "\n");
     let lines = text.split(['\n', '\r']).map(|line| line.trim_start_matches('\u{feff}').trim());
     let is_content = |line: &str| {
@@ -68,11 +68,10 @@ pub fn parse(text: &str) -> Result<File, String> {
         let (name, body) = match (keyword.to_ascii_uppercase().as_str(), rest) {
             // PAPI's own table heads the presets of a GPU with `cuda` and its chip, which is no CPU.
             ("CPU" | "CUDA", [cpu, ..]) => {
-                match file.sections.last_mut().filter(|_| in_heading) {
-                    Some(cpus) => cpus.push(cpu.clone()),
-                    None => file.sections.push(vec![cpu.clone()]),
+                if !section.lines.is_empty() {
+                    sections.push(std::mem::take(&mut section));
                 }
-                in_heading = true;
+                section.cpus.push(cpu.clone());
                 continue;
             }
             ("CPU", []) => return Err(format!("line {number}: CPU needs a name after it")),
@@ -89,10 +88,10 @@ pub fn parse(text: &str) -> Result<File, String> {
                 ));
             }
         };
-        in_heading = false;
-        file.lines.push(Line { number, section: file.sections.len().checked_sub(1), name, body });
+        section.lines.push(Line { number, name, body });
     }
-    Ok(file)
+    sections.push(section);
+    Ok(sections)
 }
 
 fn is_name(name: &str) -> bool {
@@ -151,15 +150,12 @@ fn unbreakable(text: &str, comma: char) -> Option<usize> {
 }
 
 fn body(fields: &[String]) -> Result<Body, String> {
-    let kinds = || Derivation::ALL.map(Derivation::name).join(", ") + " and DERIVED_INFIX";
+    let kinds = || Derivation::VARIANTS.join(", ") + " and DERIVED_INFIX";
     let (kind, mut rest) =
         fields.split_first().ok_or_else(|| format!("it needs one of {}", kinds()))?;
     let is_infix = kind.eq_ignore_ascii_case("DERIVED_INFIX");
-    let derivation =
-        Derivation::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(kind));
-    let derivation = derivation
-        .or(is_infix.then_some(Derivation::Formula))
-        .ok_or_else(|| format!("{kind:?} is none of {}", kinds()))?;
+    let derivation = if is_infix { Ok(Derivation::Formula) } else { kind.parse() };
+    let derivation = derivation.map_err(|_| format!("{kind:?} is none of {}", kinds()))?;
     let mut written = "";
     if let (Derivation::Formula, [formula, terms @ ..]) = (derivation, rest) {
         (written, rest) = (formula, terms);
@@ -191,8 +187,8 @@ fn body(fields: &[String]) -> Result<Body, String> {
         Derivation::Formula => written.to_ascii_lowercase(),
     };
     let bind = |word: &str| match word.strip_prefix(['N', 'n']).map(str::parse) {
-        Some(Ok(index)) if index < count => Ok(Binding::Input(index)),
-        None if word == "#" => Ok(Binding::Input(count)),
+        Some(Ok(index)) if index < count => Ok(Formula::input(index)),
+        None if word == "#" => Ok(Formula::input(count)),
         _ => Err(format!("the events are N0 to N{}, and # is the clock rate", count - 1)),
     };
     let formula = match derivation == Derivation::Formula && !is_infix {

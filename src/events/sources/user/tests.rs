@@ -4,7 +4,7 @@ use super::file::parse;
 use super::*;
 use crate::events::Recipe;
 use crate::events::lookup::term_meaning;
-use crate::events::tests::seeded;
+use crate::formula::tests::seeded;
 use crate::metrics::{Input, Missing, Outcome, Value};
 
 const FILE: &str = "\
@@ -92,7 +92,7 @@ fn semicolons_and_tabs_separate_as_commas_do() {
     let line = "EVENT|X|DERIVED_INFIX|min(N0,N1)|cs|cpu/event=1,umask=2/|NOTE|\"a, b\"||\n|||";
     let [commas, semicolons, tabs] =
         [",", ";", "\t"].map(|mark| parse(&line.replace('|', mark)).unwrap());
-    assert_eq!(commas.lines[0].body.as_ref().unwrap().terms, ["cs", "cpu/event=1,umask=2/"]);
+    assert_eq!(commas[0].lines[0].body.as_ref().unwrap().terms, ["cs", "cpu/event=1,umask=2/"]);
     assert!(commas == semicolons && commas == tabs);
 }
 
@@ -139,6 +139,6 @@ proptest! {
             0..5,
         ),
     ) {
-        prop_assert_eq!(parse(&lines.join("\n")).unwrap().lines.len(), lines.len());
+        prop_assert_eq!(parse(&lines.join("\n")).unwrap()[0].lines.len(), lines.len());
     }
 }
