@@ -165,6 +165,25 @@ module papi
       real(c_double), intent(inout) :: percent(PAPIRUS_SHARES), coverage(PAPIRUS_SHARES)
       integer(c_int), intent(out) :: check
     end subroutine
+    subroutine papirusf_create_set(names, flags, set, check)
+      import
+      character(*), intent(in) :: names
+      integer(c_int), intent(in) :: flags
+      integer(c_int), intent(inout) :: set
+      integer(c_int), intent(out) :: check
+    end subroutine
+    subroutine papirusf_describe_value(set, position, name, unit, accuracy)
+      import
+      integer(c_int), intent(in) :: set, position
+      character(*), intent(inout) :: name, unit
+      integer(c_int), intent(out) :: accuracy
+    end subroutine
+    subroutine papirusf_read_values(set, values, coverage, check)
+      import
+      integer(c_int), intent(in) :: set
+      real(c_double), intent(inout) :: values(*), coverage(*)
+      integer(c_int), intent(out) :: check
+    end subroutine
     subroutine PAPIF_thread_init(id_function, check)
       import
       procedure(thread_number) :: id_function

@@ -34,6 +34,16 @@
 #define PAPIRUS_ESTIMATE 3
 
 /**
+ * For `papirus_create_set`: the set shares the counters with their other users, even if its events fit.
+ */
+#define PAPIRUS_MULTIPLEX 1
+
+/**
+ * For `papirus_create_set`: the set counts every thread of the process, and their children.
+ */
+#define PAPIRUS_WHOLE_PROCESS 2
+
+/**
  * Level 1 of top-down analysis: slots of useful work.
  */
 #define PAPIRUS_RETIRING 0
@@ -103,6 +113,12 @@ extern "C" {
 #endif
 
 /**
+ * As `PAPI_read`, with each value as a double, so that a ratio keeps its fraction, and with its
+ * coverage as from `papirus_get_coverage`. A value that was not measured is NaN.
+ */
+int papirus_read_values(int set, double *values, double *coverage);
+
+/**
  * Writes, for each value that was last read from a set, the part of its interval in which the event
  * was on the counters: 1 for an exact count, less for a scaled one, and 0 for one that had no turn
  * and so is not known.
@@ -150,6 +166,23 @@ int papirus_hl_finish(void);
  * is good until the thread's next call fails.
  */
 const char *papirus_last_error(void);
+
+/**
+ * Creates a set of the events, metrics and groups of metrics in `names`, which are separated by commas
+ * or spaces and may be of any components, and writes its handle. Metrics may be estimates, and events
+ * that do not fit the counters take turns. `flags` is 0, or any of `PAPIRUS_MULTIPLEX` and
+ * `PAPIRUS_WHOLE_PROCESS`. The set needs no `PAPI_library_init`, and only `PAPI_destroy_eventset` destroys it.
+ */
+int papirus_create_set(const char *names,
+                       int flags,
+                       int *set);
+
+/**
+ * Writes the name and the unit of the value at `position`, from 0, in a set. Each needs room for
+ * `PAPI_HUGE_STR_LEN` characters. The name is the one that `papirus_create_set` was given, or a
+ * metric's within a group. The result is as from `papirus_event_accuracy`.
+ */
+int papirus_describe_value(int set, int position, char *name, char *unit);
 
 /**
  * Turns multiplexing on or off for a stopped set. Off is `PAPI_ECNFLCT` if the events do not fit.

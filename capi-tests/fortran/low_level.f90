@@ -7,6 +7,7 @@ program low_level
   call events()
   call counting()
   call topdown()
+  call named_sets()
   call options()
   call machine()
   call devices()
@@ -152,6 +153,22 @@ contains
     call papirusf_read_topdown(set, percent, coverage, check); call ok('read_topdown')
     call expect(abs(percent(PAPIRUS_RETIRING) - 40) < 1 .and. abs(percent(PAPIRUS_CORE_BOUND) - 10) < 1, 'shares')
     call expect(all(coverage > 0.99), 'their coverage')
+  end subroutine
+
+  subroutine named_sets()
+    integer :: set
+    real(c_double) :: values(2), coverage(2)
+    integer(c_long_long) :: bits(2)
+    character(20) :: name, unit
+
+    call papirusf_create_set('task-clock, branch_share', PAPIRUS_MULTIPLEX, set, check); call ok('create_set')
+    call papirusf_describe_value(set, 0, name, unit, check)
+    call expect(check == PAPIRUS_EXACT .and. name == 'task-clock' .and. unit == 'ns', 'describe_value')
+    call PAPIF_start(set, check)
+    call compute()
+    call papirusf_read_values(set, values, coverage, check); call ok('read_values')
+    call expect(values(2) > 0 .and. values(2) < 100 .and. all(coverage > 0), 'a metric beside an event')
+    call PAPIF_stop(set, bits, check); call ok('its stop')
   end subroutine
 
   subroutine options()

@@ -135,6 +135,22 @@ pub unsafe extern "C" fn PAPI_read_ts(
     })
 }
 
+/// As `PAPI_read`, with each value as a double, so that a ratio keeps its fraction, and with its
+/// coverage as from `papirus_get_coverage`. A value that was not measured is NaN.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn papirus_read_values(
+    set: c_int,
+    values: *mut f64,
+    coverage: *mut f64,
+) -> c_int {
+    on_set(set, |set| {
+        require_same_thread(set)?;
+        // SAFETY: the caller's contract.
+        let (values, coverage) = unsafe { (values_of(set, values)?, values_of(set, coverage)?) };
+        Ok(set.events.read_real(values, coverage)?)
+    })
+}
+
 /// Adds a set's values to those in `values` and resets it, losing no count between the two.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_accum(set: c_int, values: *mut c_longlong) -> c_int {

@@ -14,6 +14,9 @@ use crate::sync::{fork_guard, mutex};
 
 static SETS: HandleTable<Set> = HandleTable::new();
 
+/// Stands for the creator of a set that belongs to no thread, and that a shutdown leaves alone.
+pub const NO_CREATOR: u64 = u64::MAX;
+
 struct Handles {
     /// Those in use, each after the serial number of the thread that created its set.
     taken: BTreeSet<(u64, usize)>,

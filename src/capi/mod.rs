@@ -13,6 +13,7 @@ pub(crate) mod init;
 pub(crate) mod locks;
 pub(crate) mod machine;
 pub(crate) mod messages;
+pub(crate) mod named_sets;
 pub(crate) mod options;
 pub(crate) mod sampling;
 pub(crate) mod set;

@@ -101,6 +101,8 @@ pub struct Set {
     pub creator: u64,
     /// What `PAPI_thread_id` gave on the thread that last started it.
     pub starter_id: AtomicU64,
+    /// The names that `papirus_create_set` was given for its events.
+    pub typed_names: Vec<(String, Event)>,
 }
 
 impl Set {
@@ -111,6 +113,7 @@ impl Set {
             binding: None,
             leftover_state: 0,
             starter_id: AtomicU64::new(0),
+            typed_names: Vec::new(),
             creator,
         }
     }

@@ -10,7 +10,7 @@ use super::{Evaluator, EventSet, Reading};
 use crate::counting::Probe;
 use crate::counting::{Call, Counters, Totals, errors};
 use crate::events::{Component, Recipe, ValueType};
-use crate::metrics::{Combine, Missing};
+use crate::metrics::{Combine, Missing, Value};
 use crate::sys::environment;
 use crate::{Result, StaticResult};
 
@@ -81,6 +81,43 @@ impl EventSet {
             }
             _ => self.deliver(Call::Read, values, |_, _, value| value),
         }
+    }
+
+    /// As [`Self::read`], with each value as a real number and with its [coverage](Reading::coverage).
+    /// A value that is [missing](Reading::missing) is NaN, and is no error.
+    #[inline(always)]
+    pub fn read_real(&self, values: &mut [f64], coverage: &mut [f64]) -> StaticResult {
+        let (values, coverage) = (self.room(values)?, self.room(coverage)?);
+        match self.counting() {
+            Some((counters, own)) if own.are_words => {
+                counters.read_counts(bytemuck::cast_slice_mut(values))?;
+                values.iter_mut().for_each(|value| *value = value.to_bits().cast_signed() as f64);
+            }
+            _ => self.evaluate_real(values)?,
+        }
+        self.coverage(coverage)?;
+        let missing = values.iter_mut().zip(coverage).filter(|(_, coverage)| **coverage == 0.0);
+        missing.for_each(|(value, _)| *value = f64::NAN);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn evaluate_real(&self, values: &mut [f64]) -> StaticResult {
+        let Some((counters, own)) = self.counting() else { return Ok(()) };
+        counters.totals(Call::Read, |totals| {
+            let mut places = values.iter_mut().zip(own.outputs());
+            own.evaluate(&totals, |_, recipe, bits| {
+                let Some((value, (output, _))) = places.next() else { return };
+                *value = match (recipe, recipe.value_type()) {
+                    // Its bits have lost the fraction.
+                    (Recipe::Computed { is_ratio: true, .. }, _) => {
+                        output.outcome(&totals).value.map_or(f64::NAN, Value::as_f64)
+                    }
+                    (_, ValueType::Double) => f64::from_bits(bits.cast_unsigned()),
+                    (_, ValueType::Integer) => bits as f64,
+                };
+            });
+        })
     }
 
     /// Adds each event's value to `values` and resets, with no gap between the two. It is refused,

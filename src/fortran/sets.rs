@@ -3,7 +3,8 @@
 use std::ffi::c_int;
 
 use super::arguments::*;
-use crate::capi::{counting::*, sets::*, topdown::*};
+use crate::capi::consts::PAPI_HUGE_STR_LEN;
+use crate::capi::{counting::*, named_sets::*, sets::*, topdown::*};
 
 routines! {
     papif_create_eventset PAPIF_CREATE_EVENTSET(set: *mut c_int) -> check { PAPI_create_eventset(set) }
@@ -51,7 +52,25 @@ routines! {
     papirusf_get_coverage PAPIRUSF_GET_COVERAGE(set: In, coverage: *mut f64) -> check {
         papirus_get_coverage(set.get()?, coverage)
     }
+    papirusf_read_values PAPIRUSF_READ_VALUES(set: In, values: *mut f64, coverage: *mut f64) -> check {
+        papirus_read_values(set.get()?, values, coverage)
+    }
     papif_stop PAPIF_STOP(set: In, values: Counts) -> check { PAPI_stop(set.get()?, values) }
+
+    papirusf_create_set PAPIRUSF_CREATE_SET(names: Text, flags: In, set: *mut c_int; length) -> check {
+        let flags = flags.get()?;
+        names.pass(length, |names| papirus_create_set(names, flags, set))?
+    }
+    papirusf_describe_value PAPIRUSF_DESCRIBE_VALUE(
+        set: In, position: In, name: Text, unit: Text; name_length, unit_length
+    ) -> accuracy {
+        let places = [name.place(name_length)?, unit.place(unit_length)?];
+        let mut texts = [[0; PAPI_HUGE_STR_LEN]; 2];
+        let [name, unit] = texts.each_mut().map(|text| text.as_mut_ptr());
+        let accuracy = ok(papirus_describe_value(set.get()?, position.get()?, name, unit))?;
+        places.iter().zip(&texts).for_each(|(place, text)| place.set(text.as_ptr()));
+        accuracy
+    }
 
     papirusf_add_topdown PAPIRUSF_ADD_TOPDOWN(set: In) -> check { papirus_add_topdown(set.get()?) }
     papirusf_read_topdown PAPIRUSF_READ_TOPDOWN(set: In, percent: *mut f64, coverage: *mut f64) -> check {

@@ -152,6 +152,9 @@ static void probe(const struct function *function, const char *symbol, enum stat
         if (failed == 1) check_subject(state);
     }
     PAPI_shutdown();
+    /* Its sets outlive a shutdown. */
+    for (int set = 0, state; set <= STALE && strcasestr(symbol, "_create_set"); set++)
+        if (PAPI_state(set, &state) == PAPI_OK) discard(set);
     shared->probes++;
 }
 

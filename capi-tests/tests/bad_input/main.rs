@@ -12,6 +12,9 @@ use prototypes::Prototype;
 /// Functions are named without their prefix, so that an entry holds for C and Fortran.
 const SPECIAL: &[(&[&str], &[&str], &str, &str)] = &[
     (&["create_eventset"], &["set"], "SET", "PAPI_NULL"),
+    (&["create_set"], &["set"], "BUFFER", "0"),
+    (&["create_set"], &["flags"], "CHOICE", "0"),
+    (&["describe_value"], &["position"], "COUNT", "0"),
     (&["add_event", "add_events"], &["code", "codes", "event", "events"], "EVENT", "PAPI_BR_INS"),
     (&["add_named_event"], &["name"], "NAME", "(long)\"PAPI_BR_INS\""),
     (&["get_component_index", "disable_component_by_name"], &["name"], "NAME", "(long)\"rapl\""),

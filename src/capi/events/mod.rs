@@ -139,11 +139,16 @@ pub extern "C" fn PAPI_get_event_component(code: c_int) -> c_int {
 pub extern "C" fn papirus_event_accuracy(code: c_int) -> c_int {
     guard::call(|| {
         init::require()?;
-        Ok(match Event::from_code(code.cast_unsigned())?.accuracy()? {
-            Accuracy::Exact => PAPIRUS_EXACT,
-            Accuracy::Speculative => PAPIRUS_SPECULATIVE,
-            Accuracy::Approximate => PAPIRUS_APPROXIMATE,
-            Accuracy::Estimate => PAPIRUS_ESTIMATE,
-        })
+        accuracy_of(Event::from_code(code.cast_unsigned())?)
+    })
+}
+
+/// An event's accuracy, as `PAPIRUS_EXACT` or one of its kin.
+pub fn accuracy_of(event: Event) -> Outcome<c_int> {
+    Ok(match event.accuracy()? {
+        Accuracy::Exact => PAPIRUS_EXACT,
+        Accuracy::Speculative => PAPIRUS_SPECULATIVE,
+        Accuracy::Approximate => PAPIRUS_APPROXIMATE,
+        Accuracy::Estimate => PAPIRUS_ESTIMATE,
     })
 }

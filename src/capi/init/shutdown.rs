@@ -14,7 +14,7 @@ pub extern "C" fn PAPI_shutdown() {
     guard::call(|| {
         HAS_SHUT_DOWN.fetch_or(is_done(), Ordering::Relaxed);
         LEVEL.store(PAPI_NOT_INITED, Ordering::Release);
-        handles::destroy_those_of(0..=u64::MAX);
+        handles::destroy_those_of(0..=handles::NO_CREATOR - 1);
         implicit_set::close(true);
         thread_list::forget_all();
         defaults::restore();
