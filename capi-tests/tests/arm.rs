@@ -134,33 +134,31 @@ fn calls_cost_few_instructions() {
     assert!(figures["ours multiplexed read"] <= 1.25 * figures["papi multiplexed read"]);
 }
 
-/// Runs each of `tests` on one library. Those that wait for seconds of the guest's time would take
-/// minutes, so they are run again with slower instructions, and then for longer.
-fn verdicts(
-    programs: &Path,
-    tests: &[String],
-    prelude: &str,
-) -> BTreeMap<String, (Verdict, String)> {
-    let (guest, mut results) = (Guest::new(), BTreeMap::new());
+type Verdicts = BTreeMap<String, (Verdict, String)>;
+
+/// Runs each of `tests` on one library, in one guest. Those that wait for seconds of the guest's time
+/// would take minutes, so they are run again with slower instructions. Those that are known never to
+/// end in time run only there, and briefly, which still shows a crash or an error.
+fn verdicts_in_one_guest(programs: &Path, tests: &[&String], prelude: &str) -> Verdicts {
+    let (guest, mut results) = (Guest::new(), Verdicts::new());
     guest.copy(programs, "c");
     let causes = Causes::load();
-    for (shift, seconds) in [(0, 2), (6, 100), (6, 900)] {
-        let is_hopeless = |test: &&String| {
-            seconds > 100 && causes.judge(test, Place::ArmGuest, Verdict::Timeout, &[]).is_ok()
-        };
-        let is_open = |test: &&String| !matches!(results.get(*test), Some((verdict, _)) if *verdict != Verdict::Timeout);
-        let open: Vec<_> = tests
-            .iter()
-            .filter(is_open)
-            .filter(|test| !is_hopeless(test))
-            .map(|test| test.replace("c/", ""))
-            .collect();
-        let script = format!(
-            "{prelude}\ncd c; set +e\nfor test in {}; do\n\
-             timeout -s KILL {seconds} ./$test {ARGUMENT} 2>&1; status=$?; killall -q -KILL $test burn attach_target\n\
-             echo; echo \"@@ $test $status\"\ndone",
-            open.join(" ")
-        );
+    for shift in [0, 6] {
+        let mut script = format!("{prelude}\ncd c; set +e\n");
+        for test in tests {
+            let is_endless = causes.judge(test, Place::ArmGuest, Verdict::Timeout, &[]).is_ok();
+            let seconds = match (shift, is_endless) {
+                (0, false) => 2,
+                (6, true) => 10,
+                (6, false) if results[*test].0 == Verdict::Timeout => 900,
+                _ => continue,
+            };
+            let name = test.replace("c/", "");
+            script += &format!(
+                "timeout -s KILL {seconds} ./{name} {ARGUMENT} 2>&1; status=$?\n\
+                 killall -q -KILL {name} burn attach_target; echo; echo \"@@ {name} $status\"\n"
+            );
+        }
         let mut output = String::new();
         for line in guest.boot(shift, &script).lines() {
             let Some((test, status)) =
@@ -179,7 +177,19 @@ fn verdicts(
     results
 }
 
-/// The same binaries, built for Debian's PAPI, on both libraries.
+/// A guest has one CPU, so two share the tests.
+fn verdicts(programs: &Path, tests: &[String], prelude: &str) -> Verdicts {
+    let half = |first| {
+        let own: Vec<_> = tests.iter().skip(first).step_by(2).collect();
+        verdicts_in_one_guest(programs, &own, prelude)
+    };
+    thread::scope(|scope| {
+        let other = scope.spawn(|| half(1));
+        half(0).into_iter().chain(other.join().unwrap()).collect()
+    })
+}
+
+/// The binaries are built for Debian's PAPI, on which those that do not pass with ours then run.
 #[test]
 #[ignore = "run make test-arm"]
 fn papis_own_tests_pass_where_they_do_with_papi() {
@@ -188,31 +198,22 @@ fn papis_own_tests_pass_where_they_do_with_papi() {
     let built: Vec<_> = tests.iter().map(|test| suite.build(test).unwrap()).collect();
     run(Command::new("cp").arg("-rL").arg(built[0].with_file_name(".")).arg(programs.path()));
 
-    let on_ours = format!("{ON_OURS}is_ours c/version");
-    let (ours, papis) = thread::scope(|scope| {
-        let papis = scope.spawn(|| verdicts(programs.path(), &tests, ""));
-        (verdicts(programs.path(), &tests, &on_ours), papis.join().unwrap())
-    });
+    let ours = verdicts(programs.path(), &tests, &format!("{ON_OURS}is_ours c/version"));
+    let mut others = tests.clone();
+    others.retain(|test| ours[test].0 != Verdict::Pass);
+    let control = "c/zero";
+    let papis = verdicts(programs.path(), &[&others[..], &[control.into()]].concat(), "");
     let mut wrong = vec![];
-    for test in &tests {
+    for test in &others {
         let ((ours, output), papis) = (&ours[test], papis[test].0);
         let judged = causes.judge(test, Place::ArmGuest, *ours, &[papis]);
-        if (*ours, papis) != (Verdict::Pass, Verdict::Pass) {
-            println!(
-                "{test}: {ours:?}; with PAPI: {papis:?}. {}",
-                judged.unwrap_or_else(|fault| fault)
-            );
-        }
+        println!(
+            "{test}: {ours:?}; with PAPI: {papis:?}. {}",
+            judged.unwrap_or_else(|fault| fault)
+        );
         wrong.extend(judged.is_err().then(|| format!("{test}: {}", output.trim())));
     }
-    let passes =
-        |all: &BTreeMap<_, (Verdict, _)>| all.values().filter(|one| one.0 == Verdict::Pass).count();
-    println!(
-        "Of {} tests, {} pass with Papirus and {} with PAPI.",
-        tests.len(),
-        passes(&ours),
-        passes(&papis)
-    );
+    println!("Of {} tests, {} pass.", tests.len(), tests.len() - others.len());
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert!(passes(&papis) > tests.len() / 2, "the guest is not counting");
+    assert_eq!(papis[control].0, Verdict::Pass, "PAPI does not count in the guest");
 }
