@@ -39,7 +39,16 @@ TOOLS := $(addprefix papi_,avail clockres command_line component_avail cost deco
 COMPLETIONS := bash-completion/completions/papirus zsh/site-functions/_papirus \
 	fish/vendor_completions.d/papirus.fish
 MODULEFILE := share/modulefiles/papirus/$(VERSION)
-FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; s|@VERSION@|$(VERSION)|'
+# Not under LIBDIR, since CMake on Debian does not look in lib64.
+CMAKE_PACKAGE := share/cmake/Papirus
+DOC := share/doc/papirus
+# The pages keep their places, and the sources that they link to go with them, so that every link works.
+OPENING := (
+LINKED = $(wildcard $(shell grep -rhoE --include='*.md' '[]][$(OPENING)][./]*[[:alnum:]][[:alnum:]_./-]*' \
+	README.md CHANGELOG.md docs examples | sed -E 's,^..([.][.]/)*,,'))
+MANUAL = $(sort README.md CHANGELOG.md $(LICENCES) docs examples $(filter-out docs/% examples/%,$(LINKED)))
+FILL = sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@LIBDIR@|$(abspath $(LIBDIR))|; s|@VERSION@|$(VERSION)|; \
+	s|@LIBDIR_FROM_PREFIX@|$(shell realpath -ms --relative-to="$(PREFIX)" "$(LIBDIR)")|; s|@SONAME@|$(SONAME)|'
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
@@ -56,9 +65,10 @@ cargo:
 $(addprefix $(OUT)/,libpapirus.a libpapirus.so libsde.a libsde.so papirus): cargo ;
 
 # The command writes its own man pages and completions. One built for another machine cannot run here.
+GENERATE = $(if $(TARGET),env -u CC MAKEFLAGS= $(CARGO) run --bin papirus --,$(OUT)/papirus) generate
 $(OUT)/share: $(OUT)/papirus
 	rm -rf $@
-	$(if $(TARGET),env -u CC MAKEFLAGS= $(CARGO) run --bin papirus --,$<) generate $@
+	$(GENERATE) $@
 
 # One object in which only the shared library's symbols are global, so that it links beside another
 # libpfm4 or Rust runtime. ld leaves the weak imports of discarded code behind as strong ones.
@@ -100,7 +110,8 @@ $(OUT)/$(MARKERS): src/likwid/markers.c include/papirus.h | $(OUT)/libpapirus.so
 
 install: all
 	$(if $(word 2,$(PREFIX))$(filter ~%,$(PREFIX)),$(error PREFIX must be a path without spaces or ~))
-	install -d "$(TO)/bin" "$(TO)/include/perfmon" "$(TO)/share/doc/papirus" "$(TO_LIB)/pkgconfig" "$(TO_LIB)/papirus"
+	rm -rf "$(TO)/$(DOC)"
+	install -d "$(TO)/bin" "$(TO)/include/perfmon" "$(TO)/$(DOC)" "$(TO_LIB)/pkgconfig" "$(TO_LIB)/papirus"
 	install -C $(OUT)/libpapirus.so "$(TO_LIB)/$(SONAME)"
 	install -C $(OUT)/libsde.so "$(TO_LIB)/libsde.so.1"
 	install -C $(FORWARDERS:%=$(OUT)/%) $(OUT)/$(MARKERS) $(OUT)/libpfm.so "$(TO_LIB)"
@@ -111,7 +122,9 @@ install: all
 	$(FILL) data/packaging/papi.pc.in | install -m 644 /dev/stdin "$(TO_LIB)/pkgconfig/papi.pc"
 	$(FILL) data/packaging/modulefile.in | install -D -m 644 /dev/stdin "$(TO)/$(MODULEFILE)"
 	install -C -m 644 $(HEADERS:%=include/%) "$(TO)/include"
-	install -C -m 644 $(LICENCES) "$(TO)/share/doc/papirus"
+	for file in PapirusConfig.cmake PapirusConfigVersion.cmake; do $(FILL) data/packaging/$$file.in \
+		| install -D -m 644 /dev/stdin "$(TO)/$(CMAKE_PACKAGE)/$$file" || exit; done
+	cp -R --parents $(MANUAL) "$(TO)/$(DOC)" && chmod -R u=rwX,go=rX "$(TO)/$(DOC)"
 	install -C -D -m 644 data/caliper.json "$(TO)/share/papirus/caliper.json"
 	install -C $(OUT)/papirus "$(TO)/bin"
 	for file in $$(cd $(OUT) && find share -type f); do \
@@ -124,7 +137,7 @@ uninstall:
 	rm -f $(PFM_HEADERS:%="$(TO)/include/perfmon/%")
 	rm -f $(HEADERS:%="$(TO)/include/%") $(TOOLS:%="$(TO)/bin/%") "$(TO)/bin/papirus"
 	rm -f "$(TO)"/share/man/man1/papirus.1 "$(TO)"/share/man/man1/papirus-*.1 $(COMPLETIONS:%="$(TO)/share/%")
-	rm -rf "$(TO)/share/doc/papirus" "$(TO)/share/papirus" "$(TO)/$(MODULEFILE)"
+	rm -rf "$(TO)/$(DOC)" "$(TO)/$(CMAKE_PACKAGE)" "$(TO)/share/papirus" "$(TO)/$(MODULEFILE)"
 
 dist:
 	mkdir -p $(CARGO_TARGET_DIR)
@@ -168,10 +181,11 @@ test-package:
 	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1
 
 # Cross-builds with the oldest Rust that we support, and runs in an emulated Arm guest. See docs/testing.md.
+# The guest needs no man pages, which would take a second build, for this machine.
 ARM := $(abspath $(CARGO_TARGET_DIR))/arm
 test-arm:
 	capi-tests/arm/prepare $(ARM)
-	RUSTC=$(ARM)/rust/bin/rustc $(MAKE) -s install PROFILE=release CARGO_TARGET_DIR=$(ARM)/build \
+	RUSTC=$(ARM)/rust/bin/rustc $(MAKE) -s install PROFILE=release CARGO_TARGET_DIR=$(ARM)/build GENERATE=mkdir \
 		TARGET=aarch64-unknown-linux-gnu CROSS=aarch64-linux-gnu- PREFIX=$(ARM)/stage LIBDIR=$(ARM)/stage/lib DESTDIR=
 	$(CARGO) test -p capi-tests --test arm -- --ignored --nocapture --test-threads 1 $(ONLY)
 

@@ -1,4 +1,4 @@
-//! The C, C++, Fortran and CMake examples.
+//! The C, C++, Fortran and CMake examples. That of papirus.hpp is built in cpp.rs.
 
 use capi_tests::examples::{assert_filled_64_mib, printed};
 use capi_tests::{Build, Papi, Run, root, scratch};

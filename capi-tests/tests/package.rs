@@ -1,11 +1,14 @@
-//! Papirus as others get it: the last commit, built outside the checkout. All but the licence check
-//! take minutes, and are left to `make test-package`.
+//! Papirus as others get it: the last commit, built outside the checkout. The builds take minutes, and
+//! are left to `make test-package`. Only the archive's is optimised: the others show that their files
+//! and their flags suffice, which does not depend on the profile.
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use capi_tests::examples::assert_filled_64_mib;
-use capi_tests::{root, scratch};
+use capi_tests::examples::{assert_filled_64_mib, printed};
+use capi_tests::{Papi, root, scratch, target_dir, tool};
+use regex_lite::Regex;
 
 /// Runs a script in `dir` with the checkout in `$SOURCE`, and returns what it prints. It keeps this
 /// process's environment, which the toolchain may need.
@@ -16,8 +19,9 @@ fn sh(dir: impl AsRef<Path>, script: &str) -> String {
     for name in ["LD_LIBRARY_PATH", "MAKEFLAGS", "PREFIX", "PROFILE", "CARGO_MAKEFLAGS"] {
         bash.env_remove(name);
     }
-    // The builds share their dependencies.
-    let output = bash.env("CARGO_TARGET_DIR", root().join("target/test-package")).output().unwrap();
+    // The builds share their dependencies. Cargo would share our own code too if its files were older
+    // than the last build, so archives are unpacked with `tar -m`.
+    let output = bash.env("CARGO_TARGET_DIR", target_dir().join("test-package")).output().unwrap();
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
     assert!(output.status.success(), "{script}\n{stdout}{stderr}");
@@ -27,7 +31,7 @@ fn sh(dir: impl AsRef<Path>, script: &str) -> String {
 /// Builds and runs each kind of client on the install in `dir`/prefix, as its module file sets it up.
 fn try_clients(dir: &Path) {
     let module = r#"eval "$(MODULEPATH=$PWD/prefix/share/modulefiles modulecmd bash load papirus)"
-        examples=$SOURCE/examples include=$(pkg-config --variable=includedir papi)
+        examples=$PWD/prefix/share/doc/papirus/examples include=$(pkg-config --variable=includedir papi)
         shared=$(pkg-config --cflags --libs papi)
         static=$(pkg-config --cflags --libs --static papi | sed s/-lpapi/-l:libpapi.a/)
         rm -rf build a.out"#;
@@ -46,6 +50,11 @@ fn try_clients(dir: &Path) {
         let loaded = output.lines().find(|line| line.contains("libpapi.so.7.2 =>"));
         assert_eq!(loaded.map(|line| line.contains("/prefix/lib/")), is_shared.then_some(true));
     }
+    let cpp = "cmake -S $examples/cpp -B build >&2 && cmake --build build >&2";
+    for program in ["fill", "fill_static"] {
+        let output = sh(dir, &format!("{module}\n{cpp} --target {program}\nbuild/{program}"));
+        assert!((32..16_800).contains(&printed(&output, "page-faults")), "{output}");
+    }
     sh(dir, &format!("{module}\n[ $(command -v papi_avail) = $PWD/prefix/bin/papi_avail ]"));
     sh(dir, "prefix/bin/papi_command_line perf::TASK-CLOCK | grep 'TASK-CLOCK :'");
 }
@@ -56,7 +65,7 @@ fn from_the_source_archive() {
     let dir = scratch();
     sh(
         &dir,
-        "make -C $SOURCE dist && tar xf $CARGO_TARGET_DIR/papirus-*.tar.gz
+        "make -C $SOURCE dist && tar -xmf $CARGO_TARGET_DIR/papirus-*.tar.gz
          make -C papirus-* install PREFIX=$PWD/prefix DESTDIR=$PWD/staging
          [ ! -e prefix ] && mv staging$PWD/prefix prefix",
     );
@@ -70,8 +79,9 @@ fn from_the_source_archive() {
 #[ignore = "make test-package"]
 fn from_a_git_url() {
     let dir = scratch();
-    let papi = capi_tests::Papi::Debian70.lib().join("libpapi.so");
-    let install = format!("make -C clone install PREFIX=$PWD/prefix FORWARD={}", papi.display());
+    let papi = Papi::Debian70.lib().join("libpapi.so");
+    let install =
+        format!("make -C clone install PROFILE=dev PREFIX=$PWD/prefix FORWARD={}", papi.display());
     sh(&dir, &format!("git clone file://$SOURCE clone && {install}"));
     assert!(sh(&dir, "prefix/bin/papi_component_avail").contains("rocm_smi"));
     try_clients(dir.path());
@@ -83,8 +93,8 @@ fn from_the_crate() {
     sh(
         scratch(),
         "git clone file://$SOURCE clone && (cd clone && cargo package --locked --no-verify -p papirus)
-         tar xf $CARGO_TARGET_DIR/package/papirus-*.crate
-         cargo install --locked --path papirus-* --root prefix
+         tar -xmf $CARGO_TARGET_DIR/package/papirus-*.crate
+         cargo install --locked --debug --path papirus-* --root prefix
          prefix/bin/papirus --version | grep papirus",
     );
 }
@@ -106,6 +116,36 @@ fn against_glibc_2_28() {
          LD_BIND_NOW=1 $on_old_glibc ./a.out"#,
     );
     assert_filled_64_mib(&output);
+}
+
+#[test]
+fn the_manual_is_installed_whole_where_the_command_says() {
+    let place = "share/doc/papirus";
+    for help in [
+        tool("papirus").arg("--help").ok().stdout,
+        sh(Papi::Ours.prefix(), "cat share/man/man1/papirus.1"),
+    ] {
+        assert!(help.contains(&format!("{place}/README.md")), "{help}");
+    }
+    let manual = Papi::Ours.prefix().join(place);
+    sh(
+        &manual,
+        "for part in README.md CHANGELOG.md NOTICE docs examples; do diff -r $SOURCE/$part $part; done",
+    );
+
+    let link = Regex::new(r#"(?:\]\(|src=")([^):#"]+)[)#"]"#).unwrap();
+    let mut seen = 0;
+    for page in sh(&manual, "find . -name '*.md'").lines().map(|page| manual.join(page)) {
+        let prose: String = fs::read_to_string(&page).unwrap().split("```").step_by(2).collect();
+        for found in link.captures_iter(&prose) {
+            let target = page.with_file_name(&found[1]).canonicalize();
+            let is_installed =
+                target.is_ok_and(|path| path.starts_with(manual.canonicalize().unwrap()));
+            assert!(is_installed, "{page:?} links to {}, which is not installed", &found[1]);
+            seen += 1;
+        }
+    }
+    assert!(seen > 100);
 }
 
 #[test]

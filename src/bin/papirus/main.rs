@@ -43,7 +43,8 @@ Examples:
   papirus flops -- ./solver         its GFLOP/s, and how much is vectorised
   papirus profile -- ./solver       the same for each of its functions
 
-`papirus COMMAND --help` has more.")]
+`papirus COMMAND --help` has more. The manual starts at share/doc/papirus/README.md, under the
+prefix that `make install` was given.")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
