@@ -176,9 +176,9 @@ stage:
 test: stage
 	$(CARGO) test --workspace --no-fail-fast
 
-# Builds the last commit as its users would, several times over.
+# Builds the last commit as its users would, several times over. ONLY picks tests by name.
 test-package:
-	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1
+	$(CARGO) test -p capi-tests --test package -- --ignored --test-threads 1 $(ONLY)
 
 # Cross-builds with the oldest Rust that we support, and runs in an emulated Arm guest. See docs/testing.md.
 # The guest needs no man pages, which would take a second build, for this machine.
