@@ -108,6 +108,12 @@ fn a_program_is_placed_and_its_ranks_share_the_ceilings() {
         0.4 * number(&point["gflops"]),
     );
     assert_eq!(result["accuracy"], "estimate");
+    for (percent, advice) in [(55, "Memory holds it back"), (45, "is under half")] {
+        let mut saved = result.clone();
+        saved["roofs"][0]["points"][0]["limit"]["percent"] = percent.into();
+        fs::write(home.path().join("placed.json"), saved.to_string()).unwrap();
+        assert_says(&papirus("report placed.json").dir(&home).ok().stdout, &[advice]);
+    }
     assert_says(
         &run("roofline --csv").ok().stderr,
         &["1,point,program,", "1,bandwidth,memory,,10,"],

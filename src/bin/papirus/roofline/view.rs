@@ -72,14 +72,15 @@ impl Point {
             _ if limit.percent > 110.0 => {
                 "It is above its roof, so the ceilings are too low for it: give --threads, or --remeasure on a quiet machine."
             }
-            Bound::Memory if limit.percent >= 60.0 => {
+            // The ceiling is the best moment of the best loop, so plain streaming code gets little over half.
+            Bound::Memory if limit.percent >= 50.0 => {
                 "Memory holds it back: only moving fewer bytes will make it much faster."
             }
             Bound::Compute if limit.percent >= 60.0 => {
                 "Arithmetic holds it back: only fewer or narrower operations will make it much faster."
             }
             Bound::Memory => {
-                "Its roof is memory's bandwidth, but something else holds it back first: `papirus topdown` says what."
+                "Its roof is memory's bandwidth, but the traffic that was counted is under half of that. `papirus topdown` says what holds it back."
             }
             Bound::Compute => {
                 "Memory's bandwidth is no limit. `papirus flops` shows if it is vectorised, and `papirus topdown` what it waits for."
