@@ -9,14 +9,13 @@ mod session;
 mod shape;
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use capi_tests::root;
 use page::Page;
 
 fn pages_in(dir: &str) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(root().join(dir)).into_iter().flatten();
-    let paths = entries.map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(root().join(dir)).unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
 }
 
@@ -38,15 +37,13 @@ fn every_command_of_every_page_runs_and_prints_what_is_quoted() {
     let all = pages_in("docs").filter(|path| is_run(path)).chain(pages_in("docs/how-to"));
     let names = all.map(|path| path.strip_prefix(root()).unwrap().display().to_string());
     let names: Vec<_> = names.filter(|name| name.contains(only.as_deref().unwrap_or(""))).collect();
-    assert!(only.is_none() || !names.is_empty(), "no page matches {only:?}");
+    assert!(!names.is_empty(), "no page matches {only:?}");
     let fault = |name: &String| {
         let text = fs::read_to_string(root().join(name)).unwrap();
         check(&text, only.is_some()).err().map(|fault| format!("{name}: {fault}"))
     };
-    let faults: Vec<_> = thread::scope(|scope| {
-        let runs: Vec<_> = names.iter().map(|name| scope.spawn(|| fault(name))).collect();
-        runs.into_iter().filter_map(|run| run.join().unwrap()).collect()
-    });
+    // One at a time, since pages time their programs.
+    let faults: Vec<_> = names.iter().filter_map(fault).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 }
 

@@ -7,6 +7,7 @@
 //! | a block of `sh` | commands, which must succeed; with `status=N`, the last must exit with N |
 //! | a block of `console` | the same after each `$ `, and their output |
 //! | a block of `text` | output of the commands before it; `vary=A,B` names pieces that may differ |
+//! | a block of `text advice` | the same, but what follows a label such as `Look first:` depends on the machine |
 //! | a block with `file=NAME` or `append=NAME` | written to that file |
 //! | a block with `from=NAME` | an excerpt of that file |
 //! | inline code that holds ` -- ./` | a command |
@@ -16,6 +17,8 @@
 use std::process::{Command, Stdio};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+use crate::shape::without_advice;
 
 pub struct Page {
     pub machines: Vec<String>,
@@ -51,6 +54,7 @@ struct Marks {
     machine: Option<String>,
     status: u8,
     varying: Vec<String>,
+    has_advice: bool,
 }
 
 impl Page {
@@ -105,7 +109,8 @@ impl Page {
         let mut words = info.split_whitespace();
         let (language, mut marks, mut action) = (words.next(), Marks::default(), None);
         for word in words {
-            match word.split_once('=').unwrap_or_default() {
+            match word.split_once('=').unwrap_or((word, "")) {
+                ("advice", "") => marks.has_advice = true,
                 ("on", name) if self.machines.iter().any(|machine| machine == name) => {
                     marks.machine = Some(name.into())
                 }
@@ -130,6 +135,7 @@ impl Page {
     }
 
     fn add_output(&mut self, line: usize, text: &str, marks: &Marks) {
+        let text = if marks.has_advice { &without_advice(text) } else { text };
         self.add(line, marks, Action::CompareWithOutput { varying: marks.varying.clone() }, text);
     }
 

@@ -9,10 +9,21 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[-+]?\b\d+([,.]\d+)*(e[-+]?\d+)?( *([nµm]?s|[kKMGT](i?B)?)\b)?").unwrap()
 });
 
-/// The words of a text, without its numbers, bars and spacing, which differ from run to run.
+/// Bars, the marks that a measurement puts at the end of a row, and what only root's runs say.
+static MARK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)[▉▊▋▌▍▎▏█]|  (better|worse|changed|within noise|part)$| and kernel\b").unwrap()
+});
+
+/// The words of a text, without the numbers, marks and spacing that differ from run to run.
 fn shape(text: &str) -> String {
-    let text = text.replace(|c| ('\u{2580}'..='\u{259f}').contains(&c), "");
+    let text = MARK.replace_all(text, "");
     NUMBER.replace_all(&text, "#").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Leaves only the label of each paragraph that starts with one, such as `Look first:`.
+pub fn without_advice(quoted: &str) -> String {
+    let advice = Regex::new(r"(?m)^( *[\w ]+:) .*(\n.+)*").unwrap();
+    advice.replace_all(quoted, "$1 ...").into()
 }
 
 fn is_among<'a>(quoted: &str, mut candidates: impl Iterator<Item = &'a str>) -> bool {
