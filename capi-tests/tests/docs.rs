@@ -1,4 +1,4 @@
-//! The manual's links.
+//! The manual's links, and the output in the README.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,8 +9,7 @@ use regex_lite::Regex;
 fn pages() -> Vec<PathBuf> {
     let entries = ["", "docs", "docs/how-to"]
         .into_iter()
-        .flat_map(|dir| fs::read_dir(root().join(dir)))
-        .flatten();
+        .flat_map(|dir| fs::read_dir(root().join(dir)).unwrap());
     let all = entries.map(|entry| entry.unwrap().path());
     all.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
@@ -46,4 +45,13 @@ fn every_relative_link_and_anchor_resolves() {
         }
     }
     assert!(seen > 0 && broken.is_empty(), "broken links:\n{}", broken.join("\n"));
+}
+
+/// tests/manual holds the tutorial's output to the command's.
+#[test]
+fn the_readmes_output_is_the_tutorials() {
+    let [readme, tutorial] = ["README.md", "docs/tutorial.md"]
+        .map(|page| fs::read_to_string(root().join(page)).unwrap());
+    let (output, _) = readme.split_once("```text\n").unwrap().1.split_once("```").unwrap();
+    assert!(tutorial.contains(output), "{output}");
 }
