@@ -53,7 +53,7 @@ TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
 
 .PHONY: test-arm test-x86 all cargo install uninstall dist headers cpu-docs check-tables check-metrics stage test conformance test-package bench
-.PHONY: test-sde names check-names test-loom test-valgrind test-mutants fuzz
+.PHONY: wheel wheel-data stage-python test-python test-sde names check-names test-loom test-valgrind test-mutants fuzz
 .DELETE_ON_ERROR:
 
 all: cargo $(addprefix $(OUT)/,libpapi.a sde/libsde.a libpfm.so $(FORWARDERS) $(MARKERS) unversioned/libpapi.so share)
@@ -143,6 +143,25 @@ dist:
 	mkdir -p $(CARGO_TARGET_DIR)
 	git archive --prefix papirus-$(VERSION)/ -o $(CARGO_TARGET_DIR)/papirus-$(VERSION).tar.gz HEAD
 
+# What the Python package brings beside its module. The libraries have a folder of their own, since
+# the environment may also hold a PAPI.
+wheel-data: cargo $(addprefix $(OUT)/,$(FORWARDERS) $(MARKERS) unversioned/libpapi.so share)
+	$(if $(WHEEL_DATA),,$(error pip runs this target; to build a wheel, run make wheel))
+	install -D $(OUT)/papirus -t $(WHEEL_DATA)/scripts
+	install -D $(OUT)/unversioned/libpapi.so -t $(WHEEL_DATA)/data/lib/papirus/papirus
+	install $(FORWARDERS:%=$(OUT)/%) $(OUT)/$(MARKERS) $(WHEEL_DATA)/data/lib/papirus
+	install $(OUT)/libpapirus.so $(WHEEL_DATA)/data/lib/papirus/$(SONAME)
+	install $(OUT)/libsde.so $(WHEEL_DATA)/data/lib/papirus/libsde.so.1
+	install -D -m 644 data/caliper.json -t $(WHEEL_DATA)/data/share/papirus
+	cp -R $(OUT)/share $(WHEEL_DATA)/data
+
+# The wheel is tagged with the oldest glibc that it runs on.
+PYTHON ?= python3
+WHEELS = $(CARGO_TARGET_DIR)/wheels
+wheel:
+	rm -f $(WHEELS)/papirus-*.whl
+	MAKEFLAGS= MATURIN_PEP517_ARGS='--compatibility pypi' $(PYTHON) -m pip wheel -q --no-deps $(PIP_FLAGS) -w $(WHEELS) .
+
 headers:
 	$(CARGO) run -p papirus-headers
 
@@ -173,7 +192,16 @@ stage:
 	$(BUILD) -p papirus-model
 	install -C -D $(OUT)/libpapirus_model.so $(STAGE)/model/libpapirus_model.so
 
-test: stage
+# The wheel, in the virtual environment that .ci/install-packages has made.
+VENV = $(CARGO_TARGET_DIR)/python
+stage-python: stage
+	$(MAKE) -s wheel PYTHON=$(VENV)/bin/python PIP_FLAGS=--no-build-isolation
+	$(VENV)/bin/python -m pip install -q --force-reinstall --no-index $(WHEELS)/papirus-*.whl
+
+test-python: stage-python
+	STAGE=$(STAGE) WHEELS=$(abspath $(WHEELS)) $(VENV)/bin/python -B -m pytest -q $(if $(ONLY),-k '$(ONLY)')
+
+test: test-python
 	$(CARGO) test --workspace --no-fail-fast
 
 # Builds the last commit as its users would, several times over. ONLY picks tests by name.
@@ -209,7 +237,7 @@ conformance: stage
 	$(CARGO) test -p capi-tests --test conformance -- --ignored --nocapture
 
 # ONLY="goals model" picks some parts. See docs/performance.md.
-bench: stage
+bench: stage-python
 	$(BUILD) -p papirus-bench
 	$(CARGO) test -q -p capi-tests --test bench -- --ignored --nocapture --test-threads 1
 

@@ -97,9 +97,7 @@ def evaluate(node: ast.expr, value: Values) -> float:
         case ast.Name(id=name):
             return value(name)
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-            return float(
-                OPERATORS[type(op)](evaluate(left, value), evaluate(right, value))
-            )
+            return float(OPERATORS[type(op)](evaluate(left, value), evaluate(right, value)))
         case ast.IfExp(test, yes, no):
             return evaluate(yes if evaluate(test, value) else no, value)
         case ast.Call(ast.Name(id=name), arguments):
@@ -131,9 +129,7 @@ class Counts(dict[Code, float]):
         self.draw = draw
         parts = [draw.uniform(0.5, 2) for _ in range(4)]
         slots = width * CYCLES
-        retired, wasted, starved, stalled = (
-            slots * part / sum(parts) for part in parts
-        )
+        retired, wasted, starved, stalled = (slots * part / sum(parts) for part in parts)
         if cpu.startswith("zen"):
             known = {0x76: CYCLES, 0xC1: retired, 0x7AA: retired + wasted}
             known |= {0x1_0000_01A0: starved, 0x1_0000_1EA0: stalled}
@@ -187,9 +183,7 @@ def intel_code(name: str, events: dict[str, Json]) -> Code:
     fields = {key: number(events[name], key) for key in keys}
     for modifier in modifiers:
         if found := re.fullmatch(r"(c|e|u|ocr_msr_val=)(\d\w*)", modifier):
-            key = {"c": "CounterMask", "e": "EdgeDetect", "u": "UMask"}.get(
-                found[1], "MSRValue"
-            )
+            key = {"c": "CounterMask", "e": "EdgeDetect", "u": "UMask"}.get(found[1], "MSRValue")
             fields[key] = int(found[2], 0)
     places = zip(fields.values(), (0, 8, 18, 21, 23, 24), strict=False)
     return sum(field << place for field, place in places), fields["MSRValue"]
@@ -202,18 +196,12 @@ def intel(folder: Path, smt: bool) -> tuple[Theirs, dict[str, float]]:
         files = sorted(folder.glob(pattern), key=lambda path: len(path.name))
         return dict(json.loads(files[0].read_text())) if files else {}
 
-    events = {
-        event["EventName"]: event for event in load("events/*_core.json")["Events"]
-    }
+    events = {event["EventName"]: event for event in load("events/*_core.json")["Events"]}
     latencies = load("metrics/*_retire_latency.json").get("Data", {})
 
     def formula(metric: Json) -> Callable[[Counts], float]:
-        names = {
-            one["Alias"]: one["Name"] for one in metric["Events"] + metric["Constants"]
-        }
-        tree = ast.parse(
-            metric["Formula"].replace("> =", ">=").strip(), mode="eval"
-        ).body
+        names = {one["Alias"]: one["Name"] for one in metric["Events"] + metric["Constants"]}
+        tree = ast.parse(metric["Formula"].replace("> =", ">=").strip(), mode="eval").body
 
         def value(alias: str, counts: Counts) -> float:
             constants = {
@@ -227,11 +215,7 @@ def intel(folder: Path, smt: bool) -> tuple[Theirs, dict[str, float]]:
             name = names[alias]
             if name.endswith(":retire_latency"):
                 return float(latencies[name.split(":")[0]]["MEAN"])
-            return (
-                constants[name]
-                if name in constants
-                else counts.of(*intel_code(name, events))
-            )
+            return constants[name] if name in constants else counts.of(*intel_code(name, events))
 
         return lambda counts: evaluate(tree, lambda alias: value(alias, counts))
 
@@ -239,9 +223,7 @@ def intel(folder: Path, smt: bool) -> tuple[Theirs, dict[str, float]]:
     thresholds = {}
     for metric in load("metrics/*_metrics.json")["Metrics"]:
         name = metric["MetricName"].lower()
-        is_node = metric["Category"] == "TMA" and not name.startswith(
-            ("info_", "bottleneck_")
-        )
+        is_node = metric["Category"] == "TMA" and not name.startswith(("info_", "bottleneck_"))
         if is_node and metric["Level"] <= 4:
             formulas[OURS.get(name, name)] = formula(metric)
             own = re.search(r"a > (\d+)", metric["Threshold"]["Formula"])
@@ -250,9 +232,7 @@ def intel(folder: Path, smt: bool) -> tuple[Theirs, dict[str, float]]:
 
 
 def linux(folder: Path, width: int) -> Theirs:
-    common = [
-        folder.parents[1] / name for name in ("common-and-microarch.json", "sbsa.json")
-    ]
+    common = [folder.parents[1] / name for name in ("common-and-microarch.json", "sbsa.json")]
     files = [*filter(Path.exists, common), *folder.glob("*.json")]
     entries = [one for path in files for one in json.loads(path.read_text())]
     events = {one["EventName"].lower(): one for one in entries if "EventName" in one}
@@ -268,19 +248,10 @@ def linux(folder: Path, width: int) -> Theirs:
             return Formula(metrics[name], word)(lambda inner: value(inner, counts))
         if name == "#slots":
             return width
-        name, _, threshold = (
-            name.removeprefix("cpu@").rstrip("@").partition("\\,cmask\\=")
-        )
-        code, mask = (
-            number(events[name.lower()], key) for key in ("EventCode", "UMask")
-        )
+        name, _, threshold = name.removeprefix("cpu@").rstrip("@").partition("\\,cmask\\=")
+        code, mask = (number(events[name.lower()], key) for key in ("EventCode", "UMask"))
         if "amd" in folder.name:
-            code = (
-                code & 0xFF
-                | mask << 8
-                | int(threshold or "0", 0) << 24
-                | code >> 8 << 32
-            )
+            code = code & 0xFF | mask << 8 | int(threshold or "0", 0) << 24 | code >> 8 << 32
         return counts.of(code)
 
     def percent(name: str) -> Callable[[Counts], float]:
@@ -295,15 +266,12 @@ def linux(folder: Path, width: int) -> Theirs:
     return {OURS.get(short, short): percent(name) for name, short in plain.items()}
 
 
-def compare(
-    cpu: str, width: int, ours: dict[str, Json], theirs: Theirs
-) -> Iterator[str]:
+def compare(cpu: str, width: int, ours: dict[str, Json], theirs: Theirs) -> Iterator[str]:
     """What is wrong with our nodes."""
     yield from (f"only one side has {name}" for name in ours.keys() ^ theirs.keys())
     word = r"\{[^}]*\}|\b[A-Za-z][\w.:=]*"
     formulas = {
-        name: Formula(ours[name]["formula"], word)
-        for name in sorted(ours.keys() & theirs.keys())
+        name: Formula(ours[name]["formula"], word) for name in sorted(ours.keys() & theirs.keys())
     }
     draw = random.Random(1)
     untried = set(formulas)
@@ -314,25 +282,17 @@ def compare(
         truth = {name: theirs[name](counts) for name in formulas}
         # We hold a share of level 1 or 2 within its parent, so only counts that do so compare.
         upper = [name for name in formulas if ours[name]["level"] in (1, 2)]
-        if not all(
-            0 < truth[name] < truth.get(ours[name]["parent"], 100) for name in upper
-        ):
+        if not all(0 < truth[name] < truth.get(ours[name]["parent"], 100) for name in upper):
             continue
         for name, formula in list(formulas.items()):
             codes = dict(ours[name]["events"])
 
-            def count(
-                event: str, codes: Json = codes, counts: Counts = counts
-            ) -> float:
-                return (
-                    NANOSECONDS if event == "{task-clock}" else counts.of(*codes[event])
-                )
+            def count(event: str, codes: Json = codes, counts: Counts = counts) -> float:
+                return NANOSECONDS if event == "{task-clock}" else counts.of(*codes[event])
 
             found = formula(count)
             most = 100 if ours[name]["level"] else math.inf
-            if not math.isclose(
-                found, min(max(truth[name], 0), most), rel_tol=1e-9, abs_tol=1e-9
-            ):
+            if not math.isclose(found, min(max(truth[name], 0), most), rel_tol=1e-9, abs_tol=1e-9):
                 yield f"{name} is {found}, and the vendor's is {truth[name]}"
                 return
             if 0 < truth[name] < 100:
@@ -350,9 +310,7 @@ def main(papirus: str, *directories: str) -> int:
     def nodes(cpu: str, smt: bool) -> dict[str, Json]:
         groups = "topdown4,stall_causes"
         words = [papirus, "metrics", "--json", "--cpu", cpu, groups] + ["--smt"] * smt
-        listed = json.loads(
-            subprocess.run(words, check=True, capture_output=True).stdout
-        )
+        listed = json.loads(subprocess.run(words, check=True, capture_output=True).stdout)
         return {one["name"]: one for one in listed["metrics"] if not one["missing"]}
 
     results: dict[str, tuple[int, list[str]]] = {}
@@ -360,15 +318,11 @@ def main(papirus: str, *directories: str) -> int:
         for smt in (False, True):
             theirs, thresholds = intel(find(f"{short}/metrics").parent, smt)
             ours = nodes(cpu, smt)
-            width = {"SKX": 4 // (1 + smt), "CLX": 4 // (1 + smt), "ICX": 5}.get(
-                short, 6
-            )
+            width = {"SKX": 4 // (1 + smt), "CLX": 4 // (1 + smt), "ICX": 5}.get(short, 6)
             faults = list(compare(cpu, width, ours, theirs))
             for name in ours.keys() & theirs.keys():
                 if ours[name]["threshold"] != thresholds[name]:
-                    faults.append(
-                        f"{name} should have the threshold {thresholds[name]}"
-                    )
+                    faults.append(f"{name} should have the threshold {thresholds[name]}")
             results[cpu + " with SMT" * smt] = len(ours), faults
     for cpu, (place, width) in LINUX.items():
         ours = nodes(cpu, False)

@@ -3,6 +3,7 @@
 
 mod calls;
 mod profile;
+mod python;
 mod roofline;
 mod table;
 
@@ -332,6 +333,7 @@ const PARTS: &[Part] = &[
     ("regions", regions),
     ("jobs", jobs),
     ("languages", languages),
+    ("python", python::all),
     ("command", command),
     ("profile", profile::all),
     ("roofline", roofline::all),

@@ -38,6 +38,8 @@ pub enum Goal {
     Times(f64),
     /// Ours is within so many percent of the bare system calls.
     NearBare(f64),
+    /// Ours adds to the bare system calls at most half of what the peer adds.
+    AddsAtMostHalf,
     /// Ours is below this figure.
     Under(f64),
     /// The row informs, and judges nothing.
@@ -162,6 +164,11 @@ fn print(label: &str, unit: Unit, goal: Goal, figures: &[f64]) {
         Goal::NearBare(percent) => {
             let is_met = is_within(1.0 + percent / 100.0);
             (format!("bare + {percent}%"), if is_met { "met" } else { "**missed**" })
+        }
+        Goal::AddsAtMostHalf => {
+            let [own, peers] = [ours, peer].map(|figure| figure - bare.expect("a bare figure"));
+            let goal = format!("adds half or less: {own:.0} ns against {peers:.0}");
+            (goal, if 2.0 * own <= peers { "met" } else { "**missed**" })
         }
         Goal::Under(limit) => {
             (format!("under {}", unit.show(limit)), if ours < limit { "met" } else { "**missed**" })

@@ -1,0 +1,44 @@
+"""maturin's build backend, with a step before it that builds the `papirus` command.
+
+maturin puts either a module or a program in a wheel, and ours needs both.
+"""
+
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import maturin
+
+Settings = Mapping[str, Any] | None
+
+DATA = Path(maturin.get_config()["data"])
+
+
+@contextmanager
+def _data_directory() -> Iterator[None]:
+    DATA.mkdir(exist_ok=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(DATA)
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
+    if missing := [tool for tool in ("cargo", "make", "cc") if not shutil.which(tool)]:
+        raise SystemExit(
+            f"Building Papirus needs {' and '.join(missing)} on the PATH. Install Rust, a C "
+            "compiler, make and libclang, or install a wheel that was built elsewhere."
+        )
+    with _data_directory():
+        subprocess.run(["make", "wheel-data", f"WHEEL_DATA={DATA}"], check=True)
+        return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
+
+
+def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
+    with _data_directory():
+        return str(maturin.build_sdist(sdist_directory, config_settings))
