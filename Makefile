@@ -221,7 +221,7 @@ test-arm:
 # See docs/x86-guest.md.
 KERNELS = $(or $(KERNEL),6.1 6.12 newest)
 PREPARE_X86 = capi-tests/x86/prepare $(or $(PAPIRUS_X86_CACHE),$(CARGO_TARGET_DIR)/x86)
-test-x86: stage
+test-x86: stage-python
 	$(BUILD) -p papirus-bench
 	$(PREPARE_X86) $(KERNELS)
 	status=0; for kernel in $(KERNELS); do echo "Linux $$kernel"; \

@@ -148,6 +148,11 @@ module papi
       real(c_double), intent(out) :: total
       integer(c_int), intent(out) :: check
     end subroutine
+    subroutine papirusf_hl_totals(json, check)
+      import
+      character(*), intent(out) :: json
+      integer(c_int), intent(out) :: check
+    end subroutine
     subroutine papirusf_get_coverage(set, coverage, check)
       import
       integer(c_int), intent(in) :: set

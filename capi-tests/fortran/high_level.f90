@@ -2,6 +2,7 @@
 program high_level
   use support
   implicit none
+  character(4000) :: totals
 
   integer(c_long_long) :: values(2), total, reference, core
   real :: real_time, cpu_time, rate
@@ -80,6 +81,10 @@ program high_level
   call PAPIF_hl_stop(check); call ok('hl_stop')
   call papirusf_hl_total(region, 'PAPI_TOT_INS ', so_far, check); call ok('hl_total')
   call expect(nint(so_far) == 2000000, 'the total so far')
+  call papirusf_hl_totals(totals, check); call ok('hl_totals')
+  call expect(index(totals, '"value":2000000}') > 0, 'all totals so far')
+  call papirusf_hl_totals(totals(1:20), check)
+  call expect(check == PAPI_EINVAL .and. totals(1:20) == '', 'totals that do not fit')
   call papirusf_hl_reset('never begun', check); call ok('hl_reset')
   call papirusf_hl_save(check); call ok('hl_save')
   call papirusf_hl_finish(check); call ok('hl_finish')

@@ -99,6 +99,30 @@ fn from_the_crate() {
     );
 }
 
+/// `make test` installs the wheel that it builds from the checkout.
+#[test]
+#[ignore = "make test-package"]
+fn pip_installs_from_each_kind_of_source() {
+    let dir = scratch();
+    sh(
+        &dir,
+        "git clone file://$SOURCE clone && make -C clone dist && cp $CARGO_TARGET_DIR/papirus-*.tar.gz .
+         python3 -m venv tools && tools/bin/pip install -q build && tools/bin/python -m build --sdist clone",
+    );
+    for source in ["git+file://$PWD/clone", "./papirus-*.tar.gz", "clone/dist/papirus-*.tar.gz"] {
+        let script = format!(
+            r#"python3 -m venv --clear env
+             PROFILE=dev MATURIN_PEP517_ARGS='--profile dev' env/bin/pip install -q --no-cache-dir {source}
+             env/bin/papirus stat -e page-faults -o stat.json -- true
+             env/bin/python -c 'import papirus
+with papirus.count("page-faults") as result: b"x" * (64 << 20)
+print(papirus.load("stat.json")[0]["event"], result["page-faults"])'"#
+        );
+        let output = sh(&dir, &script);
+        assert!((32..16_800).contains(&printed(&output, "page-faults")), "{output}");
+    }
+}
+
 /// RHEL 8's glibc, which conda-forge packages with a compiler for it.
 #[test]
 #[ignore = "make test-package"]
@@ -150,7 +174,7 @@ fn the_manual_is_installed_whole_where_the_command_says() {
 
 #[test]
 fn every_crate_that_is_linked_in_has_a_permissive_licence() {
-    let tree = "cargo tree --offline -p papirus -e normal,no-proc-macro --prefix none -f '{l}|{p}'";
+    let tree = "cargo tree --offline -p papirus -p papirus-python -e normal,no-proc-macro --prefix none -f '{l}|{p}'";
     let crates = sh(root(), tree);
     assert!(crates.contains("|pfm-sys "));
     for line in crates.lines() {

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use super::arguments::*;
+use crate::capi::consts::PAPI_OK;
 use crate::capi::high_level::counter_array::*;
 use crate::capi::high_level::rates::*;
 use crate::capi::high_level::regions::*;
@@ -20,6 +21,14 @@ routines! {
     papif_hl_stop PAPIF_HL_STOP() -> check { PAPI_hl_stop() }
     papirusf_hl_total PAPIRUSF_HL_TOTAL(name: Text, column: Text, value: *mut f64; length, column_length) -> check {
         name.pass(length, |name| column.pass(column_length, |column| papirus_hl_total(name, column, value)))??
+    }
+    papirusf_hl_totals PAPIRUSF_HL_TOTALS(json: Text; length) -> check {
+        let (variable, mut totals) = (json.place(length)?, std::ptr::null_mut());
+        let code = papirus_hl_totals(&mut totals);
+        let fits = code == PAPI_OK && libc::strlen(totals) <= length as usize;
+        variable.set(if fits { totals } else { c"".as_ptr() });
+        libc::free(totals.cast());
+        if fits || code != PAPI_OK { code } else { invalid("the totals need a longer variable") }
     }
     papirusf_hl_reset PAPIRUSF_HL_RESET(name: Text; length) -> check {
         name.pass(length, |name| papirus_hl_reset(name))?

@@ -34,6 +34,7 @@ mod privilege;
 mod profile;
 mod profilers_start;
 mod proof;
+mod python;
 mod sampling;
 mod topdown;
 mod virtual_machines;
