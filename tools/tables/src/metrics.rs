@@ -11,9 +11,13 @@ const INTRODUCTION: &str = "\
 
 <!-- Written by `make cpu-docs` from the files in data/metrics. -->
 
-Each cell is a [metric's](metrics.md) accuracy for a user who may count the whole machine. Where an ordinary user gets
-something else, that follows a slash. A dash means that there is none. **None of this has been checked on real
-hardware.** `papirus metrics --cpu MODEL` answers for other CPUs, and with a name it gives the formula and its note.
+These tables show which [metrics](metrics.md) the common server CPUs give, and with what [accuracy](concepts.md#accuracy).
+A dash means that the CPU does not give the metric. Where a cell has two words, the first is for a user who
+[may count whole CPUs](concepts.md#privilege), and the second for anyone else. The `intensity` of a program or a region is
+[always the second](metrics.md#memory-bandwidth).
+
+**None of this has been checked on real hardware.** For any other CPU, run `papirus metrics --cpu MODEL`. Add a metric's name
+to see its formula and what it leaves out.
 ";
 
 const CPUS: [(&str, &str); 13] = [

@@ -10,20 +10,16 @@ const INTRODUCTION: &str = "\
 
 <!-- Written by `make cpu-docs` from the files in data/cpus. -->
 
-**No table has been checked on real hardware.** `papirus validate` checks one on yours.
-*Vendor data* means that `make check-tables` compares its codes with the vendor's published list
-(see [adding a CPU](adding-a-cpu.md)). *Model* means that the tests count known work with it on the
-software model of that CPU's counters.
+Papirus has a table for each CPU below, which says how to compute PAPI's [presets](events.md#presets) and the
+[top-down shares](top-down.md) from its events. Follow a CPU's link to see the [accuracy](concepts.md#accuracy) of each
+preset, and why any are refused. `papirus doctor` tells you which table your machine uses.
 
-| Accuracy | Meaning |
-|---|---|
-| exact | The hardware counts just what the name says. |
-| speculative | Work that was begun on a wrong guess and thrown away is included. |
-| approximate | The hardware counts something near. `papi_avail -e PRESET` says how it differs. |
-| estimate | It can be several times off, so it is refused unless `PAPIRUS_ALLOW_ESTIMATES=1`. |
+On a hybrid CPU, a preset can be counted if every kind of core has it. A preset that a table does not mention comes from the
+[generic table](#any-other-cpu), if the kernel has that event.
 
-On a hybrid CPU, a preset counts if every core type has it. A preset that a table does not mention
-comes from the [generic table](#any-other-cpu) if the kernel has that event.
+**No table has been checked on real hardware.** [`papirus validate`](validate.md) checks one on yours. In the last column,
+*vendor data* means that the table's codes were [compared with the vendor's published list](adding-a-cpu.md#the-vendors-data).
+*Model* means that the tests count known work with it on an [emulation](concepts.md#emulated-pmus) of that CPU's counters.
 
 | CPU | Counters | Presets | `PAPI_FP_OPS` | Top-down | Checked against |
 |---|---|---|---|---|---|
