@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32};
 use crate::collections::{Comparison, CountingSet, Recorder};
 use crate::locks::{as_only_reader, wait_for_readers, with_table};
 use crate::table::{Combination, HOOKS, Handle, Kind, Library, Number, Origin, Source, Table};
-use crate::{Failure, NULL_POINTER, Outcome, act, text};
+use crate::{Failure, NULL_POINTER, Outcome, act, reading, text};
 
 type LibraryHandle = Option<&'static Library>;
 type EventHandle = Option<&'static Handle>;
@@ -309,10 +309,20 @@ pub unsafe extern "C" fn papi_sde_add_counter_to_group(
         let combination = *combinations.get(flag as usize).ok_or(unknown)?;
         // SAFETY: the caller's contract.
         let group = library.name_of(unsafe { text(group) }?, "");
-        let (handle, is_watched) = with_table(|table| {
-            table.add_to_group(library, name, &group, combination)?;
-            table.published(&group).map(|event| (event.handle, event.is_watched))
-        })?;
+        let add = || {
+            let (member, handle, is_watched) = with_table(|table| {
+                table.add_to_group(library, name, &group, combination)?;
+                let member = table.published(name)?.handle.id;
+                table.published(&group).map(|event| (member, event.handle, event.is_watched))
+            })?;
+            reading::join(handle.id, member).map(|()| (handle, is_watched))
+        };
+        // No read may find the member before it has its zeros. The lock is refused in a callback, whose
+        // thread is the only reader.
+        let (handle, is_watched) = match with_table(|table| Ok(table.was_started(&group)))? {
+            true => as_only_reader(|| Ok(add())).unwrap_or_else(|_| add())?,
+            false => add()?,
+        };
         tell_of_watched(handle, is_watched);
         Ok(())
     };

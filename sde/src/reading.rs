@@ -1,6 +1,7 @@
 //! An event's value for one reader. Numbers and groups are read without allocating, so that a
 //! signal handler can sample them.
 
+use std::collections::btree_map::Entry;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -178,10 +179,27 @@ pub fn read(reader: usize, id: u32) -> Outcome<Value> {
 
 /// Makes a count, or the counts in a group, begin at zero for `reader`, and empties a counting set.
 pub fn reset(reader: usize, id: u32) -> Outcome {
+    set_zeros(reader, id, false)
+}
+
+/// Makes a new member's counts begin now for the readers that started its group before it joined.
+pub fn join(group: u32, member: u32) -> Outcome {
+    let readers = with_table(|table| {
+        let started = table.zeros.iter().filter(|(_, zeros)| zeros.contains_key(&group));
+        Ok(Vec::from_iter(started.map(|(&reader, _)| reader)))
+    })?;
+    readers.into_iter().try_for_each(|reader| set_zeros(reader, member, true))
+}
+
+/// With `only_new`, what the reader has started already goes on from its own zero.
+fn set_zeros(reader: usize, id: u32, only_new: bool) -> Outcome {
     let rest = with_table(|table| {
-        let event = table.event(id)?;
-        event.was_started = true;
-        match &mut event.source {
+        table.event(id)?.was_started = true;
+        match table.zeros.entry(reader).or_default().entry(id) {
+            Entry::Occupied(_) if only_new => return Ok(None),
+            entry => entry.or_insert(Zero::OF_NO_EDITION),
+        };
+        match &mut table.event(id)?.source {
             Source::Number(Number { is_instant: false, .. }) | Source::Group(..) => {
                 begin(table, reader, id).map(Some)
             }
@@ -198,7 +216,7 @@ pub fn reset(reader: usize, id: u32) -> Outcome {
             with_table(|table| Ok(table.zeros.entry(reader).or_default().insert(id, zero)))
                 .map(drop)
         }
-        Some(Rest::Group(_)) => for_each_member(id, |member| reset(reader, member)),
+        Some(Rest::Group(_)) => for_each_member(id, |member| set_zeros(reader, member, only_new)),
         _ => Ok(()),
     }
 }

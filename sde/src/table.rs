@@ -105,6 +105,11 @@ pub struct Zero {
     pub bits: i64,
 }
 
+impl Zero {
+    /// Says only that the reader has started the event.
+    pub const OF_NO_EDITION: Self = Self { edition: 0, bits: 0 };
+}
+
 pub struct Table {
     libraries: Vec<&'static Library>,
     pub events: Vec<Event>,
@@ -175,6 +180,11 @@ impl Table {
             id
         });
         &mut self.events[id as usize]
+    }
+
+    /// Whether a reader has started the event of this full name.
+    pub fn was_started(&self, name: &CStr) -> bool {
+        self.ids.get(name).is_some_and(|&id| self.events[id as usize].was_started)
     }
 
     pub fn published(&mut self, name: &CStr) -> Outcome<&mut Event> {

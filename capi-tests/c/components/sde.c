@@ -242,6 +242,30 @@ static void groups(void) {
     CHECK(info.data_type == PAPI_DATATYPE_FP64 && info.value_type == PAPI_VALUETYPE_ABSOLUTE);
 }
 
+static void late_members_bring_no_earlier_counts(void) {
+    static long long founder, joiner, inner, counted;
+    OK(papi_sde_register_counter(library, "founder", DELTA, PAPI_SDE_long_long, &founder));
+    OK(papi_sde_register_counter(library, "joiner", DELTA, PAPI_SDE_long_long, &joiner));
+    OK(papi_sde_register_counter(library, "inner", DELTA, PAPI_SDE_long_long, &inner));
+    OK(papi_sde_register_counter(library, "counted", DELTA, PAPI_SDE_long_long, &counted));
+    OK(papi_sde_add_counter_to_group(library, "founder", "club", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "inner", "branch", PAPI_SDE_SUM));
+    founder = joiner = inner = counted = 1000000;
+    int set = started("club unfounded counted");
+    founder += 1;
+    counted += 10;
+    OK(papi_sde_add_counter_to_group(library, "joiner", "club", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "branch", "club", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "counted", "club", PAPI_SDE_SUM));
+    OK(papi_sde_add_counter_to_group(library, "joiner", "unfounded", PAPI_SDE_SUM));
+    joiner += 100;
+    inner += 1000;
+    OK(PAPI_stop(set, values));
+    CHECK_EQ(values[0], 1111);
+    CHECK_EQ(values[1], 100);
+    CHECK_EQ(values[2], 10);
+}
+
 static void late_counts_begin_at_zero(void) {
     static long long variable = 1000;
     long long sums[2] = {0, 0};
@@ -359,6 +383,7 @@ int main(int argc, char **argv) {
         withdrawn();
         groups();
         late_counts_begin_at_zero();
+        late_members_bring_no_earlier_counts();
         read_only();
         a_misspelling_is_not_listed();
         bad_input();
