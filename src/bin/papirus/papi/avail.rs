@@ -7,7 +7,7 @@ use papirus::Event;
 use papirus::events::{presets, user_events};
 use papirus::tables::Category;
 
-use super::header::{self, rule};
+use super::header;
 use super::preset::{Preset, print_heading};
 use super::{Out, native_avail};
 
@@ -95,21 +95,17 @@ impl Categories {
     }
 }
 
-impl Args {
-    fn only_available(&self) -> bool {
-        self.avail || self.check
-    }
-}
-
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     header::print("Presets and user-defined events on this machine.", out)?;
-    match &args.event {
-        Some(name) => describe(name, out),
-        None => list(args, out),
+    let Some(name) = &args.event else { return list(args, out) };
+    match Event::named(name) {
+        Ok(event) if !event.is_native() => describe_preset(&Preset::check(event)?, out),
+        _ => describe_native(name, out),
     }
 }
 
 fn list(args: &Args, out: &mut Out) -> Result<()> {
+    let only_available = args.avail || args.check;
     let admitted = presets().filter(|&event| args.categories.admit(event));
     let _reserved = papirus::keep_pmu_reserved();
     let portable = admitted.map(Preset::check).collect::<Result<Vec<_>, _>>()?;
@@ -119,14 +115,14 @@ fn list(args: &Args, out: &mut Out) -> Result<()> {
     let general = (!cycles.is_available()).then(|| cycles.note());
 
     let section = |title, events: &[Preset], out: &mut Out| -> Result<()> {
-        rule("=", 80, out)?;
-        writeln!(out, "  {title}")?;
-        rule("=", 80, out)?;
+        out.rule("=", 80);
+        writeln!(out, "  {title}");
+        out.rule("=", 80);
         match args.detail {
-            true => writeln!(out, "{DETAIL_HEADING}")?,
-            false => print_heading(!args.only_available(), out)?,
+            true => writeln!(out, "{DETAIL_HEADING}"),
+            false => print_heading(!only_available, out),
         }
-        for preset in events.iter().filter(|one| one.is_available() || !args.only_available()) {
+        for preset in events.iter().filter(|one| one.is_available() || !only_available) {
             let note = preset.note();
             let note = if Some(&note) == general.as_ref() { "" } else { &note };
             if args.detail {
@@ -135,33 +131,33 @@ fn list(args: &Args, out: &mut Out) -> Result<()> {
                 // A refusal's cure is left to -e.
                 let refusal = preset.refusal.as_ref().filter(|_| !note.is_empty());
                 let note = refusal.map_or(note, papirus::Error::bare_cause);
-                preset.print_row(!args.only_available(), note, out)?;
+                preset.print_row(!only_available, note, out);
             }
         }
         Ok(())
     };
     section("PAPI Preset Events", &portable, out)?;
     if !own.is_empty() {
-        writeln!(out)?;
+        writeln!(out);
         section("User Defined Events", &own, out)?;
     }
 
     let count = |test: fn(&Preset) -> bool| portable.iter().chain(&own).filter(|p| test(p)).count();
     let (available, derived) = (count(Preset::is_available), count(Preset::is_derived));
-    if args.only_available() {
-        write!(out, "Of {available} available events, ")?;
+    if only_available {
+        write!(out, "Of {available} available events, ");
     } else {
         let all = count(|_| true);
-        write!(out, "Of {all} possible events, {available} are available, of which ")?;
+        write!(out, "Of {all} possible events, {available} are available, of which ");
     }
-    writeln!(out, "{derived} {} derived.\n", if derived == 1 { "is" } else { "are" })?;
+    writeln!(out, "{derived} {} derived.\n", if derived == 1 { "is" } else { "are" });
     if let Some(cause) = general {
-        writeln!(out, "Hardware events are refused: {cause}\n")?;
-    } else if !args.only_available() {
+        writeln!(out, "Hardware events are refused: {cause}\n");
+    } else if !only_available {
         writeln!(
             out,
             "For an event's formula, or what to do if it is refused: papi_avail -e NAME\n"
-        )?;
+        );
     }
     Ok(())
 }
@@ -176,69 +172,63 @@ Symbol       Event Code Count   |Short Description|
 
 fn print_detail(preset: &Preset, note: &str, out: &mut Out) -> Result<()> {
     let (event, terms) = (preset.event, preset.terms());
-    writeln!(out, "{event}\t{:#x}\t{}\t|{}|", event.code(), terms.len(), event.label())?;
+    writeln!(out, "{event}\t{:#x}\t{}\t|{}|", event.code(), terms.len(), event.label());
     for field in [event.description(), note, preset.derivation().name(), &preset.postfix()] {
-        writeln!(out, " |{field}|")?;
+        writeln!(out, " |{field}|");
     }
     terms.iter().enumerate().try_for_each(|(place, term)| print_term(place, term, out).map(drop))
 }
 
 fn print_term(place: usize, name: &str, out: &mut Out) -> Result<Event> {
     let term = Event::named(name)?;
-    writeln!(out, " Native Code[{place}]: {:#x} |{name}|", term.code())?;
+    writeln!(out, " Native Code[{place}]: {:#x} |{name}|", term.code());
     Ok(term)
 }
 
-fn plain(label: &str, value: impl Display, out: &mut Out) -> Result<()> {
-    Ok(writeln!(out, "{label:30}{value}")?)
+fn plain(label: &str, value: impl Display, out: &mut Out) {
+    writeln!(out, "{label:30}{value}");
 }
 
-fn barred(label: &str, text: impl Display, out: &mut Out) -> Result<()> {
-    Ok(writeln!(out, "{label:29}|{text}|")?)
-}
-
-fn describe(name: &str, out: &mut Out) -> Result<()> {
-    match Event::named(name) {
-        Ok(event) if !event.is_native() => describe_preset(&Preset::check(event)?, out),
-        _ => describe_native(name, out),
-    }
+fn barred(label: &str, text: impl Display, out: &mut Out) {
+    writeln!(out, "{label:29}|{text}|");
 }
 
 fn describe_preset(preset: &Preset, out: &mut Out) -> Result<()> {
     let event = preset.event;
-    plain("Event name:", event, out)?;
-    plain("Event Code:", format_args!("{:#x}", event.code()), out)?;
-    plain("Number of Native Events:", preset.terms().len(), out)?;
-    barred("Short Description:", event.label(), out)?;
-    barred("Long Description:", event.description(), out)?;
+    plain("Event name:", event, out);
+    plain("Event Code:", format_args!("{:#x}", event.code()), out);
+    plain("Number of Native Events:", preset.terms().len(), out);
+    barred("Short Description:", event.label(), out);
+    barred("Long Description:", event.description(), out);
     if let Some(refusal) = &preset.refusal {
-        writeln!(out, "\nPRESET event {event} is NOT available here.\n")?;
+        writeln!(out, "\nPRESET event {event} is NOT available here.\n");
         return Err(refusal.clone().into());
     }
-    barred("Developer's Notes:", event.note(), out)?;
-    barred("Accuracy:", event.accuracy()?.name(), out)?;
-    barred("Derived Type:", preset.derivation().name(), out)?;
-    barred("Postfix Processing String:", preset.postfix(), out)?;
+    barred("Developer's Notes:", event.note(), out);
+    barred("Accuracy:", event.accuracy()?.name(), out);
+    barred("Derived Type:", preset.derivation().name(), out);
+    barred("Postfix Processing String:", preset.postfix(), out);
     for (place, name) in preset.terms().iter().enumerate() {
         let term = print_term(place, name, out)?;
-        writeln!(out, " Number of Register Values: 0")?;
-        writeln!(out, " Native Event Description: |{}|\n", term.description())?;
+        writeln!(out, " Number of Register Values: 0");
+        writeln!(out, " Native Event Description: |{}|\n", term.description());
     }
     Ok(())
 }
 
 fn describe_native(name: &str, out: &mut Out) -> Result<()> {
     let native = native_avail::find(name)?;
-    plain("Event name:", &native.name, out)?;
+    plain("Event name:", &native.name, out);
     if let Some(event) = native.event {
-        plain("Event Code:", format_args!("{:#x}", event.code()), out)?;
+        plain("Event Code:", format_args!("{:#x}", event.code()), out);
     }
-    plain("Number of Register Values:", 0, out)?;
-    barred("Description:", &native.description, out)?;
+    plain("Number of Register Values:", 0, out);
+    barred("Description:", &native.description, out);
     if !native.masks.is_empty() {
-        writeln!(out, "\nUnit Masks:")?;
+        writeln!(out, "\nUnit Masks:");
     }
-    native.masks.iter().try_for_each(|mask| {
-        barred(" Mask Info:", format_args!(":{}|{}", mask.name, mask.event.description()), out)
-    })
+    for mask in &native.masks {
+        barred(" Mask Info:", format_args!(":{}|{}", mask.name, mask.event.description()), out);
+    }
+    Ok(())
 }

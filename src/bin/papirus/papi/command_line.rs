@@ -32,20 +32,20 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     let mut set = EventSet::new();
     let (mut added, mut failed) = (Vec::new(), Vec::new());
-    writeln!(out, "\nAdding the events to one set, then counting a short loop.\n")?;
+    writeln!(out, "\nAdding the events to one set, then counting a short loop.\n");
     for name in args.events.iter().map(|name| name.trim()) {
         match Event::named(name).and_then(|event| set.add(event)) {
             Ok(()) => {
-                writeln!(out, "Successfully added: {name}")?;
+                writeln!(out, "Successfully added: {name}");
                 added.push(name);
             }
             Err(error) => {
-                writeln!(out, "Failed adding: {name}\nbecause: {error}")?;
+                writeln!(out, "Failed adding: {name}\nbecause: {error}");
                 failed.push(name);
             }
         }
     }
-    writeln!(out)?;
+    writeln!(out);
     if !set.is_empty() {
         set.start()?;
         work();
@@ -55,32 +55,31 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         if reading.value.is_none() {
             failed.push(name);
         }
-        print_value(name, reading, args, out)?;
+        print_value(name, reading, args, out);
     }
-    writeln!(out, "\n{:-<34}", "")?;
+    writeln!(out, "\n{:-<34}", "");
     ensure!(failed.is_empty(), "could not count {}", failed.join(", "));
     Ok(())
 }
 
-fn print_value(name: &str, reading: Reading, args: &Args, out: &mut Out) -> Result<()> {
+fn print_value(name: &str, reading: Reading, args: &Args, out: &mut Out) {
     let (bits, text) = match reading.value {
         Some(Value::Count(count)) => (count as u64, count.to_string()),
         Some(Value::Percent(real) | Value::Real(real)) => match reading.count() {
             Some(count) => (count as u64, count.to_string()),
             None => (real.to_bits(), format!("{real:.3}")),
         },
-        None => return Ok(writeln!(out, "{name} : \tnot measured on this CPU")?),
+        None => return writeln!(out, "{name} : \tnot measured on this CPU"),
     };
     if args.unsigned {
-        writeln!(out, "{name} : \t{bits}(u)")?;
+        writeln!(out, "{name} : \t{bits}(u)");
     }
     if args.hexadecimal {
-        writeln!(out, "{name} : \t0X{bits:X}")?;
+        writeln!(out, "{name} : \t0X{bits:X}");
     }
     if !args.unsigned && !args.hexadecimal {
-        writeln!(out, "{name} : \t{text} {}", reading.event.units())?;
+        writeln!(out, "{name} : \t{text} {}", reading.event.units());
     }
-    Ok(())
 }
 
 fn work() {

@@ -6,19 +6,9 @@ use papirus::events::{Component, unless_transient};
 use papirus::{Event, EventSet};
 
 /// The given events, in a set.
-pub struct Companions(EventSet);
+pub struct Companions(pub EventSet);
 
 impl Companions {
-    pub fn new(given: EventSet) -> Self {
-        Self(given)
-    }
-
-    /// Fails if the events do not fit together.
-    pub fn of(names: &[String]) -> Result<Self> {
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        Ok(Self(EventSet::of(&names)?))
-    }
-
     /// The component of the given events. A PAPI event set holds those of no other.
     pub fn component(&self) -> Option<Component> {
         self.0.events().next().map(Event::component)

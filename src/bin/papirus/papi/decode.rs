@@ -28,6 +28,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         let fields = [event.name(), kind, &postfix, event.label(), event.description(), &note];
         rows.write_record(fields.into_iter().chain(preset.terms().iter().map(String::as_str)))?;
     }
-    writeln!(out, "name,derived,postfix,short_descr,long_descr,note,[native,...]\n")?;
-    Ok(out.write_all(&rows.into_inner()?)?)
+    writeln!(out, "name,derived,postfix,short_descr,long_descr,note,[native,...]\n");
+    out.0.extend(rows.into_inner()?);
+    Ok(())
 }

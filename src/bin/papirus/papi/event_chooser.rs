@@ -6,7 +6,7 @@ use papirus::{Event, EventSet};
 
 use super::Out;
 use super::companions::Companions;
-use super::header::{self, rule};
+use super::header;
 use super::preset::{Preset, print_heading};
 
 /// List the events that can be added to a set of the given ones without multiplexing
@@ -29,15 +29,16 @@ enum Kind {
 }
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
-    let mut given = Companions::new(set_of(&args.events)?);
+    let mut given = Companions(set_of(&args.events)?);
     let component = given.component().unwrap_or(Component::PerfEvent);
     header::print("Events that can be counted beside the given ones.", out)?;
     let total = match args.kind {
         Kind::Native => natives(component, &mut given, out)?,
         Kind::Preset => presets(component, &mut given, out)?,
     };
-    rule("-", 73, out)?;
-    Ok(writeln!(out, "Total events reported: {total}")?)
+    out.rule("-", 73);
+    writeln!(out, "Total events reported: {total}");
+    Ok(())
 }
 
 /// Scripts look for the two lines on stderr, and take their second and last words.
@@ -55,11 +56,11 @@ fn set_of(names: &[String]) -> Result<EventSet> {
 
 fn presets(component: Component, given: &mut Companions, out: &mut Out) -> Result<usize> {
     let mut total = 0;
-    print_heading(false, out)?;
+    print_heading(false, out);
     for event in component.presets()? {
         if given.admit(event)? {
             let preset = Preset { event, refusal: None };
-            preset.print_row(false, &preset.note(), out)?;
+            preset.print_row(false, &preset.note(), out);
             total += 1;
         }
     }
@@ -71,12 +72,12 @@ fn natives(component: Component, given: &mut Companions, out: &mut Out) -> Resul
     for native in component.natives()? {
         let Some(native) = given.narrow(native)? else { continue };
         let code = native.event.unwrap_or_else(|| native.masks[0].event).code();
-        writeln!(out, "{}\t{code:#x}\n |{}|", native.name, native.description)?;
+        writeln!(out, "{}\t{code:#x}\n |{}|", native.name, native.description);
         for mask in &native.masks {
             let event = mask.event;
-            writeln!(out, "    {:#x}:{}  |{}|", event.code(), mask.name, event.description())?;
+            writeln!(out, "    {:#x}:{}  |{}|", event.code(), mask.name, event.description());
         }
-        rule("-", 73, out)?;
+        out.rule("-", 73);
         total += 1;
     }
     Ok(total)

@@ -15,6 +15,7 @@ mod header;
 mod hl_output_writer;
 mod multiplex_cost;
 mod native_avail;
+mod out;
 mod preset;
 #[allow(unsafe_code)]
 mod publishers;
@@ -22,15 +23,13 @@ mod samples;
 mod xml_event_info;
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-/// Where a tool prints.
-type Out = dyn Write;
+use self::out::Out;
 
 #[derive(Parser)]
 #[command(multicall = true, version, propagate_version = true, disable_help_subcommand = true)]
@@ -91,7 +90,7 @@ pub fn dispatch() -> Option<Result<ExitCode>> {
         Path::new(arg).file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"papi_"))
     };
     let tool = Tool::parse_from(&args[args.iter().take(2).position(is_tool)?..]);
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = Out::default();
     let outcome = tool.run(&mut out);
     let flushed = out.flush().map_err(Into::into);
     Some(outcome.and(flushed).map(|()| ExitCode::SUCCESS))

@@ -43,7 +43,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     let options = Options { multiplex: true, ..Options::default() };
     let events = choose(max, options)?;
     let names: Vec<_> = events.iter().map(|event| event.name()).collect();
-    writeln!(out, "Timing multiplexed sets of the first {min} to {max} of: {}", names.join(" "))?;
+    writeln!(out, "Timing multiplexed sets of the first {min} to {max} of: {}", names.join(" "));
 
     for call in Call::ALL {
         out.flush()?;
@@ -59,7 +59,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         let file = call.name().to_lowercase().replace('/', "") + ".dat";
         std::fs::write(&file, table)
             .with_context(|| format!("run it in a directory where it can write {file}"))?;
-        writeln!(out, "Wrote {file}")?;
+        writeln!(out, "Wrote {file}");
     }
     Ok(())
 }

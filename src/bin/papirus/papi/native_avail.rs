@@ -6,7 +6,7 @@ use papirus::events::Component;
 use papirus::{ErrorKind, Event};
 
 use super::Out;
-use super::header::{self, rule};
+use super::header;
 
 /// The room between the bars of a line.
 const BOX_WIDTH: usize = 77;
@@ -58,7 +58,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     args.sde.as_deref().map(super::publishers::publish).transpose()?;
     header::print("Native events on this machine.", out)?;
     match &args.event {
-        Some(name) => describe(&find(name)?, out),
+        Some(name) => find(name).map(|native| describe(&native, out)),
         None => list(args, out),
     }
 }
@@ -92,58 +92,57 @@ fn qualifiers(native: &Native) -> impl Iterator<Item = (&str, &str)> {
     masks.chain(modifiers.map(|(modifier, _)| (modifier.example, modifier.description)))
 }
 
-fn describe(native: &Native, out: &mut Out) -> Result<()> {
-    writeln!(out, "Event name:     {}\nDescription:    {}", native.name, native.description)?;
+fn describe(native: &Native, out: &mut Out) {
+    writeln!(out, "Event name:     {}\nDescription:    {}", native.name, native.description);
     let mut qualifiers = qualifiers(native).peekable();
     if qualifiers.peek().is_some() {
-        writeln!(out, "\nQualifiers:         Name -- Description")?;
+        writeln!(out, "\nQualifiers:         Name -- Description");
     }
     for (name, description) in qualifiers {
-        writeln!(out, "      Info:   {:>12} -- {description}", format!(":{name}"))?;
+        writeln!(out, "      Info:   {:>12} -- {description}", format!(":{name}"));
     }
-    Ok(())
 }
 
 fn list(args: &Args, out: &mut Out) -> Result<()> {
     let mut total = 0;
     for component in Component::all().filter(|one| one.check().is_ok()) {
-        rule("=", 79, out)?;
-        writeln!(out, " Native Events in Component: {}", component.name())?;
-        rule("=", 79, out)?;
+        out.rule("=", 79);
+        writeln!(out, " Native Events in Component: {}", component.name());
+        out.rule("=", 79);
         for (place, native) in component.natives()?.iter().filter(|n| args.admit(n)).enumerate() {
             if place > 0 {
-                rule("-", 80, out)?;
+                out.rule("-", 80);
             }
-            print_boxed(native, args, out)?;
+            print_boxed(native, args, out);
             total += 1;
         }
     }
     if total == 0 {
         Component::PerfEvent.check()?;
     }
-    writeln!(out, "\nTotal events reported: {total}")?;
+    writeln!(out, "\nTotal events reported: {total}");
     if let Some(cause) = papirus::missing_pmu() {
-        writeln!(out, "\nHardware events are refused: {cause}")?;
+        writeln!(out, "\nHardware events are refused: {cause}");
     }
     Ok(())
 }
 
-fn print_boxed(native: &Native, args: &Args, out: &mut Out) -> Result<()> {
+fn print_boxed(native: &Native, args: &Args, out: &mut Out) {
     let wrapping = textwrap::Options::new(BOX_WIDTH - 1)
         .initial_indent(DESCRIPTION_INDENT)
         .subsequent_indent(DESCRIPTION_INDENT);
     // A name is never wrapped, so that it can be copied.
     let mut entry = |name: &str, description: &str| {
-        writeln!(out, "| {name:0$} |", BOX_WIDTH - 1)?;
-        let lines = textwrap::wrap(description, &wrapping);
-        lines.iter().try_for_each(|line| writeln!(out, "| {line:BOX_WIDTH$}|"))
+        writeln!(out, "| {name:0$} |", BOX_WIDTH - 1);
+        for line in textwrap::wrap(description, &wrapping) {
+            writeln!(out, "| {line:BOX_WIDTH$}|");
+        }
     };
     match example(native).map_or("", Event::units) {
-        "" => entry(&native.name, &native.description)?,
-        units => entry(&native.name, &format!("{}\nUnits: {units}", native.description))?,
+        "" => entry(&native.name, &native.description),
+        units => entry(&native.name, &format!("{}\nUnits: {units}", native.description)),
     }
     if !args.noqual {
-        qualifiers(native).try_for_each(|(name, text)| entry(&format!("    :{name}"), text))?;
+        qualifiers(native).for_each(|(name, text)| entry(&format!("    :{name}"), text));
     }
-    Ok(())
 }

@@ -1,6 +1,5 @@
 //! A preset or a user's event, with the fields that the tools show for it.
 
-use anyhow::Result;
 use papirus::events::{Derivation, Derived, unless_transient};
 use papirus::{Error, Event};
 
@@ -51,22 +50,22 @@ impl Preset {
     }
 
     /// One row under [`print_heading`].
-    pub fn print_row(&self, with_availability: bool, note: &str, out: &mut Out) -> Result<()> {
+    pub fn print_row(&self, with_availability: bool, note: &str, out: &mut Out) {
         let word = |truth| if truth { "Yes" } else { "No" };
         let event = self.event;
-        write!(out, "{:NAME_WIDTH$}{:#x}  ", format!("{event} "), event.code())?;
+        write!(out, "{:NAME_WIDTH$}{:#x}  ", format!("{event} "), event.code());
         if with_availability {
-            write!(out, "{:6}", word(self.is_available()))?;
+            write!(out, "{:6}", word(self.is_available()));
         }
-        write!(out, "{:5}{}", word(self.is_derived()), event.description())?;
+        write!(out, "{:5}{}", word(self.is_derived()), event.description());
         if !note.is_empty() {
-            write!(out, " ({note})")?;
+            write!(out, " ({note})");
         }
-        Ok(writeln!(out)?)
+        writeln!(out);
     }
 }
 
-pub fn print_heading(with_availability: bool, out: &mut Out) -> Result<()> {
+pub fn print_heading(with_availability: bool, out: &mut Out) {
     let available = if with_availability { "Avail " } else { "" };
-    Ok(writeln!(out, "    Name        Code    {available}Deriv Description (Note)")?)
+    writeln!(out, "    Name        Code    {available}Deriv Description (Note)");
 }

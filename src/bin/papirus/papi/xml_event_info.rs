@@ -1,9 +1,9 @@
 //! papi_xml_event_info: the machine and its events as XML.
 
 use anyhow::Result;
-use papirus::Event;
 use papirus::events::Component;
 use papirus::machine::{processor, topology};
+use papirus::{EventSet, NativeMask};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, Event as Markup};
 
@@ -34,10 +34,11 @@ fn component(text: &str) -> Result<Component, String> {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     papirus::events::identity()?;
-    let mut given = Companions::of(&args.events)?;
+    let mut given =
+        Companions(EventSet::of(&Vec::from_iter(args.events.iter().map(String::as_str)))?);
     // Nothing is printed until the document is whole.
     let mut xml = Document(Writer::new_with_indent(Vec::new(), b' ', 2));
-    xml.0.write_event(Markup::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    xml.put(Markup::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
     xml.parent("eventinfo", &[], |xml| {
         xml.parent("hardware", &[], hardware)?;
         let chosen = Component::all().filter(|&c| args.component.is_none_or(|o| o == c));
@@ -49,30 +50,33 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         }
         Ok(())
     })?;
-    out.write_all(&xml.0.into_inner())?;
-    Ok(writeln!(out)?)
+    out.0.extend(xml.0.into_inner());
+    writeln!(out);
+    Ok(())
 }
 
 fn hardware(xml: &mut Document) -> Result<()> {
     let (cpu, layout) = (processor()?, topology()?);
-    xml.leaf("vendor", &[("string", &cpu.vendor)])?;
-    xml.value("vendorCode", cpu.vendor_code)?;
-    xml.leaf("model", &[("string", &cpu.name)])?;
-    xml.value("modelCode", cpu.model)?;
-    xml.value("cpuRevision", format!("{:.6}", f64::from(cpu.revision)))?;
+    xml.leaf("vendor", &[("string", &cpu.vendor)]);
+    xml.value("vendorCode", cpu.vendor_code);
+    xml.leaf("model", &[("string", &cpu.name)]);
+    xml.value("modelCode", cpu.model);
+    xml.value("cpuRevision", format!("{:.6}", f64::from(cpu.revision)));
     xml.parent("cpuID", &[], |xml| {
-        xml.value("family", cpu.family)?;
-        xml.value("model", cpu.model)?;
-        xml.value("stepping", cpu.stepping)
+        xml.value("family", cpu.family);
+        xml.value("model", cpu.model);
+        xml.value("stepping", cpu.stepping);
+        Ok(())
     })?;
-    xml.value("cpuMaxMegahertz", cpu.max_mhz)?;
-    xml.value("cpuMinMegahertz", cpu.min_mhz)?;
-    xml.value("threads", layout.threads_per_core())?;
-    xml.value("cores", layout.cores_per_socket())?;
-    xml.value("sockets", layout.sockets())?;
-    xml.value("nodes", layout.nodes.len())?;
-    xml.value("cpuPerNode", layout.cpus_per_node())?;
-    xml.value("totalCPUs", layout.cpus.len())
+    xml.value("cpuMaxMegahertz", cpu.max_mhz);
+    xml.value("cpuMinMegahertz", cpu.min_mhz);
+    xml.value("threads", layout.threads_per_core());
+    xml.value("cores", layout.cores_per_socket());
+    xml.value("sockets", layout.sockets());
+    xml.value("nodes", layout.nodes.len());
+    xml.value("cpuPerNode", layout.cpus_per_node());
+    xml.value("totalCPUs", layout.cpus.len());
+    Ok(())
 }
 
 fn sets(
@@ -96,8 +100,8 @@ fn sets(
 fn natives(component: Component, given: &mut Companions, xml: &mut Document) -> Result<()> {
     for (index, native) in component.natives()?.iter().enumerate() {
         let Some(native) = given.narrow(native)? else { continue };
-        let masks = native.masks.iter().map(|mask| mask.event);
-        xml.event(index, &native.name, &native.description, masks)?;
+
+        xml.event(index, &native.name, &native.description, &native.masks)?;
     }
     Ok(())
 }
@@ -106,7 +110,7 @@ fn presets(component: Component, given: &mut Companions, xml: &mut Document) -> 
     for event in component.presets()? {
         if given.admit(event)? {
             let index = event.code() as usize & 0xffff;
-            xml.event(index, event.name(), event.description(), std::iter::empty())?;
+            xml.event(index, event.name(), event.description(), &[])?;
         }
     }
     Ok(())
@@ -123,17 +127,20 @@ impl Document {
         attributes: &Attributes,
         children: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        self.0.write_event(Markup::Start(tag(name, attributes)))?;
-        children(self)?;
-        Ok(self.0.write_event(Markup::End(BytesEnd::new(name)))?)
+        self.put(Markup::Start(tag(name, attributes)));
+        children(self).map(|()| self.put(Markup::End(BytesEnd::new(name))))
     }
 
-    fn leaf(&mut self, name: &str, attributes: &Attributes) -> Result<()> {
-        Ok(self.0.write_event(Markup::Empty(tag(name, attributes)))?)
+    fn put(&mut self, markup: Markup) {
+        self.0.write_event(markup).expect("a vector takes any text");
     }
 
-    fn value(&mut self, name: &str, value: impl ToString) -> Result<()> {
-        self.leaf(name, &[("value", &value.to_string())])
+    fn leaf(&mut self, name: &str, attributes: &Attributes) {
+        self.put(Markup::Empty(tag(name, attributes)));
+    }
+
+    fn value(&mut self, name: &str, value: impl ToString) {
+        self.leaf(name, &[("value", &value.to_string())]);
     }
 
     fn event(
@@ -141,7 +148,7 @@ impl Document {
         index: usize,
         name: &str,
         description: &str,
-        mut masks: impl Iterator<Item = Event>,
+        masks: &[NativeMask],
     ) -> Result<()> {
         // TAU Commander fails on an empty description.
         fn or_name<'a>(description: &'a str, name: &'a str) -> &'a str {
@@ -149,10 +156,11 @@ impl Document {
         }
         let (index, description) = (index.to_string(), or_name(description, name));
         self.parent("event", &[("index", &index), ("name", name), ("desc", description)], |xml| {
-            masks.try_for_each(|mask| {
-                let description = or_name(mask.description(), mask.name());
-                xml.leaf("modifier", &[("name", mask.name()), ("desc", description)])
-            })
+            for NativeMask { event, .. } in masks {
+                let description = or_name(event.description(), event.name());
+                xml.leaf("modifier", &[("name", event.name()), ("desc", description)]);
+            }
+            Ok(())
         })
     }
 }

@@ -85,8 +85,9 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         }
     };
     file.write(&text)?;
-    out.write_all(&text)?;
-    Ok(writeln!(out)?)
+    out.0.extend(text);
+    writeln!(out);
+    Ok(())
 }
 
 /// Each file, under the name that its rank has in the output.
