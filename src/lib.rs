@@ -1,5 +1,10 @@
 //! Hardware performance counters on Linux: a right number or a clear error.
 
+// Much of the lower layers serves only the C interface or the command.
+#![cfg_attr(not(all(feature = "capi", feature = "cli")), allow(dead_code, unused_imports))]
+
+#[allow(unsafe_code)]
+mod abi;
 pub mod analysis;
 mod availability;
 #[cfg(feature = "capi")]

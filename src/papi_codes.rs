@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use crate::ErrorKind;
+use crate::abi::consts::*;
 
 /// The release of PAPI whose interface is presented.
 pub const RELEASE: &str = "7.2.0.0";
@@ -19,7 +20,7 @@ pub struct ReturnCode {
 }
 
 /// In order of their codes, from 0 down.
-const CODES: [(&str, &CStr); 29] = [
+const CODES: [(&str, &CStr); PAPI_NUM_ERRORS as usize] = [
     ("PAPI_OK", c"No error"),
     ("PAPI_EINVAL", c"Invalid argument"),
     ("PAPI_ENOMEM", c"Out of memory"),
@@ -65,29 +66,19 @@ pub fn all() -> impl Iterator<Item = ReturnCode> {
 /// What a C call returns for this kind of error. These are only long-established codes, which
 /// every binding can name.
 pub fn of(kind: ErrorKind) -> i32 {
+    use ErrorKind::*;
     match kind {
-        ErrorKind::Invalid | ErrorKind::BadFile => const { named("PAPI_EINVAL") },
-        ErrorKind::UnknownEvent | ErrorKind::Unavailable | ErrorKind::NoPmu => {
-            const { named("PAPI_ENOEVNT") }
-        }
-        ErrorKind::BadModifier => const { named("PAPI_ENOEVNT") },
-        ErrorKind::Permission | ErrorKind::Filtered => const { named("PAPI_EPERM") },
-        ErrorKind::Conflict => const { named("PAPI_ECNFLCT") },
-        ErrorKind::DescriptorLimit => const { named("PAPI_ECOUNT") },
-        ErrorKind::OutOfMemory => const { named("PAPI_ENOMEM") },
-        ErrorKind::Running => const { named("PAPI_EISRUN") },
-        ErrorKind::NotRunning => const { named("PAPI_ENOTRUN") },
-        ErrorKind::Lost => const { named("PAPI_ECLOST") },
-        ErrorKind::Unsupported => const { named("PAPI_ENOSUPP") },
-        ErrorKind::System => const { named("PAPI_ESYS") },
-        ErrorKind::Forwarded(code) => code,
+        Invalid | BadFile => PAPI_EINVAL,
+        UnknownEvent | Unavailable | NoPmu | BadModifier => PAPI_ENOEVNT,
+        Permission | Filtered => PAPI_EPERM,
+        Conflict => PAPI_ECNFLCT,
+        DescriptorLimit => PAPI_ECOUNT,
+        OutOfMemory => PAPI_ENOMEM,
+        Running => PAPI_EISRUN,
+        NotRunning => PAPI_ENOTRUN,
+        Lost => PAPI_ECLOST,
+        Unsupported => PAPI_ENOSUPP,
+        System => PAPI_ESYS,
+        Forwarded(code) => code,
     }
-}
-
-const fn named(name: &str) -> i32 {
-    let mut place = 0;
-    while !CODES[place].0.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
-        place += 1;
-    }
-    -(place as i32)
 }

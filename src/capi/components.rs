@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::compat::{self, ComponentRecord};
 use super::consts::*;
 use super::options::defaults;
-use super::status::{Failure, Outcome, fixed_failure};
+use super::status::{OrCode, Outcome, need};
 use super::types::{Abilities, PAPI_component_info_t, c_text};
 use super::{guard, init, sets};
 use crate::component::Scope;
@@ -14,7 +14,8 @@ use crate::component::catalogue::Status;
 use crate::events::cores::missing_pmu;
 use crate::events::trie::Trie;
 use crate::events::{Component, unless_transient};
-use crate::{EVENT_LIMIT, ErrorKind, Result, sys};
+use crate::sync::fork_guard;
+use crate::{EVENT_LIMIT, ErrorKind, Result, papi_codes, sys};
 
 /// The number of components, whether or not they work here.
 #[unsafe(no_mangle)]
@@ -22,39 +23,36 @@ pub extern "C" fn PAPI_num_components() -> c_int {
     guard::catch(|| Ok(Component::all().count() as c_int))
 }
 
-/// # Safety
-/// `name` must be null or a string.
-unsafe fn named(name: *const c_char) -> Outcome<Component> {
-    // SAFETY: the caller's promise.
-    let name = unsafe { guard::text(name) }?;
-    Component::require(&name).map_err(|unknown| Failure::from(unknown).with_code(PAPI_ENOCMP))
-}
-
 /// The index of the component with this name, such as `perf_event`, `topdown` or `rapl`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_get_component_index(name: *const c_char) -> c_int {
-    // SAFETY: the caller passes a string, or null.
-    guard::catch(|| Ok(unsafe { named(name) }?.index() as c_int))
+    guard::catch(|| {
+        // SAFETY: the caller passes a string, or null.
+        let name = unsafe { guard::text(name) }?;
+        Ok(Component::require(&name).or_code(PAPI_ENOCMP)?.index() as c_int)
+    })
 }
 
-fn disable(component: impl FnOnce() -> Outcome<Component>) -> c_int {
-    guard::call(|| match init::require() {
-        Ok(()) => Err(fixed_failure!(PAPI_ENOINIT, "disable components before PAPI_library_init")),
-        Err(_) => component().map(Component::disable),
-    })
+fn require_no_init() -> Outcome {
+    need(!init::is_done(), PAPI_ENOINIT, "disable components before PAPI_library_init")
 }
 
 /// Switches a component off for the life of the process. Call it before `PAPI_library_init`.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_disable_component(cidx: c_int) -> c_int {
-    disable(|| sets::component(cidx))
+    guard::call(|| require_no_init().and_then(|()| sets::component(cidx)).map(Component::disable))
 }
 
 /// As `PAPI_disable_component`, by name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> c_int {
-    // SAFETY: the caller passes a string, or null.
-    disable(|| unsafe { named(name) })
+    guard::call(|| {
+        require_no_init()?;
+        // SAFETY: the caller passes a string, or null.
+        Component::require(&unsafe { guard::text(name) }?)
+            .or_code(PAPI_ENOCMP)
+            .map(Component::disable)
+    })
 }
 
 /// How many of a component's events can be counted at once without multiplexing. For the CPU it is
@@ -62,7 +60,7 @@ pub unsafe extern "C" fn PAPI_disable_component_by_name(name: *const c_char) -> 
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_num_cmp_hwctrs(cidx: c_int) -> c_int {
     guard::catch(|| {
-        let component = sets::component(cidx).map_err(|failure| failure.with_code(PAPI_ECMP))?;
+        let component = sets::component(cidx).or_code(PAPI_ECMP)?;
         Ok(if init::require_once().is_ok() { component.counters()? as c_int } else { 0 })
     })
 }
@@ -97,7 +95,7 @@ fn reported(component: Component, status: Status) -> &'static ComponentRecord {
     if let Some(known) = RECORDS.find(hash, |known| known.0 == component && known.1 == status) {
         return known.2;
     }
-    let _no_fork = crate::sync::fork_guard::enter();
+    let _no_fork = fork_guard::enter();
     let (disabled, reason) = match &status.refusal {
         Some(refusal) => (PAPI_ENOSUPP, refusal.text()),
         None if status.is_asleep => (PAPI_EDELAY_INIT, "it starts when its events are first used"),
@@ -119,36 +117,29 @@ fn reported(component: Component, status: Status) -> &'static ComponentRecord {
     record
 }
 
-/// Callers keep the pointer, so a record is never changed: each state has its own.
-struct Records {
-    tried: OnceLock<Box<ComponentRecord>>,
-    switched_off: OnceLock<Box<ComponentRecord>>,
-    /// For when the trial itself failed, as for lack of descriptors. The next call tries again.
-    untried: OnceLock<Box<ComponentRecord>>,
-}
-
+/// Callers keep the pointer, so a record is never changed: each state has its own. `untried` is for when
+/// the trial itself failed, as for lack of descriptors. The next call then tries again.
 fn record(component: Component) -> &'static ComponentRecord {
-    static RECORDS: [Records; Component::LIMIT] = [const {
-        Records { tried: OnceLock::new(), switched_off: OnceLock::new(), untried: OnceLock::new() }
-    }; _];
-    let records = &RECORDS[component.index()];
-    let _no_fork = crate::sync::fork_guard::enter();
-    let enabled = component.enabled();
-    let place = if enabled.is_ok() { &records.tried } else { &records.switched_off };
+    static RECORDS: [[OnceLock<Box<ComponentRecord>>; 3]; Component::LIMIT] =
+        [const { [const { OnceLock::new() }; _] }; _];
+    let [tried, switched_off, untried] = &RECORDS[component.index()];
+    let _no_fork = fork_guard::enter();
+    let is_enabled = component.is_enabled();
+    let place = if is_enabled { tried } else { switched_off };
     if let Some(record) = place.get() {
         return record;
     }
     let mut info = outline(component);
     let (place, outcome) = match unless_transient(fill(component, &mut info)) {
         Ok(outcome) => (place, outcome),
-        Err(passing) => (&records.untried, Err(passing)),
+        Err(passing) => (untried, Err(passing)),
     };
     if let Err(error) = outcome {
         info.disabled_reason = c_text(error.text());
         info.disabled = match error.kind() {
-            _ if enabled.is_err() => 1,
+            _ if !is_enabled => 1,
             ErrorKind::Unavailable | ErrorKind::NoPmu => PAPI_ENOSUPP,
-            _ => Failure::from(error).code,
+            kind => papi_codes::of(kind),
         };
     }
     place.get_or_init(|| Box::new(ComponentRecord::new(&info)))

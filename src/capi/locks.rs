@@ -5,12 +5,11 @@ use std::ffi::c_int;
 use super::consts::*;
 use super::guard;
 use super::status::{Outcome, fixed_failure};
-use crate::sync::user_lock::UserLock;
+use crate::sync::user_lock::{LOCKS, UserLock};
 
 fn numbered(lock: c_int) -> Outcome<&'static UserLock> {
-    UserLock::numbered(lock as usize).ok_or_else(|| {
-        fixed_failure!(PAPI_EINVAL, "the locks are PAPI_USR1_LOCK and PAPI_USR2_LOCK")
-    })
+    let none = fixed_failure!(PAPI_EINVAL, "the locks are PAPI_USR1_LOCK and PAPI_USR2_LOCK");
+    LOCKS.get(lock as usize).ok_or(none)
 }
 
 /// Waits for `PAPI_USR1_LOCK` or `PAPI_USR2_LOCK` and takes it. A forked child finds the locks of its

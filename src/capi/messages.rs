@@ -5,8 +5,9 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ptr;
 
 use super::guard;
-use super::status::{LAST_TOLD, LastFailure, print};
+use super::status::{LAST_TOLD, LastFailure};
 use super::types::c_text;
+use crate::sys::environment::print;
 
 thread_local! {
     // No destructor, so that it outlives the thread's other locals.
@@ -51,5 +52,5 @@ pub unsafe extern "C" fn PAPI_perror(prefix: *const c_char) {
     let code = LastFailure::load().code;
     let (prefix, summary, cause) =
         (bytes(prefix), bytes(PAPI_strerror(code)), bytes(papirus_last_error()));
-    print(&[prefix, colon(prefix), summary, colon(cause), cause, b"\n"]);
+    print([prefix, colon(prefix), summary, colon(cause), cause, b"\n"]);
 }

@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int};
 
 use super::consts::*;
 use super::set::Set;
-use super::status::{Failure, Outcome};
+use super::status::{Failure, OrCode, Outcome, need};
+use super::types::fill_array;
 use super::{caliper, guard, handles, init, thread_list};
 use crate::EVENT_LIMIT;
 use crate::events::{Component, Event};
@@ -30,11 +31,8 @@ pub unsafe extern "C" fn PAPI_create_eventset(set: *mut c_int) -> c_int {
         init::require()?;
         // SAFETY: the caller's contract.
         let handle = unsafe { guard::variable(set) }?;
-        if *handle != PAPI_NULL {
-            return Err(Failure::invalid(
-                "the handle must hold PAPI_NULL before a set is created in it",
-            ));
-        }
+        let text = "the handle must hold PAPI_NULL before a set is created in it";
+        need(*handle == PAPI_NULL, PAPI_EINVAL, text)?;
         *handle = handles::create(Set::new(thread_list::with_own(|thread| thread.serial)))?;
         Ok(())
     })
@@ -47,11 +45,8 @@ pub unsafe extern "C" fn PAPI_destroy_eventset(set: *mut c_int) -> c_int {
         // SAFETY: the caller's contract.
         let handle = unsafe { guard::variable(set) }?;
         let set = handles::hold_stopped(*handle)?;
-        if !set.events.is_empty() {
-            return Err(Failure::invalid(
-                "the set still has events; call PAPI_cleanup_eventset first",
-            ));
-        }
+        let text = "the set still has events; call PAPI_cleanup_eventset first";
+        need(set.events.is_empty(), PAPI_EINVAL, text)?;
         handles::destroy(*handle, set);
         *handle = PAPI_NULL;
         Ok(())
@@ -70,11 +65,7 @@ pub extern "C" fn PAPI_assign_eventset_component(set: c_int, component_index: c_
     guard::call(|| {
         let is_bound = handles::share(set)?.binding().is_ok();
         let component = component(component_index)?;
-        if is_bound {
-            return Err(Failure::invalid(
-                "the set has a component; call PAPI_cleanup_eventset first",
-            ));
-        }
+        need(!is_bound, PAPI_EINVAL, "the set has a component; call PAPI_cleanup_eventset first")?;
         let mut set = handles::hold(set)?;
         if set.binding().is_err() {
             set.bind(component);
@@ -123,10 +114,7 @@ fn add_at_once(set: c_int, codes: &[c_int]) -> bool {
 fn remove(set: c_int, code: c_int) -> Outcome {
     check_code(set, code)?;
     let mut set = handles::hold_stopped(set)?;
-    set.remove(
-        Event::from_code(code as u32)
-            .map_err(|error| Failure::from(error).with_code(PAPI_EINVAL))?,
-    )
+    set.remove(Event::from_code(code as u32).or_code(PAPI_EINVAL)?)
 }
 
 /// # Safety
@@ -143,9 +131,8 @@ unsafe fn by_name(set: c_int, name: *const c_char, change: fn(c_int, c_int) -> O
 /// # Safety
 /// `codes` must be null or have `number` elements.
 unsafe fn listed<'a>(codes: *const c_int, number: c_int) -> Outcome<&'a [c_int]> {
-    if codes.is_null() || number <= 0 {
-        return Err(Failure::invalid("the list of events is NULL or empty; give at least one"));
-    }
+    let text = "the list of events is NULL or empty; give at least one";
+    need(!codes.is_null() && number > 0, PAPI_EINVAL, text)?;
     // SAFETY: the caller's promise.
     Ok(unsafe { std::slice::from_raw_parts(codes, number as usize) })
 }
@@ -226,21 +213,16 @@ pub unsafe extern "C" fn PAPI_list_events(
     guard::catch(|| {
         // SAFETY: the caller's contract.
         let number = unsafe { guard::variable(number) }?;
-        let room = usize::try_from(*number).ok().filter(|&room| room == 0 || !codes.is_null());
-        let room =
-            room.ok_or_else(|| Failure::invalid("the array is NULL, or its size is negative"))?;
-        let set = handles::share(set)?;
-        let mut listed = set.events.len();
-        if room > 0 {
-            listed = listed.min(room);
-            // SAFETY: the caller has room for `*number`, and these are no more.
-            let codes = unsafe { guard::array(codes, listed) }?;
-            codes
-                .iter_mut()
-                .zip(set.events.events())
-                .for_each(|(to, one)| *to = one.code() as c_int);
-        }
-        *number = listed as c_int;
+        let is_room = *number == 0 || *number > 0 && !codes.is_null();
+        need(is_room, PAPI_EINVAL, "the array is NULL, or its size is negative")?;
+        let events = &handles::share(set)?.events;
+        *number = match *number {
+            0 => events.len() as c_int,
+            // SAFETY: the caller's contract.
+            room => unsafe {
+                fill_array(codes, room, events.events().map(|one| one.code() as c_int))
+            },
+        };
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! PAPI's return codes, and the cause of each thread's last failure.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
-use std::io::IoSlice;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
@@ -30,12 +30,12 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
     /// A failure with a code of its own; `text` names the cause and the cure.
-    pub fn new(code: c_int, text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+    pub fn new(code: c_int, text: impl Into<Cow<'static, str>>) -> Self {
         Self::from(Error::new(ErrorKind::Invalid, text)).with_code(code)
     }
 
     /// `PAPI_EINVAL`.
-    pub fn invalid(text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
+    pub fn invalid(text: impl Into<Cow<'static, str>>) -> Self {
         Self::new(PAPI_EINVAL, text)
     }
 
@@ -59,7 +59,7 @@ impl Failure {
     #[cold]
     pub fn record(self) -> c_int {
         if DEBUG_LEVEL.load(Relaxed) != PAPI_QUIET {
-            print(&[b"papirus: ", self.text().as_bytes(), b"\n"]);
+            environment::print([b"papirus: ", self.text().as_bytes(), b"\n"]);
         }
         self.remember()
     }
@@ -78,6 +78,22 @@ impl Failure {
             LastFailure { code: self.code, fixed }.store();
         }
         self.code
+    }
+}
+
+/// Unless `is_allowed`, fails with `code`.
+pub fn need(is_allowed: bool, code: c_int, text: &'static str) -> Outcome {
+    if is_allowed { Ok(()) } else { Err(Failure::new(code, text)) }
+}
+
+/// [`Failure::with_code`] for a result.
+pub trait OrCode<T> {
+    fn or_code(self, code: c_int) -> Outcome<T>;
+}
+
+impl<T, E: Into<Failure>> OrCode<T> for Result<T, E> {
+    fn or_code(self, code: c_int) -> Outcome<T> {
+        self.map_err(|error| error.into().with_code(code))
     }
 }
 
@@ -166,10 +182,3 @@ static LAST: Key = Key::new();
 pub static LAST_TOLD: PerThread<Error> = PerThread::new();
 
 impl EndsWithThread for Error {}
-
-/// One write to stderr, with no allocation and no cancellation point.
-pub fn print<const N: usize>(parts: &[&[u8]; N]) {
-    let parts = parts.map(IoSlice::new);
-    // SAFETY: `IoSlice` has the layout of `iovec`, and the count is the array's.
-    unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
-}

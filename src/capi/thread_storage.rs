@@ -4,8 +4,8 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::consts::*;
-use super::status::{Outcome, fixed_failure};
-use super::types::PAPI_all_thr_spec_t;
+use super::status::{Outcome, fixed_failure, need};
+use super::types::{PAPI_all_thr_spec_t, fill_array};
 use super::{guard, init, thread_list};
 
 fn slot(tag: c_int) -> Outcome<usize> {
@@ -43,20 +43,17 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
 /// # Safety
 /// Each of the arrays in `all` is null, or has room for `all.num`.
 unsafe fn gather(slot: usize, all: &mut PAPI_all_thr_spec_t) -> Outcome {
-    let mut threads = thread_list::all();
-    if !all.id.is_null() || !all.data.is_null() {
-        let room = usize::try_from(all.num);
-        threads.truncate(room.map_err(|_| fixed_failure!(PAPI_EINVAL, "num is negative"))?);
-    }
+    let threads = thread_list::all();
+    let room = if all.id.is_null() && all.data.is_null() { c_int::MAX } else { all.num };
+    need(room >= 0, PAPI_EINVAL, "num is negative")?;
     // SAFETY: the caller's promise.
-    let (ids, values) =
-        unsafe { (guard::array(all.id, threads.len()), guard::array(all.data, threads.len())) };
-    for (id, thread) in ids.into_iter().flatten().zip(&threads) {
-        *id = thread.id.load(Relaxed);
+    unsafe {
+        fill_array(all.id, room, threads.iter().map(|thread| thread.id.load(Relaxed)));
+        all.num = fill_array(
+            all.data,
+            room,
+            threads.iter().map(|thread| thread.storage[slot].load(Acquire)),
+        );
     }
-    for (value, thread) in values.into_iter().flatten().zip(&threads) {
-        *value = thread.storage[slot].load(Acquire);
-    }
-    all.num = threads.len() as c_int;
     Ok(())
 }

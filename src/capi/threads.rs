@@ -4,8 +4,9 @@ use std::ffi::{c_int, c_ulong};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::consts::*;
-use super::status::Failure;
+use super::status::{Failure, need};
 use super::thread_list::{all, callers_id, current, set_id_function, unregister, with_own};
+use super::types::fill_array;
 use super::{guard, handles, init};
 
 /// Names the function, such as `pthread_self`, behind `PAPI_thread_id` and `PAPI_list_threads`.
@@ -59,16 +60,11 @@ pub unsafe extern "C" fn PAPI_list_threads(ids: *mut c_ulong, number: *mut c_int
     guard::call(|| {
         // SAFETY: the caller's contract.
         let number = unsafe { guard::variable(number) }?;
-        let mut threads = all();
-        if !ids.is_null() {
-            let room = usize::try_from(*number).ok().filter(|&room| room > 0);
-            threads
-                .truncate(room.ok_or_else(|| Failure::invalid("the array needs a size above 0"))?);
-            // SAFETY: the caller has room for `*number`, and these are no more.
-            let ids = unsafe { guard::array(ids, threads.len()) }?;
-            ids.iter_mut().zip(&threads).for_each(|(id, thread)| *id = thread.id.load(Relaxed));
-        }
-        *number = threads.len() as c_int;
+        let room = if ids.is_null() { c_int::MAX } else { *number };
+        need(room > 0, PAPI_EINVAL, "the array needs a size above 0")?;
+        // SAFETY: the caller's contract.
+        *number =
+            unsafe { fill_array(ids, room, all().iter().map(|thread| thread.id.load(Relaxed))) };
         Ok(())
     })
 }

@@ -4,7 +4,8 @@
 
 use std::ffi::c_int;
 
-use super::status::Failure;
+use super::consts::PAPI_EINVAL;
+use super::status::need;
 use super::{guard, handles};
 use crate::analysis::Shares;
 use crate::events::Component;
@@ -62,9 +63,8 @@ pub unsafe extern "C" fn papirus_read_topdown(
 ) -> c_int {
     guard::call(|| {
         let set = handles::share(set)?;
-        if !set.events.events().any(|event| event.component() == Component::Topdown) {
-            return Err(Failure::invalid("the set has no shares; call papirus_add_topdown first"));
-        }
+        let has_shares = set.events.events().any(|event| event.component() == Component::Topdown);
+        need(has_shares, PAPI_EINVAL, "the set has no shares; call papirus_add_topdown first")?;
         let shares = Shares::among(&set.events.readings()?, None)?;
         // SAFETY: the caller's contract.
         let (percent, coverage) =

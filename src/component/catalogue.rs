@@ -16,7 +16,7 @@ pub(crate) trait Catalogue {
     fn step(&self, step: Step) -> Result<Option<Event>>;
 
     /// What an event stands for that it has [listed](Event::listed) by its name alone.
-    fn meaning(&self, event: Event) -> Result<Meaning> {
+    fn meaning(&'static self, event: Event) -> Result<Meaning> {
         Err(Error::new(ErrorKind::UnknownEvent, format!("{event} was never listed")))
     }
 
@@ -48,7 +48,6 @@ pub(crate) struct Status {
 }
 
 /// The fields of PAPI's event info that only another PAPI fills.
-#[cfg_attr(not(feature = "capi"), expect(dead_code))]
 pub(crate) struct Details {
     pub label: String,
     pub description: String,

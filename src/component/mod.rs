@@ -13,6 +13,7 @@ pub(crate) mod sde;
 use std::fmt;
 
 use crate::counting::{Options, Target};
+use crate::events::Family;
 use crate::{Error, ErrorKind, Result};
 
 /// The most events in one set.
@@ -22,9 +23,8 @@ pub const EVENT_LIMIT: usize = 512;
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Component(usize);
 
-/// What is true of a component on any machine.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "capi"), expect(dead_code))]
+/// What is true of a component on any machine, and where to find the names that it has on this one.
+#[derive(Debug)]
 pub(crate) struct About {
     pub name: &'static str,
     pub short_name: &'static str,
@@ -34,12 +34,30 @@ pub(crate) struct About {
     pub overflows: bool,
     /// Whether its events take masks after a colon.
     pub has_masks: bool,
+    /// The names that it may have here. Listings show those that turn out to be countable.
+    pub families: Lister<Family>,
+    /// Those of its families that are cheap to find and nearly always tell whether it works.
+    pub likeliest_families: Lister<Family>,
+    /// The prefixes that its events' names can have.
+    pub pmu_names: Lister<&'static str>,
 }
 
+type Lister<T> = fn() -> Result<Vec<T>>;
+
 impl About {
-    /// A component with one name, whose events neither overflow nor take masks.
+    /// A component with one name and no lists, whose events neither overflow nor take masks.
     pub const fn plain(name: &'static str, description: &'static str, scope: Scope) -> Self {
-        Self { name, short_name: name, description, scope, overflows: false, has_masks: false }
+        Self {
+            name,
+            short_name: name,
+            description,
+            scope,
+            overflows: false,
+            has_masks: false,
+            families: || Ok(vec![]),
+            likeliest_families: || Ok(vec![]),
+            pmu_names: || Ok(vec![]),
+        }
     }
 }
 
@@ -72,7 +90,7 @@ impl Component {
         self.about().description
     }
 
-    pub(crate) fn about(self) -> About {
+    pub(crate) fn about(self) -> &'static About {
         self.provider().about()
     }
 

@@ -7,11 +7,11 @@ use crate::events::{Family, Resolved};
 
 /// What a component's code has to supply.
 pub(crate) trait Provider: Sync {
-    fn about(&self) -> About;
+    fn about(&self) -> &About;
 
     /// The event that `name` stands for after `component:::`. `None` leaves the name to the parser
     /// of perf's and libpfm4's syntax.
-    fn resolve(&self, _name: &str) -> Result<Option<Resolved>> {
+    fn resolve(&'static self, _name: &str) -> Result<Option<Resolved>> {
         Ok(None)
     }
 
@@ -19,27 +19,19 @@ pub(crate) trait Provider: Sync {
     fn catalogue(&self) -> Option<&(dyn Catalogue + 'static)> {
         None
     }
+}
 
-    /// The names that it may have here. Listings show those that turn out to be countable.
-    fn families(&self) -> Result<Vec<Family>> {
-        Ok(Vec::new())
-    }
-
-    /// Those of its families that are cheap to find and nearly always tell whether it works.
-    fn likeliest_families(&self) -> Result<Vec<Family>> {
-        Ok(Vec::new())
-    }
-
-    /// The prefixes that its events' names can have.
-    fn pmu_names(&self) -> Result<Vec<&'static str>> {
-        Ok(Vec::new())
+/// A component whose events the kernel counts needs no more than its description.
+impl Provider for About {
+    fn about(&self) -> &About {
+        self
     }
 }
 
 impl Component {
     /// The prefixes that its events' names can have.
     pub fn pmu_names(self) -> Result<Vec<&'static str>> {
-        self.provider().pmu_names()
+        (self.about().pmu_names)()
     }
 
     pub(crate) fn catalogue(self) -> Option<&'static dyn Catalogue> {
@@ -52,10 +44,10 @@ impl Component {
     }
 
     pub(crate) fn families(self) -> Result<Vec<Family>> {
-        self.provider().families()
+        (self.about().families)()
     }
 
     pub(crate) fn likeliest_families(self) -> Result<Vec<Family>> {
-        self.provider().likeliest_families()
+        (self.about().likeliest_families)()
     }
 }

@@ -5,25 +5,20 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::provider::Provider;
 use super::{Component, forwarded, kernel, sde};
-use crate::sync::fork_guard;
 use crate::sync::lazy::remembered;
 use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
 
-/// Our own components, by index.
-const BUILT_IN: &[&dyn Provider] = &[
-    &kernel::Cpu,
-    &kernel::Uncore,
-    &kernel::Topdown,
-    &kernel::Rapl,
-    &kernel::Sysdetect,
+/// Our own components, by index. Those of another PAPI take the indexes that follow.
+pub const BUILT_IN: &[&dyn Provider] = &[
+    &kernel::CPU,
+    &kernel::UNCORE,
+    &kernel::TOPDOWN,
+    &kernel::RAPL,
+    &kernel::SYSDETECT,
     &kernel::Metrics,
     &sde::Sde,
 ];
-
-/// Those that were registered while the process ran. They take the indexes that follow.
-static ADDED: [OnceLock<&(dyn Provider + Send)>; Component::LIMIT - BUILT_IN.len()] =
-    [const { OnceLock::new() }; _];
 
 /// One bit for each component that the program switched off.
 static DISABLED: AtomicU64 = AtomicU64::new(0);
@@ -63,10 +58,6 @@ impl Component {
 
     /// The component with this index.
     pub fn from_index(index: usize) -> Option<Self> {
-        if index >= BUILT_IN.len() {
-            // Loading the other PAPI registers its components. It prints its own warning if it fails.
-            let _ = forwarded::forwarded_from();
-        }
         provider(index).map(|_| Self(index))
     }
 
@@ -101,14 +92,7 @@ impl Component {
     }
 
     pub(crate) fn provider(self) -> &'static dyn Provider {
-        provider(self.0).expect("a handle is made only for a registered component")
-    }
-
-    /// Gives `provider` the next free index; `None` if there are [`LIMIT`](Self::LIMIT) already.
-    pub(super) fn register(provider: &'static (dyn Provider + Send)) -> Option<Self> {
-        let _no_fork = fork_guard::enter();
-        let place = ADDED.iter().position(|slot| slot.set(provider).is_ok())?;
-        Some(Self(BUILT_IN.len() + place))
+        provider(self.0).expect("a handle is made only for a component that exists")
     }
 
     /// Refuses all its events for the rest of the process's life.
@@ -140,6 +124,6 @@ impl Component {
 fn provider(index: usize) -> Option<&'static dyn Provider> {
     match index.checked_sub(BUILT_IN.len()) {
         None => Some(BUILT_IN[index]),
-        Some(place) => Some(*ADDED.get(place)?.get()?),
+        Some(place) => forwarded::provider(place),
     }
 }

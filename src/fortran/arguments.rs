@@ -1,6 +1,7 @@
 //! Arguments as Fortran passes them: by address, and texts padded with blanks.
 
-use std::ffi::{CStr, c_char, c_int, c_longlong};
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int};
 use std::slice;
 
 use crate::capi::consts::PAPI_OK;
@@ -10,16 +11,13 @@ use crate::capi::status::Failure;
 /// One of PAPI's return codes.
 pub type Code = c_int;
 
-/// An array of counts, which goes to the C call as it is.
-pub type Counts = *mut c_longlong;
-
 /// The hidden length of a text. Newer compilers pass 64 bits, whose low half this is.
 pub type Length = c_int;
 
-/// An argument to read.
+/// An integer argument, or one that goes to a C call as it is.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct In(*const c_int);
+pub struct In(*mut c_int);
 
 impl In {
     /// # Safety
@@ -27,39 +25,39 @@ impl In {
     #[inline]
     pub unsafe fn get(self) -> Result<c_int, Code> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.as_ref() }.copied().ok_or_else(missing)
+        given(unsafe { self.0.as_ref() }).copied()
     }
 }
 
-/// An argument to write.
-#[repr(transparent)]
-#[derive(Clone, Copy)]
-pub struct Out<T = c_int>(*mut T);
-
-impl<T> Out<T> {
+/// What a C call takes for an argument: its value if that is an integer, and its address if a pointer.
+pub trait Parameter: Sized {
     /// # Safety
-    /// The address is null or that of a `T`, which outlives the result.
+    /// For an integer, as for [`In::get`].
+    unsafe fn of(argument: In) -> Result<Self, Code>;
+}
+
+impl Parameter for c_int {
     #[inline]
-    pub unsafe fn place(self) -> Result<Place<T>, Code> {
-        if self.0.is_null() { Err(missing()) } else { Ok(Place(self.0)) }
+    unsafe fn of(argument: In) -> Result<Self, Code> {
+        // SAFETY: the caller's promise.
+        unsafe { argument.get() }
     }
 }
 
-/// A variable of the caller's. Unlike a `&mut`, it may be another argument too.
-pub struct Place<T>(*mut T);
-
-impl<T: Copy> Place<T> {
+impl<T> Parameter for *mut T {
     #[inline]
-    pub fn get(&self) -> T {
-        // SAFETY: the promise made to `Out::place`.
-        unsafe { self.0.read() }
+    unsafe fn of(argument: In) -> Result<Self, Code> {
+        Ok(argument.0.cast())
     }
+}
 
-    #[inline]
-    pub fn set(&self, value: T) {
-        // SAFETY: the promise made to `Out::place`.
-        unsafe { self.0.write(value) }
-    }
+/// An argument to write. Unlike a `&mut`, it may be another argument too.
+pub type Out<'a, T = c_int> = Option<&'a Cell<T>>;
+
+/// The argument, unless its address is null.
+#[inline]
+pub fn given<T>(argument: Option<T>) -> Result<T, Code> {
+    argument.ok_or_else(missing)
 }
 
 /// A character argument.

@@ -9,14 +9,15 @@ use crate::capi::events::info::*;
 use crate::capi::events::*;
 use crate::capi::types::PAPI_event_info_t;
 
+same_as_in_c! {
+    papif_query_event PAPIF_QUERY_EVENT = PAPI_query_event(event);
+    papirusf_event_accuracy PAPIRUSF_EVENT_ACCURACY = papirus_event_accuracy(event);
+    papif_enum_event PAPIF_ENUM_EVENT = PAPI_enum_event(event, modifier);
+}
+
 routines! {
-    papif_query_event PAPIF_QUERY_EVENT(event: In) -> check { PAPI_query_event(event.get()?) }
     papif_query_named_event PAPIF_QUERY_NAMED_EVENT(name: Text; length) -> check {
         name.pass(length, |name| PAPI_query_named_event(name))?
-    }
-    papirusf_event_accuracy PAPIRUSF_EVENT_ACCURACY(event: In) -> accuracy { papirus_event_accuracy(event.get()?) }
-    papif_enum_event PAPIF_ENUM_EVENT(event: *mut c_int, modifier: In) -> check {
-        PAPI_enum_event(event, modifier.get()?)
     }
     papif_event_name_to_code PAPIF_EVENT_NAME_TO_CODE(name: Text, event: *mut c_int; length) -> check {
         name.pass(length, |name| PAPI_event_name_to_code(name, event))?
@@ -33,7 +34,7 @@ routines! {
     ) -> check {
         let (symbol, note) = (symbol.place(symbol_length)?, note.place(note_length)?);
         let (long, short) = (long.place(long_length)?, short.place(short_length)?);
-        let (count, mut info) = (count.place()?, PAPI_event_info_t::default());
+        let (count, mut info) = (given(count)?, PAPI_event_info_t::default());
         ok(PAPI_get_event_info(event.get()?, &mut info))?;
         symbol.set(info.symbol.as_ptr());
         long.set(info.long_descr.as_ptr());

@@ -13,29 +13,33 @@ use crate::capi::machine::timers::*;
 use crate::capi::options::by_number::*;
 use crate::capi::types::*;
 
-type Long = Out<c_longlong>;
+type Long<'a> = Out<'a, c_longlong>;
+
+same_as_in_c! {
+    // PAPI exports these two in mixed case.
+    papif_num_hwctrs PAPIF_num_hwctrs = PAPI_num_hwctrs();
+    papif_num_cmp_hwctrs PAPIF_num_cmp_hwctrs = PAPI_num_cmp_hwctrs(component);
+
+    papif_get_dmem_info PAPIF_GET_DMEM_INFO = PAPI_get_dmem_info(memory);
+}
 
 routines! {
-    papif_get_real_cyc PAPIF_GET_REAL_CYC(time: Long) { time.place()?.set(PAPI_get_real_cyc()) }
-    papif_get_real_nsec PAPIF_GET_REAL_NSEC(time: Long) { time.place()?.set(PAPI_get_real_nsec()) }
-    papif_get_real_usec PAPIF_GET_REAL_USEC(time: Long) { time.place()?.set(PAPI_get_real_usec()) }
-    papif_get_virt_cyc PAPIF_GET_VIRT_CYC(time: Long) { time.place()?.set(PAPI_get_virt_cyc()) }
-    papif_get_virt_usec PAPIF_GET_VIRT_USEC(time: Long) { time.place()?.set(PAPI_get_virt_usec()) }
+    papif_get_real_cyc PAPIF_GET_REAL_CYC(time: Long) { given(time)?.set(PAPI_get_real_cyc()) }
+    papif_get_real_nsec PAPIF_GET_REAL_NSEC(time: Long) { given(time)?.set(PAPI_get_real_nsec()) }
+    papif_get_real_usec PAPIF_GET_REAL_USEC(time: Long) { given(time)?.set(PAPI_get_real_usec()) }
+    papif_get_virt_cyc PAPIF_GET_VIRT_CYC(time: Long) { given(time)?.set(PAPI_get_virt_cyc()) }
+    papif_get_virt_usec PAPIF_GET_VIRT_USEC(time: Long) { given(time)?.set(PAPI_get_virt_usec()) }
 
     papif_get_clockrate PAPIF_GET_CLOCKRATE() -> mhz { PAPI_get_opt(PAPI_CLOCKRATE, null_mut()) }
-    // PAPI exports these two in mixed case.
-    papif_num_hwctrs PAPIF_num_hwctrs() -> count { PAPI_num_hwctrs() }
-    papif_num_cmp_hwctrs PAPIF_num_cmp_hwctrs(component: In) -> count { PAPI_num_cmp_hwctrs(component.get()?) }
 
-    papif_get_dmem_info PAPIF_GET_DMEM_INFO(memory: Counts) -> check { PAPI_get_dmem_info(memory.cast()) }
     papif_get_exe_info PAPIF_GET_EXE_INFO(
         path: Text, name: Text,
         text_start: Long, text_end: Long, data_start: Long, data_end: Long, bss_start: Long, bss_end: Long;
         path_length, name_length
     ) -> check {
         let (path, name) = (path.place(path_length)?, name.place(name_length)?);
-        let starts = [text_start.place()?, data_start.place()?, bss_start.place()?];
-        let ends = [text_end.place()?, data_end.place()?, bss_end.place()?];
+        let starts = [given(text_start)?, given(data_start)?, given(bss_start)?];
+        let ends = [given(text_end)?, given(data_end)?, given(bss_end)?];
         let mut option = PAPI_option_t::default();
         ok(PAPI_get_opt(PAPI_EXEINFO, &mut option))?;
         let PAPI_exe_info_t { fullname, address_info: map } = &*option.exe_info;
@@ -54,8 +58,8 @@ routines! {
         // With no `check` to report in, a call before initialisation yields zeros and blanks.
         let info = PAPI_get_hardware_info().as_ref().copied().unwrap_or_default();
         let (vendor_name, model_name) = (vendor_name.place(vendor_length)?, model_name.place(model_length)?);
-        let (revision, mhz) = (revision.place()?, mhz.place()?);
-        let places = [cpus_per_node.place()?, nodes.place()?, cpus.place()?, vendor.place()?, model.place()?];
+        let (revision, mhz) = (given(revision)?, given(mhz)?);
+        let places = [given(cpus_per_node)?, given(nodes)?, given(cpus)?, given(vendor)?, given(model)?];
         for (place, number) in places.iter().zip([info.ncpu, info.nnodes, info.totalcpus, info.vendor, info.model]) {
             place.set(number);
         }
@@ -67,7 +71,7 @@ routines! {
 
     // A handle does not fit an integer, so Fortran holds the type's `PAPI_DEV_TYPE_ID__*` instead.
     papif_enum_dev_type PAPIF_ENUM_DEV_TYPE(modifier: In, kind: Out) -> check {
-        let (kind, mut handle, mut id) = (kind.place()?, null_mut(), 0);
+        let (kind, mut handle, mut id) = (given(kind)?, null_mut(), 0);
         ok(PAPI_enum_dev_type(modifier.get()?, &mut handle))?;
         ok(PAPI_get_dev_type_attr(handle, PAPI_DEV_TYPE_ATTR__INT_PAPI_ID, (&raw mut id).cast()))?;
         kind.set(id);

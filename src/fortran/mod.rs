@@ -25,13 +25,22 @@ macro_rules! routines {
             unsafe extern "C" fn routine($($parameter)*) {
                 // SAFETY: Fortran passes each argument by address, as include/papi.f90 declares it.
                 unsafe {
-                    $(let Ok($check) = $check.place() else { return };)?
+                    $(let Ok($check) = given($check) else { return };)?
                     let outcome = (|| -> Result<_, Code> { Ok($body) })();
                     $($check.set(outcome.unwrap_or_else(|code| code));)?
                     let _ = outcome;
                 }
             }
         };
+    };
+}
+
+/// Defines routines that have a C call's arguments, none of them a text, and then one for its result.
+macro_rules! same_as_in_c {
+    ($($lower:ident $upper:ident = $call:ident($($arg:ident),*);)+) => {
+        routines! {$(
+            $lower $upper($($arg: In),*) -> result { $call($(Parameter::of($arg)?),*) }
+        )+}
     };
 }
 

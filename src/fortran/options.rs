@@ -8,41 +8,33 @@ use crate::capi::options::by_number::*;
 use crate::capi::options::changes::*;
 use crate::capi::types::*;
 
-routines! {
-    papif_multiplex_init PAPIF_MULTIPLEX_INIT() -> check { PAPI_multiplex_init() }
-    papif_get_multiplex PAPIF_GET_MULTIPLEX(set: In) -> check { PAPI_get_multiplex(set.get()?) }
-    papif_set_multiplex PAPIF_SET_MULTIPLEX(set: In) -> check { PAPI_set_multiplex(set.get()?) }
-    papirusf_set_multiplex PAPIRUSF_SET_MULTIPLEX(set: In, on: In) -> check {
-        papirus_set_multiplex(set.get()?, on.get()?)
-    }
-    papirusf_set_direct_read PAPIRUSF_SET_DIRECT_READ(set: In, on: In) -> check {
-        papirus_set_direct_read(set.get()?, on.get()?)
-    }
-    papirusf_set_whole_process PAPIRUSF_SET_WHOLE_PROCESS(set: In, on: In) -> check {
-        papirus_set_whole_process(set.get()?, on.get()?)
-    }
+same_as_in_c! {
+    papif_multiplex_init PAPIF_MULTIPLEX_INIT = PAPI_multiplex_init();
+    papif_get_multiplex PAPIF_GET_MULTIPLEX = PAPI_get_multiplex(set);
+    papif_set_multiplex PAPIF_SET_MULTIPLEX = PAPI_set_multiplex(set);
+    papirusf_set_multiplex PAPIRUSF_SET_MULTIPLEX = papirus_set_multiplex(set, on);
+    papirusf_set_direct_read PAPIRUSF_SET_DIRECT_READ = papirus_set_direct_read(set, on);
+    papirusf_set_whole_process PAPIRUSF_SET_WHOLE_PROCESS = papirus_set_whole_process(set, on);
 
-    papif_set_domain PAPIF_SET_DOMAIN(domain: In) -> check { PAPI_set_domain(domain.get()?) }
-    papif_set_cmp_domain PAPIF_SET_CMP_DOMAIN(domain: In, component: In) -> check {
-        PAPI_set_cmp_domain(domain.get()?, component.get()?)
-    }
+    papif_set_domain PAPIF_SET_DOMAIN = PAPI_set_domain(domain);
+    papif_set_cmp_domain PAPIF_SET_CMP_DOMAIN = PAPI_set_cmp_domain(domain, component);
+
+    papif_set_granularity PAPIF_SET_GRANULARITY = PAPI_set_granularity(granularity);
+    papif_set_cmp_granularity PAPIF_SET_CMP_GRANULARITY = PAPI_set_cmp_granularity(granularity, component);
+}
+
+routines! {
     papif_set_event_domain PAPIF_SET_EVENT_DOMAIN(set: In, domain: In) -> check {
         let domain = PAPI_domain_option_t { def_cidx: 0, eventset: set.get()?, domain: domain.get()? };
         PAPI_set_opt(PAPI_DOMAIN, &mut PAPI_option_t { domain })
     }
     papif_get_domain PAPIF_GET_DOMAIN(set: In, domain: Out, option: In) -> check {
-        domain.place()?.set(setting(set.get()?, option.get()?, [PAPI_DEFDOM, PAPI_DOMAIN])?);
+        given(domain)?.set(setting(set.get()?, option.get()?, [PAPI_DEFDOM, PAPI_DOMAIN])?);
         PAPI_OK
     }
 
-    papif_set_granularity PAPIF_SET_GRANULARITY(granularity: In) -> check {
-        PAPI_set_granularity(granularity.get()?)
-    }
-    papif_set_cmp_granularity PAPIF_SET_CMP_GRANULARITY(granularity: In, component: In) -> check {
-        PAPI_set_cmp_granularity(granularity.get()?, component.get()?)
-    }
     papif_get_granularity PAPIF_GET_GRANULARITY(set: In, granularity: Out, option: In) -> check {
-        granularity.place()?.set(setting(set.get()?, option.get()?, [PAPI_DEFGRN, PAPI_GRANUL])?);
+        given(granularity)?.set(setting(set.get()?, option.get()?, [PAPI_DEFGRN, PAPI_GRANUL])?);
         PAPI_OK
     }
 

@@ -23,7 +23,6 @@ pub fn list(path: impl AsRef<Path>) -> Result<Vec<u32>> {
 }
 
 /// The CPUs that are online, without the cost of finding their topology.
-#[cfg(feature = "cli")]
 pub fn online_cpus() -> Result<Vec<u32>> {
     let cpus = list(format!("{SYSTEM}/cpu/online"))?;
     let absent = || unreadable(SYSTEM, std::io::ErrorKind::NotFound.into());

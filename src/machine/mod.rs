@@ -14,7 +14,6 @@ mod topology;
 pub use crate::sys::vector::sve_bits;
 pub use caches::{Cache, Holds, caches};
 pub use files::cpu_list;
-#[cfg(feature = "cli")]
 pub(crate) use files::online_cpus;
 pub use process::{LoadedFile, Memory, executable, memory, shared_libraries};
 pub(crate) use processor::is_virtual;

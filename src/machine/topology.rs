@@ -1,6 +1,6 @@
 //! Which CPUs share a core, a socket and a memory node.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::files::{SYSTEM, kibibytes, list, value};
@@ -126,7 +126,7 @@ fn groups(
 }
 
 fn largest_group(labels: impl Iterator<Item = usize>) -> usize {
-    let mut sizes = HashMap::new();
+    let mut sizes = BTreeMap::new();
     labels.for_each(|label| *sizes.entry(label).or_insert(0) += 1);
     sizes.into_values().max().unwrap_or(0)
 }

@@ -2,18 +2,12 @@
 
 #![deny(clippy::unwrap_used)]
 
-#[cfg(feature = "capi")]
-mod histogram;
+pub mod histogram;
 #[cfg(feature = "cli")]
 pub mod profile;
 #[cfg(feature = "capi")]
 mod sampler;
-#[cfg(feature = "capi")]
-mod thread_list;
+pub mod thread_list;
 
 #[cfg(feature = "capi")]
-pub use {
-    histogram::{Buckets, Histogram, Manner, Range},
-    sampler::{Due, Sampler, Watch},
-    thread_list::find_on_this_thread,
-};
+pub use sampler::{Due, Sampler, Watch};

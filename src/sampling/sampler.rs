@@ -18,7 +18,7 @@ use crate::{EVENT_LIMIT, Error, ErrorKind, Event, EventSet, Result, StaticResult
 #[derive(Debug)]
 pub struct Watch {
     pub event: Event,
-    threshold: i64,
+    pub threshold: i64,
     /// Takes the samples in place of the handler.
     pub histogram: Option<Histogram>,
     /// Where the event is in its set.

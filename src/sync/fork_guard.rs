@@ -34,7 +34,7 @@ pub struct ForkGuard {
 pub fn enter() -> ForkGuard {
     let outermost = (ADMISSION.get().is_none() && !IS_FORKING.get()).then(|| {
         let no_cancellation = NoCancellation::new();
-        fork::watch::<Forking>();
+        fork::register_once(watch_forks);
         pass_gate();
         no_cancellation
     });
@@ -62,7 +62,6 @@ fn leave_gate() -> bool {
 ///
 /// The caller must hold none of our locks and be filling no `Lazy` or `OnceLock`: a child that is
 /// forked meanwhile would wait for them forever.
-#[allow(dead_code)]
 pub fn outside<T>(slow_call: impl FnOnce() -> T) -> T {
     struct ComesBack;
     impl Drop for ComesBack {
@@ -76,42 +75,43 @@ pub fn outside<T>(slow_call: impl FnOnce() -> T) -> T {
 
 /// Has `act` run in each forked child. There is room for one function. `pthread_atfork` would not do
 /// under a guard: it can wait for a fork that waits for the guard, or miss that fork.
-#[cfg(feature = "capi")]
 pub fn in_each_child(act: fn()) {
-    if CHILDS_FIRST_ACT.get().is_none() {
-        let _no_fork = enter();
-        CHILDS_FIRST_ACT.get_or_init(|| act);
+    let _no_fork = enter();
+    CHILDS_FIRST_ACT.get_or_init(|| act);
+}
+
+extern "C" fn watch_forks() {
+    // A child that was forked just as this returned comes here again, and has the handlers.
+    if generation() == 0 {
+        // SAFETY: the handlers are functions of this library, which is never unloaded.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
 }
 
-struct Forking;
+extern "C" fn before_fork() {
+    GATE.close(ADMISSION.get().is_some());
+    IS_FORKING.set(true);
+}
 
-impl fork::Handlers for Forking {
-    fn before() {
-        GATE.close(ADMISSION.get().is_some());
-        IS_FORKING.set(true);
-    }
+extern "C" fn in_parent() {
+    IS_FORKING.set(false);
+    GATE.open(ADMISSION.get().is_some());
+}
 
-    fn in_parent() {
-        IS_FORKING.set(false);
-        GATE.open(ADMISSION.get().is_some());
-    }
-
-    fn in_child() {
-        IS_FORKING.set(false);
-        GATE.open_in_child(ADMISSION.get().is_some());
-        if let Some(act) = CHILDS_FIRST_ACT.get() {
-            let _no_fork = enter();
-            act();
-        }
+extern "C" fn in_child() {
+    fork::begin_generation();
+    IS_FORKING.set(false);
+    GATE.open_in_child(ADMISSION.get().is_some());
+    if let Some(act) = CHILDS_FIRST_ACT.get() {
+        let _no_fork = enter();
+        act();
     }
 }
 
 #[test]
 fn another_thread_may_fork_during_a_slow_call_outside() {
-    use fork::Handlers;
     let _no_fork = enter();
-    // Inside the guard, the other thread would never get past `before`.
-    outside(|| std::thread::spawn(|| (Forking::before(), Forking::in_parent())).join().unwrap());
+    // Inside the guard, the other thread would never get past `before_fork`.
+    outside(|| std::thread::spawn(|| (before_fork(), in_parent())).join().unwrap());
     assert!(ADMISSION.get().is_some());
 }

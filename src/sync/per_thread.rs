@@ -4,36 +4,37 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// One pointer for each thread, null at first.
 pub struct Key {
     /// The pthread key plus one; 0 until it is first needed.
-    created: AtomicU64,
+    created: AtomicU32,
     destructor: Option<unsafe extern "C" fn(*mut c_void)>,
 }
 
 impl Key {
-    #[cfg(feature = "capi")]
     pub const fn new() -> Self {
-        Self { created: AtomicU64::new(0), destructor: None }
+        Self { created: AtomicU32::new(0), destructor: None }
     }
 
     #[inline]
     fn existing(&self) -> Option<libc::pthread_key_t> {
-        self.created.load(Ordering::Acquire).checked_sub(1).map(|key| key as libc::pthread_key_t)
+        self.created.load(Ordering::Acquire).checked_sub(1)
     }
 
     #[cold]
     fn create(&self) -> Option<libc::pthread_key_t> {
         let mut key = 0;
         // SAFETY: the pointer is to a live local, and the destructor's library is never unloaded.
-        if unsafe { libc::pthread_key_create(&mut key, self.destructor) } == 0 {
-            let (new, order) = (u64::from(key) + 1, Ordering::AcqRel);
-            if self.created.compare_exchange(0, new, order, Ordering::Acquire).is_err() {
-                // SAFETY: another thread was first, so nobody has seen this key.
-                unsafe { libc::pthread_key_delete(key) };
-            }
+        if unsafe { libc::pthread_key_create(&mut key, self.destructor) } == 0
+            && self
+                .created
+                .compare_exchange(0, key + 1, Ordering::AcqRel, Ordering::Acquire)
+                .is_err()
+        {
+            // SAFETY: another thread was first, so nobody has seen this key.
+            unsafe { libc::pthread_key_delete(key) };
         }
         self.existing()
     }
@@ -46,7 +47,6 @@ impl Key {
 
     /// glibc has room for the first 32 keys in each thread, and allocates it for any other when that
     /// is first set.
-    #[cfg(feature = "capi")]
     pub fn can_be_set_without_allocating(&self) -> bool {
         self.existing().is_some_and(|key| key < 32 || !self.get().is_null())
     }
@@ -74,7 +74,7 @@ impl<T: EndsWithThread> PerThread<T> {
             // SAFETY: the key held a count of an `Arc<T>`, which ends here.
             unsafe { Arc::from_raw(stored.cast::<T>()) }.thread_ended();
         }
-        Self(Key { created: AtomicU64::new(0), destructor: Some(ended::<T>) }, PhantomData)
+        Self(Key { created: AtomicU32::new(0), destructor: Some(ended::<T>) }, PhantomData)
     }
 
     #[inline]

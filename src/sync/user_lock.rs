@@ -15,15 +15,10 @@ const NOBODY: usize = 0;
 /// How often to look again before giving up the CPU. Most locks are held only for moments.
 const SPINS: u32 = 200;
 
-static LOCKS: [UserLock; 2] = [const { UserLock { holder: AtomicUsize::new(NOBODY) } }; 2];
+pub static LOCKS: [UserLock; 2] = [const { UserLock { holder: AtomicUsize::new(NOBODY) } }; 2];
 static WATCHING_FORKS: AtomicBool = AtomicBool::new(false);
 
 impl UserLock {
-    /// The lock with this number, if there is one.
-    pub fn numbered(number: usize) -> Option<&'static Self> {
-        LOCKS.get(number)
-    }
-
     /// Waits for the lock and takes it. Returns false at once if this thread holds it already.
     pub fn acquire(&self) -> bool {
         if !WATCHING_FORKS.load(Acquire) {

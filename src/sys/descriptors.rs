@@ -6,9 +6,11 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
 
 use super::thread;
 
@@ -36,7 +38,7 @@ pub fn release(number: c_int) {
 
 /// The same open file under a high number: in the top quarter of the limit, or else above the limit.
 pub fn move_up(low: OwnedFd) -> io::Result<OwnedFd> {
-    let floor = (limit()?.rlim_cur / 4 * 3).min(HIGHEST_FLOOR);
+    let floor = (getrlimit(Nofile).current.unwrap_or(u64::MAX) / 4 * 3).min(HIGHEST_FLOOR);
     copy_from(&low, floor).or_else(|_| copy_above_limit(&low)).or_else(|_| {
         let is_plentiful = low.as_raw_fd() as u64 + RESERVE < floor && claim(low.as_raw_fd());
         if is_plentiful { Ok(low) } else { Err(io::Error::from_raw_os_error(libc::EMFILE)) }
@@ -46,17 +48,11 @@ pub fn move_up(low: OwnedFd) -> io::Result<OwnedFd> {
 fn copy_from(original: &OwnedFd, floor: u64) -> io::Result<OwnedFd> {
     let mut least = c_int::try_from(floor).unwrap_or(c_int::MAX);
     loop {
-        // SAFETY: the command takes an integer.
-        let number = unsafe { libc::fcntl(original.as_raw_fd(), libc::F_DUPFD_CLOEXEC, least) };
-        if number < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the kernel has just given us this descriptor, and nobody else has it.
-        let copy = unsafe { OwnedFd::from_raw_fd(number) };
-        if claim(number) {
+        let copy = rustix::io::fcntl_dupfd_cloexec(original, least)?;
+        if claim(copy.as_raw_fd()) {
             return Ok(copy);
         }
-        least = number + 1;
+        least = copy.as_raw_fd() + 1;
     }
 }
 
@@ -64,29 +60,11 @@ fn copy_from(original: &OwnedFd, floor: u64) -> io::Result<OwnedFd> {
 fn copy_above_limit(original: &OwnedFd) -> io::Result<OwnedFd> {
     static IS_RAISED: AtomicBool = AtomicBool::new(false);
     (0..).take_while(|_| IS_RAISED.swap(true, Acquire)).for_each(thread::pause);
-    let copy = limit().and_then(|usual| {
-        set_limit(libc::rlimit { rlim_cur: usual.rlim_max, ..usual })?;
-        let copy = copy_from(original, usual.rlim_cur);
-        let _ = set_limit(usual);
-        copy
-    });
+    let usual = getrlimit(Nofile);
+    // If the limit cannot be raised, the copy fails.
+    let _ = setrlimit(Nofile, Rlimit { current: usual.maximum, ..usual });
+    let copy = copy_from(original, usual.current.unwrap_or(u64::MAX));
+    let _ = setrlimit(Nofile, usual);
     IS_RAISED.store(false, Release);
     copy
-}
-
-fn limit() -> io::Result<libc::rlimit> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the pointer is to a live local.
-    match unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) } {
-        0 => Ok(limit),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-fn set_limit(limit: libc::rlimit) -> io::Result<()> {
-    // SAFETY: the pointer is to a live local.
-    match unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
 }

@@ -1,6 +1,6 @@
 //! The environment, as a library in someone else's process may use it.
 
-use std::io::Write;
+use std::io::{IoSlice, Write};
 use std::path::PathBuf;
 
 /// A variable's value without surrounding spaces; `None` if it is unset or blank.
@@ -35,6 +35,12 @@ pub fn warn(message: impl std::fmt::Display) {
 
 /// As [`warn`] for a whole line, with no allocation and no cancellation point.
 pub fn warn_in_signal_handler(line: &str) {
-    // SAFETY: the pointer and the length describe `line`.
-    unsafe { libc::syscall(libc::SYS_write, libc::STDERR_FILENO, line.as_ptr(), line.len()) };
+    print([line.as_bytes()]);
+}
+
+/// One write to stderr, with no allocation and no cancellation point.
+pub fn print<const N: usize>(parts: [&[u8]; N]) {
+    let parts = parts.map(IoSlice::new);
+    // SAFETY: `IoSlice` has the layout of `iovec`, and the count is the array's.
+    unsafe { libc::syscall(libc::SYS_writev, libc::STDERR_FILENO, parts.as_ptr(), N) };
 }

@@ -18,39 +18,16 @@ pub fn generation() -> u32 {
     FORKS.load(Relaxed)
 }
 
-/// What runs at each `fork`, on the forking thread.
-pub trait Handlers {
-    fn before();
-    fn in_parent();
-    fn in_child();
+/// Counts a fork. The child's handler calls it before all else.
+pub fn begin_generation() {
+    FORKS.fetch_add(1, Relaxed);
 }
 
-/// Registers the library's one set of handlers, and starts counting generations. Only the first
-/// call has an effect.
-pub fn watch<H: Handlers>() {
-    extern "C" fn before<H: Handlers>() {
-        H::before();
-    }
-    extern "C" fn in_parent<H: Handlers>() {
-        H::in_parent();
-    }
-    extern "C" fn in_child<H: Handlers>() {
-        FORKS.fetch_add(1, Relaxed);
-        H::in_child();
-    }
-    extern "C" fn register<H: Handlers>() {
-        // A child that was forked just as this returned comes here again, and has the handlers.
-        if generation() == 0 {
-            // SAFETY: the handlers are functions of this library, which is never unloaded.
-            unsafe {
-                libc::pthread_atfork(Some(before::<H>), Some(in_parent::<H>), Some(in_child::<H>))
-            };
-        }
-    }
-    // Unlike Rust's `Once`, glibc's survives a fork in the middle.
+/// Calls `register` in the first call only. Unlike Rust's `Once`, this survives a fork in the middle.
+pub fn register_once(register: extern "C" fn()) {
     static mut ONCE: libc::pthread_once_t = libc::PTHREAD_ONCE_INIT;
     // SAFETY: only pthread_once ever touches `ONCE`.
-    unsafe { libc::pthread_once(&raw mut ONCE, register::<H>) };
+    unsafe { libc::pthread_once(&raw mut ONCE, register) };
 }
 
 /// Takes glibc's recursive lock on its list of streams. `fork` holds that lock while it copies the

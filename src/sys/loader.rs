@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use smallvec::SmallVec;
+
 /// Where a program or shared library lies in memory. A part that it lacks is `0..0`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LoadedFile {
@@ -43,6 +45,17 @@ pub fn own_library() -> Option<LoadedFile> {
     loaded_files().into_iter().skip(1).find(|library| library.text.contains(&here))
 }
 
+/// The stored part of the segment that holds `address`, if that can be read.
+pub fn readable_segment(address: usize) -> Option<Range<usize>> {
+    let mut found = None;
+    for_each_file(&mut |_, segments| {
+        let readable = segments.iter().filter(|one| one.flags & libc::PF_R != 0);
+        let mut ranges = readable.map(|one| one.start..one.stored);
+        found = ranges.find(|range| range.contains(&address)).or(found.take());
+    });
+    found
+}
+
 /// Makes `dlclose` leave this code in memory, for the handlers of signals and of threads' ends. It may
 /// be part of someone's plugin, linked without `-z nodelete`.
 pub fn stay_loaded() {
@@ -56,7 +69,6 @@ pub fn stay_loaded() {
 
 /// Whether a program or library with code on this thread's stack has all of `texts` among its
 /// constants. The copies that `texts` point to do not count, since we may be linked into that file.
-#[cfg(feature = "capi")]
 pub fn a_caller_has(texts: &[&[u8]]) -> bool {
     let mut frames = [std::ptr::null_mut(); 24];
     // SAFETY: the length is the array's.
@@ -80,7 +92,6 @@ struct Segment {
     flags: u32,
 }
 
-#[cfg(feature = "capi")]
 impl Segment {
     fn has_constant(&self, text: &[u8]) -> bool {
         let find_from = |from: usize| {
@@ -116,6 +127,6 @@ unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, visitor: *mu
         let (stored, end) = (start + header.p_filesz as usize, start + header.p_memsz as usize);
         Segment { start, stored, end, flags: header.p_flags }
     });
-    visitor(name, &segments.collect::<Vec<_>>());
+    visitor(name, &segments.collect::<SmallVec<[_; 8]>>());
     0
 }

@@ -12,10 +12,8 @@ pub mod loader;
 pub mod perf_event;
 pub mod ring_buffer;
 pub mod signal;
-#[cfg(feature = "capi")]
 pub mod signal_handler;
 pub mod thread;
-#[cfg(feature = "capi")]
 pub mod timer;
 pub mod user_page;
 pub mod vector;
@@ -24,4 +22,9 @@ pub mod vector;
 pub fn page_size() -> usize {
     // SAFETY: getauxval takes no pointers.
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+/// The result of a call that gives 0, or else sets `errno`.
+pub fn checked(status: impl Into<i64>) -> std::io::Result<()> {
+    if status.into() == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }

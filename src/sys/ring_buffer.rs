@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -15,7 +15,7 @@ use super::{fork, page_size};
 /// A forked child does not get the mapping, and sees a buffer that is empty.
 #[derive(Debug)]
 pub struct RingBuffer {
-    start: NonNull<u8>,
+    start: *mut libc::c_void,
     size: usize,
     generation: u32,
 }
@@ -32,19 +32,20 @@ impl RingBuffer {
     /// Maps at least `size` bytes for the records of the event with this descriptor.
     pub fn map(descriptor: c_int, size: usize) -> io::Result<Self> {
         let size = size.max(page_size()).next_power_of_two();
-        let start = loop {
-            let (access, length) = (libc::PROT_READ | libc::PROT_WRITE, page_size() + size);
+        let (access, length) = (libc::PROT_READ | libc::PROT_WRITE, page_size() + size);
+        loop {
             // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
             let start = unsafe {
                 libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, descriptor, 0)
             };
-            match (NonNull::new(start), io::Error::last_os_error()) {
-                (Some(start), _) if start.as_ptr() != libc::MAP_FAILED => break start.cast(),
-                (_, error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
-                _ => {}
+            if start != libc::MAP_FAILED {
+                return Ok(Self { start, size, generation: fork::generation() });
             }
-        };
-        Ok(Self { start, size, generation: fork::generation() })
+            let error = io::Error::last_os_error();
+            if error.kind() != io::ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
     }
 
     /// Older kernels map each page at its first use, which must not count as the caller's fault.
@@ -82,7 +83,7 @@ impl RingBuffer {
 
     fn cell(&self, offset: usize) -> Option<&AtomicU64> {
         // SAFETY: each caller's offset is aligned and within the mapping, which this process has.
-        let cell = || unsafe { self.start.add(offset).cast::<AtomicU64>().as_ref() };
+        let cell = || unsafe { AtomicU64::from_ptr(self.start.byte_add(offset).cast()) };
         (self.generation == fork::generation()).then(cell)
     }
 }
@@ -91,7 +92,7 @@ impl Drop for RingBuffer {
     fn drop(&mut self) {
         if self.generation == fork::generation() {
             // SAFETY: this is the mapping made in `map`, and nothing refers to it any more.
-            unsafe { libc::munmap(self.start.as_ptr().cast(), page_size() + self.size) };
+            unsafe { libc::munmap(self.start, page_size() + self.size) };
         }
     }
 }

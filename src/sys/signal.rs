@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::io;
 
-use super::thread;
+use super::{checked, thread};
 
 const F_SETSIG: c_int = 10;
 const F_SETOWN_EX: c_int = 15;
@@ -27,16 +27,14 @@ pub fn harmless() -> c_int {
 pub fn send_overflows_here(descriptor: c_int, signal: c_int) -> io::Result<()> {
     let owner = [F_OWNER_TID, thread::id()];
     // SAFETY: `owner` has the layout of `struct f_owner_ex`, and the other commands take an integer.
-    let is_done = unsafe {
-        libc::fcntl(descriptor, libc::F_SETFL, OUR_FLAGS) == 0
-            && libc::fcntl(descriptor, F_SETSIG, signal) == 0
-            && libc::fcntl(descriptor, F_SETOWN_EX, &raw const owner) == 0
-    };
-    if is_done { Ok(()) } else { Err(io::Error::last_os_error()) }
+    unsafe {
+        checked(libc::fcntl(descriptor, libc::F_SETFL, OUR_FLAGS))?;
+        checked(libc::fcntl(descriptor, F_SETSIG, signal))?;
+        checked(libc::fcntl(descriptor, F_SETOWN_EX, &raw const owner))
+    }
 }
 
 /// Whether the host has this descriptor open, and set up to send `signal`.
-#[cfg(feature = "capi")]
 pub fn is_sent_by_host(descriptor: c_int, signal: c_int) -> bool {
     const F_GETSIG: c_int = 11;
     // SAFETY: neither command takes an argument.

@@ -1,9 +1,7 @@
 //! Which thread this is, and what the kernel knows of it.
 
 use std::ffi::c_int;
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
-use std::time::Duration;
 
 /// A number other than 0 that no other living thread has: the thread pointer, which unlike
 /// `pthread_self` costs no call.
@@ -46,17 +44,13 @@ pub fn cpu() -> Option<u32> {
 /// How often the calling thread has been switched out, willingly or not, and its nanoseconds in user
 /// mode and in the kernel.
 pub fn usage() -> Option<[u64; 3]> {
-    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
-    // SAFETY: the pointer is to a whole `rusage`.
-    let status = unsafe { libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) };
-    // SAFETY: all zeros is a valid `rusage`.
-    let usage = unsafe { usage.assume_init() };
+    // SAFETY: all zeros is a valid `rusage`, and the pointer is to a live local.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_THREAD, &mut usage) == 0).then_some(usage)?
+    };
     let ns = |time: libc::timeval| (time.tv_sec * 1_000_000 + time.tv_usec) as u64 * 1000;
-    (status == 0).then_some([
-        (usage.ru_nvcsw + usage.ru_nivcsw) as u64,
-        ns(usage.ru_utime),
-        ns(usage.ru_stime),
-    ])
+    Some([(usage.ru_nvcsw + usage.ru_nivcsw) as u64, ns(usage.ru_utime), ns(usage.ru_stime)])
 }
 
 /// Lets other threads run: by yielding at first, then for a millisecond at a time. Safe in a signal
@@ -66,7 +60,7 @@ pub fn pause(attempt: u32) {
     if attempt < 100 {
         return std::thread::yield_now();
     }
-    let time = libc::timespec { tv_sec: 0, tv_nsec: Duration::from_millis(1).as_nanos() as _ };
+    let time = libc::timespec { tv_sec: 0, tv_nsec: 1_000_000 };
     // SAFETY: the first pointer is to a live local, and the second may be null.
     unsafe { libc::syscall(libc::SYS_nanosleep, &raw const time, 0usize) };
 }

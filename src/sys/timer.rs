@@ -1,10 +1,9 @@
 //! Timers that send the overflow signal.
 
 use std::ffi::c_int;
-use std::mem::{self, MaybeUninit};
-use std::{io, ptr};
+use std::{io, mem, ptr};
 
-use super::{fork, signal, thread};
+use super::{checked, fork, signal, thread};
 
 /// In the upper half of our timers' values, to tell them from the host's.
 const TIMER_MARK: u64 = 0x5041_5049;
@@ -32,15 +31,10 @@ impl CpuTimer {
         event.sigev_signo = signal::usual();
         event.sigev_notify = libc::SIGEV_THREAD_ID;
         event.sigev_notify_thread_id = thread::id();
-        let (clock, mut id) = (libc::CLOCK_THREAD_CPUTIME_ID, MaybeUninit::<c_int>::uninit());
-        // SAFETY: both pointers are to live locals, and the kernel writes the id if it succeeds.
-        match unsafe {
-            libc::syscall(libc::SYS_timer_create, clock, &raw mut event, id.as_mut_ptr())
-        } {
-            // SAFETY: as above.
-            0 => Ok(Self { id: unsafe { id.assume_init() }, generation: fork::generation() }),
-            _ => Err(io::Error::last_os_error()),
-        }
+        let (clock, mut id) = (libc::CLOCK_THREAD_CPUTIME_ID, 0);
+        // SAFETY: both pointers are to live locals.
+        checked(unsafe { libc::syscall(libc::SYS_timer_create, clock, &event, &raw mut id) })?;
+        Ok(Self { id, generation: fork::generation() })
     }
 
     /// Signals every `interval_ns` from now on; never if that is 0.

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
@@ -106,11 +107,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(obstacle) = path.as_deref().and_then(obstacle) {
         bail!("{program:?} would run without Papirus: {obstacle}");
     }
-    let is_ours = |name: &OsString| ours.iter().any(|(own, _)| own == name);
-    let variables = env::vars_os().filter(|(name, _)| !is_ours(name)).chain(ours.iter().cloned());
-    let environment: Vec<_> =
-        variables.map(|(name, value)| [name, value].join("=".as_ref())).collect();
-    Err(CannotRun(program.clone(), crate::process::exec(&args.command, &environment)).into())
+    ours.iter().for_each(|(name, value)| crate::process::set_variable(name, value));
+    Err(CannotRun(program.clone(), crate::process::command(&args.command)?.exec()).into())
 }
 
 /// The PAPI that the program would have run on, which then supplies the components that we lack. One

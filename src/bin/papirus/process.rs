@@ -4,16 +4,17 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeSet;
-use std::ffi::{CString, OsString, c_char, c_int};
+use std::ffi::{OsStr, OsString, c_int};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::mem::zeroed;
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+
+use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
 
 /// The signals that ask a program to end, and the two by which batch systems warn it.
 const REQUESTS: [c_int; 6] =
@@ -24,19 +25,18 @@ struct Inheritance {
     ignored: [(c_int, bool); 2],
     closed: [bool; 3],
     mask: libc::sigset_t,
-    descriptors: libc::rlimit,
+    descriptors: Rlimit,
 }
 
 fn inheritance() -> &'static Inheritance {
     static INHERITANCE: OnceLock<Inheritance> = OnceLock::new();
-    // SAFETY: both structures hold only numbers, and each call writes to one that outlives it.
+    // SAFETY: a set holds only numbers, and outlives the call that writes to it.
     INHERITANCE.get_or_init(|| unsafe {
-        let (mut mask, mut descriptors) = (zeroed(), zeroed());
+        let mut mask = zeroed();
         libc::sigprocmask(libc::SIG_BLOCK, null(), &mut mask);
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut descriptors);
         let ignored = [libc::SIGPIPE, libc::SIGCHLD].map(|signal| (signal, is_ignored(signal)));
         let closed = [0, 1, 2].map(|descriptor| libc::fcntl(descriptor, libc::F_GETFD) < 0);
-        Inheritance { ignored, closed, mask, descriptors }
+        Inheritance { ignored, closed, mask, descriptors: getrlimit(Nofile) }
     })
 }
 
@@ -72,15 +72,13 @@ fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
 
 /// Allows as many descriptors as the hard limit does. Programs that we run get the old limit.
 pub fn raise_descriptor_limit() {
-    let most = inheritance().descriptors.rlim_max;
-    // SAFETY: the structure outlives the call. If it fails, a later open says what to do.
-    unsafe {
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: most, rlim_max: most })
-    };
+    let maximum = inheritance().descriptors.maximum;
+    // If it fails, a later open says what to do.
+    let _ = setrlimit(Nofile, Rlimit { current: maximum, maximum });
 }
 
 /// Sets a variable for the programs that we run. Call it before any thread is started.
-pub fn set_variable(name: &str, value: impl AsRef<std::ffi::OsStr>) {
+pub fn set_variable(name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
     // SAFETY: there is no other thread to read the environment.
     unsafe { std::env::set_var(name, value) };
 }
@@ -97,42 +95,18 @@ pub fn is_own_users(peer: &impl AsRawFd) -> bool {
     }
 }
 
-/// Strings as `exec` takes them.
-struct Words {
-    _owned: Vec<CString>,
-    pointers: Vec<*const c_char>,
-}
-
-impl Words {
-    fn new(words: &[OsString]) -> io::Result<Self> {
-        let owned = words.iter().map(|word| CString::new(word.as_bytes()));
-        let owned = owned.collect::<Result<Vec<_>, _>>()?;
-        let pointers = owned.iter().map(|word| word.as_ptr()).chain([null()]).collect();
-        Ok(Self { _owned: owned, pointers })
-    }
-
-    fn command(words: &[OsString]) -> io::Result<Self> {
-        if words.is_empty() { Err(io::ErrorKind::InvalidInput.into()) } else { Self::new(words) }
-    }
-}
-
-/// Replaces this process with `command`, which is looked for in `PATH`. It returns only on failure.
-pub fn exec(command: &[OsString], environment: &[OsString]) -> io::Error {
-    match (Words::command(command), Words::new(environment)) {
-        (Ok(command), Ok(environment)) => {
-            inheritance().restore();
-            let words = command.pointers.as_ptr();
-            // SAFETY: both are arrays of strings that end with a null, and the first has a word.
-            unsafe { libc::execvpe(*words, words, environment.pointers.as_ptr()) };
-            io::Error::last_os_error()
-        }
-        (Err(error), _) | (_, Err(error)) => error,
-    }
+/// The program that `words` name, which is looked for in `PATH`, and gets what we inherited.
+pub fn command(words: &[OsString]) -> io::Result<Command> {
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program);
+    // SAFETY: it makes only system calls.
+    unsafe { command.args(arguments).pre_exec(|| inheritance().restore()) };
+    Ok(command)
 }
 
 impl Inheritance {
     /// Safe between `fork` and `exec`.
-    fn restore(&self) {
+    fn restore(&self) -> io::Result<()> {
         // SAFETY: no handler is installed, and the pointers are to our own fields. The descriptors
         // are the runtime's stand-ins, which stay open unless the exec succeeds.
         unsafe {
@@ -142,21 +116,20 @@ impl Inheritance {
             for (descriptor, _) in (0..).zip(self.closed).filter(|(_, was_closed)| *was_closed) {
                 libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC);
             }
-            libc::setrlimit(libc::RLIMIT_NOFILE, &self.descriptors);
             libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
         }
+        // The program is to run even where a sandbox refuses this.
+        let _ = setrlimit(Nofile, self.descriptors);
+        Ok(())
     }
 }
 
 /// While it lives, requests to end this process wait to be asked for.
-pub struct Signals {
-    set: libc::sigset_t,
-}
+pub struct Signals(libc::sigset_t);
 
 impl Signals {
     /// Holds back those that are not ignored.
     pub fn hold() -> Self {
-        inheritance();
         let heard = REQUESTS.into_iter().filter(|&signal| !is_ignored(signal));
         let set = signal_set(heard.chain([libc::SIGCHLD]));
         // SAFETY: no handler is installed, and the set outlives the call.
@@ -165,7 +138,7 @@ impl Signals {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             libc::sigprocmask(libc::SIG_BLOCK, &set, null_mut());
         }
-        Self { set }
+        Self(set)
     }
 
     fn next(&self, patience: Option<Duration>) -> Option<libc::siginfo_t> {
@@ -177,7 +150,7 @@ impl Signals {
         unsafe {
             let mut info = zeroed();
             let time = time.as_ref().map_or(null(), std::ptr::from_ref);
-            (libc::sigtimedwait(&self.set, &mut info, time) > 0).then_some(info)
+            (libc::sigtimedwait(&self.0, &mut info, time) > 0).then_some(info)
         }
     }
 
@@ -253,8 +226,8 @@ fn trace(request: libc::c_uint, thread: libc::pid_t, data: c_int) -> io::Result<
 impl HeldChild {
     /// Forks a child for `command`, which is looked for in `PATH`. Its orphans become our children,
     /// so that we can tell whether any outlives it.
-    pub fn new(command: &[OsString]) -> io::Result<Self> {
-        let (command, inheritance) = (Words::command(command)?, inheritance());
+    pub fn new(words: &[OsString]) -> io::Result<Self> {
+        let mut command = command(words)?;
         let ((mut waits, gate), (failure, mut reports)) = (io::pipe()?, io::pipe()?);
         // SAFETY: the child makes only system calls, on memory and descriptors that it has copies
         // of, and never returns.
@@ -265,9 +238,8 @@ impl HeldChild {
                 0 => {
                     libc::close(gate.as_raw_fd());
                     if waits.read_exact(&mut [0]).is_ok() {
-                        inheritance.restore();
-                        libc::execvp(command.pointers[0], command.pointers.as_ptr());
-                        let _ = reports.write_all(&(*libc::__errno_location()).to_ne_bytes());
+                        let errno = command.exec().raw_os_error().unwrap_or(libc::EINVAL);
+                        let _ = reports.write_all(&errno.to_ne_bytes());
                     }
                     libc::_exit(127)
                 }
@@ -333,16 +305,15 @@ impl HeldChild {
                     self.pass_on(&info);
                 }
             }
-            let news = match change {
-                Some((id, status, _)) if libc::WIFSTOPPED(status) => self.on_stop(id, status),
-                Some((id, status, usage)) if id == self.id => {
-                    Some(News::Ended(self.ending(status, &usage)?))
+            let Some((id, status, usage)) = change else { continue };
+            if libc::WIFSTOPPED(status) {
+                if let Some(news) = self.on_stop(id, status) {
+                    return Ok(news);
                 }
-                Some((id, ..)) => self.threads.remove(&id).then_some(News::ThreadIsGone(id as u32)),
-                None => None,
-            };
-            if let Some(news) = news {
-                return Ok(news);
+            } else if id == self.id {
+                return self.ending(status, &usage).map(News::Ended);
+            } else if self.threads.remove(&id) {
+                return Ok(News::ThreadIsGone(id as u32));
             }
         }
     }
@@ -353,11 +324,8 @@ impl HeldChild {
         let is_new = self.threads.insert(id);
         if is_new || event == libc::PTRACE_EVENT_EXIT {
             self.stopped = Some(id);
-            return Some(if is_new {
-                News::ThreadBegins(id as u32)
-            } else {
-                News::ThreadEnds(id as u32)
-            });
+            let news = if is_new { News::ThreadBegins } else { News::ThreadEnds };
+            return Some(news(id as u32));
         }
         let _ = match event {
             0 => trace(libc::PTRACE_CONT, id, signal),

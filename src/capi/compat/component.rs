@@ -4,8 +4,8 @@ use std::array;
 use std::ffi::{c_char, c_int};
 
 use super::Abi;
-use crate::capi::consts::*;
-use crate::capi::types::{Abilities, PAPI_component_info_t};
+use crate::abi::consts::*;
+use crate::abi::types::*;
 
 /// The record before 7.2. An array of length 0 is a field that the release lacks.
 #[repr(C)]

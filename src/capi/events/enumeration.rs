@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::qualified_stem;
 use crate::availability::CountableFamily;
 use crate::capi::consts::*;
-use crate::capi::status::{Failure, Outcome, fixed_failure};
+use crate::capi::status::{Failure, OrCode, Outcome, fixed_failure};
 use crate::capi::{compat, guard, init, sets};
 use crate::component::catalogue::Step;
 use crate::events::{Component, Event, Modifier, unless_transient};
@@ -52,12 +52,13 @@ impl Order {
         self.places.get(event.name()).or_else(|| self.places.get(unmasked(event))).copied()
     }
 
-    fn first(&self) -> Option<Event> {
-        self.families.first().map(|family| family.event)
-    }
-
-    fn next_event(&self, event: Event) -> Option<Event> {
-        self.families.get(self.place(Self::stem(event).0)? + 1).map(|family| family.event)
+    fn step(&self, step: Step) -> crate::Result<Option<Event>> {
+        let place = match step {
+            Step::First => Some(0),
+            Step::EventAfter(event) => self.place(Self::stem(event).0).map(|place| place + 1),
+            Step::QualifierAfter(event) => return self.next_qualifier(event),
+        };
+        Ok(place.and_then(|place| self.families.get(place)).map(|family| family.event))
     }
 
     /// The masks, then the modifiers.
@@ -114,11 +115,7 @@ fn next_preset(code: c_int, modifier: c_int) -> Outcome<Event> {
 }
 
 fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Event> {
-    let current = || {
-        Event::from_code(code.cast_unsigned())
-            .map(Event::usual)
-            .map_err(|e| Failure::from(e).with_code(PAPI_EINVAL))
-    };
+    let current = || Event::from_code(code.cast_unsigned()).map(Event::usual).or_code(PAPI_EINVAL);
     let step = match modifier {
         PAPI_ENUM_FIRST => Step::First,
         // Older programs leave out PAPI_ENUM_FIRST.
@@ -127,11 +124,9 @@ fn next_native(code: c_int, modifier: c_int, component: Component) -> Outcome<Ev
         PAPI_NTV_ENUM_UMASKS => Step::QualifierAfter(current()?),
         _ => return Err(bad_modifier(modifier)),
     };
-    let next = match (component.catalogue(), step) {
-        (Some(catalogue), _) => catalogue.step(step)?,
-        (None, Step::First) => Order::of(component)?.first(),
-        (None, Step::EventAfter(event)) => Order::of(component)?.next_event(event),
-        (None, Step::QualifierAfter(event)) => Order::of(component)?.next_qualifier(event)?,
+    let next = match component.catalogue() {
+        Some(catalogue) => catalogue.step(step)?,
+        None => Order::of(component)?.step(step)?,
     };
     next.ok_or_else(|| end(PAPI_EINVAL))
 }
@@ -143,11 +138,9 @@ fn next_user_event(code: c_int, modifier: c_int) -> Outcome<Event> {
         _ => return Err(bad_modifier(modifier)),
     };
     for next in next..0 {
-        let event = unless_transient(Event::from_code(next.cast_unsigned()))?;
-        match event {
-            Ok(event) if unless_transient(event.query())?.is_ok() => return Ok(event),
-            Ok(_) => {}
-            Err(_) => break,
+        let Ok(event) = unless_transient(Event::from_code(next.cast_unsigned()))? else { break };
+        if unless_transient(event.query())?.is_ok() {
+            return Ok(event);
         }
     }
     Err(end(PAPI_ENOEVNT))
@@ -172,20 +165,18 @@ unsafe fn step(code: *mut c_int, next: impl FnOnce(c_int) -> Outcome<Event>) -> 
 pub unsafe extern "C" fn PAPI_enum_event(code: *mut c_int, modifier: c_int) -> c_int {
     let modifier = compat::modifier(modifier);
     let next = |code: c_int| {
-        let no_component = |failure: Failure| failure.with_code(PAPI_ENOCMP);
         if code & PAPI_UE_MASK == PAPI_UE_MASK {
             return next_user_event(code, modifier);
         }
-        init::require_for(code).map_err(no_component)?;
+        init::require_for(code).or_code(PAPI_ENOCMP)?;
         let component = match code & PAPI_UE_MASK {
-            PAPI_PRESET_MASK if code & PAPI_PRESET_AND_MASK >= PAPI_MAX_PRESET_EVENTS as c_int => {
+            PAPI_PRESET_MASK if code & PAPI_PRESET_AND_MASK >= PAPI_MAX_PRESET_EVENTS => {
                 return Err(Failure::new(PAPI_ENOCMP, format!("no preset has the code {code:#x}")));
             }
             PAPI_PRESET_MASK => return next_preset(code, modifier),
             PAPI_NATIVE_MASK if code == PAPI_NATIVE_MASK => Component::PerfEvent,
             PAPI_NATIVE_MASK => {
-                let event = Event::from_code(code.cast_unsigned());
-                event.map_err(|error| no_component(error.into()))?.component()
+                Event::from_code(code.cast_unsigned()).or_code(PAPI_ENOCMP)?.component()
             }
             _ => return Err(Failure::invalid(format!("{code:#x} is no kind of event code"))),
         };
@@ -206,12 +197,11 @@ pub unsafe extern "C" fn PAPI_enum_cmp_event(
     let next = |code: c_int| {
         let component = sets::component(cidx)?;
         if (code & PAPI_UE_MASK, modifier) != (PAPI_PRESET_MASK, PAPI_ENUM_FIRST) {
-            init::require_for(code).map_err(|failure| failure.with_code(PAPI_EINVAL))?;
+            init::require_for(code).or_code(PAPI_EINVAL)?;
         }
         let is_usable =
             if modifier == PAPI_ENUM_FIRST { component.query() } else { component.enabled() };
-        unless_transient(is_usable)?
-            .map_err(|error| Failure::from(error).with_code(PAPI_ENOCMP))?;
+        unless_transient(is_usable)?.or_code(PAPI_ENOCMP)?;
         match code & PAPI_UE_MASK {
             PAPI_PRESET_MASK if component == Component::PerfEvent => next_preset(code, modifier),
             PAPI_PRESET_MASK => Err(end(PAPI_EINVAL)),

@@ -4,14 +4,13 @@ use std::ffi::{c_int, c_uint};
 
 use super::{Unknown, by_code, qualified_stem};
 use crate::capi::consts::*;
+use crate::capi::status::Outcome;
 use crate::capi::types::{PAPI_event_info_t, put_text};
 use crate::capi::{compat, guard};
 use crate::component::Scope;
-use crate::component::catalogue::Details;
-use crate::events::{
-    Component, Derivation, Derived, Event, Modifier, Recipe, ValueType, unless_transient,
-};
-use crate::{Error, ErrorKind, Result};
+
+use crate::events::{Component, Derivation, Event, Modifier, Recipe, ValueType, unless_transient};
+use crate::{ErrorKind, Result};
 
 /// Describes an event. For a preset or a user's event, `count` is the number of its terms, or 0 if
 /// it cannot be counted here; `note` then says why, and otherwise begins with its accuracy.
@@ -23,47 +22,26 @@ pub unsafe extern "C" fn PAPI_get_event_info(code: c_int, info: *mut PAPI_event_
         }
         let unknown =
             Unknown { spare_preset: PAPI_ENOEVNT, native: PAPI_ENOCMP, shapeless: PAPI_ENOTPRESET };
-        let event = by_code(code, unknown)?;
-        let makings = Makings::of(event)?;
         // SAFETY: the caller passes a record of its own release.
-        unsafe { write(event, &makings, info) };
-        Ok(())
+        unsafe { write(by_code(code, unknown)?, info) }
     })
 }
 
-/// What takes trying or looking up, and so can fail.
-#[derive(Default)]
-struct Makings {
-    /// Why a preset or a user's event cannot be counted.
-    refusal: Option<Error>,
-    derived: Option<&'static Derived>,
-    term_codes: Vec<c_uint>,
-    details: Option<&'static Details>,
-}
-
-impl Makings {
-    fn of(event: Event) -> Result<Self> {
-        if !event.is_native()
-            && let Err(refusal) = unless_transient(event.query())?
-        {
-            return Ok(Self { refusal: Some(refusal), ..Self::default() });
-        }
-        let derived = event.derived();
-        let terms = derived.iter().flat_map(|derived| &derived.terms).take(PAPI_MAX_INFO_TERMS);
-        let code = |term: &String| {
-            Ok(unless_transient(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code))
-        };
-        let term_codes = terms.map(code).collect::<Result<_>>()?;
-        let details = event.component().catalogue().map_or(Ok(None), |own| own.details(event))?;
-        Ok(Self { refusal: None, derived, term_codes, details })
-    }
-}
-
-/// Fills the caller's record in place, as it is too large to copy cheaply or to keep on a stack.
+/// Fills the caller's record in place, as it is too large to copy cheaply or to keep on a stack. Whatever
+/// can fail comes first, so that a failure leaves it alone.
 ///
 /// # Safety
 /// `info` points to a writable record as the caller's release defines it.
-unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
+unsafe fn write(event: Event, info: *mut PAPI_event_info_t) -> Outcome {
+    let refusal = if event.is_native() { None } else { unless_transient(event.query())?.err() };
+    let derived = refusal.is_none().then(|| event.derived()).flatten();
+    let terms = derived.iter().flat_map(|derived| &derived.terms).take(PAPI_MAX_INFO_TERMS);
+    let with_code = |term| {
+        Ok((term, unless_transient(Event::named(term))?.map_or(PAPI_NULL as c_uint, Event::code)))
+    };
+    let terms = terms.map(String::as_str).map(with_code).collect::<Result<Vec<_>>>()?;
+    let catalogue = event.component().catalogue().filter(|_| refusal.is_none());
+    let details = catalogue.map_or(Ok(None), |own| own.details(event))?;
     let location = match event.component().about().scope {
         Scope::Task | Scope::Process => PAPI_LOCATION_CORE,
         Scope::Uncore => PAPI_LOCATION_UNCORE,
@@ -79,8 +57,8 @@ unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
         None => data_type == PAPI_DATATYPE_FP64,
     };
     let value_type = if is_absolute { PAPI_VALUETYPE_ABSOLUTE } else { PAPI_VALUETYPE_RUNNING_SUM };
-    // SAFETY: every release's record has the fields before `num_quals`, at the same offsets, and no
-    // reference is made to more than one of them.
+    // SAFETY: every release's record has the fields before `num_quals`, at the same offsets, and the rest
+    // are written only for a caller that has them. No reference is made to more than one field.
     unsafe {
         info.cast::<u8>().write_bytes(0, compat::event_info_size());
         (*info).event_code = event.code();
@@ -93,50 +71,41 @@ unsafe fn write(event: Event, makings: &Makings, info: *mut PAPI_event_info_t) {
         (*info).location = location;
         (*info).data_type = compat::data_type(data_type);
         (*info).value_type = value_type;
-        if let Some(refusal) = &makings.refusal {
-            put_text(&mut (*info).derived, &[Derivation::Single.name()]);
+        let note = match &refusal {
             // Listings print the note of every preset.
-            let is_common = refusal.kind() == ErrorKind::NoPmu;
-            return put_text(
-                &mut (*info).note,
-                &[if is_common { "no PMU" } else { refusal.text() }],
-            );
-        }
-        put_text(&mut (*info).note, &[&event.remarks()]);
-        if let Some(details) = makings.details {
-            return write_details(details, info);
-        }
-        let Some(derived) = makings.derived else { return };
-        put_text(&mut (*info).derived, &[derived.derivation.name()]);
-        put_text(&mut (*info).postfix, &[&derived.postfix()]);
-        (*info).count = makings.term_codes.len() as c_uint;
-        for (at, (term, &code)) in derived.terms.iter().zip(&makings.term_codes).enumerate() {
-            put_text(&mut (*info).name[at], &[term]);
-            (*info).code[at] = code;
-        }
-    }
-}
-
-/// # Safety
-/// As for [`write`].
-unsafe fn write_details(details: &Details, info: *mut PAPI_event_info_t) {
-    // SAFETY: the fields from `num_quals` on are written only for a caller that has them.
-    unsafe {
-        put_text(&mut (*info).short_descr, &[&details.label]);
-        put_text(&mut (*info).note, &[&details.note]);
-        (*info).location = details.location;
-        (*info).data_type = compat::data_type(details.data_type);
-        (*info).timescope = details.timescope;
-        (*info).update_type = details.update_type;
-        (*info).update_freq = details.update_frequency;
-        if compat::event_info_size() == size_of::<PAPI_event_info_t>() {
-            (*info).num_quals = details.qualifiers.len() as c_int;
-            for (at, (name, description)) in details.qualifiers.iter().enumerate() {
-                put_text(&mut (*info).quals[at], &[name]);
-                put_text(&mut (*info).quals_descrs[at], &[description]);
+            Some(refusal) if refusal.kind() == ErrorKind::NoPmu => "no PMU",
+            Some(refusal) => refusal.text(),
+            None => &event.remarks(),
+        };
+        put_text(&mut (*info).note, &[note]);
+        if refusal.is_some() {
+            put_text(&mut (*info).derived, &[Derivation::Single.name()]);
+        } else if let Some(details) = details {
+            put_text(&mut (*info).short_descr, &[&details.label]);
+            put_text(&mut (*info).note, &[&details.note]);
+            (*info).location = details.location;
+            (*info).data_type = compat::data_type(details.data_type);
+            (*info).timescope = details.timescope;
+            (*info).update_type = details.update_type;
+            (*info).update_freq = details.update_frequency;
+            if compat::event_info_size() == size_of::<PAPI_event_info_t>() {
+                (*info).num_quals = details.qualifiers.len() as c_int;
+                for (at, (name, description)) in details.qualifiers.iter().enumerate() {
+                    put_text(&mut (*info).quals[at], &[name]);
+                    put_text(&mut (*info).quals_descrs[at], &[description]);
+                }
+            }
+        } else if let Some(derived) = derived {
+            put_text(&mut (*info).derived, &[derived.derivation.name()]);
+            put_text(&mut (*info).postfix, &[&derived.postfix()]);
+            (*info).count = terms.len() as c_uint;
+            for (at, (term, code)) in terms.into_iter().enumerate() {
+                put_text(&mut (*info).name[at], &[term]);
+                (*info).code[at] = code;
             }
         }
     }
+    Ok(())
 }
 
 /// PAPI's tools take what follows `masks:` as the description of the last mask or modifier.

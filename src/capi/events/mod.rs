@@ -1,7 +1,7 @@
 //! Events by name and by code.
 
-pub(crate) mod enumeration;
-pub(crate) mod info;
+pub mod enumeration;
+pub mod info;
 
 use std::ffi::{c_char, c_int};
 use std::ops::Range;
@@ -37,7 +37,7 @@ const ANY: Unknown =
 pub fn by_code(code: c_int, unknown: Unknown) -> Outcome<Event> {
     let found = init::require_for(code).and_then(|()| Ok(Event::from_code(code.cast_unsigned())?));
     found.map_err(|failure| {
-        let is_spare = code & PAPI_PRESET_AND_MASK < PAPI_MAX_PRESET_EVENTS as c_int;
+        let is_spare = code & PAPI_PRESET_AND_MASK < PAPI_MAX_PRESET_EVENTS;
         let status = match (failure.code, code & PAPI_UE_MASK) {
             (PAPI_ENOEVNT, PAPI_PRESET_MASK) if is_spare => unknown.spare_preset,
             (PAPI_ENOEVNT | PAPI_ENOINIT, PAPI_PRESET_MASK) => PAPI_ENOTPRESET,
@@ -118,7 +118,7 @@ pub unsafe extern "C" fn PAPI_query_named_event(name: *const c_char) -> c_int {
 pub extern "C" fn PAPI_get_event_component(code: c_int) -> c_int {
     guard::catch(|| {
         let is_spare_preset =
-            (PAPI_PRESET_MASK..PAPI_PRESET_MASK + PAPI_MAX_PRESET_EVENTS as c_int).contains(&code);
+            (PAPI_PRESET_MASK..PAPI_PRESET_MASK + PAPI_MAX_PRESET_EVENTS).contains(&code);
         match by_code(code, ANY) {
             Ok(event) => Ok(event.component().index() as c_int),
             Err(_) if code & PAPI_UE_MASK == PAPI_UE_MASK => Ok(0),

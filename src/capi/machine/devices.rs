@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use crate::capi::consts::*;
 use crate::capi::guard;
-use crate::capi::status::{Failure, Outcome, fixed_failure};
-use crate::capi::types::{PAPI_dev_attr_e, PAPI_dev_type_attr_e, int};
+use crate::capi::status::{Failure, Outcome, fixed_failure, need};
+use crate::capi::types::*;
 use crate::machine::{self, Holds};
 use crate::sync::lazy::remembered;
 
@@ -48,9 +48,8 @@ pub unsafe extern "C" fn PAPI_enum_dev_type(modifier: c_int, handle: *mut *mut c
         }
         let found = remaining.find(|id| modifier & 1 << id != 0);
         *handle = found.map_or(std::ptr::null_mut(), device_type_handle);
-        NEXT.set(
-            found.ok_or_else(|| fixed_failure!(PAPI_EINVAL, "there are no more device types"))? + 1,
-        );
+        let end = fixed_failure!(PAPI_EINVAL, "there are no more device types");
+        NEXT.set(found.ok_or(end)? + 1);
         Ok(())
     })
 }
@@ -93,9 +92,11 @@ pub unsafe extern "C" fn PAPI_get_dev_attr(
     value: *mut c_void,
 ) -> c_int {
     guard::catch(|| {
-        if type_of(handle)? != PAPI_DEV_TYPE_ID__CPU {
-            return Err(Failure::new(PAPI_ENOSUPP, "Papirus describes only CPUs"));
-        }
+        need(
+            type_of(handle)? == PAPI_DEV_TYPE_ID__CPU,
+            PAPI_ENOSUPP,
+            "Papirus describes only CPUs",
+        )?;
         // SAFETY: the caller's contract.
         unsafe { store(cpu_attribute(id, attribute)?, value) }
     })

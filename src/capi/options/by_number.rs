@@ -8,8 +8,8 @@ use crate::EVENT_LIMIT;
 use crate::capi::consts::*;
 use crate::capi::machine::{hardware, process};
 use crate::capi::set::Binding;
-use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
-use crate::capi::types::{PAPI_debug_handler_t, PAPI_option_t, PAPI_preload_info_t, c_text};
+use crate::capi::status::{DEBUG_LEVEL, Failure, OrCode, Outcome, need};
+use crate::capi::types::*;
 use crate::capi::{compat, components, guard, handles, init, sets};
 use crate::sys::signal;
 
@@ -18,20 +18,28 @@ static DEBUG_HANDLER: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Callers pass one member's structure cast to the union. It is smaller and may be less aligned, so
 /// no reference to the whole is ever made.
-#[repr(C, packed)]
-struct Member(PAPI_option_t);
+///
+/// # Safety
+/// `value` must point to a `T`.
+unsafe fn member<'a, T>(value: *mut PAPI_option_t) -> &'a mut T {
+    // SAFETY: the caller's promise.
+    unsafe { &mut *value.cast() }
+}
 
 fn unknown(option: c_int) -> Failure {
     Failure::invalid(format!("{option} is not an option of this call; see papi.h"))
 }
 
 fn timer_interval(nanoseconds: c_int) -> Outcome {
-    match nanoseconds {
-        ..0 => return Err(Failure::invalid("the timer's interval is negative")),
-        0 => {}
-        _ => defaults::TIMER_NS.set(nanoseconds),
+    need(nanoseconds >= 0, PAPI_EINVAL, "the timer's interval is negative")?;
+    if nanoseconds > 0 {
+        defaults::TIMER_NS.set(nanoseconds);
     }
     Ok(())
+}
+
+fn unsupported(text: &'static str) -> Outcome {
+    Err(Failure::new(PAPI_ENOSUPP, text))
 }
 
 /// Sets an option, from the member of `*value` that goes with it.
@@ -44,60 +52,56 @@ pub unsafe extern "C" fn PAPI_set_opt(option: c_int, value: *mut PAPI_option_t) 
         if value.is_null() {
             return Err(guard::null_pointer());
         }
-        let value = value.cast::<Member>();
         // SAFETY: the caller has filled the fields that the option uses, and only those are read.
         unsafe {
             match option {
-                PAPI_ATTACH => changes::attach((*value).0.attach.eventset, (*value).0.attach.tid),
-                PAPI_DETACH => changes::detach((*value).0.attach.eventset),
-                PAPI_CPU_ATTACH => {
-                    changes::attach_cpu((*value).0.cpu.eventset, (*value).0.cpu.cpu_num)
+                PAPI_ATTACH => {
+                    let &mut PAPI_attach_option_t { eventset, tid } = member(value);
+                    changes::attach(eventset, tid)
                 }
-                PAPI_INHERIT => {
-                    changes::inherit((*value).0.inherit.eventset, (*value).0.inherit.inherit)
-                }
+                PAPI_DETACH => changes::detach(member::<PAPI_attach_option_t>(value).eventset),
+                PAPI_CPU_ATTACH => changes::attach_cpu(member(value)),
+                PAPI_INHERIT => changes::inherit(member(value)),
                 PAPI_MULTIPLEX => {
-                    let asked = (*value).0.multiplex;
-                    changes::multiplex(asked.eventset, asked.ns, asked.flags)
+                    let &mut PAPI_multiplex_option_t { eventset, ns, flags } = member(value);
+                    changes::multiplex(eventset, ns, flags)
                 }
-                PAPI_DOMAIN => {
-                    changes::domain((*value).0.domain.eventset, (*value).0.domain.domain)
-                }
+                PAPI_DOMAIN => changes::domain(member(value)),
                 PAPI_DEFDOM => {
-                    changes::default_domain((*value).0.domain.def_cidx, (*value).0.domain.domain)
+                    let &mut PAPI_domain_option_t { def_cidx, domain, .. } = member(value);
+                    changes::default_domain(def_cidx, domain)
                 }
-                PAPI_GRANUL => changes::granularity(
-                    (*value).0.granularity.eventset,
-                    (*value).0.granularity.granularity,
-                ),
-                PAPI_DEFGRN => changes::default_granularity(
-                    (*value).0.granularity.def_cidx,
-                    (*value).0.granularity.granularity,
-                ),
-                PAPI_DEBUG => changes::debug_level((*value).0.debug.level).map(|()| {
-                    let handler = (*value).0.debug.handler;
+                PAPI_GRANUL => changes::granularity(member(value)),
+                PAPI_DEFGRN => {
+                    let &mut PAPI_granularity_option_t { def_cidx, granularity, .. } =
+                        member(value);
+                    changes::default_granularity(def_cidx, granularity)
+                }
+                PAPI_DEBUG => {
+                    let &mut PAPI_debug_option_t { level, handler } = member(value);
+                    changes::debug_level(level)?;
                     DEBUG_HANDLER
                         .store(handler.map_or(std::ptr::null_mut(), |one| one as _), Relaxed);
-                }),
-                PAPI_DEF_ITIMER | PAPI_DEF_ITIMER_NS => timer_interval((*value).0.itimer.ns),
-                PAPI_DEF_MPX_NS if (*value).0.multiplex.ns < 0 => timer_interval(-1),
-                PAPI_DEF_MPX_NS => Err(Failure::new(
-                    PAPI_ENOSUPP,
+                    Ok(())
+                }
+                PAPI_DEF_ITIMER | PAPI_DEF_ITIMER_NS => {
+                    timer_interval(member::<PAPI_itimer_option_t>(value).ns)
+                }
+                PAPI_DEF_MPX_NS if member::<PAPI_multiplex_option_t>(value).ns < 0 => {
+                    timer_interval(-1)
+                }
+                PAPI_DEF_MPX_NS => unsupported(
                     "the kernel rotates the counters; root can set perf_event_mux_interval_ms in sysfs",
-                )),
+                ),
                 PAPI_DATA_ADDRESS | PAPI_INSTR_ADDRESS => {
-                    let set = handles::share((*value).0.addr.eventset)?;
+                    let set = handles::share(member::<PAPI_addr_range_option_t>(value).eventset)?;
                     set.binding()?;
                     set.require_stopped()?;
-                    Err(Failure::new(
-                        PAPI_ENOSUPP,
-                        "counters cannot be limited to a range of addresses",
-                    ))
+                    unsupported("counters cannot be limited to a range of addresses")
                 }
-                PAPI_USER_EVENTS_FILE => Err(Failure::new(
-                    PAPI_ENOSUPP,
+                PAPI_USER_EVENTS_FILE => unsupported(
                     "name the file in the PAPI_USER_EVENTS_FILE variable before the program starts",
-                )),
+                ),
                 _ => Err(unknown(option)),
             }
         }
@@ -110,8 +114,8 @@ fn option_of<T: Default>(set: c_int, option: impl FnOnce(&Binding) -> T) -> Outc
 }
 
 fn found<T>(record: *const T) -> Outcome<*mut T> {
-    let failure = || Failure::new(PAPI_ESYS, "cannot describe this process; is /proc mounted?");
-    if record.is_null() { Err(failure()) } else { Ok(record.cast_mut()) }
+    need(!record.is_null(), PAPI_ESYS, "cannot describe this process; is /proc mounted?")?;
+    Ok(record.cast_mut())
 }
 
 /// Gives an option: as the result if it is a number or a yes or no, and otherwise in `*value`.
@@ -133,69 +137,73 @@ pub unsafe extern "C" fn PAPI_get_opt(option: c_int, value: *mut PAPI_option_t) 
             | PAPI_COMPONENTINFO => Ok(unsafe { PAPI_get_cmp_opt(option, value, 0) }),
             _ if value.is_null() => Err(guard::null_pointer()),
             // SAFETY: the caller's contract.
-            _ => unsafe { write_option(option, value.cast()) },
+            _ => unsafe { write_option(option, value) },
         }
     })
 }
 
 /// # Safety
 /// `value` must point to the member that goes with `option`, with its set's handle filled in.
-unsafe fn write_option(option: c_int, value: *mut Member) -> Outcome<c_int> {
+unsafe fn write_option(option: c_int, value: *mut PAPI_option_t) -> Outcome<c_int> {
+    let interval = defaults::TIMER_NS.get();
     // SAFETY: the caller's promise.
     unsafe {
         match option {
             PAPI_ATTACH | PAPI_DETACH => {
-                let set = (*value).0.attach.eventset;
-                (*value).0.attach.tid = option_of(set, |bound| bound.task)?.unwrap_or(0).into();
-                return Ok(has_state(set, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH));
-            }
-            PAPI_CPU_ATTACH => {
-                let set = (*value).0.cpu.eventset;
-                (*value).0.cpu.cpu_num = option_of(set, |bound| bound.cpu)?.unwrap_or(0);
-                return has_state(set, PAPI_CPU_ATTACHED);
-            }
-            PAPI_MULTIPLEX => {
-                let set = (*value).0.multiplex.eventset;
-                let asked = option_of(set, |bound| bound.multiplex)?.unwrap_or_default();
-                ((*value).0.multiplex.ns, (*value).0.multiplex.flags) = asked;
-                return has_state(set, PAPI_MULTIPLEXING);
-            }
-            PAPI_INHERIT => {
-                (*value).0.inherit.inherit =
-                    option_of((*value).0.inherit.eventset, |bound| bound.inherit)?
-            }
-            PAPI_DOMAIN => {
-                (*value).0.domain.domain =
-                    option_of((*value).0.domain.eventset, |bound| bound.domain)?
-            }
-            PAPI_GRANUL => {
-                let set = (*value).0.granularity.eventset;
-                (*value).0.granularity.granularity = option_of(set, |bound| bound.granularity)?
-            }
-            PAPI_DEF_MPX_NS => (*value).0.multiplex.ns = defaults::TIMER_NS.get(),
-            PAPI_DEF_ITIMER_NS => (*value).0.itimer.ns = defaults::TIMER_NS.get(),
-            PAPI_DEF_ITIMER => {
-                (*value).0.itimer.itimer_num = libc::ITIMER_PROF;
-                (*value).0.itimer.itimer_sig = signal::usual();
-                (*value).0.itimer.ns = defaults::TIMER_NS.get();
-                (*value).0.itimer.flags = 0;
-            }
-            PAPI_DEBUG => {
-                (*value).0.debug.level = DEBUG_LEVEL.load(Relaxed);
-                (*value).0.debug.handler = std::mem::transmute::<*mut c_void, PAPI_debug_handler_t>(
-                    DEBUG_HANDLER.load(Relaxed),
+                let PAPI_attach_option_t { eventset, tid } = member(value);
+                *tid = option_of(*eventset, |bound| bound.task)?.unwrap_or(0).into();
+                return Ok(
+                    has_state(*eventset, PAPI_ATTACHED)? ^ c_int::from(option == PAPI_DETACH)
                 );
             }
+            PAPI_CPU_ATTACH => {
+                let PAPI_cpu_option_t { eventset, cpu_num } = member(value);
+                *cpu_num = option_of(*eventset, |bound| bound.cpu)?.unwrap_or(0);
+                return has_state(*eventset, PAPI_CPU_ATTACHED);
+            }
+            PAPI_MULTIPLEX => {
+                let PAPI_multiplex_option_t { eventset, ns, flags } = member(value);
+                (*ns, *flags) = option_of(*eventset, |bound| bound.multiplex)?.unwrap_or_default();
+                return has_state(*eventset, PAPI_MULTIPLEXING);
+            }
+            PAPI_INHERIT => {
+                let PAPI_inherit_option_t { eventset, inherit } = member(value);
+                *inherit = option_of(*eventset, |bound| bound.inherit)?;
+            }
+            PAPI_DOMAIN => {
+                let PAPI_domain_option_t { eventset, domain, .. } = member(value);
+                *domain = option_of(*eventset, |bound| bound.domain)?;
+            }
+            PAPI_GRANUL => {
+                let PAPI_granularity_option_t { eventset, granularity, .. } = member(value);
+                *granularity = option_of(*eventset, |bound| bound.granularity)?;
+            }
+            PAPI_DEF_MPX_NS => member::<PAPI_multiplex_option_t>(value).ns = interval,
+            PAPI_DEF_ITIMER_NS => member::<PAPI_itimer_option_t>(value).ns = interval,
+            PAPI_DEF_ITIMER => {
+                *member(value) = PAPI_itimer_option_t {
+                    itimer_num: libc::ITIMER_PROF,
+                    itimer_sig: signal::usual(),
+                    ns: interval,
+                    flags: 0,
+                }
+            }
+            PAPI_DEBUG => {
+                let handler = std::mem::transmute::<*mut c_void, PAPI_debug_handler_t>(
+                    DEBUG_HANDLER.load(Relaxed),
+                );
+                *member(value) = PAPI_debug_option_t { level: DEBUG_LEVEL.load(Relaxed), handler };
+            }
             PAPI_PRELOAD => {
-                (*value).0.preload = PAPI_preload_info_t {
+                *member(value) = PAPI_preload_info_t {
                     lib_preload_env: c_text("LD_PRELOAD"),
                     lib_preload_sep: b' ' as c_char,
                     lib_dir_env: c_text("LD_LIBRARY_PATH"),
                     lib_dir_sep: b':' as c_char,
                 }
             }
-            PAPI_HWINFO => (*value).0.hw_info = found(hardware::PAPI_get_hardware_info())?,
-            PAPI_EXEINFO => (*value).0.exe_info = found(process::PAPI_get_executable_info())?,
+            PAPI_HWINFO => (*value).hw_info = found(hardware::PAPI_get_hardware_info())?,
+            PAPI_EXEINFO => (*value).exe_info = found(process::PAPI_get_executable_info())?,
             _ => return Err(unknown(option)),
         }
     }
@@ -210,8 +218,7 @@ pub unsafe extern "C" fn PAPI_get_cmp_opt(
     component_index: c_int,
 ) -> c_int {
     guard::catch(|| {
-        let component =
-            sets::component(component_index).map_err(|none| none.with_code(PAPI_ECMP))?;
+        let component = sets::component(component_index).or_code(PAPI_ECMP)?;
         match option {
             PAPI_MAX_HWCTRS => return Ok(components::PAPI_num_cmp_hwctrs(component_index)),
             PAPI_MAX_MPX_CTRS => return Ok(EVENT_LIMIT as c_int),

@@ -8,7 +8,8 @@ use super::defaults::{self, ALL_DOMAINS, AVAILABLE_GRANULARITIES};
 use crate::capi::consts::*;
 use crate::capi::set::Binding;
 use crate::capi::sets::component;
-use crate::capi::status::{DEBUG_LEVEL, Failure, Outcome};
+use crate::capi::status::{DEBUG_LEVEL, OrCode, Outcome, need};
+use crate::capi::types::*;
 use crate::capi::{guard, handles, init};
 use crate::sync::fork_guard;
 use crate::sys::environment;
@@ -17,13 +18,12 @@ fn change(set: c_int, change: impl FnOnce(&mut Binding) -> Outcome) -> Outcome {
     handles::hold_stopped(set)?.change(change)
 }
 
-/// Unless `is_allowed`, fails with `code`.
-fn need(is_allowed: bool, code: c_int, text: &'static str) -> Outcome {
-    if is_allowed { Ok(()) } else { Err(Failure::new(code, text)) }
-}
-
-fn is_on_cpu(set: c_int) -> Outcome<bool> {
-    Ok(handles::share(set)?.binding().is_ok_and(|binding| binding.cpu.is_some()))
+/// As [`change`], for one that the set's other options cannot rule out.
+fn assign(set: c_int, assign: impl FnOnce(&mut Binding)) -> Outcome {
+    change(set, |binding| {
+        assign(binding);
+        Ok(())
+    })
 }
 
 const ON_CPU: &str = "the set is attached to a CPU; use another set to follow a task";
@@ -38,27 +38,28 @@ pub fn attach(set: c_int, task: c_ulong) -> Outcome {
 }
 
 pub fn detach(set: c_int) -> Outcome {
-    handles::share(set)?.binding()?;
-    need(!is_on_cpu(set)?, PAPI_ECMP, ON_CPU)?;
+    need(handles::share(set)?.binding()?.cpu.is_none(), PAPI_ECMP, ON_CPU)?;
     change(set, |binding| {
         need(binding.task.take().is_some(), PAPI_EINVAL, "the set is not attached")
     })
 }
 
-pub fn attach_cpu(set: c_int, cpu: u32) -> Outcome {
-    let is_free = !handles::share(set)?.binding().is_ok_and(|binding| binding.task.is_some());
+pub fn attach_cpu(asked: &PAPI_cpu_option_t) -> Outcome {
+    let set = handles::share(asked.eventset)?;
+    let is_free = !set.binding().is_ok_and(|binding| binding.task.is_some());
     need(is_free, PAPI_EINVAL, "the set is attached to a task; call PAPI_detach first")?;
-    let is_sampled = handles::share(set)?.sampling.is_some();
-    need(!is_sampled, PAPI_EINVAL, "the set is sampled; use another set to count a CPU")?;
-    change(set, |binding| {
-        binding.cpu = Some(cpu);
-        Ok(())
-    })
+    need(
+        set.sampling.is_none(),
+        PAPI_EINVAL,
+        "the set is sampled; use another set to count a CPU",
+    )?;
+    drop(set);
+    assign(asked.eventset, |binding| binding.cpu = Some(asked.cpu_num))
 }
 
-pub fn inherit(set: c_int, inherit: c_int) -> Outcome {
-    change(set, |binding| {
-        binding.inherit = inherit;
+pub fn inherit(asked: &PAPI_inherit_option_t) -> Outcome {
+    change(asked.eventset, |binding| {
+        binding.inherit = asked.inherit;
         need(binding.cpu.is_none(), PAPI_ECMP, ON_CPU)
     })
 }
@@ -82,32 +83,24 @@ fn available_domain(domain: c_int, code: c_int) -> Outcome<c_int> {
     }
     let _no_fork = fork_guard::enter();
     let (available, refusal) = defaults::available_domains();
-    match refusal {
-        Some(refusal) if domain != PAPI_DOM_ALL => {
-            return Err(Failure::from(refusal).with_code(code));
+    if let Some(refusal) = refusal {
+        static WARNED: Once = Once::new();
+        if domain != PAPI_DOM_ALL {
+            return Err(refusal).or_code(code);
         }
-        Some(_) => {
-            static WARNED: Once = Once::new();
-            WARNED.call_once(|| {
-                environment::warn(
-                    "PAPI_DOM_ALL leaves out kernel mode here, which needs \
-                     kernel.perf_event_paranoid=1 or CAP_PERFMON",
-                )
-            });
-        }
-        None => {}
+        let text = "PAPI_DOM_ALL leaves out kernel mode here, which needs \
+                    kernel.perf_event_paranoid=1 or CAP_PERFMON";
+        WARNED.call_once(|| environment::warn(text));
     }
     Ok(domain & available)
 }
 
-pub fn domain(set: c_int, domain: c_int) -> Outcome {
+pub fn domain(asked: &PAPI_domain_option_t) -> Outcome {
+    let (set, domain) = (asked.eventset, asked.domain);
     need((PAPI_DOM_MIN..=PAPI_DOM_MAX).contains(&domain), PAPI_EINVAL_DOM, DOMAINS)?;
     handles::share(set)?.binding()?;
     let domain = available_domain(domain, PAPI_EINVAL_DOM)?;
-    change(set, |binding| {
-        binding.domain = domain;
-        Ok(())
-    })
+    assign(set, |binding| binding.domain = domain)
 }
 
 pub fn default_domain(index: c_int, domain: c_int) -> Outcome {
@@ -126,15 +119,13 @@ fn check_granularity<T>(granularity: c_int, owner: impl FnOnce() -> Outcome<T>) 
     need(is_available, PAPI_EINVAL, TEXT).map(|()| owner)
 }
 
-pub fn granularity(set: c_int, granularity: c_int) -> Outcome {
+pub fn granularity(asked: &PAPI_granularity_option_t) -> Outcome {
+    let (set, granularity) = (asked.eventset, asked.granularity);
     let present = || Ok(handles::share(set)?.binding()?.granularity);
     if check_granularity(granularity, present)? == granularity {
         return Ok(());
     }
-    change(set, |binding| {
-        binding.granularity = granularity;
-        Ok(())
-    })
+    assign(set, |binding| binding.granularity = granularity)
 }
 
 pub fn default_granularity(index: c_int, granularity: c_int) -> Outcome {
@@ -188,10 +179,9 @@ pub extern "C" fn PAPI_get_multiplex(set: c_int) -> c_int {
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_set_multiplex(set: c_int, on: c_int) -> c_int {
     guard::call(|| {
-        change(set, |binding| {
-            let usual = (defaults::TIMER_NS.get(), PAPI_MULTIPLEX_DEFAULT);
-            binding.multiplex = (on != 0).then(|| binding.multiplex.unwrap_or(usual));
-            Ok(())
+        let usual = (defaults::TIMER_NS.get(), PAPI_MULTIPLEX_DEFAULT);
+        assign(set, |binding| {
+            binding.multiplex = (on != 0).then(|| binding.multiplex.unwrap_or(usual))
         })
     })
 }
@@ -200,24 +190,14 @@ pub extern "C" fn papirus_set_multiplex(set: c_int, on: c_int) -> c_int {
 /// `PAPIRUS_READ=direct` turns this on for every set.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_set_direct_read(set: c_int, on: c_int) -> c_int {
-    guard::call(|| {
-        change(set, |binding| {
-            binding.direct = on != 0;
-            Ok(())
-        })
-    })
+    guard::call(|| assign(set, |binding| binding.direct = on != 0))
 }
 
 /// Makes a stopped set count every thread of this process, or of the one that it is attached to,
 /// with the threads and children that they go on to create.
 #[unsafe(no_mangle)]
 pub extern "C" fn papirus_set_whole_process(set: c_int, on: c_int) -> c_int {
-    guard::call(|| {
-        change(set, |binding| {
-            binding.whole_process = on != 0;
-            Ok(())
-        })
-    })
+    guard::call(|| assign(set, |binding| binding.whole_process = on != 0))
 }
 
 /// Sets the `PAPI_DOM_*` levels that the CPU component's new sets count in.

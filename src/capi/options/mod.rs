@@ -1,5 +1,5 @@
 //! The options of sets and of the library.
 
-pub(crate) mod by_number;
-pub(crate) mod changes;
-pub(crate) mod defaults;
+pub mod by_number;
+pub mod changes;
+pub mod defaults;

@@ -3,9 +3,9 @@
 use std::ffi::c_int;
 
 use crate::capi::consts::*;
-use crate::capi::status::{Failure, Outcome};
+use crate::capi::status::{Failure, Outcome, need};
 use crate::capi::types::PAPI_sprofil_t;
-use crate::sampling::{Buckets, Histogram, Manner, Range};
+use crate::sampling::histogram::{Buckets, Histogram, Manner, Range};
 
 /// # Safety
 /// Each range's buffer must be as large as it says, and stay while the histogram does.
@@ -28,9 +28,8 @@ pub unsafe fn histogram(ranges: &[PAPI_sprofil_t], flags: c_int) -> Outcome<Hist
         }
     };
     let range = |range: &PAPI_sprofil_t| {
-        if !matches!(range.pr_scale, 2..=65_536 | 131_072) {
-            return Err(Failure::invalid("a profile's scale is 2 to 65536, or 131072"));
-        }
+        let is_scale = matches!(range.pr_scale, 2..=65_536 | 131_072);
+        need(is_scale, PAPI_EINVAL, "a profile's scale is 2 to 65536, or 131072")?;
         Ok(Range { start: range.pr_off.addr(), scale: range.pr_scale, buckets: buckets(range)? })
     };
     let manner = Manner {
@@ -45,9 +44,8 @@ pub unsafe fn histogram(ranges: &[PAPI_sprofil_t], flags: c_int) -> Outcome<Hist
 /// As for [`histogram`], and `Bucket` must be an atomic integer.
 unsafe fn buffer<Bucket>(range: &PAPI_sprofil_t) -> Outcome<&'static [Bucket]> {
     let first = range.pr_base.cast::<Bucket>();
-    if first.is_null() || !first.is_aligned() {
-        return Err(Failure::invalid("a profile's buffer is NULL, or not aligned to its buckets"));
-    }
+    let text = "a profile's buffer is NULL, or not aligned to its buckets";
+    need(!first.is_null() && first.is_aligned(), PAPI_EINVAL, text)?;
     // SAFETY: the caller's promise.
     Ok(unsafe { std::slice::from_raw_parts(first, range.pr_size as usize / size_of::<Bucket>()) })
 }

@@ -3,7 +3,8 @@
 use crate::EventSet;
 use crate::capi::set::{Handler, Sampling};
 use crate::capi::{guard, handles};
-use crate::sampling::{Due, find_on_this_thread};
+use crate::sampling::Due;
+use crate::sampling::thread_list::find_on_this_thread;
 use crate::sys::signal_handler::{Interrupted, Sender};
 
 type Look = fn(&Sampling, &EventSet, usize) -> Option<Due<Handler>>;

@@ -9,8 +9,8 @@ use std::ffi::{c_int, c_longlong, c_uint, c_void};
 use super::consts::*;
 use super::options::defaults;
 use super::set::{Sampling, Set};
-use super::status::{Failure, Outcome, fixed_failure};
-use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, vptr_t};
+use super::status::{Failure, Outcome, fixed_failure, need};
+use super::types::{PAPI_overflow_handler_t, PAPI_sprofil_t, fill_array, vptr_t};
 use super::{guard, handles};
 use crate::events::{Event, Recipe};
 use crate::sampling::Watch;
@@ -23,17 +23,12 @@ const RANGE_LIMIT: usize = 65_536;
 fn sampled_event(set: &Set, code: c_int, threshold: c_int) -> Outcome<Event> {
     set.binding()?;
     let options = set.events.options();
-    if options.target != Target::ThisThread || options.cpu.is_some() {
-        return Err(Failure::invalid(
-            "only a set that counts its own thread can be sampled; make a set in each thread",
-        ));
-    }
+    let text = "only a set that counts its own thread can be sampled; make a set in each thread";
+    need(options.target == Target::ThisThread && options.cpu.is_none(), PAPI_EINVAL, text)?;
     let event = set.events.events().find(|event| event.code() == code as u32).ok_or_else(|| {
         Failure::new(PAPI_ENOEVNT, format!("event {code:#x} is not in the set; add it first"))
     })?;
-    if threshold < 0 {
-        return Err(Failure::invalid("the threshold is negative; 0 turns sampling off"));
-    }
+    need(threshold >= 0, PAPI_EINVAL, "the threshold is negative; 0 turns sampling off")?;
     Ok(event)
 }
 
@@ -64,37 +59,32 @@ impl Set {
         self.sampling.as_ref().map_or(Ok(()), |sampling| sampling.stopped(&self.events))
     }
 
-    fn watch(
-        &mut self,
-        mut watch: Watch,
-        threshold: c_int,
-        by_timer: bool,
-    ) -> Outcome<&mut Sampling> {
+    fn watch(&mut self, mut watch: Watch, by_timer: bool) -> Outcome<&mut Sampling> {
         // The kernel knows nothing of a device's values.
         let by_timer = by_timer || watch.event.recipe()?.probe().is_some();
         sde::prepare(&mut watch)?;
-        if self.sampling.as_ref().is_some_and(|sampling| sampling.by_timer != by_timer) {
-            let text =
-                "a set is sampled by the kernel or by a timer; give all its events the same flag";
-            return Err(Failure::new(PAPI_ECNFLCT, text));
-        }
-        if self.events.position(watch.event)? >= c_longlong::BITS as usize {
-            let text =
-                "only the first 64 events have a bit in the overflow vector; add this one earlier";
-            return Err(Failure::new(PAPI_ECNFLCT, text));
-        }
-        if let Recipe::Metric(_) = watch.event.recipe()? {
-            return Err(Failure::invalid(
-                "a percentage does not add up to a threshold; sample a count",
-            ));
-        }
+        need(
+            self.sampling.as_ref().is_none_or(|sampling| sampling.by_timer == by_timer),
+            PAPI_ECNFLCT,
+            "a set is sampled by the kernel or by a timer; give all its events the same flag",
+        )?;
+        need(
+            self.events.position(watch.event)? < c_longlong::BITS as usize,
+            PAPI_ECNFLCT,
+            "only the first 64 events have a bit in the overflow vector; add this one earlier",
+        )?;
+        need(
+            !matches!(watch.event.recipe()?, Recipe::Metric(_)),
+            PAPI_EINVAL,
+            "a percentage does not add up to a threshold; sample a count",
+        )?;
         if !by_timer {
-            self.events.set_period(watch.event, threshold as u64).map_err(|error| {
-                match error.kind() {
+            self.events.set_period(watch.event, watch.threshold as u64).map_err(
+                |error| match error.kind() {
                     ErrorKind::Unsupported => Failure::from(error).with_code(PAPI_EINVAL),
                     _ => error.into(),
-                }
-            })?;
+                },
+            )?;
         }
         let sampling = self
             .sampling
@@ -154,7 +144,7 @@ pub unsafe extern "C" fn PAPI_overflow(
         let handler =
             handler.ok_or_else(|| Failure::invalid("the handler is NULL; give a function"))?;
         let watch = Watch::new(event, threshold.into(), None);
-        set.watch(watch, threshold, flags & PAPI_OVERFLOW_FORCE_SW != 0)?.handler = Some(handler);
+        set.watch(watch, flags & PAPI_OVERFLOW_FORCE_SW != 0)?.handler = Some(handler);
         Ok(())
     })
 }
@@ -182,11 +172,8 @@ pub unsafe extern "C" fn PAPI_get_overflow_event_index(
             return Err(fixed_failure!(PAPI_EINVAL, "the event set has no events"));
         }
         let overflowed = (0..events).filter(|position| overflow_vector >> position & 1 != 0);
-        let written = overflowed.clone().count().min(*number as usize);
-        // SAFETY: the caller has room for `*number`, and these are no more.
-        let positions = unsafe { guard::array(positions, written) }?;
-        positions.iter_mut().zip(overflowed).for_each(|(to, position)| *to = position);
-        *number = written as c_int;
+        // SAFETY: the caller's contract.
+        *number = unsafe { fill_array(positions, *number, overflowed) };
         Ok(())
     })
 }
@@ -215,7 +202,7 @@ pub unsafe extern "C" fn PAPI_sprofil(
         // SAFETY: the caller's contract, for the array and for the buffers that it names.
         let histogram = unsafe { buffers::histogram(guard::array(ranges, count)?, flags) }?;
         let watch = Watch::new(event, threshold.into(), Some(histogram));
-        set.watch(watch, threshold, flags & PAPI_PROFIL_FORCE_SW != 0).map(drop)
+        set.watch(watch, flags & PAPI_PROFIL_FORCE_SW != 0).map(drop)
     })
 }
 

@@ -8,11 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::timer_ns;
 use crate::capi::consts::*;
 use crate::capi::set::Sampling;
-use crate::capi::status::{Failure, Outcome};
+use crate::capi::status::{Outcome, need};
 use crate::capi::{guard, handles};
 use crate::component::sde::interface::Hooks;
 use crate::component::sde::{self, Libsde};
-use crate::sampling::{Due, Watch, find_on_this_thread};
+use crate::sampling::thread_list::find_on_this_thread;
+use crate::sampling::{Due, Watch};
 
 const HOOKS: Hooks =
     Hooks { changed: papi_sde_check_overflow_status, needs_timer: papi_sde_set_timer_for_overflow };
@@ -21,12 +22,9 @@ const HOOKS: Hooks =
 pub fn prepare(watch: &mut Watch) -> Outcome {
     watch.sde_id = sde::id_of(watch.event)?;
     let Some(id) = watch.sde_id else { return Ok(()) };
-    if !sde::watch(id, HOOKS)? && watch.histogram.is_some() {
-        let text = "libsde does not tell where in the code a created counter changes; use \
-                    PAPI_overflow, whose handler can look at its own stack";
-        return Err(Failure::new(PAPI_ENOSUPP, text));
-    }
-    Ok(())
+    let text = "libsde does not tell where in the code a created counter changes; use \
+                PAPI_overflow, whose handler can look at its own stack";
+    need(sde::watch(id, HOOKS)? || watch.histogram.is_none(), PAPI_ENOSUPP, text)
 }
 
 /// At each start, since an event may have been published since it was last looked at.

@@ -1,41 +1,31 @@
 //! Counting through a set of the other PAPI. Its values pass through unchanged.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
-use super::{Forwarded, papi};
-use crate::component::catalogue::{self, Catalogue};
+use super::Forwarded;
+use super::papi::Set;
+use crate::component::Component;
 use crate::counting::{Device, DeviceCounters, Options};
 use crate::{Error, ErrorKind, Result, StaticResult};
 
-/// The other PAPI's set. Counters that were made by adding events share it with those that they
-/// replace, because a GPU component takes each event's context from the moment of its add.
-struct Shared {
-    set: papi::Set,
-    codes: Vec<u64>,
-    /// How many counters have been made from it.
-    latest: usize,
-}
-
+#[derive(Debug)]
 struct Counters {
-    component: &'static Forwarded,
-    shared: Arc<Mutex<Shared>>,
+    component: Component,
+    /// Counters that were made by adding events share the set with those that they replace, because a
+    /// GPU component takes each event's context from the moment of its add.
+    set: Arc<Mutex<Set>>,
+    /// The set's `users` once these counters were made from it.
     serial: usize,
-    /// How many events the set had before these counters were made.
+    /// How many events the set had before that.
     inherited: usize,
     is_running: AtomicBool,
 }
 
-/// The device must lend itself to its counters for good, which `Device::open` alone does not allow.
-#[derive(Debug)]
-pub struct Source(pub &'static Forwarded);
-
-impl Device for Source {
+impl Device for Forwarded {
     fn open(&self, codes: &[u64], options: &Options) -> Result<Box<dyn DeviceCounters>> {
-        self.0.started()?;
-        let shared = Shared { set: self.0.papi.new_set()?, codes: Vec::new(), latest: 0 };
-        Counters::adding(self.0, Arc::new(Mutex::new(shared)), codes, options)
+        self.started()?;
+        Counters::adding(self.handle, Arc::new(Mutex::new(self.papi.new_set()?)), codes, options)
     }
 
     /// PAPI's components do not say reliably which of their values are gauges.
@@ -45,12 +35,12 @@ impl Device for Source {
 }
 
 /// Waiting could hang a signal handler, and PAPI does not let two threads use a set at once either.
-fn hold(shared: &Mutex<Shared>) -> StaticResult<MutexGuard<'_, Shared>> {
+fn hold(set: &Mutex<Set>) -> StaticResult<MutexGuard<'_, Set>> {
     static BUSY: Error = Error::fixed(
         ErrorKind::Running,
         "another call is using this set's component; use a set from one thread at a time",
     );
-    shared.try_lock().or_else(|error| match error {
+    set.try_lock().or_else(|error| match error {
         TryLockError::Poisoned(poisoned) => Ok(poisoned.into_inner()),
         TryLockError::WouldBlock => Err(&BUSY),
     })
@@ -58,21 +48,19 @@ fn hold(shared: &Mutex<Shared>) -> StaticResult<MutexGuard<'_, Shared>> {
 
 impl Counters {
     fn adding(
-        component: &'static Forwarded,
-        shared: Arc<Mutex<Shared>>,
+        component: Component,
+        set: Arc<Mutex<Set>>,
         codes: &[u64],
         options: &Options,
     ) -> Result<Box<dyn DeviceCounters>> {
-        component.handle().check_target(options)?;
-        let (serial, inherited) = hold(&shared).map(|mut shared| {
-            shared.latest += 1;
-            (shared.latest, shared.codes.len())
+        component.check_target(options)?;
+        let (serial, inherited) = hold(&set).map(|mut set| {
+            set.users += 1;
+            (set.users, set.codes.len())
         })?;
-        let counters = Self { component, shared, serial, inherited, is_running: false.into() };
+        let counters = Self { component, set, serial, inherited, is_running: false.into() };
         for &code in &codes[inherited..] {
-            let mut shared = hold(&counters.shared)?;
-            shared.set.add(catalogue::name_of(code)?)?;
-            shared.codes.push(code);
+            hold(&counters.set)?.add(code)?;
         }
         Ok(Box::new(counters))
     }
@@ -84,32 +72,32 @@ impl DeviceCounters for Counters {
         codes: &[u64],
         options: &Options,
     ) -> Option<Result<Box<dyn DeviceCounters>>> {
-        let only_adds = hold(&self.shared).is_ok_and(|shared| codes.starts_with(&shared.codes));
-        only_adds.then(|| Self::adding(self.component, self.shared.clone(), codes, options))
+        let only_adds = hold(&self.set).is_ok_and(|set| codes.starts_with(&set.codes));
+        only_adds.then(|| Self::adding(self.component, self.set.clone(), codes, options))
     }
 
     fn start(&self) -> StaticResult {
-        hold(&self.shared)?.set.start().inspect(|()| self.is_running.store(true, Relaxed))
+        hold(&self.set)?.start().inspect(|()| self.is_running.store(true, Relaxed))
     }
 
     fn stop(&self) -> StaticResult {
         if !self.is_running.load(Relaxed) {
             return Ok(());
         }
-        hold(&self.shared)?.set.stop().inspect(|()| self.is_running.store(false, Relaxed))
+        hold(&self.set)?.stop().inspect(|()| self.is_running.store(false, Relaxed))
     }
 
     fn read(&self, values: &mut [u64]) -> StaticResult {
-        hold(&self.shared)?.set.read(values)
+        hold(&self.set)?.read(values)
     }
 
     fn reset(&self) -> StaticResult {
-        hold(&self.shared)?.set.reset()
+        hold(&self.set)?.reset()
     }
 
     fn write(&self, values: &[u64]) -> StaticResult {
-        let counters = self.component.status().map_or(0, |status| status.counters);
-        hold(&self.shared)?.set.write(values, counters)
+        let counters = self.component.counters().unwrap_or(0);
+        hold(&self.set)?.write(values, counters)
     }
 }
 
@@ -117,18 +105,9 @@ impl Drop for Counters {
     /// Counters that never came to replace the earlier ones take their events out again.
     fn drop(&mut self) {
         let _ = self.stop();
-        let Ok(mut shared) = hold(&self.shared) else { return };
-        if shared.latest == self.serial && Arc::strong_count(&self.shared) > 1 {
-            for code in shared.codes.split_off(self.inherited).into_iter().rev() {
-                // If that fails, reads find too many events in the set and fail too.
-                let _ = catalogue::name_of(code).map(|name| shared.set.remove(name));
-            }
+        let Ok(mut set) = hold(&self.set) else { return };
+        if set.users == self.serial && Arc::strong_count(&self.set) > 1 {
+            set.truncate(self.inherited);
         }
-    }
-}
-
-impl fmt::Debug for Counters {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Counters").field("component", &self.component).finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ use object::elf::PT_GNU_RELRO;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{NativeEndian, Object, ObjectSymbol, ObjectSymbolTable, ReadCache, RelocationTarget};
 
-use crate::sys::loader;
+use crate::sys::{checked, loader};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -63,9 +63,7 @@ fn bindings(path: &Path) -> Outcome<Bindings> {
 
 /// A later `dlopen` of a soname gets the first library that has it, which must be our stand-in.
 fn keep_its_soname_ours(theirs: &Path) {
-    let here = keep_its_soname_ours as fn(&Path) as usize;
-    let ours = loader::loaded_files().into_iter().find(|file| file.text.contains(&here));
-    let (Some(ours), Some(name)) = (ours, theirs.file_name()) else { return };
+    let (Some(ours), Some(name)) = (loader::own_library(), theirs.file_name()) else { return };
     if !ours.path.file_name().is_some_and(|own| own.as_encoded_bytes().starts_with(b"libpapi.so")) {
         return;
     }
@@ -91,13 +89,8 @@ pub fn load(path: &Path) -> Outcome<&'static Library> {
     // library lies. The slots are its own, and nothing calls through them before this returns.
     unsafe {
         let base = library.get::<*mut u8>(LANDMARK.as_bytes())?.sub(landmark);
-        let protect = |rights| match libc::mprotect(
-            base.add(protected.start).cast(),
-            protected.len(),
-            rights,
-        ) {
-            0 => Ok(()),
-            _ => Err(std::io::Error::last_os_error()),
+        let protect = |rights| {
+            checked(libc::mprotect(base.add(protected.start).cast(), protected.len(), rights))
         };
         protect(libc::PROT_READ | libc::PROT_WRITE)?;
         for (slot, function) in slots {

@@ -13,15 +13,15 @@ mod papi;
 
 use std::cell::Cell;
 use std::ffi::{CString, c_int};
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use self::once::SlowOnce;
 use self::papi::{EventInfo, Papi, Release};
 use super::catalogue::{self, Catalogue, Details, Status, Step};
 use super::provider::Provider;
+use super::registry::BUILT_IN;
 use super::{About, Component};
+use crate::abi::consts::PAPI_NATIVE_MASK;
 use crate::counting::{Kind, Probe};
 use crate::events::trie::Trie;
 use crate::events::{Meaning, Recipe, Resolved};
@@ -39,7 +39,7 @@ const INSTALLED: Option<&str> = option_env!("PAPIRUS_BUILD_FORWARD");
 struct Loaded {
     path: PathBuf,
     papi: &'static Papi,
-    components: Vec<&'static Forwarded>,
+    components: Vec<Forwarded>,
 }
 
 /// The library that the variable or the installation names, which may be given by its directory or
@@ -62,12 +62,11 @@ fn load(named: &Path) -> Result<Loaded, Box<dyn std::error::Error>> {
     {
         let [name, short_name, description] = texts.map(|text| &*text.leak());
         let about = About { short_name, ..About::plain(name, description, known::scope(name)) };
-        let component =
-            &*Box::leak(Box::new(Forwarded { papi, index, about, own: OnceLock::new() }));
-        let _no_fork = fork_guard::enter();
-        let handle = Component::register(component).ok_or("it has too many components")?;
-        component.own.get_or_init(|| (handle, Box::leak(Box::new(counters::Source(component)))));
-        components.push(component);
+        let handle = Component(BUILT_IN.len() + components.len());
+        if handle.index() == Component::LIMIT {
+            return Err("it has too many components".into());
+        }
+        components.push(Forwarded { papi, index, about, handle });
     }
     Ok(Loaded { path, papi, components })
 }
@@ -95,6 +94,11 @@ pub fn forwarded_from() -> Result<Option<&'static Path>> {
     Ok(loaded()?.map(|loaded| &*loaded.path))
 }
 
+/// One of its components, by its place among them. This loads it, with a warning if that fails.
+pub(super) fn provider(place: usize) -> Option<&'static dyn Provider> {
+    Some(loaded().ok()??.components.get(place)?)
+}
+
 impl Loaded {
     fn started(&self) -> Result<Release> {
         static RELEASE: SlowOnce<Release> = SlowOnce::new();
@@ -109,17 +113,17 @@ pub fn find_bare(name: &str) -> Option<Resolved> {
     let loaded = loaded().ok()?.filter(|loaded| !loaded.components.is_empty())?;
     loaded.started().ok()?;
     let spelling = catalogue::c_name(name).ok()?;
-    let (code, index) = fork_guard::outside(|| loaded.papi.find(&spelling)).ok()?;
+    let (code, index) = loaded.papi.find(&spelling).ok()?;
     loaded.components.iter().find(|one| one.index == index)?.resolved(code, spelling).ok()
 }
 
+#[derive(Debug)]
 struct Forwarded {
     papi: &'static Papi,
     /// Its index in the other PAPI.
     index: c_int,
     about: About,
-    /// Set as it is registered.
-    own: OnceLock<(Component, &'static counters::Source)>,
+    handle: Component,
 }
 
 /// The other PAPI's first code for each event, by our code.
@@ -132,12 +136,8 @@ thread_local! {
 }
 
 impl Forwarded {
-    fn handle(&self) -> Component {
-        self.own.wait().0
-    }
-
     fn obstacle(&self) -> Result<()> {
-        self.handle().enabled()?;
+        self.handle.enabled()?;
         let obstacle = known::obstacle(self.about.name);
         obstacle.map_or(Ok(()), |text| Err(Error::new(ErrorKind::Unavailable, text)))
     }
@@ -154,22 +154,22 @@ impl Forwarded {
         if let Some(info) = INFOS.find(code as u64, |_| true) {
             return Ok(info);
         }
-        let info = &*Box::leak(Box::new(fork_guard::outside(|| self.papi.event_info(code))?));
+        let info = &*Box::leak(Box::new(self.papi.event_info(code)?));
         let _no_fork = fork_guard::enter();
         INFOS.insert(code as u64, info);
         Ok(info)
     }
 
     /// The event with this code of the other PAPI's, which will be added by `spelling`.
-    fn resolved(&self, code: c_int, spelling: CString) -> Result<Resolved> {
+    fn resolved(&'static self, code: c_int, spelling: CString) -> Result<Resolved> {
         let EventInfo { name, units, is_real, is_gauge, .. } = self.info(code)?;
         let kind = Kind::of(*is_gauge || known::is_gauge(self.about.name, name), *is_real);
-        let probe = Probe { device: self.own.wait().1, code: catalogue::code_of(spelling), kind };
+        let probe = Probe { device: self, code: catalogue::code_of(spelling), kind };
         let mut meaning = Meaning { units: units.into(), ..Meaning::new(Recipe::Device(probe)) };
         if let Some(flaw) = known::flaw(self.about.name) {
             meaning.rating.include(Accuracy::Approximate, flaw);
         }
-        Ok(Resolved::new(name.clone(), self.handle(), "", meaning))
+        Ok(Resolved::new(name.clone(), self.handle, "", meaning))
     }
 
     fn their_code(&self, event: Event) -> Result<c_int> {
@@ -177,7 +177,7 @@ impl Forwarded {
             return Ok(code);
         }
         let name = catalogue::c_name(event.name())?;
-        let (code, _) = fork_guard::outside(|| self.papi.find(&name))?;
+        let (code, _) = self.papi.find(&name)?;
         note_code(event, code);
         Ok(code)
     }
@@ -191,14 +191,14 @@ fn note_code(event: Event, code: c_int) {
 }
 
 impl Provider for Forwarded {
-    fn about(&self) -> About {
-        self.about
+    fn about(&self) -> &About {
+        &self.about
     }
 
-    fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
+    fn resolve(&'static self, name: &str) -> Result<Option<Resolved>> {
         self.started()?;
         let spelling = catalogue::c_name(&format!("{}:::{name}", self.about.name))?;
-        match fork_guard::outside(|| self.papi.find(&spelling)) {
+        match self.papi.find(&spelling) {
             Ok((code, _)) => self.resolved(code, spelling).map(Some),
             Err(answer) => Err(self.status()?.refusal.unwrap_or_else(|| {
                 let text = format!("{answer}; papi_native_avail lists its events");
@@ -224,34 +224,28 @@ impl Catalogue for Forwarded {
         let release = self.started()?;
         let list = usize::from(matches!(step, Step::QualifierAfter(_)));
         let from = match (step, LISTED_LAST.with(|last| last[list].get())) {
-            (Step::First, _) => papi::NATIVE_MASK,
+            (Step::First, _) => PAPI_NATIVE_MASK,
             (Step::EventAfter(event) | Step::QualifierAfter(event), last) => last
                 .filter(|last| last.0 == event)
                 .map_or_else(|| self.their_code(event), |last| Ok(last.1))?,
         };
-        let next = fork_guard::outside(|| self.papi.enumerate(release, self.index, step, from))?;
+        let next = self.papi.enumerate(release, self.index, step, from)?;
         let Some(code) = next else { return Ok(None) };
-        let name = match fork_guard::outside(|| self.papi.short_name(code)) {
+        let name = match self.papi.short_name(code) {
             Some(name) => name,
             None => self.info(code)?.name.clone(),
         };
-        let event = Event::listed(name, self.handle())?;
+        let event = Event::listed(name, self.handle)?;
         note_code(event, code);
         LISTED_LAST.with(|last| last[list].set(Some((event, code))));
         Ok(Some(event))
     }
 
-    fn meaning(&self, event: Event) -> Result<Meaning> {
+    fn meaning(&'static self, event: Event) -> Result<Meaning> {
         Ok(self.resolved(self.their_code(event)?, catalogue::c_name(event.name())?)?.meaning)
     }
 
     fn details(&self, event: Event) -> Result<Option<&'static Details>> {
         Ok(Some(&self.info(self.their_code(event)?)?.details))
-    }
-}
-
-impl fmt::Debug for Forwarded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Forwarded").field(&self.about.name).finish()
     }
 }

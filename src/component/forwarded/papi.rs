@@ -1,39 +1,27 @@
 //! The other PAPI's functions and records, in the layouts of its own release.
 
-use std::ffi::{CStr, c_char, c_int, c_longlong, c_ulong};
+use std::ffi::{CStr, c_char, c_int, c_ulong};
 use std::path::Path;
 
 use super::loading;
-use crate::component::catalogue::{Details, Status, Step};
+use crate::abi::consts::*;
+use crate::abi::types::PAPI_event_info_t;
+use crate::component::catalogue::{self, Details, Status, Step};
+use crate::sync::fork_guard;
 use crate::{Error, ErrorKind, Result, StaticResult, papi_codes};
 
-/// The releases whose records we know, the newest first. Each accepts only its own version.
-const RELEASES: [Release; 12] = [
-    (7, 3),
-    (7, 2),
-    (7, 1),
-    (7, 0),
-    (6, 0),
-    (5, 7),
-    (5, 6),
-    (5, 5),
-    (5, 4),
-    (5, 3),
-    (5, 2),
-    (5, 1),
-];
+/// The releases whose records we know, the newest first: each major number with its minor ones. Each
+/// release accepts only its own version.
+const RELEASES: [(u8, &[u8]); 3] = [(7, &[3, 2, 1, 0]), (6, &[0]), (5, &[7, 6, 5, 4, 3, 2, 1])];
 
 pub type Release = (u8, u8);
 
-const EINVAL: c_int = -1;
-const EDELAY_INIT: c_int = -26;
-/// The code from which a list begins.
-pub const NATIVE_MASK: c_int = 0x4000_0000;
-
+/// Declares `Functions`, which has each of these from the library, where its name begins with `PAPI_`.
 macro_rules! functions {
-    ($($name:ident($($argument:ty),*) -> $result:ty;)*) => {
+    ($($name:ident: $type:ty,)*) => {
+        #[derive(Debug)]
         struct Functions {
-            $($name: unsafe extern "C" fn($($argument),*) -> $result,)*
+            $($name: $type,)*
         }
 
         impl Functions {
@@ -50,50 +38,34 @@ macro_rules! functions {
     };
 }
 
-functions! {
-    library_init(c_int) -> c_int;
-    thread_init(unsafe extern "C" fn() -> c_ulong) -> c_int;
-    num_components() -> c_int;
-    get_component_info(c_int) -> *const u8;
-    disable_component(c_int) -> c_int;
-    event_name_to_code(*const c_char, *mut c_int) -> c_int;
-    register_thread() -> c_int;
-    event_code_to_name(c_int, *mut c_char) -> c_int;
-    get_event_component(c_int) -> c_int;
-    get_event_info(c_int, *mut EventRecord) -> c_int;
-    enum_cmp_event(*mut c_int, c_int, c_int) -> c_int;
-    create_eventset(*mut c_int) -> c_int;
-    add_named_event(c_int, *const c_char) -> c_int;
-    remove_named_event(c_int, *const c_char) -> c_int;
-    start(c_int) -> c_int;
-    stop(c_int, *mut c_longlong) -> c_int;
-    read(c_int, *mut c_longlong) -> c_int;
-    reset(c_int) -> c_int;
-    write(c_int, *mut c_longlong) -> c_int;
-    cleanup_eventset(c_int) -> c_int;
-    destroy_eventset(*mut c_int) -> c_int;
-}
+type Plain = extern "C" fn() -> c_int;
+type WithNumber = extern "C" fn(c_int) -> c_int;
+type WithVariable = extern "C" fn(&mut c_int) -> c_int;
+type WithName = unsafe extern "C" fn(c_int, *const c_char) -> c_int;
+type WithValues = unsafe extern "C" fn(c_int, *mut u64) -> c_int;
 
-/// `PAPI_event_info_t`. Releases before 7.2 leave the fields after `note` alone.
-#[repr(C)]
-struct EventRecord {
-    code: c_int,
-    symbol: [u8; 1024],
-    label: [u8; 64],
-    description: [u8; 1024],
-    component: c_int,
-    units: [u8; 64],
-    location: c_int,
-    data_type: c_int,
-    value_type: c_int,
-    timescope: c_int,
-    update_type: c_int,
-    update_frequency: c_int,
-    terms: [u8; 3448],
-    note: [u8; 1024],
-    qualifier_count: c_int,
-    qualifiers: [[u8; 1024]; 8],
-    qualifier_descriptions: [[u8; 1024]; 8],
+functions! {
+    library_init: WithNumber,
+    thread_init: extern "C" fn(unsafe extern "C" fn() -> c_ulong) -> c_int,
+    num_components: Plain,
+    get_component_info: extern "C" fn(c_int) -> *const c_char,
+    disable_component: WithNumber,
+    event_name_to_code: unsafe extern "C" fn(*const c_char, &mut c_int) -> c_int,
+    register_thread: Plain,
+    event_code_to_name: extern "C" fn(c_int, &mut [c_char; PAPI_HUGE_STR_LEN]) -> c_int,
+    get_event_component: WithNumber,
+    get_event_info: extern "C" fn(c_int, &mut PAPI_event_info_t) -> c_int,
+    enum_cmp_event: extern "C" fn(&mut c_int, c_int, c_int) -> c_int,
+    create_eventset: WithVariable,
+    add_named_event: WithName,
+    remove_named_event: WithName,
+    start: WithNumber,
+    stop: WithValues,
+    read: WithValues,
+    reset: WithNumber,
+    write: WithValues,
+    cleanup_eventset: WithNumber,
+    destroy_eventset: WithVariable,
 }
 
 pub struct EventInfo {
@@ -105,10 +77,12 @@ pub struct EventInfo {
 }
 
 /// A field that may lack its terminator.
-fn text(field: &[u8]) -> String {
-    String::from_utf8_lossy(field.split(|&byte| byte == 0).next().unwrap_or_default()).into()
+fn text(field: &[c_char]) -> String {
+    let mut parts = bytemuck::cast_slice(field).split(|&byte: &u8| byte == 0);
+    String::from_utf8_lossy(parts.next().unwrap_or_default()).into()
 }
 
+#[derive(Debug)]
 pub struct Papi {
     functions: Functions,
     /// One for each return code, since the counting calls cannot allocate.
@@ -135,7 +109,7 @@ impl Papi {
     }
 
     /// The first `length` bytes of a component's record.
-    fn component_record(&self, index: c_int, length: usize) -> Option<&[u8]> {
+    fn component_record(&self, index: c_int, length: usize) -> Option<&[c_char]> {
         // SAFETY: the result is null or a static record, and the callers know its release's length.
         unsafe {
             std::ptr::slice_from_raw_parts((self.functions.get_component_info)(index), length)
@@ -145,8 +119,7 @@ impl Papi {
 
     /// The index, name, short name and description of each component. They are known before `start`.
     pub fn components(&self) -> impl Iterator<Item = (c_int, [String; 3])> {
-        // SAFETY: it takes no pointers.
-        (0..unsafe { (self.functions.num_components)() }).filter_map(|index| {
+        (0..(self.functions.num_components)()).filter_map(|index| {
             let record = self.component_record(index, 320)?;
             Some((index, [0..128, 128..192, 192..320].map(|field| text(&record[field]))))
         })
@@ -154,15 +127,14 @@ impl Papi {
 
     /// Initialises it with only the components that are `wanted`, and finds out its release.
     pub fn initialise(&'static self, wanted: impl Fn(c_int) -> bool) -> Result<Release> {
-        // SAFETY: the only pointer is to a function that any thread may call.
-        unsafe {
-            for (index, _) in self.components().filter(|&(index, _)| !wanted(index)) {
-                self.check((self.functions.disable_component)(index))?;
-            }
-            for (major, minor) in RELEASES {
+        for (index, _) in self.components().filter(|&(index, _)| !wanted(index)) {
+            self.check((self.functions.disable_component)(index))?;
+        }
+        for (major, minors) in RELEASES {
+            for &minor in minors {
                 let answer =
                     (self.functions.library_init)(c_int::from_be_bytes([major, minor, 0, 0]));
-                if answer != EINVAL {
+                if answer != PAPI_EINVAL {
                     self.check(answer)?;
                     self.check((self.functions.thread_init)(libc::pthread_self))?;
                     return Ok((major, minor));
@@ -183,9 +155,10 @@ impl Papi {
         let Some(record) = self.component_record(index, counters + 16) else {
             return Status::default();
         };
-        let number =
-            |at: usize| c_int::from_ne_bytes(std::array::from_fn(|byte| record[at + byte]));
-        let is_asleep = number(disabled) == EDELAY_INIT;
+        let number = |at: usize| {
+            bytemuck::pod_read_unaligned::<c_int>(bytemuck::cast_slice(&record[at..at + 4]))
+        };
+        let is_asleep = number(disabled) == PAPI_EDELAY_INIT;
         let refusal = Error::new(ErrorKind::Unavailable, text(&record[512..disabled]));
         let is_partial = release >= (7, 2) && number(2564) != 0;
         Status {
@@ -198,58 +171,49 @@ impl Papi {
         }
     }
 
-    /// Its calls about events crash on a thread that it does not know.
-    fn introduce_thread(&'static self) -> StaticResult {
-        // SAFETY: it takes no pointers.
-        self.check(unsafe { (self.functions.register_thread)() }).map(drop)
+    /// Makes a call about events. It may be slow, and crashes on a thread that PAPI does not know.
+    fn ask(&'static self, call: impl FnOnce(&Functions) -> c_int) -> StaticResult<c_int> {
+        fork_guard::outside(|| {
+            self.check((self.functions.register_thread)())?;
+            self.check(call(&self.functions))
+        })
     }
 
     /// An event's code, and the index of its component.
     pub fn find(&'static self, name: &CStr) -> Result<(c_int, c_int)> {
-        self.introduce_thread()?;
         let mut code = 0;
-        // SAFETY: the pointers are to a string and to a local.
-        unsafe {
-            self.check((self.functions.event_name_to_code)(name.as_ptr(), &mut code))?;
-            Ok((code, self.check((self.functions.get_event_component)(code))?))
-        }
+        // SAFETY: the pointer is to a string.
+        self.ask(|papi| unsafe { (papi.event_name_to_code)(name.as_ptr(), &mut code) })?;
+        Ok((code, self.ask(|papi| (papi.get_event_component)(code))?))
     }
 
     /// An event's name, if it is short enough for this call, which is far quicker than `event_info`.
     pub fn short_name(&'static self, code: c_int) -> Option<String> {
-        self.introduce_thread().ok()?;
-        let mut name = [0; 1024];
-        // SAFETY: no release writes more than 256 bytes.
-        let answer = unsafe { (self.functions.event_code_to_name)(code, name.as_mut_ptr().cast()) };
-        Some(text(&name)).filter(|name| answer == 0 && name.len() < 127)
+        let mut name = [0; _];
+        self.ask(|papi| (papi.event_code_to_name)(code, &mut name)).ok()?;
+        Some(text(&name)).filter(|name| name.len() < PAPI_MAX_STR_LEN - 1)
     }
 
     pub fn event_info(&'static self, code: c_int) -> Result<EventInfo> {
-        const DOUBLE: c_int = 2;
-        const ABSOLUTE: c_int = 1;
-        self.introduce_thread()?;
-        // SAFETY: the record holds only numbers, and is as large as any release's.
-        let record = unsafe {
-            let mut record = Box::<EventRecord>::new_zeroed().assume_init();
-            self.check((self.functions.get_event_info)(code, &mut *record))?;
-            record
-        };
-        let qualifiers = record.qualifiers.iter().zip(&record.qualifier_descriptions);
-        let qualifiers = qualifiers.take(record.qualifier_count.max(0) as usize);
+        // Releases before 7.2 leave the fields after `note` alone.
+        let mut record = Box::<PAPI_event_info_t>::default();
+        self.ask(|papi| (papi.get_event_info)(code, &mut record))?;
+        let qualifiers = record.quals.iter().zip(&record.quals_descrs);
+        let qualifiers = qualifiers.take(record.num_quals.max(0) as usize);
         Ok(EventInfo {
             name: text(&record.symbol),
             units: text(&record.units),
-            is_real: record.data_type == DOUBLE,
-            is_gauge: record.value_type == ABSOLUTE,
+            is_real: record.data_type == PAPI_DATATYPE_FP64,
+            is_gauge: record.value_type == PAPI_VALUETYPE_ABSOLUTE,
             details: Details {
-                label: text(&record.label),
-                description: text(&record.description),
+                label: text(&record.short_descr),
+                description: text(&record.long_descr),
                 note: text(&record.note),
                 location: record.location,
                 data_type: record.data_type,
                 timescope: record.timescope,
                 update_type: record.update_type,
-                update_frequency: record.update_frequency,
+                update_frequency: record.update_freq,
                 qualifiers: qualifiers.map(|(name, about)| (text(name), text(about))).collect(),
             },
         })
@@ -264,30 +228,38 @@ impl Papi {
         mut code: c_int,
     ) -> Result<Option<c_int>> {
         let modifier = match step {
-            Step::EventAfter(_) => 0,
-            Step::First => 1,
-            Step::QualifierAfter(_) if release >= (7, 2) => 18,
+            Step::EventAfter(_) => PAPI_ENUM_EVENTS,
+            Step::First => PAPI_ENUM_FIRST,
+            Step::QualifierAfter(_) if release >= (7, 2) => PAPI_NTV_ENUM_UMASKS,
             Step::QualifierAfter(_) => 15,
         };
-        self.introduce_thread()?;
-        // SAFETY: the pointer is to a local.
-        let answer = unsafe { (self.functions.enum_cmp_event)(&mut code, modifier, component) };
-        Ok((answer == 0).then_some(code))
+        let mut answer = PAPI_OK;
+        // Any failure of this call means the end of the list.
+        self.ask(|papi| {
+            answer = (papi.enum_cmp_event)(&mut code, modifier, component);
+            PAPI_OK
+        })?;
+        Ok((answer == PAPI_OK).then_some(code))
     }
 
     pub fn new_set(&'static self) -> Result<Set> {
-        let mut handle = -1;
-        // SAFETY: the pointer is to a local.
-        self.check(unsafe { (self.functions.create_eventset)(&mut handle) })?;
-        Ok(Set { papi: self, handle, events: 0 })
+        let mut handle = PAPI_NULL;
+        self.check((self.functions.create_eventset)(&mut handle))?;
+        Ok(Set { papi: self, handle, events: 0, codes: Vec::new(), users: 0 })
     }
 }
 
 /// One of its event sets.
+#[derive(Debug)]
 pub struct Set {
     papi: &'static Papi,
     handle: c_int,
+    /// How many events PAPI has in it, which is more than `codes` if it refused to remove one.
     events: usize,
+    /// Our codes for its events' names.
+    pub codes: Vec<u64>,
+    /// How many counters have been made from it.
+    pub users: usize,
 }
 
 impl Set {
@@ -295,25 +267,30 @@ impl Set {
         self.papi.check(call(&self.papi.functions)).map(drop)
     }
 
-    pub fn add(&mut self, name: &CStr) -> StaticResult {
-        self.papi.introduce_thread()?;
+    fn change(&self, call: WithName, code: u64) -> Result<()> {
+        let name = catalogue::name_of(code)?;
+        self.call(|papi| (papi.register_thread)())?;
         // SAFETY: the pointer is to a string.
-        self.call(|papi| unsafe { (papi.add_named_event)(self.handle, name.as_ptr()) })?;
+        Ok(self.call(|_| unsafe { call(self.handle, name.as_ptr()) })?)
+    }
+
+    pub fn add(&mut self, code: u64) -> Result<()> {
+        self.change(self.papi.functions.add_named_event, code)?;
+        self.codes.push(code);
         self.events += 1;
         Ok(())
     }
 
-    pub fn remove(&mut self, name: &CStr) -> StaticResult {
-        self.papi.introduce_thread()?;
-        // SAFETY: the pointer is to a string.
-        self.call(|papi| unsafe { (papi.remove_named_event)(self.handle, name.as_ptr()) })?;
-        self.events -= 1;
-        Ok(())
+    /// Removes all but its first `length` events. If that fails, reads find too many and fail too.
+    pub fn truncate(&mut self, length: usize) {
+        for code in self.codes.split_off(length).into_iter().rev() {
+            self.events -=
+                usize::from(self.change(self.papi.functions.remove_named_event, code).is_ok());
+        }
     }
 
     pub fn start(&self) -> StaticResult {
-        // SAFETY: it takes no pointers.
-        self.call(|papi| unsafe { (papi.start)(self.handle) })
+        self.call(|papi| (papi.start)(self.handle))
     }
 
     /// Later reads give the values at the stop.
@@ -323,15 +300,14 @@ impl Set {
     }
 
     pub fn reset(&self) -> StaticResult {
-        // SAFETY: it takes no pointers.
-        self.call(|papi| unsafe { (papi.reset)(self.handle) })
+        self.call(|papi| (papi.reset)(self.handle))
     }
 
     pub fn read(&self, values: &mut [u64]) -> StaticResult {
         self.call(|papi| match values.len() == self.events {
             // SAFETY: there is room for each event's value.
-            true => unsafe { (papi.read)(self.handle, values.as_mut_ptr().cast()) },
-            false => EINVAL,
+            true => unsafe { (papi.read)(self.handle, values.as_mut_ptr()) },
+            false => PAPI_EINVAL,
         })
     }
 
@@ -340,19 +316,17 @@ impl Set {
         let mut values = values.to_vec();
         values.resize(counters.max(self.events), 0);
         // SAFETY: there are as many values as it reads.
-        self.call(|papi| unsafe { (papi.write)(self.handle, values.as_mut_ptr().cast()) })
+        self.call(|papi| unsafe { (papi.write)(self.handle, values.as_mut_ptr()) })
     }
 }
 
 impl Drop for Set {
+    /// A failure leaves nothing more to be done.
     fn drop(&mut self) {
-        if self.papi.introduce_thread().is_err() {
-            return;
-        }
-        // SAFETY: the pointer is to a field. A failure leaves nothing more to be done.
-        unsafe {
-            (self.papi.functions.cleanup_eventset)(self.handle);
-            (self.papi.functions.destroy_eventset)(&mut self.handle);
+        let papi = &self.papi.functions;
+        if (papi.register_thread)() >= PAPI_OK {
+            (papi.cleanup_eventset)(self.handle);
+            (papi.destroy_eventset)(&mut self.handle);
         }
     }
 }

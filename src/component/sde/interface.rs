@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_longlong};
 
 /// The `sde_ti_` functions, which every libsde exports. Events are known to them by an id.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Tools {
     /// Gives an unknown name of the form `library::event` an id too, as it may be published later.
     pub name_to_code: unsafe extern "C" fn(name: *const c_char, id: *mut u32) -> c_int,
@@ -23,6 +23,7 @@ pub struct Tools {
 
 /// What our libsde exports as `papirus_sde_interface_1`. Another layout needs another name.
 #[repr(C)]
+#[derive(Debug)]
 pub struct Interface {
     pub tools: Tools,
     /// As in `tools`, but each `reader` has its own zero. Reader 0 is that of `tools`.

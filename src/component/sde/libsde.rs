@@ -7,8 +7,10 @@ use std::sync::OnceLock;
 use libloading::os::unix::Library;
 
 use super::interface::{Hooks, Interface, Tools};
+use crate::abi::consts::*;
 use crate::sync::lazy::remembered;
 use crate::sys::loader;
+use crate::{Error, ErrorKind, StaticResult};
 
 // A weak reference lets the linker supply our libsde where there is no symbol table to search: in a
 // static program, and in one that has libsde.a linked in.
@@ -26,18 +28,51 @@ unsafe extern "C" {
     safe static papirus_linked_libsde: Option<&'static Interface>;
 }
 
-/// What a call gives that would have to wait for its own thread.
-pub const BUSY: c_int = -14;
+pub static REFUSED: Error = Error::fixed(
+    ErrorKind::Invalid,
+    "libsde refuses an event of the set: its library has unregistered it, it is read-only, or \
+         it is of a kind that cannot be written or overflow. PAPI_VERBOSE=1 tells more",
+);
+
+/// The error for one of libsde's codes, which are PAPI's.
+fn failure(code: c_int) -> &'static Error {
+    static UNKNOWN: Error = Error::fixed(
+        ErrorKind::UnknownEvent,
+        "a software-defined event is named sde:::LIBRARY::EVENT; `papi_native_avail -sde FILE` \
+         lists those of a library",
+    );
+    static NO_MEMORY: Error =
+        Error::fixed(ErrorKind::OutOfMemory, "libsde has no memory for a copy of the values");
+    static BUSY: Error = Error::fixed(
+        ErrorKind::Running,
+        "this call has interrupted libsde on its own thread; make it after the handler has returned",
+    );
+    match code {
+        PAPI_ENOEVNT => &UNKNOWN,
+        PAPI_ENOMEM => &NO_MEMORY,
+        PAPI_EMISC => &BUSY,
+        _ => &REFUSED,
+    }
+}
 
 thread_local! {
     /// PAPI's libsde has one lock, which a signal's handler or an overflow's must not take again.
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
-#[derive(Clone, Copy)]
+#[derive(Debug)]
 pub struct Libsde {
     tools: Tools,
     own: Option<&'static Interface>,
+}
+
+/// One of the `sde_ti_` functions.
+///
+/// # Safety
+/// `T` must be its type, and the library must stay loaded.
+unsafe fn tool<T: Copy>(library: &Library, name: &str) -> Option<T> {
+    // SAFETY: the caller's promise.
+    Some(*unsafe { library.get(format!("sde_ti_{name}").as_bytes()) }.ok()?)
 }
 
 impl Libsde {
@@ -74,18 +109,14 @@ impl Libsde {
                 Ok(own) => Self::ours(*own),
                 Err(_) => Self {
                     tools: Tools {
-                        name_to_code: *library.get(b"sde_ti_name_to_code\0").ok()?,
-                        get_num_reg_events: *library.get(b"sde_ti_get_num_reg_events\0").ok()?,
-                        get_event_name: *library.get(b"sde_ti_get_event_name\0").ok()?,
-                        get_event_description: *library
-                            .get(b"sde_ti_get_event_description\0")
-                            .ok()?,
-                        read_counter: *library.get(b"sde_ti_read_counter\0").ok()?,
-                        write_counter: *library.get(b"sde_ti_write_counter\0").ok()?,
-                        reset_counter: *library.get(b"sde_ti_reset_counter\0").ok()?,
-                        set_counter_overflow: *library
-                            .get(b"sde_ti_set_counter_overflow\0")
-                            .ok()?,
+                        name_to_code: tool(&library, "name_to_code")?,
+                        get_num_reg_events: tool(&library, "get_num_reg_events")?,
+                        get_event_name: tool(&library, "get_event_name")?,
+                        get_event_description: tool(&library, "get_event_description")?,
+                        read_counter: tool(&library, "read_counter")?,
+                        write_counter: tool(&library, "write_counter")?,
+                        reset_counter: tool(&library, "reset_counter")?,
+                        set_counter_overflow: tool(&library, "set_counter_overflow")?,
                     },
                     own: None,
                 },
@@ -115,14 +146,14 @@ impl Libsde {
         Some(result)
     }
 
-    fn call(&self, body: impl FnOnce() -> c_int) -> Result<(), c_int> {
-        match self.entering(body).unwrap_or(BUSY) {
+    fn call(&self, body: impl FnOnce() -> c_int) -> StaticResult {
+        match self.entering(body).unwrap_or(PAPI_EMISC) {
             0 => Ok(()),
-            code => Err(code),
+            code => Err(failure(code)),
         }
     }
 
-    pub fn id(&self, name: &CStr) -> Result<u32, c_int> {
+    pub fn id(&self, name: &CStr) -> StaticResult<u32> {
         let mut id = 0;
         // SAFETY: the pointers are to a string and to a local.
         self.call(|| unsafe { (self.tools.name_to_code)(name.as_ptr(), &mut id) }).map(|()| id)
@@ -156,7 +187,7 @@ impl Libsde {
     }
 
     /// Only ours tells readers apart.
-    pub fn read(&self, reader: usize, id: u32) -> Result<i64, c_int> {
+    pub fn read(&self, reader: usize, id: u32) -> StaticResult<i64> {
         let mut value = 0;
         // SAFETY: the pointer is to a local.
         self.call(|| unsafe {
@@ -168,7 +199,7 @@ impl Libsde {
         Ok(value)
     }
 
-    pub fn reset(&self, reader: usize, id: u32) -> Result<(), c_int> {
+    pub fn reset(&self, reader: usize, id: u32) -> StaticResult {
         self.call(|| match self.own {
             Some(own) => (own.reset_for)(reader, id),
             // SAFETY: it takes no pointers.
@@ -176,7 +207,7 @@ impl Libsde {
         })
     }
 
-    pub fn write(&self, id: u32, value: i64) -> Result<(), c_int> {
+    pub fn write(&self, id: u32, value: i64) -> StaticResult {
         // SAFETY: it takes no pointers.
         self.call(|| unsafe { (self.tools.write_counter)(id, value) })
     }
@@ -186,8 +217,7 @@ impl Libsde {
     }
 
     /// Tells libsde that the event overflows. The answer is whether a timer has to look at it.
-    #[cfg_attr(not(feature = "capi"), expect(dead_code))]
-    pub fn watch(&self, id: u32, hooks: Hooks) -> Result<bool, c_int> {
+    pub fn watch(&self, id: u32, hooks: Hooks) -> StaticResult<bool> {
         self.own.inspect(|own| (own.set_hooks)(hooks));
         // SAFETY: it takes no pointers. PAPI's crashes on the id of a withdrawn event.
         unsafe {
@@ -195,7 +225,7 @@ impl Libsde {
                 return Ok(false);
             }
             match (self.tools.set_counter_overflow)(id, 1) {
-                code @ ..0 => Err(code),
+                code @ ..0 => Err(failure(code)),
                 code => Ok(code > 0),
             }
         }

@@ -5,7 +5,6 @@ pub mod interface;
 mod libsde;
 mod sightings;
 
-use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 pub use libsde::Libsde;
@@ -30,31 +29,6 @@ fn libsde() -> Result<&'static Libsde> {
     Libsde::find().ok_or(Error::new(ErrorKind::Unavailable, text))
 }
 
-fn failure(code: c_int) -> &'static Error {
-    static UNKNOWN: Error = Error::fixed(
-        ErrorKind::UnknownEvent,
-        "a software-defined event is named sde:::LIBRARY::EVENT; `papi_native_avail -sde FILE` \
-         lists those of a library",
-    );
-    static NO_MEMORY: Error =
-        Error::fixed(ErrorKind::OutOfMemory, "libsde has no memory for a copy of the values");
-    static BUSY: Error = Error::fixed(
-        ErrorKind::Running,
-        "this call has interrupted libsde on its own thread; make it after the handler has returned",
-    );
-    static REFUSED: Error = Error::fixed(
-        ErrorKind::Invalid,
-        "libsde refuses an event of the set: its library has unregistered it, it is read-only, or \
-         it is of a kind that cannot be written or overflow. PAPI_VERBOSE=1 tells more",
-    );
-    match code {
-        -7 => &UNKNOWN,
-        -2 => &NO_MEMORY,
-        libsde::BUSY => &BUSY,
-        _ => &REFUSED,
-    }
-}
-
 fn kind_of(traits: u32) -> Kind {
     Kind::of(traits & IS_INSTANT != 0, traits & IS_REAL != 0)
 }
@@ -62,17 +36,15 @@ fn kind_of(traits: u32) -> Kind {
 /// The id that libsde has for `event` now; `None` if it is no software-defined event.
 pub fn id_of(event: Event) -> Result<Option<u32>> {
     let Some(name) = event.name().strip_prefix(PREFIX) else { return Ok(None) };
-    Ok(Some(libsde()?.id(&catalogue::c_name(name)?).map_err(failure)?))
+    Ok(Some(libsde()?.id(&catalogue::c_name(name)?)?))
 }
 
 /// Has libsde call `hooks` for the event. The answer is whether a timer has to look at it instead.
-#[cfg(feature = "capi")]
 pub fn watch(id: u32, hooks: interface::Hooks) -> StaticResult<bool> {
-    Libsde::find().map_or(Ok(false), |libsde| libsde.watch(id, hooks).map_err(failure))
+    Libsde::find().map_or(Ok(false), |libsde| libsde.watch(id, hooks))
 }
 
 /// A created counter's count, which no reader's reset affects, where libsde tells it.
-#[cfg(feature = "capi")]
 pub fn count_of(id: u32) -> Option<i64> {
     const READER_THAT_NEVER_RESETS: usize = usize::MAX;
     let libsde = Libsde::find()?;
@@ -83,14 +55,14 @@ pub fn count_of(id: u32) -> Option<i64> {
 }
 
 impl Provider for Sde {
-    fn about(&self) -> About {
-        let description = "Events that the program's libraries define in software";
-        About { overflows: true, ..About::plain("sde", description, Scope::Process) }
+    fn about(&self) -> &About {
+        const DESCRIPTION: &str = "Events that the program's libraries define in software";
+        &const { About { overflows: true, ..About::plain("sde", DESCRIPTION, Scope::Process) } }
     }
 
     fn resolve(&self, name: &str) -> Result<Option<Resolved>> {
         let (libsde, own_name) = (libsde()?, catalogue::c_name(name)?);
-        let id = libsde.id(&own_name).map_err(failure)?;
+        let id = libsde.id(&own_name)?;
         let kind = kind_of(libsde.traits(id).unwrap_or(0));
         let probe = Probe { device: &Sde, code: catalogue::code_of(own_name), kind };
         Sightings::begin(probe.code, kind);
@@ -145,7 +117,7 @@ impl Device for Sde {
         static READERS: AtomicUsize = AtomicUsize::new(1);
         Component::Sde.check_target(options)?;
         let libsde = libsde()?;
-        let id = |&code| Ok(libsde.id(catalogue::name_of(code)?).map_err(failure)?);
+        let id = |&code| Ok(libsde.id(catalogue::name_of(code)?)?);
         Ok(Box::new(Counters {
             libsde,
             reader: READERS.fetch_add(1, Relaxed),
@@ -166,6 +138,7 @@ impl Device for Sde {
     }
 }
 
+#[derive(Debug)]
 struct Counters {
     libsde: &'static Libsde,
     reader: usize,
@@ -182,7 +155,7 @@ impl Counters {
         let (id, sightings) = (self.ids[place], Sightings::of(self.codes[place]));
         // Asked first, so that a publication in between cannot make a value of the -1.
         let traits = self.libsde.traits(id);
-        let value = self.libsde.read(self.reader, id).map_err(failure)?;
+        let value = self.libsde.read(self.reader, id)?;
         let Some(sightings) = sightings else { return Ok(value.cast_unsigned()) };
         let kind = match traits {
             Some(traits) => (traits & IS_PUBLISHED != 0).then(|| kind_of(traits)),
@@ -194,7 +167,7 @@ impl Counters {
     }
 
     fn zero(&self) -> StaticResult {
-        self.ids.iter().try_for_each(|&id| self.libsde.reset(self.reader, id).map_err(failure))
+        self.ids.iter().try_for_each(|&id| self.libsde.reset(self.reader, id))
     }
 }
 
@@ -230,23 +203,17 @@ impl DeviceCounters for Counters {
         let is_fixed =
             |&id: &u32| self.libsde.traits(id).is_some_and(|traits| traits & IS_WRITABLE == 0);
         if self.ids.iter().any(is_fixed) {
-            return Err(failure(-1));
+            return Err(&libsde::REFUSED);
         }
-        let mut pairs = self.ids.iter().zip(values);
-        pairs.try_for_each(|(&id, value)| {
-            self.libsde.write(id, value.cast_signed()).map_err(failure)
-        })
+        self.ids
+            .iter()
+            .zip(values)
+            .try_for_each(|(&id, value)| self.libsde.write(id, value.cast_signed()))
     }
 }
 
 impl Drop for Counters {
     fn drop(&mut self) {
         self.libsde.forget(self.reader);
-    }
-}
-
-impl std::fmt::Debug for Counters {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Counters").field("ids", &self.ids).finish_non_exhaustive()
     }
 }

@@ -12,7 +12,7 @@ const MOST_UNSAMPLED: f64 = 0.25;
 const FEW: f64 = 16.0;
 
 /// What one counter came to over the whole program.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Sampled {
     /// Its event, or its code and the first figure that needs it.
     pub name: String,
@@ -43,19 +43,12 @@ impl Sampled {
     }
 
     pub(super) fn new(source: &Source) -> Self {
-        let (name, period, is_precise) =
-            (source.name.clone(), source.counter.period, source.is_precise);
         Self {
-            name,
-            period,
-            samples: 0,
-            counted: 0,
+            name: source.name.clone(),
+            period: source.counter.period,
+            is_precise: source.is_precise,
             coverage: 1.0,
-            throttled: 0,
-            is_precise,
-            turns: 0.0,
-            births: 0,
-            first_samples: 0,
+            ..Self::default()
         }
     }
 }
@@ -86,7 +79,7 @@ impl Estimate {
 /// What all counters of a recording came to.
 #[derive(Debug)]
 pub struct Totals<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
     /// One for each counter of the plan.
     pub counters: Vec<Sampled>,
     /// The records that the kernel dropped because a ring was full, or if it did not say, the most
@@ -94,11 +87,7 @@ pub struct Totals<'a> {
     pub lost_records: u64,
 }
 
-impl<'a> Totals<'a> {
-    pub(super) fn new(plan: &'a Plan, counters: Vec<Sampled>, lost_records: u64) -> Self {
-        Self { plan, counters, lost_records }
-    }
-
+impl Totals<'_> {
     /// The most samples of a counter that can be missing from a part of the program, or misplaced in it.
     ///
     /// Samples are lost in bursts, so all of those may have been one part's. And new threads are all

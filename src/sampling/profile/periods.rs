@@ -3,8 +3,6 @@
 //! A period is fixed for the whole run, since one that the kernel adapts depends on where the earlier
 //! samples fell. It is a prime that is drawn at random, so that no loop keeps in step with it.
 
-use std::hash::{BuildHasher, RandomState};
-
 use perf_event_open_sys::bindings::*;
 
 use crate::Event;
@@ -76,7 +74,7 @@ fn counts_misses(event: Event, encoding: &Encoding) -> bool {
 
 /// A prime within about 5% of `number`.
 pub fn random_prime_near(number: u64) -> u64 {
-    let start = number - number / 20 + RandomState::new().hash_one(number) % (number / 10 + 1);
+    let start = number - number / 20 + fastrand::u64(..=number / 10);
     let is_prime = |&candidate: &u64| (2..=candidate.isqrt()).all(|factor| candidate % factor != 0);
     (start.max(2)..).find(is_prime).unwrap_or(number)
 }

@@ -3,7 +3,7 @@
 use perf_event_open_sys::bindings::*;
 
 use super::periods;
-use crate::events::{Recipe, general_stand_in};
+use crate::events::{Part, Recipe, general_stand_in};
 use crate::perf::{self, Counter, Domain, Encoding, Extras, Role, Site, Unit};
 use crate::{Error, ErrorKind, Event, Result};
 
@@ -60,36 +60,36 @@ impl Plan {
         if recipe.inputs().is_empty() {
             return Err(unsupported("it is read from a device").about(event));
         }
-        let mut input = |sum: &Vec<crate::events::Part>| {
-            let mut terms = Vec::new();
-            for part in sum {
-                for &(weight, encoding) in &part.terms {
-                    let text =
-                        "only the metrics register counts it here, and that cannot be sampled";
-                    let general =
-                        general_stand_in(part.unit, encoding)?.ok_or(unsupported(text))?;
-                    for (factor, encoding) in general {
-                        terms.push((
-                            weight * factor,
-                            self.place(event, part.unit, encoding, period)?,
-                        ));
-                    }
+        let inputs = recipe.inputs().iter().map(|sum| self.terms(event, sum, period));
+        let inputs = inputs.collect::<Result<_>>().map_err(|error| {
+            self.sources.truncate(known);
+            error.about(event)
+        })?;
+        let is_software = |source: &Source| source.unit == Unit::Software;
+        self.is_busy |= period.is_some() || self.sources[known..].iter().any(is_software);
+        self.figures.push(Figure { event, recipe, inputs });
+        Ok(())
+    }
+
+    /// The weights and places of the sources that add up to one input of `event`.
+    fn terms(
+        &mut self,
+        event: Event,
+        sum: &[Part],
+        period: Option<u64>,
+    ) -> Result<Vec<(i64, usize)>> {
+        let text = "only the metrics register counts it here, and that cannot be sampled";
+        let mut terms = Vec::new();
+        for part in sum {
+            for &(weight, encoding) in &part.terms {
+                for (factor, general) in
+                    general_stand_in(part.unit, encoding)?.ok_or(unsupported(text))?
+                {
+                    terms.push((weight * factor, self.place(event, part.unit, general, period)?));
                 }
             }
-            Ok(terms)
-        };
-        match recipe.inputs().iter().map(&mut input).collect::<Result<_>>() {
-            Ok(inputs) => {
-                let is_software = |source: &Source| source.unit == Unit::Software;
-                self.is_busy |= period.is_some() || self.sources[known..].iter().any(is_software);
-                self.figures.push(Figure { event, recipe, inputs });
-            }
-            Err(error) => {
-                self.sources.truncate(known);
-                return Err(error.about(event));
-            }
         }
-        Ok(())
+        Ok(terms)
     }
 
     /// How many counters it samples.

@@ -90,10 +90,8 @@ impl<'a> Recording<'a> {
 
     /// The user's other processes may have locked most of the memory that is allowed.
     fn map(&self, event: &Descriptor) -> Result<Ring> {
-        let smaller = [4, 16].into_iter();
-        smaller.fold(Ring::map(event, self.pace().0), |ring, part| {
-            ring.or_else(|_| Ring::map(event, self.pace().0 / part))
-        })
+        let map = |part| Ring::map(event, self.pace().0 / part);
+        map(1).or_else(|_| map(4)).or_else(|_| map(16))
     }
 
     fn pace(&self) -> (usize, Duration) {
@@ -174,11 +172,9 @@ impl<'a> Recording<'a> {
             running[*source] += times.running;
             // The time enabled includes that on other CPUs, so the clock's time on this one stands for it.
             for (time, planned) in possible.iter_mut().zip(&self.plan.sources) {
-                *time += if *source == Plan::TIME && planned.unit.is_on(*cpu) {
-                    times.running
-                } else {
-                    0
-                };
+                if *source == Plan::TIME && planned.unit.is_on(*cpu) {
+                    *time += times.running;
+                }
             }
         }
         for (at, sampled) in self.sampled.iter_mut().enumerate() {
@@ -191,7 +187,7 @@ impl<'a> Recording<'a> {
             self.lost_records =
                 self.lost_records.max(self.sampled.iter().map(Sampled::missing).sum());
         }
-        Ok(Totals::new(self.plan, self.sampled, self.lost_records))
+        Ok(Totals { plan: self.plan, counters: self.sampled, lost_records: self.lost_records })
     }
 }
 

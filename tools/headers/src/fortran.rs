@@ -7,7 +7,7 @@ use crate::File;
 
 /// One include each for the preprocessor, Fortran 77 and Fortran 90.
 pub fn includes(headers: &[File], constants: &[String]) -> Vec<File> {
-    let wanted = constants.iter().map(String::as_str).filter(|name| !name.ends_with("_idx"));
+    let wanted = constants.iter().map(String::as_str);
     let names: Vec<_> = ["PAPI_VERSION", "PAPI_VER_CURRENT"].into_iter().chain(wanted).collect();
     let values = evaluate(headers, &names);
     let include = |line: fn(&str, &str) -> String| {

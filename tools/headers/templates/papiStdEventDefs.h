@@ -4,5 +4,6 @@
 #define _PAPISTDEVENTDEFS
 
 @DECLARATIONS@
+@PRESETS@
 
 #endif

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_longlong};
 
 use super::vptr_t;
-use crate::capi::consts::*;
+use crate::abi::consts::*;
 
 /// One of `PAPI_DEV_TYPE_ID__*`.
 pub type PAPI_dev_type_id_e = c_int;

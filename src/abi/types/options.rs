@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_uint, c_ulong};
 
 use super::{PAPI_component_info_t, PAPI_exe_info_t, PAPI_hw_info_t, PAPI_shlib_info_t, vptr_t};
-use crate::capi::consts::*;
+use crate::abi::consts::*;
 
 /// Sees the code of each failed call, and returns the code that the caller gets.
 pub type PAPI_debug_handler_t = Option<unsafe extern "C" fn(code: c_int) -> c_int>;

@@ -1,13 +1,9 @@
-//! The types of PAPI 7.2's interface. [`super::compat`] knows how other releases differ.
-
-// The headers use every type and field, whether or not the library does.
-#![allow(dead_code, non_camel_case_types)]
+//! The records. `capi::compat` knows how those of other releases differ.
 
 mod events;
 mod machine;
 mod options;
 
-#[allow(unused_imports)]
 pub use {events::*, machine::*, options::*};
 
 use std::ffi::{c_char, c_int, c_longlong, c_uint, c_ulong, c_void};
@@ -75,9 +71,23 @@ pub fn put_text(field: &mut [c_char], parts: &[&str]) {
 
 /// A text field holding as many of `bytes` as leave room for the final zero.
 pub fn c_bytes<const N: usize>(bytes: &[u8]) -> [c_char; N] {
-    let mut field = [0; N];
-    field[..N - 1].iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = byte as c_char);
-    field
+    std::array::from_fn(|at| bytes.get(at).filter(|_| at + 1 < N).map_or(0, |&byte| byte as c_char))
+}
+
+/// Writes as many of `items` as an array has room for, and gives their number. A null array is left alone.
+///
+/// # Safety
+/// `array` must be null, or have `room` elements.
+pub unsafe fn fill_array<T>(array: *mut T, room: c_int, items: impl Iterator<Item = T>) -> c_int {
+    let mut count = 0;
+    for item in items.take(room.max(0) as usize) {
+        if !array.is_null() {
+            // SAFETY: the caller's promise.
+            unsafe { array.add(count).write(item) };
+        }
+        count += 1;
+    }
+    count as c_int
 }
 
 /// Gives C records a `Default` of all zeros.
@@ -92,14 +102,7 @@ macro_rules! zero_by_default {
     )+};
 }
 
-zero_by_default!(
-    PAPI_address_map_t,
-    PAPI_component_info_t,
-    PAPI_event_info_t,
-    PAPI_exe_info_t,
-    PAPI_hw_info_t,
-    PAPI_option_t
-);
+zero_by_default!(PAPI_component_info_t, PAPI_event_info_t, PAPI_hw_info_t, PAPI_option_t);
 
 /// A figure as C's `int`, or the largest one if it does not fit.
 pub fn int(figure: impl TryInto<c_int>) -> c_int {

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint};
 
-use crate::capi::consts::*;
+use crate::abi::consts::*;
 
 /// What `PAPI_get_event_info` tells about an event.
 #[repr(C)]

@@ -1,7 +1,4 @@
-//! The constants of PAPI 7.2's interface. The C headers and Fortran includes are made from these.
-
-// The headers use every constant, whether or not the library does.
-#![allow(dead_code, non_upper_case_globals)]
+//! The constants.
 
 mod devices;
 mod events;
@@ -9,7 +6,6 @@ mod options;
 mod presets;
 mod status;
 
-#[allow(unused_imports)]
 pub use {devices::*, events::*, options::*, presets::*, status::*};
 
 /// The release whose interface the headers present. C gets it as an expression that `#if` can use.
