@@ -69,7 +69,6 @@ pub fn encode(data: &Path) -> Checked<[(&'static str, Vec<u8>); 6]> {
         index.push(IndexEntry {
             cpus: table.cpus.clone(),
             names: keep(&names(table).join(" ")),
-            pfm_pmus: keep(&table.pfm_pmus.join(" ")),
             offset: encoded.len(),
         });
         encoded.extend(bytes(table)?);

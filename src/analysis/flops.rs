@@ -194,11 +194,9 @@ impl Analysis for Flops {
         for core in core_types()? {
             let Ok(classes) = core.flop_events() else {
                 let instructions = reading_of(readings, witness(core)?).map(Reading::count);
-                let ran_there = instructions.filter(|&count| count != Some(0));
-                let core_type = core.name();
-                flops
-                    .uncounted
-                    .extend(ran_there.map(|instructions| Uncounted { core_type, instructions }));
+                if let Some(instructions) = instructions.filter(|&count| count != Some(0)) {
+                    flops.uncounted.push(Uncounted { core_type: core.name(), instructions });
+                }
                 continue;
             };
             for class in classes {
@@ -222,9 +220,8 @@ impl Analysis for Flops {
         }
         flops.classes = merged.into_values().collect();
         let whole = whole_total().and_then(|total| reading_of(readings, total));
-        if let Some(value) =
-            whole.filter(|whole| whole.coverage == 1.0).and_then(|whole| whole.value)
-        {
+        let counted_all_along = whole.filter(|whole| whole.coverage == 1.0);
+        if let Some(value) = counted_all_along.and_then(|whole| whole.value) {
             flops.share_out(value.as_f64().round() as i64);
         }
         Ok(flops)

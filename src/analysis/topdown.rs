@@ -122,10 +122,7 @@ impl Analysis for TopDown {
                 slots: retiring.and_then(|reading| Some(reading.weight?.round() as i64)),
                 shares,
                 smt_contention: level_one.filter(|_| has_fifth).map(|sum| (100.0 - sum).max(0.0)),
-                accuracy: shares
-                    .coverage
-                    .iter()
-                    .fold(method.accuracy, |worst, &part| worst.at(part)),
+                accuracy: shares.coverage.into_iter().fold(method.accuracy, Accuracy::at),
                 note: method.note,
             })
         };

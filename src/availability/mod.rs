@@ -5,8 +5,6 @@ mod native;
 mod natives;
 mod trials;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use perf_event_open_sys::bindings::{PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS};
 
 pub use native::{Native, NativeMask};
@@ -14,6 +12,7 @@ pub use native::{Native, NativeMask};
 pub(crate) use natives::CountableFamily;
 pub use trials::keep_pmu_reserved;
 
+use crate::events::memo::Memo;
 use crate::events::sources::families;
 use crate::events::{Component, Event, core_types, presets};
 use crate::perf::{self, Counter, Domain, Site, Unit};
@@ -52,23 +51,17 @@ impl Component {
         }
         if crate::events::cores::missing_pmu()?.is_some() {
             // Only the user's file can make a preset of software events.
-            return Ok((
-                self.native_count()?,
-                self.countable(presets().filter(listing::is_users))?,
-            ));
+            let users = presets().filter(listing::is_users);
+            return Ok((self.native_count()?, self.countable(users)?));
         }
         Ok((listing::cpu_family_bound()?, listing::defined_presets()?))
     }
 
     /// As [`Self::check`], but a component that has passed once is not tried again.
     pub fn query(self) -> Result<()> {
-        static PASSED: [AtomicBool; Component::LIMIT] = [const { AtomicBool::new(false) }; _];
-        let passed = &PASSED[self.index()];
-        if passed.load(Relaxed) {
-            self.enabled()
-        } else {
-            self.check().inspect(|()| passed.store(true, Relaxed))
-        }
+        static PASSED: Memo<Component, ()> = Memo::new();
+        self.enabled()?;
+        PASSED.get(self, || self.check()).copied()
     }
 
     /// Whether it can count anything, found out by trying; the error says why not.

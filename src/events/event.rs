@@ -60,7 +60,7 @@ impl Event {
         self.0
     }
 
-    fn meaning(self) -> Result<&'static Meaning> {
+    pub(super) fn meaning(self) -> Result<&'static Meaning> {
         let own = self.usual().0;
         own.meaning.get(|| (own.find_meaning)(self).map_err(|error| error.about(self)))
     }

@@ -40,7 +40,7 @@ pub fn with_file(text: &'static str, path: &Path) -> Result<Catalogue> {
         }
         entries.iter_mut().for_each(|entry| entry.is_users = true);
         for run in entries.chunk_by(|a, b| a.cpus == b.cpus) {
-            check_cpus(&run[0])?;
+            check_cpus(run[0].cpus).map_err(|cause| (run[0].ways[0].line, cause))?;
             run.iter().try_for_each(check)?;
         }
         catalogue.add(entries.leak())
@@ -50,18 +50,17 @@ pub fn with_file(text: &'static str, path: &Path) -> Result<Catalogue> {
 }
 
 /// A misspelt CPU would leave its formulas unused without a word.
-fn check_cpus(entry: &Entry) -> Result<(), (usize, String)> {
+fn check_cpus(cpus: &str) -> Result<(), String> {
     let is_known = |cpu: &&str| {
         MAKERS.iter().any(|maker| maker.eq_ignore_ascii_case(cpu))
             || cpu.parse::<tables::CpuId>().is_err() && !tables::by_name(cpu).is_empty()
     };
-    let mut cpus = entry.cpus.split(',').map(str::trim).filter(|cpu| !cpu.is_empty());
+    let mut cpus = cpus.split(',').map(str::trim).filter(|cpu| !cpu.is_empty());
     let Some(cpu) = cpus.find(|cpu| !is_known(cpu)) else { return Ok(()) };
-    let cause = format!(
+    Err(format!(
         "the cpu: line above it has {cpu:.80}, which is not a CPU's name, intel, amd, arm or any; \
          put commas between names"
-    );
-    Err((entry.ways[0].line, cause))
+    ))
 }
 
 /// What can be checked without knowing the CPU.

@@ -37,12 +37,9 @@ fn decode<T: Deserialize<'static>>(bytes: &'static [u8]) -> T {
     postcard::from_bytes(bytes).expect("the build script encoded this with the same schema")
 }
 
-fn select(wanted: impl Fn(&IndexEntry) -> bool) -> impl Iterator<Item = Table> {
+fn select(wanted: impl Fn(&IndexEntry) -> bool) -> Vec<Table> {
     let index: Vec<IndexEntry> = decode(INDEX);
-    index
-        .into_iter()
-        .filter(move |entry| wanted(entry))
-        .map(|entry| decode(&TABLES[entry.offset..]))
+    index.into_iter().filter(wanted).map(|entry| decode(&TABLES[entry.offset..])).collect()
 }
 
 /// The table of each core type of this CPU; none if it is unknown.
@@ -50,14 +47,14 @@ fn select(wanted: impl Fn(&IndexEntry) -> bool) -> impl Iterator<Item = Table> {
 /// A hybrid's performance core comes first. Models sold with that type alone have a PMU named
 /// `cpu`, and the first table is theirs.
 pub fn by_id(cpu: CpuId) -> Vec<Table> {
-    select(|entry| entry.cpus.iter().any(|pattern| pattern.matches(cpu))).collect()
+    select(|entry| entry.cpus.iter().any(|pattern| pattern.matches(cpu)))
 }
 
 /// The tables for a name, alias, libpfm4 PMU or [`CpuId`] as a user would type it, in the order
 /// of [`by_id`]: "spr", "Sapphire Rapids", or "alder-lake" for both of its core types.
 pub fn by_name(name: &str) -> Vec<Table> {
     let key = name_key(name);
-    let named: Vec<Table> = select(|entry| entry.names.split(' ').any(|own| own == key)).collect();
+    let named = select(|entry| entry.names.split(' ').any(|own| own == key));
     match name.parse() {
         Ok(cpu) if named.is_empty() => by_id(cpu),
         _ => named,
@@ -66,8 +63,8 @@ pub fn by_name(name: &str) -> Vec<Table> {
 
 /// The table for one of libpfm4's PMU names, such as `spr` or `adl_grt`.
 pub fn by_pfm_pmu(pmu: &str) -> Option<Table> {
-    select(|entry| entry.pfm_pmus.split_whitespace().any(|own| own.eq_ignore_ascii_case(pmu)))
-        .next()
+    let has_it = |table: &Table| table.pfm_pmus.iter().any(|own| own.eq_ignore_ascii_case(pmu));
+    by_name(pmu).into_iter().find(has_it)
 }
 
 /// What holds on any CPU, for those that have no table of their own.
@@ -78,7 +75,7 @@ pub fn generic() -> Table {
 
 /// Every table but the generic one.
 pub fn all() -> Vec<Table> {
-    select(|entry| !entry.cpus.is_empty()).collect()
+    select(|entry| !entry.cpus.is_empty())
 }
 
 /// The title of a table that has an event of this name, with whichever mask.

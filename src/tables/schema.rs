@@ -195,7 +195,7 @@ impl Term {
     VariantNames,
 )]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive, const_into_str)]
 pub enum Accuracy {
     /// The hardware counts just what the name says.
     #[default]
@@ -211,8 +211,8 @@ pub enum Accuracy {
 
 impl Accuracy {
     /// The word for it, in lower case.
-    pub fn name(self) -> &'static str {
-        self.into()
+    pub const fn name(self) -> &'static str {
+        self.into_str()
     }
 }
 
@@ -416,8 +416,6 @@ pub(crate) struct IndexEntry {
     pub cpus: Vec<CpuPattern>,
     /// Its [`name_key`]s, separated by spaces.
     pub names: &'static str,
-    /// Separated by spaces.
-    pub pfm_pmus: &'static str,
     /// Where it starts among the encoded tables.
     pub offset: usize,
 }

@@ -16,7 +16,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
     IntoStaticStr,
     VariantArray,
 )]
-#[strum(serialize_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Share {
     /// Useful work.
     Retiring,
@@ -49,8 +49,8 @@ impl Share {
     pub const ALL: [Self; 12] = *Self::VARIANTS.as_array().unwrap();
 
     /// Its name in data files and results, such as `frontend_bound`.
-    pub fn name(self) -> &'static str {
-        self.into()
+    pub const fn name(self) -> &'static str {
+        self.into_str()
     }
 
     /// The level-1 share that this is a part of; `None` at level 1.

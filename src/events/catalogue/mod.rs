@@ -12,7 +12,7 @@ use super::resolve::suggest::offer;
 use super::sources::families::{self, Family};
 use super::sources::{libpfm, lists, presets};
 use crate::sync::lazy::unless_transient;
-use crate::tables::{Count, Vendor};
+use crate::tables::{self, Count, Vendor};
 use crate::{Error, ErrorKind, Event, Result};
 pub use entry::Entry;
 
@@ -86,11 +86,7 @@ impl CoreType {
             (name.pmu, name.event) = (None, "TOPDOWN_M");
             name.qualifiers.insert(0, metric.2);
         }
-        let found = match on_core::find(self, &name)? {
-            None => on_core::find_at_last(self, &name)?,
-            found => found,
-        };
-        let Some(found) = found else {
+        let Some(found) = on_core::or_at_last(self, &name, on_core::find(self, &name)?)? else {
             let near = offer(text, families::names(families::of_core(self)?)?);
             let text = format!("{} has no event {:?}{near}", self.title()?, text.trim());
             return Err(Error::new(ErrorKind::UnknownEvent, text));
@@ -163,22 +159,21 @@ impl CoreType {
     pub fn overlap(&self, a: &Entry, b: &Entry) -> Result<bool> {
         let of_core = |entry: &Entry| entry.config.filter(|_| entry.shared_pmu.is_none());
         let (Some(a), Some(b)) = (of_core(a), of_core(b)) else { return Ok(a.papi == b.papi) };
-        let table = self.table()?;
-        let has_code = |name: &str, code| {
-            table
-                .event(name)
-                .is_some_and(|event| self.decode(event.code).is_ok_and(|e| e.config == code))
-        };
-        let is_listed = |one, other| {
-            let mut events = table.events.iter().filter(|event| has_code(event.name, one));
-            events.any(|event| event.overlaps.iter().any(|name| has_code(name, other)))
-        };
-        let (both, is_x86) = (a[0] & b[0] & MASK_BITS, self.vendor()? != Vendor::Arm);
-        let is_within = both != 0 && [a[0], b[0]].iter().any(|code| code & MASK_BITS == both);
+        let events = &self.table()?.events;
+        let [named_a, named_b] = [a, b].map(|config| {
+            let has_it = |event: &&tables::Event| {
+                self.decode(event.code).is_ok_and(|own| own.config == config)
+            };
+            events.iter().filter(has_it).collect::<Vec<_>>()
+        });
         // The table knows where mask bits are a selector, so for its own events it has the last word.
-        let is_own = |code| table.events.iter().any(|event| has_code(event.name, code));
-        let by_bits = is_x86 && are_one_event(a, b) && is_within && !(is_own(a) && is_own(b));
-        Ok(a == b || by_bits || is_listed(a, b) || is_listed(b, a))
+        if !named_a.is_empty() && !named_b.is_empty() {
+            let mut listed = named_a.iter().flat_map(|event| &event.overlaps);
+            return Ok(a == b || listed.any(|&name| named_b.iter().any(|event| event.name == name)));
+        }
+        let both = a[0] & b[0] & MASK_BITS;
+        let is_within = both != 0 && [a[0], b[0]].iter().any(|code| code & MASK_BITS == both);
+        Ok(a == b || self.vendor()? != Vendor::Arm && are_one_event(a, b) && is_within)
     }
 }
 

@@ -1,15 +1,13 @@
 //! Says what is wrong with the masks of an event that exists.
 
-use crate::events::names::modifiers::is_modifier;
 use crate::events::names::syntax::Name;
 use crate::events::sources::families::Family;
+use crate::events::sources::lists::Words;
 use crate::{Error, ErrorKind};
 
 /// The error for `name`, whose event is `family`; `None` if its masks are not the fault.
 pub fn fault(name: &Name<'_>, family: Family) -> Option<Error> {
-    let (event, dotted) = name.event.split_once('.').unwrap_or((name.event, ""));
-    let given = name.qualifiers.iter().copied().filter(|word| !is_modifier(word));
-    let given: Vec<_> = given.chain(Some(dotted).filter(|mask| !mask.is_empty())).collect();
+    let Words { event, masks: given, .. } = Words::of(name, |_, _| Ok(false)).ok()?;
     let is_unknown = |word: &&&str| {
         let word = word.replace('.', "_");
         !family.any_masks().any(|mask| mask.is_ok_and(|mask| mask.eq_ignore_ascii_case(&word)))

@@ -67,11 +67,19 @@ fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
     let on_uncore = || if name.is_perfs_own() { Ok(None) } else { on_uncore::find(name) };
     let in_tracefs = || shared::find_tracepoint(name);
     // The last two are slow. Tracepoints are mostly written in lower case, and vendors' names are not.
-    let mut sources: [&dyn Fn() -> Result<Option<Resolved>>; 4] =
+    let mut sources: [Source; 4] =
         [&|| shared::find_in_sysfs(name), &on_uncore, &in_libpfm, &in_tracefs];
     if name.event.contains(char::is_lowercase) {
         sources.swap(2, 3);
     }
+    first_of(&sources)
+}
+
+/// Asks one place for a name.
+type Source<'a> = &'a dyn Fn() -> Result<Option<Resolved>>;
+
+/// The answer of the first source that knows the name.
+fn first_of(sources: &[Source]) -> Result<Option<Resolved>> {
     sources.iter().find_map(|find| find().transpose()).transpose()
 }
 
@@ -79,14 +87,11 @@ fn find(name: &Name<'_>, look_up: LookUp) -> Result<Option<Resolved>> {
 fn find_elsewhere(name: &Name<'_>, prefix: &str, look_up: LookUp) -> Result<Option<Resolved>> {
     let pmus = sysfs::named(prefix)?;
     if !pmus.is_empty() {
-        return Instances(pmus)
-            .find(name)?
-            .map_or_else(|| on_uncore::find(name), |own| Ok(Some(own)));
+        return first_of(&[&|| Instances(pmus.clone()).find(name), &|| on_uncore::find(name)]);
     }
     let sections = lists::shared(&core_types()?[0])?;
     if sections.into_iter().any(|section| lists::instance(section, prefix).is_some()) {
-        return on_uncore::find(name)?
-            .map_or_else(|| on_uncore::find_in_libpfm(name), |own| Ok(Some(own)));
+        return first_of(&[&|| on_uncore::find(name), &|| on_uncore::find_in_libpfm(name)]);
     }
     if let Some(resolved) =
         name.as_event_with_terms().map_or(Ok(None), |name| find(&name, look_up))?
@@ -110,12 +115,9 @@ fn on_cores(
     cores: &[&CoreType],
     own: Vec<Option<Found>>,
 ) -> Result<Option<Resolved>> {
-    let mut all = Vec::new();
-    for (core, own) in cores.iter().zip(own) {
-        all.push(unless_transient(
-            own.map_or_else(|| on_core::find_at_last(core, name), |own| Ok(Some(own))),
-        )?);
-    }
+    let complete =
+        |(core, own): (&&CoreType, _)| unless_transient(on_core::or_at_last(core, name, own));
+    let all = cores.iter().zip(own).map(complete).collect::<Result<Vec<_>>>()?;
     let Some(first) = all.iter().flatten().flatten().next() else {
         return all.into_iter().find_map(Result::err).map_or(Ok(None), Err);
     };

@@ -76,9 +76,8 @@ fn find_vendors(core: &CoreType, name: &Name<'_>) -> Result<Option<Found>> {
         None if words.masks.len() > 1 => with_flags(core, words.event, &words.masks)?,
         event => event,
     };
-    event
-        .map(|event| modified(core, name.in_capitals_with(&words.masks), event, &words.modifiers))
-        .transpose()
+    let Some(event) = event else { return Ok(None) };
+    modified(core, name.in_capitals_with(&words.masks), event, &words.modifiers).map(Some)
 }
 
 /// In the core's table, the site's lists and the built-in list, in that order.
@@ -105,10 +104,8 @@ fn with_masks(core: &CoreType, event: &str, masks: &[&str]) -> Result<Option<Des
         return Ok(Some((core.raw([config, 0, 0, 0]), description.into())));
     }
     if let Some(event) = site::events(core)?.core.get(&key) {
-        return Ok(Some((
-            core.raw(event.config(core.format()?)?),
-            event.description.clone().into(),
-        )));
+        let config = event.config(core.format()?)?;
+        return Ok(Some((core.raw(config), event.description.clone().into())));
     }
     Ok(config.map(|config| (core.raw(config), "".into())))
 }
@@ -153,10 +150,10 @@ fn in_a_preset(table: &Table, name: &str) -> Option<Code<'static>> {
     Some(counters.find(|counter| counter.name.eq_ignore_ascii_case(name))?.code)
 }
 
-/// For a name that [`find`] did not: asks libpfm4, then whether a mask is amiss.
-pub fn find_at_last(core: &CoreType, name: &Name<'_>) -> Result<Option<Found>> {
-    if name.is_perfs_own() {
-        return Ok(None);
+/// What [`find`] gave. Failing that, it asks libpfm4, then whether a mask is amiss.
+pub fn or_at_last(core: &CoreType, name: &Name<'_>, found: Option<Found>) -> Result<Option<Found>> {
+    if found.is_some() || name.is_perfs_own() {
+        return Ok(found);
     }
     match find_in_libpfm(core, name) {
         Ok(None) => wrong_masks(core, name)?.map_or(Ok(None), Err),

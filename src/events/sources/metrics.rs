@@ -128,7 +128,7 @@ impl Host for Here<'_> {
         {
             perf::probe(*unit, encoding).map_err(|error| error.about(name))?;
         }
-        let mut rating = Rating { accuracy: event.accuracy()?, note: event.note().into() };
+        let mut rating = event.meaning()?.rating.clone();
         rating.include(Accuracy::Exact, if event.is_node_wide() { Rating::NODE_WIDE } else { "" });
         Ok(rating)
     }

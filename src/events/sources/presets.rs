@@ -115,10 +115,12 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
         let is_scalable = count.terms.iter().any(|term| term.scalable);
         let sve_bits = if is_scalable { vector::sve_bits() } else { 0 };
         let (mut terms, mut named) = (Vec::new(), Vec::new());
-        for term in count.terms.iter().filter(|term| term.weight_at(sve_bits) != 0) {
-            let encoding = modifiers.place(core.counter(&term.counter)?)?;
-            terms.push((term.weight_at(sve_bits), encoding));
-            named.push((term.weight_at(sve_bits), term_name(&term.counter)));
+        for term in &count.terms {
+            let weight = term.weight_at(sve_bits);
+            if weight != 0 {
+                terms.push((weight, modifiers.place(core.counter(&term.counter)?)?));
+                named.push((weight, term_name(&term.counter)));
+            }
         }
         if terms.is_empty() {
             return Err(core.lacks("it counts SVE operations, and SVE is off here".into()));
