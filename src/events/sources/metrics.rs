@@ -1,6 +1,7 @@
 //! The `metric` component: the catalogue's metrics as events of this machine.
 
 use super::presets::takes_estimates;
+use crate::events::cores::roles::METRICS;
 use crate::events::cores::topdown_method::smt_is_on;
 use crate::events::cores::{CoreType, answering_to, on_each};
 use crate::events::meaning::{Meaning, Resolved};
@@ -9,9 +10,9 @@ use crate::events::names::syntax::Name;
 use crate::events::{Component, Event, LookUp, MetricRecipe, Part, Recipe, Sum, Variant};
 use crate::formula::Formula;
 use crate::metrics::{Combine, Definition, Host, Metric, Rating, Term};
-use crate::perf::{self, Role, Unit};
+use crate::perf::{self, Unit};
 use crate::sync::lazy::unless_transient;
-use crate::tables::{Accuracy, Method, Model, Share, name_key};
+use crate::tables::{Accuracy, Code, Counter, Method, Model, Share, name_key};
 use crate::{Error, ErrorKind, Result};
 
 /// Some of this machine's kinds of core, and how they are to count.
@@ -225,16 +226,19 @@ pub fn meaning(
 }
 
 fn joined_if_it_fits(definition: Definition, core: &CoreType) -> Result<Definition> {
-    let (joined, mut general) = (definition.clone().in_one_cluster(), 0);
-    for counter in joined.terms.iter().flat_map(|term| &term.counter) {
-        general += u8::from(!matches!(core.counter(counter)?.role, Role::Slots | Role::Metric));
-    }
+    let joined = definition.clone().in_one_cluster();
+    // Slots and the metrics register need no general counter, and level 2 takes nothing else from sysfs.
+    let is_general = |counter: &&Counter| match counter.code {
+        Code::Raw { config, .. } => METRICS.iter().all(|row| row.0 != config),
+        _ => false,
+    };
+    let general = joined.terms.iter().flat_map(|term| &term.counter).filter(is_general).count();
     let counters = core.table()?.counters;
     let room = match counters.general_without_smt {
         Some(more) if !smt_is_on()? => more,
         _ => counters.general,
     };
-    Ok(if general <= room { joined } else { definition })
+    Ok(if general <= room.into() { joined } else { definition })
 }
 
 /// The event that `text` stands for after `metric:::`.
