@@ -107,6 +107,25 @@ fn open_stand_in(request: &Request, flags: usize) -> Outcome {
     })
 }
 
+/// A software event. An ordinary user may not open a dummy on a whole CPU, though the modelled kernel
+/// has allowed it. It counts nothing, so one on the calling thread does as well.
+fn open_real(attr: &perf_event_attr, arguments: [usize; 6]) -> Outcome {
+    let [_, pid, _, group, flags, _] = arguments;
+    let is_dummy =
+        (attr.type_, attr.config) == (abi::PERF_TYPE_SOFTWARE, abi::PERF_COUNT_SW_DUMMY.into());
+    real::call(libc::SYS_perf_event_open, arguments).or_else(|errno| match errno {
+        libc::EACCES if is_dummy && pid as i32 == -1 => {
+            let mut own = *attr;
+            own.set_exclude_kernel(1);
+            real::call(
+                libc::SYS_perf_event_open,
+                [&raw const own as usize, 0, usize::MAX, group, flags],
+            )
+        }
+        _ => Err(errno),
+    })
+}
+
 fn open(model: &Model, kernel: &mut Kernel, arguments: [usize; 6]) -> Outcome {
     let [address, pid, cpu, group, flags, _] = arguments;
     let (pid, cpu, group) = (pid as i32, cpu as i32, group as i32);
@@ -125,7 +144,7 @@ fn open(model: &Model, kernel: &mut Kernel, arguments: [usize; 6]) -> Outcome {
     }
     let event = kernel.check(&request)?;
     let (fd, real_id) = if event.spec.is_real() {
-        let (fd, mut id) = (real::call(libc::SYS_perf_event_open, arguments)?, 0u64);
+        let (fd, mut id) = (open_real(&attr, arguments)?, 0u64);
         let _ = real::call(libc::SYS_ioctl, [fd, kernel::ID as usize, &raw mut id as usize]);
         (fd, Some(id))
     } else {
