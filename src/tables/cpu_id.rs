@@ -34,18 +34,9 @@ pub enum CpuId {
 }
 
 /// The maker of an x86 CPU.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+// It is printed and parsed as `cpuid` names it.
+#[derive(strum::Display, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
 pub enum X86Vendor {
     /// `GenuineIntel`.

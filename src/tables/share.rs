@@ -3,19 +3,9 @@
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// A share of a core's issue slots. The order is that of PAPI's `topdown` component.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    EnumString,
-    IntoStaticStr,
-    VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+// These make `name`, its reverse and `ALL`.
+#[derive(EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Share {
     /// Useful work.
