@@ -8,6 +8,7 @@ mod exec;
 mod flops;
 mod generate;
 mod installed;
+mod kernels;
 mod metrics;
 mod monitor;
 mod output;

@@ -13,10 +13,9 @@ use std::{fs, thread};
 use anyhow::{Context, Result, anyhow, ensure};
 use papirus::machine::{self, clock};
 
-use super::kernels::{self, Arithmetic, Page, Pages, Pattern, Traffic};
 use super::team;
+use crate::kernels::{self, Arithmetic, Page, Pages, Pattern, Traffic, stay_on};
 use crate::saved::{self, Bandwidth, Ceilings, Compute};
-use crate::validate::stay_on;
 
 const TURNS: usize = 3;
 /// How often the kernels that had no window get as many turns again.
@@ -92,7 +91,8 @@ fn follow(
         let window = task.window();
         let turn = match task {
             Task::Compute(kernel) => {
-                let (mut run, operations) = kernel.prepare(ROUNDS);
+                let (mut run, operations) =
+                    (kernel.prepare(ROUNDS), ROUNDS.get() * kernel.operations_per_round());
                 take_turn(start, window, || (run(), operations).1)
             }
             Task::Cache(kernel, _, pages) => {
@@ -209,7 +209,7 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
     let levels = team::levels(cpus)?;
     let pages = |level: usize| (levels[level].1 as usize / size_of::<Page>()).max(2) & !1;
     let memory = levels.len() - 1;
-    let mut tasks: Vec<_> = kernels::arithmetic().map(Task::Compute).collect();
+    let mut tasks: Vec<_> = kernels::peak_arithmetic().map(Task::Compute).collect();
     for level in 0..memory {
         let cached = kernels::traffic().filter(|kernel| kernel.pattern != Pattern::Stream);
         tasks.extend(cached.map(|kernel| Task::Cache(kernel, level, pages(level))));

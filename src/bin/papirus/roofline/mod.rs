@@ -2,7 +2,6 @@
 
 mod counts;
 mod functions;
-mod kernels;
 mod measure;
 mod model;
 mod node;

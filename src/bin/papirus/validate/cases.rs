@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use papirus::events::CoreType;
 use papirus::tables::{Precision, Width};
 
-use super::known_work::{self, Arithmetic, FreshPages, LINE_BYTES, Matrices, Uncached};
 use crate::flops::class_name;
+use crate::kernels::known_work::{self, LINE_BYTES, Matrices, Uncached};
+use crate::kernels::{self, Arithmetic};
 use crate::saved::{Group, Size};
 
 /// Rows this many doubles apart compete for one cache set, so small matrices miss as large ones do.
@@ -40,15 +41,14 @@ impl Case {
         let amount = if in_full { self.amount } else { 0 };
         let rounds = NonZeroU64::MIN.saturating_add(amount);
         Ok(match self.work {
-            Work::Pages => {
-                let pages = FreshPages::new(rounds.get() as usize);
-                let mut pages = pages.context("cannot map pages to touch")?;
-                Box::new(move || pages.touch())
-            }
+            Work::Pages => Box::new(
+                known_work::page_faults(rounds.get() as usize)
+                    .context("cannot map pages to touch")?,
+            ),
             Work::Loop(run) => Box::new(move || run(rounds)),
             Work::Arithmetic(kernel) => {
-                ensure!(kernel.can_run(), "this CPU has no {} instructions", kernel.needs);
-                Box::new(move || kernel.run(rounds))
+                ensure!((kernel.can_run)(), "this CPU has no {} instructions", kernel.needs);
+                Box::new(kernel.prepare(rounds))
             }
             Work::Matrices { stride } => {
                 let mut matrices = Matrices::new(amount as usize, stride);
@@ -96,8 +96,10 @@ pub fn all(core: &CoreType, size: Size) -> Vec<Case> {
         cases.push(case(Group::Branches, "branch loop", work, rounds, event, rounds * expected));
     }
 
-    for kernel in known_work::ARITHMETIC {
-        let (name, work) = (describe(kernel), Work::Arithmetic(kernel));
+    for kernel in kernels::pure_arithmetic() {
+        let operation = if kernel.is_fused() { "FMA" } else { "add" };
+        let name = format!("{} {operation}", class_name(kernel.precision, kernel.width));
+        let work = Work::Arithmetic(kernel);
         let operations = arithmetic_rounds * kernel.operations_per_round();
         for (event, counts_it) in events_for(kernel, core) {
             let case = case(Group::Flops, &name, work, arithmetic_rounds, event, operations);
@@ -151,9 +153,4 @@ fn events_for(kernel: &Arithmetic, core: &CoreType) -> Vec<(String, bool)> {
     });
     let names = classes.map(|class| (class.event.name().into(), true));
     presets.iter().map(|&(name, counts_it)| (core.aim(name), counts_it)).chain(names).collect()
-}
-
-fn describe(kernel: &Arithmetic) -> String {
-    let operation = if kernel.fused { "FMA" } else { "add" };
-    format!("{} {operation}", class_name(kernel.precision, kernel.width))
 }

@@ -1,7 +1,6 @@
 //! `papirus validate`: counts work whose counts are known.
 
 mod cases;
-mod known_work;
 mod view;
 
 use std::process::ExitCode;
@@ -15,7 +14,6 @@ use papirus::{Event, EventSet, Reading, machine};
 use crate::output::{OutputArgs, Stream, unless_closed_pipe};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 use cases::Case;
-pub use known_work::stay_on;
 pub use view::{measurements, tone};
 
 /// How far a count may be off and pass.
@@ -76,7 +74,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn validate(core: &CoreType, args: &Args) -> Result<ValidatedCore> {
     let mut cases = cases::all(core, args.size);
     cases.retain(|case| args.groups.is_empty() || args.groups.contains(&case.group));
-    let placed = core.cpus().map_or(Ok(()), known_work::stay_on);
+    let placed = core.cpus().map_or(Ok(()), crate::kernels::stay_on);
     let mut result = ValidatedCore {
         core_type: core.name().into(),
         cpu_id: core.id()?.map(|id| id.to_string()),

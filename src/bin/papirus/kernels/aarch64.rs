@@ -7,17 +7,78 @@ use papirus::tables::{Precision, Width};
 
 use super::{Arithmetic, Page, Pattern, Sums, Traffic, Vector};
 
-/// `\r` is the number of each accumulator in turn, and register 31 holds ones. The A64FX, whose two
-/// units take nine cycles, needs eighteen accumulators.
+/// Rounds of integer instructions.
+pub fn instructions(rounds: NonZeroU64) {
+    // SAFETY: only the named registers and the flags change.
+    unsafe {
+        asm!(
+            "2:", ".rept 8", "add {sum}, {sum}, {rounds}", ".endr",
+            "subs {rounds}, {rounds}, #1", "b.ne 2b",
+            rounds = inout(reg) rounds.get() => _,
+            sum = inout(reg) 0u64 => _,
+            options(nomem, nostack),
+        );
+    }
+}
+
+/// Rounds of conditional branches.
+pub fn branches(rounds: NonZeroU64) {
+    // SAFETY: as above. The count is not zero inside the loop, so no `udf` is reached.
+    unsafe {
+        asm!(
+            "2:",
+            ".rept 2", "cmp {rounds}, #0", "b.eq 3f", "b.ne 4f", "3: udf #0", "4:", ".endr",
+            "subs {rounds}, {rounds}, #1", "b.ne 2b",
+            rounds = inout(reg) rounds.get() => _,
+            options(nomem, nostack),
+        );
+    }
+}
+
+/// # Safety
+/// `length` is not 0, and both vectors have that many elements; `down`'s are `step` bytes apart.
+pub unsafe fn dot(across: *const f64, down: *const f64, step: usize, length: usize) -> f64 {
+    let sum;
+    // SAFETY: the loop reads only those elements.
+    unsafe {
+        asm!(
+            "2:", "ldr {term:d}, [{across}], #8", "ldr {factor:d}, [{down}]",
+            "fmul {term:d}, {term:d}, {factor:d}", "fadd {sum:d}, {sum:d}, {term:d}",
+            "add {down}, {down}, {step}", "subs {length}, {length}, #1", "b.ne 2b",
+            across = inout(reg) across => _,
+            down = inout(reg) down => _,
+            step = in(reg) step,
+            length = inout(reg) length => _,
+            term = out(vreg) _,
+            factor = out(vreg) _,
+            sum = inout(vreg) 0f64 => sum,
+            options(readonly, nostack),
+        );
+    }
+    sum
+}
+
+/// Takes the line of `byte` out of every cache, and writes it to memory if it was changed.
+pub fn flush(byte: &u8) {
+    // SAFETY: the address is valid, Linux lets programs do this, and no data changes.
+    unsafe { asm!("dc civac, {}", in(reg) byte, options(nostack, preserves_flags)) }
+}
+
+/// Waits for the flushes so far.
+pub fn finish_flushes() {
+    // SAFETY: it only waits.
+    unsafe { asm!("dsb sy", options(nostack, preserves_flags)) }
+}
+
+/// `\r` is the number of each accumulator in turn, and register 31 holds ones.
 macro_rules! arithmetic {
-    ($precision:ident Scalable $($rest:tt)+) => {
-        arithmetic!(@ "sve", "ldr z31, [x1]\nptrue p0.b", r"z\r, [x2, #\r, mul vl]", $precision Scalable $($rest)+)
+    ("sve" $($rest:tt)+) => {
+        arithmetic!(@ "sve", "ldr z31, [x1]\nptrue p0.b", r"z\r, [x2, #\r, mul vl]", $($rest)+)
     };
-    ($precision:ident $($rest:tt)+) => {
-        arithmetic!(@ "neon", "ldr q31, [x1]", r"q\r, [x2, #256*\r]", $precision $($rest)+)
+    ($needs:tt $precision:ident $($rest:tt)+) => {
+        arithmetic!(@ $needs, "ldr q31, [x1]", r"q\r, [x2, #256*\r]", $precision $($rest)+)
     };
-    (@ $needs:tt, $first:literal, $sum:literal,
-        $precision:ident $width:ident [$fmas:literal, $additions:literal] $instruction:literal) => {{
+    (@ $needs:tt, $first:literal, $sum:literal, $precision:ident $width:ident $mix:expr, $($instruction:literal)+) => {{
         #[target_feature(enable = $needs)]
         unsafe fn code(rounds: NonZeroU64, ones: &Vector, sums: &mut Sums) {
             // SAFETY: the caller has seen that the CPU has the instructions. They read `ones`,
@@ -26,8 +87,10 @@ macro_rules! arithmetic {
                 asm!(
                     $first,
                     each_of_24!(), concat!("ldr ", $sum), ".endr",
-                    ".p2align 5", "2:", each_of_24!(), $instruction, ".endr", "subs x0, x0, #1", "b.ne 2b",
+                    ".p2align 5", "2:", each_of_24!(), r".if \r < {count}", concat!($($instruction),+), ".endif", ".endr",
+                    "subs x0, x0, #1", "b.ne 2b",
                     each_of_24!(), concat!("str ", $sum), ".endr",
+                    count = const $mix[0] + $mix[1],
                     inout("x0") rounds.get() => _,
                     in("x1") ones.as_ptr(),
                     in("x2") sums.as_mut_ptr(),
@@ -43,10 +106,9 @@ macro_rules! arithmetic {
         Arithmetic {
             precision: Precision::$precision,
             width: Width::$width,
-            fmas: $fmas,
-            additions: $additions,
-            products: 0,
-            is_detected: || has!($needs),
+            mix: $mix,
+            needs: $needs,
+            can_run: || has!($needs),
             code,
         }
     }};
@@ -58,20 +120,28 @@ macro_rules! each_of_24 {
     };
 }
 
-pub static ARITHMETIC: &[Arithmetic] = &[
-    arithmetic!(Double Scalar [0, 24] r"fadd d\r, d\r, d31"),
-    arithmetic!(Double Scalar [24, 0] r"fmadd d\r, d31, d31, d\r"),
-    arithmetic!(Double Bits128 [0, 24] r"fadd v\r\().2d, v\r\().2d, v31.2d"),
-    arithmetic!(Double Bits128 [24, 0] r"fmla v\r\().2d, v31.2d, v31.2d"),
-    arithmetic!(Double Scalable [0, 24] r"fadd z\r\().d, z\r\().d, z31.d"),
-    arithmetic!(Double Scalable [24, 0] r"fmla z\r\().d, p0/m, z31.d, z31.d"),
-    arithmetic!(Single Scalar [0, 24] r"fadd s\r, s\r, s31"),
-    arithmetic!(Single Scalar [24, 0] r"fmadd s\r, s31, s31, s\r"),
-    arithmetic!(Single Bits128 [0, 24] r"fadd v\r\().4s, v\r\().4s, v31.4s"),
-    arithmetic!(Single Bits128 [24, 0] r"fmla v\r\().4s, v31.4s, v31.4s"),
-    arithmetic!(Single Scalable [0, 24] r"fadd z\r\().s, z\r\().s, z31.s"),
-    arithmetic!(Single Scalable [24, 0] r"fmla z\r\().s, p0/m, z31.s, z31.s"),
+/// At each width, rounds of `$count` additions and of as many FMAs. `$e` is the letter of an element,
+/// and `$v` is how many of them a Neon vector has.
+macro_rules! widths {
+    ($needs:tt $precision:ident $e:literal $v:literal, $count:literal) => { &[
+        arithmetic!($needs $precision Scalar [0, $count, 0], "fadd " $e r"\r, " $e r"\r, " $e "31"),
+        arithmetic!($needs $precision Scalar [$count, 0, 0], "fmadd " $e r"\r, " $e "31, " $e "31, " $e r"\r"),
+        arithmetic!($needs $precision Bits128 [0, $count, 0], r"fadd v\r\()." $v r", v\r\()." $v ", v31." $v),
+        arithmetic!($needs $precision Bits128 [$count, 0, 0], r"fmla v\r\()." $v ", v31." $v ", v31." $v),
+        arithmetic!("sve" $precision Scalable [0, $count, 0], r"fadd z\r\()." $e r", z\r\()." $e ", z31." $e),
+        arithmetic!("sve" $precision Scalable [$count, 0, 0], r"fmla z\r\()." $e ", p0/m, z31." $e ", z31." $e),
+    ] };
+}
+
+pub static PURE: &[&[Arithmetic]] = &[
+    widths!("neon" Double "d" "2d", 8),
+    widths!("neon" Single "s" "4s", 8),
+    widths!("fp16" Half "h" "8h", 8),
 ];
+
+/// The A64FX, whose two units take nine cycles, needs eighteen accumulators.
+pub static PEAK: &[&[Arithmetic]] =
+    &[widths!("neon" Double "d" "2d", 24), widths!("neon" Single "s" "4s", 24)];
 
 /// A step takes eight vectors, or pairs of them, from each of the arrays at `x4` and `x5`. `\r`
 /// numbers them.
@@ -110,7 +180,7 @@ macro_rules! traffic {
                 );
             }
         }
-        Traffic { pattern: Pattern::$pattern, is_detected: || suits($needs), code }
+        Traffic { pattern: Pattern::$pattern, can_run: || suits($needs), code }
     }};
 }
 
