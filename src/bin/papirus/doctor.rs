@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use papirus::analysis::{Analysis, Flops, TopDown};
 use papirus::events::{Component, core_types, identity, presets};
 use papirus::machine::{clock, processor, topology};
@@ -12,10 +13,9 @@ use papirus::tables::{Accuracy, Share, Vendor};
 use papirus::{Error, ErrorKind, Event, Options, Reading, Target};
 use serde::Serialize;
 
-use crate::output::{self, Cell, OutputArgs, Page, Render, Stream, Table, Tone};
-use crate::saved::Kind;
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
 use crate::subject;
-use crate::values::{self, Levels};
+use crate::values::Levels;
 
 /// Find out what can be counted here, why the rest cannot, and the cure
 #[derive(clap::Args)]
@@ -88,15 +88,11 @@ struct Diagnosis {
     checks: Vec<Check>,
 }
 
-impl Kind for Diagnosis {
-    const KIND: &'static str = "doctor";
-}
-
 type Finding = papirus::Result<(Status, String)>;
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
-    let names = values::names(&args.events)?;
+    let output = args.output.open("doctor", Owner::Job)?;
+    let names = crate::choice::names(&args.events)?;
     let is_default = args.require.is_empty() && names.is_empty();
     let mut checks = Vec::new();
     for &ability in <Ability as clap::ValueEnum>::value_variants() {
@@ -111,7 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         hypervisor: processor().ok().and_then(|cpu| cpu.hypervisor.clone()),
         checks,
     };
-    output.print(&diagnosis).or_else(output::unless_closed_pipe)?;
+    output.print(&diagnosis)?;
     Ok(if diagnosis.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -155,50 +151,33 @@ fn ticks(name: &str, options: Options) -> papirus::Result<()> {
 
 impl Ability {
     fn try_out(self) -> Finding {
-        let works = |detail: &str| (Status::Ok, detail.to_owned());
         let own = Options::default();
-        let everything = Options {
-            target: Target::Everything,
-            cpu: Some(topology().map_or(0, |layout| layout.cpus[0].id)),
-            ..own
+        let cpu = Some(topology().map_or(0, |layout| layout.cpus[0].id));
+        let everything = Options { target: Target::Everything, cpu, ..own };
+        let (trial, detail) = match self {
+            Self::Hardware => return hardware(),
+            Self::Table => return table(),
+            Self::Presets => return countable_presets(),
+            Self::Flops => return flops(),
+            Self::Topdown => return topdown(),
+            Self::Software => (ticks("task-clock", own), "task-clock, page-faults and the like"),
+            Self::Kernel => (Levels::All.check(), "the kernel's work can be counted too"),
+            Self::Machine => (ticks("cpu-clock", everything), "whatever runs on any CPU"),
+            Self::Uncore => (Component::Uncore.check(), "papi_native_avail lists its events"),
+            Self::Energy => (Component::Rapl.check(), "rapl:::PACKAGE_ENERGY and the like"),
         };
-        match self {
-            Self::Software => {
-                ticks("task-clock", own).map(|()| works("task-clock, page-faults and the like"))
-            }
-            Self::Hardware => hardware(),
-            Self::Table => table(),
-            Self::Presets => countable_presets(),
-            Self::Flops => flops(),
-            Self::Topdown => topdown(),
-            Self::Kernel => {
-                Levels::All.check().map(|()| works("the kernel's work can be counted too"))
-            }
-            Self::Machine => {
-                ticks("cpu-clock", everything).map(|()| works("whatever runs on any CPU"))
-            }
-            Self::Uncore => {
-                Component::Uncore.check().map(|()| works("papi_native_avail lists its events"))
-            }
-            Self::Energy => {
-                Component::Rapl.check().map(|()| works("rapl:::PACKAGE_ENERGY and the like"))
-            }
-        }
+        trial.map(|()| (Status::Ok, detail.into()))
     }
 }
 
 fn hardware() -> Finding {
     ticks("instructions", Options::default())?;
-    let counters = Component::PerfEvent.counters()?;
+    let counters = format!("{} general counters", Component::PerfEvent.counters()?);
+    let held = ", but the NMI watchdog holds a counter on each CPU; root can free it with \
+                `sysctl kernel.nmi_watchdog=0`";
     Ok(match papirus::watchdog_is_on() {
-        false => (Status::Ok, format!("{counters} general counters")),
-        true => (
-            Status::Limited,
-            format!(
-                "{counters} general counters, but the NMI watchdog holds a counter on each CPU; \
-                 root can free it with `sysctl kernel.nmi_watchdog=0`"
-            ),
-        ),
+        false => (Status::Ok, counters),
+        true => (Status::Limited, counters + held),
     })
 }
 
@@ -267,18 +246,16 @@ fn topdown() -> Finding {
 fn event(name: &str) -> Finding {
     let event = Event::named(name)?;
     count(&[event], Options::default())?;
-    Ok((
-        Status::Ok,
-        format!("{}. {}", event.accuracy()?.name(), event.note()).trim_end_matches(". ").into(),
-    ))
+    let detail = format!("{}. {}", event.accuracy()?.name(), event.note());
+    Ok((Status::Ok, detail.trim_end_matches(". ").into()))
 }
 
 impl Status {
     fn cell(self) -> Cell {
         match self {
-            Self::Ok => Cell::text("ok").tone(Tone::Good),
-            Self::Limited => Cell::text("limited").tone(Tone::Warning),
-            Self::No => Cell::text("no").tone(Tone::Bad),
+            Self::Ok => Tone::Good.text("ok"),
+            Self::Limited => Tone::Warning.text("limited"),
+            Self::No => Tone::Bad.text("no"),
         }
     }
 }
@@ -289,36 +266,30 @@ impl Render for Diagnosis {
         let guest = self.hypervisor.iter().map(|name| format!("a guest of {name}"));
         let level =
             self.perf_event_paranoid.map(|level| format!("kernel.perf_event_paranoid is {level}"));
-        page.note(Cell::text(guest.chain(level).collect::<Vec<_>>().join("; ")).tone(Tone::Faint));
+        page.note(Tone::Faint.text(guest.chain(level).join("; ")));
         page.gap();
         let mut table = Table::default();
         for (place, check) in self.checks.iter().enumerate() {
             let is_same =
                 |other: &&Check| other.status == Status::No && other.detail == check.detail;
             let detail = match self.checks[..place].iter().find(is_same) {
-                Some(first) => Cell::text(format!("see {}", first.name)).tone(Tone::Faint),
+                Some(first) => Tone::Faint.text(format!("see {}", first.name)),
                 None => Cell::text(&check.detail),
             };
-            table.row([check.status.cell(), Cell::text(&check.name).tone(Tone::Strong), detail]);
+            table.row([check.status.cell(), Tone::Strong.text(&check.name), detail]);
         }
         page.table(&table);
         page.gap();
-        let listed = self
-            .checks
-            .iter()
-            .filter(|check| if self.passed { check.required } else { check.fails() });
-        let names = listed.map(|check| check.name.as_str()).collect::<Vec<_>>().join(", ");
+        let is_listed = |check: &&Check| if self.passed { check.required } else { check.fails() };
+        let names = self.checks.iter().filter(is_listed).map(|check| &check.name).join(", ");
         page.line([match self.passed {
-            true => Cell::text(format!("All that is required works: {names}.")).tone(Tone::Good),
-            false => Cell::text(format!("Required, and not working: {names}.")).tone(Tone::Bad),
+            true => Tone::Good.text(format!("All that is required works: {names}.")),
+            false => Tone::Bad.text(format!("Required, and not working: {names}.")),
         }]);
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new(["check", "status", "required", "detail"]);
-        for Check { name, status, required, detail } in &self.checks {
-            table.row([name.into(), status.cell(), required.to_string().into(), detail.into()]);
-        }
-        table
+        let rows = self.checks.iter().map(|one| (&one.name, one.status, one.required, &one.detail));
+        Table::of_records("check status required detail", rows)
     }
 }

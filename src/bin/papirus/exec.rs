@@ -13,8 +13,7 @@ use papirus::events::{FORWARD_VARIABLE, named_library};
 use serde::Serialize;
 
 use crate::installed::{self, MARKERS, libraries, library_dir};
-use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table};
-use crate::saved::Kind;
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table};
 use crate::subject::CannotRun;
 use crate::values;
 
@@ -56,10 +55,6 @@ impl Settings {
     }
 }
 
-impl Kind for Settings {
-    const KIND: &'static str = "exec";
-}
-
 impl Render for Settings {
     fn text(&self, page: &mut Page) {
         for Setting { variable, value } in self.all() {
@@ -68,20 +63,11 @@ impl Render for Settings {
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new(["variable", "value"]);
-        for Setting { variable, value } in self.all() {
-            table.row([variable.as_str(), value].map(Cell::text));
-        }
-        table
+        Table::of_records("variable value", self.all().map(|one| [&one.variable, &one.value]))
     }
 }
 
 pub const PRELOAD: &str = "LD_PRELOAD";
-
-/// The value of [`PRELOAD`] that gives a program the libraries in `dir`.
-pub fn preload_from(dir: &Path) -> Result<OsString> {
-    preload(dir, &env::var_os(PRELOAD).unwrap_or_default())
-}
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let dir = library_dir(args.library_dir)?;
@@ -98,10 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             preload: setting(&ours[0]),
             others: ours[1..].iter().map(setting).collect(),
         };
-        args.output
-            .open(Stream::Stdout)?
-            .print(&settings)
-            .or_else(crate::output::unless_closed_pipe)?;
+        args.output.open("exec", Owner::Job)?.print(&settings)?;
         return Ok(ExitCode::SUCCESS);
     };
     if let Some(obstacle) = path.as_deref().and_then(obstacle) {
@@ -132,8 +115,10 @@ fn is_libpapi(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libpapi.so"))
 }
 
-/// What the user preloads keeps its place, as sanitizers and tools that wrap PAPI must come first.
-fn preload(dir: &Path, earlier: &OsStr) -> Result<OsString> {
+/// The value of [`PRELOAD`] that gives a program the libraries in `dir`. What the user preloads keeps
+/// its place, as sanitizers and tools that wrap PAPI must come first.
+pub fn preload_from(dir: &Path) -> Result<OsString> {
+    let earlier = env::var_os(PRELOAD).unwrap_or_default();
     let is_separator = |byte: &u8| b" :".contains(byte);
     ensure!(
         !dir.as_os_str().as_bytes().iter().any(is_separator),

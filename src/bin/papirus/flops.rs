@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use itertools::{Itertools, chain};
 use papirus::analysis::{self, Analysis, Uncounted};
 use papirus::events::core_types;
 use papirus::metrics::Combine;
 use papirus::tables::{Accuracy, Precision, Width};
 
-use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
 use crate::saved::{Better, FlopClass, Flops, Measured, Quantity, Run};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels};
@@ -38,9 +39,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stderr)?;
+    let output = args.output.open("flops", Owner::Rank)?;
     let is_wanted = |precision| {
-        let is_it = |name: &String| name.eq_ignore_ascii_case(precision_name(precision));
+        let is_it = |name: &String| name.eq_ignore_ascii_case(&precision_name(precision));
         args.precision.is_empty() || args.precision.iter().any(is_it)
     };
     let events = analysis::Flops::events_of(is_wanted);
@@ -69,27 +70,17 @@ impl Measured for Flops {
         };
         let gflops =
             whole("gflops", "GFLOP/s", self.gflops, Combine::Rate, self.run.elapsed_seconds.value);
+        let operations = count(self.operations);
         let totals = [
             Quantity { better: Some(Better::Higher), ..gflops },
-            whole("operations", "", count(self.operations), Combine::Sum, None),
-            whole(
-                "vectorised",
-                "%",
-                self.vectorised_percent,
-                Combine::Mean,
-                count(self.operations),
-            ),
+            whole("operations", "", operations, Combine::Sum, None),
+            whole("vectorised", "%", self.vectorised_percent, Combine::Mean, operations),
         ];
         let classes = self.classes.iter().map(|class| Quantity {
             coverage: Some(class.coverage),
             accuracy: Some(class.accuracy),
             is_detail: true,
-            ..Quantity::new(
-                class_name(class.precision, class.width),
-                "",
-                count(class.operations),
-                Combine::Sum,
-            )
+            ..Quantity::new(class.name(), "", count(class.operations), Combine::Sum)
         });
         totals.into_iter().chain(classes).collect()
     }
@@ -124,7 +115,7 @@ fn saved(run: Run, flops: &analysis::Flops) -> Result<Flops> {
 fn explain(Uncounted { core_type, instructions }: &Uncounted) -> Result<String> {
     let able = core_types()?.iter().filter(|core| core.flop_events().is_ok());
     let cpus: Vec<_> = able.flat_map(|core| core.cpus().unwrap_or_default()).copied().collect();
-    let ranges = cpus.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
+    let mut ranges = cpus.chunk_by(|a, b| a + 1 == *b).map(|range| match range {
         [first, .., last] => format!("{first}-{last}"),
         one => one[0].to_string(),
     });
@@ -132,19 +123,12 @@ fn explain(Uncounted { core_type, instructions }: &Uncounted) -> Result<String> 
     Ok(format!(
         "{amount} instructions ran on {core_type}, which cannot count FLOPs, so the rows leave out \
          that work and there is no total. Put `taskset -c {}` before papirus to count all of it.",
-        ranges.collect::<Vec<_>>().join(",")
+        ranges.join(",")
     ))
 }
 
-fn precision_name(precision: Precision) -> &'static str {
-    match precision {
-        Precision::Double => "double",
-        Precision::Single => "single",
-        Precision::Half => "half",
-        Precision::Bfloat16 => "bfloat16",
-        Precision::X87 => "x87",
-        Precision::Any => "any",
-    }
+fn precision_name(precision: Precision) -> String {
+    format!("{precision:?}").to_lowercase()
 }
 
 fn width_name(width: Width) -> &'static str {
@@ -165,6 +149,12 @@ pub fn class_name(precision: Precision, width: Width) -> String {
     format!("{} {}", precision_name(precision), width_name(width))
 }
 
+impl FlopClass {
+    pub fn name(&self) -> String {
+        class_name(self.precision, self.width)
+    }
+}
+
 fn lowest_coverage(classes: &[FlopClass]) -> f64 {
     classes.iter().map(|class| class.coverage).fold(1.0, f64::min)
 }
@@ -182,16 +172,15 @@ impl Flops {
             let total = self.operations.filter(|&total| total > 0);
             let share = operations.zip(total).map(|(own, total)| own as f64 / total as f64);
             let tone = if operations.unwrap_or(0) == 0 { Tone::Faint } else { Tone::Plain };
-            table.row([
-                Cell::text(precision_name(classes[0].precision)).tone(tone),
-                Cell::text(width).tone(tone),
-                Cell::count(operations).tone(tone),
-                Cell::number(classes.iter().map(|class| class.gflops).sum::<Option<f64>>(), 3)
-                    .tone(tone),
-                Cell::percent(share.map(|share| 100.0 * share)).tone(tone),
-                Cell::bar(share, 12),
-                values::coverage(lowest_coverage(classes)),
-            ]);
+            let figures = [
+                Cell::text(precision_name(classes[0].precision)),
+                Cell::text(width),
+                Cell::count(operations),
+                Cell::number(classes.iter().map(|class| class.gflops).sum::<Option<f64>>(), 3),
+                Cell::percent(share.map(|share| 100.0 * share)),
+            ];
+            let rest = [Cell::bar(share, 12), values::coverage(lowest_coverage(classes))];
+            table.row(chain!(figures.map(|cell| cell.tone(tone)), rest));
         };
         let is_used =
             |classes: &&[FlopClass]| classes.iter().any(|class| class.operations != Some(0));
@@ -205,12 +194,8 @@ impl Flops {
                 row(classes, "all");
             }
         }
-        let total = [
-            Cell::text("total"),
-            Cell::default(),
-            Cell::count(self.operations),
-            Cell::number(self.gflops, 3),
-        ];
+        let total =
+            ["total".into(), "".into(), Cell::count(self.operations), Cell::number(self.gflops, 3)];
         let coverage = [Cell::default(), Cell::default(), values::coverage(self.total_coverage())];
         table.row(total.map(|cell| cell.tone(Tone::Strong)).into_iter().chain(coverage));
         table
@@ -220,12 +205,8 @@ impl Flops {
 impl Render for Flops {
     fn text(&self, page: &mut Page) {
         let is_estimate = self.accuracy == Accuracy::Estimate;
-        let what = if is_estimate {
-            "ESTIMATED floating-point operations"
-        } else {
-            "Floating-point operations"
-        };
-        self.run.introduce(what, page);
+        let what = if is_estimate { "ESTIMATED floating" } else { "Floating" };
+        self.run.introduce(&format!("{what}-point operations"), page);
         page.table(&self.table());
         page.gap();
         let vectorised = match (self.vectorised_percent, self.operations) {
@@ -233,52 +214,29 @@ impl Render for Flops {
             (None, Some(1..)) => "n/a, as this CPU does not tell scalar from vector work".into(),
             (None, _) => "n/a".into(),
         };
-        let label = |text| Cell::text(format!("{text:14}")).tone(Tone::Strong);
+        let label = |text| Tone::Strong.text(format!("{text:14}"));
         page.labelled(label("Vectorised"), vectorised);
         page.labelled(label("Accuracy"), values::accuracy(self.accuracy));
         let tone = if is_estimate || self.partial { Tone::Warning } else { Tone::Plain };
-        self.notes.iter().for_each(|note| page.labelled(label(""), Cell::text(note).tone(tone)));
+        self.notes.iter().for_each(|note| page.labelled(label(""), tone.text(note)));
         page.labelled(label("Integer work"), &self.integer_work);
         page.gap();
-        let cure = "--precision double needs fewer.";
-        let is_mixed =
-            self.classes.iter().any(|class| class.precision != self.classes[0].precision);
-        values::explain_coverage(
-            [lowest_coverage(&self.classes)],
-            if is_mixed { cure } else { "" },
-            page,
-        );
+        let is_mixed = !self.classes.iter().map(|class| class.precision).all_equal();
+        let cure = if is_mixed { "--precision double needs fewer." } else { "" };
+        values::explain_coverage([lowest_coverage(&self.classes)], cure, page);
         self.run.conclude(page);
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new([
-            "precision",
-            "width",
-            "operations",
-            "gflops",
-            "coverage",
-            "accuracy",
-            "note",
-        ]);
-        let note = Cell::text(self.notes.join(" "));
+        let note = self.notes.join(" ");
         let classes = self.classes.iter().map(|class| {
-            let names = [precision_name(class.precision), width_name(class.width)];
-            (names, class.operations, class.gflops, class.coverage, class.accuracy)
+            let names = (precision_name(class.precision), width_name(class.width));
+            (names, class.operations, class.gflops, class.coverage, class.accuracy, &note)
         });
-        let total =
-            (["total", ""], self.operations, self.gflops, self.total_coverage(), self.accuracy);
-        for ([precision, width], operations, gflops, coverage, accuracy) in classes.chain([total]) {
-            table.row([
-                precision.into(),
-                width.into(),
-                Cell::count(operations),
-                Cell::number(gflops, 3),
-                Cell::number(coverage, 3),
-                accuracy.name().into(),
-                note.clone(),
-            ]);
-        }
+        let mut table =
+            Table::of_records("precision width operations gflops coverage accuracy note", classes);
+        let Self { operations, gflops, accuracy, .. } = self;
+        table.record(("total", "", operations, gflops, self.total_coverage(), accuracy, &note));
         table
     }
 }

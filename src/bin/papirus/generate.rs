@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap_complete::Shell;
+use itertools::Itertools;
 
 /// Write man pages and shell completions
 #[derive(clap::Args)]
@@ -43,6 +44,6 @@ fn for_manual(command: clap::Command) -> clap::Command {
         Some((example, purpose)) => format!("  {example}\n      {}", purpose.trim()),
         None => line.to_owned(),
     };
-    let help = help.lines().map(spread).collect::<Vec<_>>().join("\n");
+    let help = help.lines().map(spread).join("\n");
     command.after_help(help).mut_subcommands(for_manual)
 }

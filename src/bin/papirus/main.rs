@@ -1,6 +1,7 @@
 //! The `papirus` command, and PAPI's tools under their own names.
 
 mod caliper;
+mod choice;
 mod diff;
 mod doctor;
 mod event;
@@ -71,7 +72,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    output::conclude(papi::dispatch().unwrap_or_else(|| run(Cli::parse().command)))
+    output::conclude(papi::dispatch().unwrap_or_else(|| run(Cli::parse().command)), 1)
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -89,7 +90,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Exec(args) => Ok(subject::conclude(exec::run(args))),
         Command::Validate(args) => validate::run(&args),
         Command::Report(args) => report::run(&args),
-        Command::Diff(args) => Ok(diff::run(&args)),
+        Command::Diff(args) => Ok(output::conclude(diff::run(&args), diff::TROUBLE)),
         Command::Generate(args) => generate::run(args, Cli::command()),
     }
 }

@@ -9,8 +9,7 @@ use papirus::tables::Accuracy;
 use papirus::{ErrorKind, Event};
 use serde::Serialize;
 
-use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
-use crate::saved::Kind;
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
 use crate::values;
 
 /// List the metrics and their groups, or explain some
@@ -74,17 +73,10 @@ struct Making {
     note: String,
 }
 
-impl Kind for Listing {
-    const KIND: &'static str = "metrics";
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+    let output = args.output.open("metrics", Owner::Job)?;
     let others = args.cpu.as_deref().map(CoreType::of_cpu).transpose()?;
-    let cores = match &others {
-        Some(cores) => cores,
-        None => core_types()?,
-    };
+    let cores = if let Some(cores) = &others { cores } else { core_types()? };
     let _reserved = others.is_none().then(papirus::keep_pmu_reserved);
     let mut metrics = Vec::new();
     for metric in wanted(&args.names)? {
@@ -155,10 +147,10 @@ fn row(metric: &'static Metric, core: &CoreType, args: &Args) -> Row {
 impl Row {
     fn explain(&self, page: &mut Page) {
         page.gap();
-        page.labelled(Cell::text(format!("{}: ", self.name)).tone(Tone::Strong), self.about);
+        page.labelled(Tone::Strong.text(format!("{}: ", self.name)), self.about);
         let mut fact = |label: &str, text: &str| {
             if !text.is_empty() {
-                page.labelled(Cell::text(format!("  {label:11}")).tone(Tone::Faint), text);
+                page.labelled(Tone::Faint.text(format!("  {label:11}")), text);
             }
         };
         fact("Unit", self.unit);
@@ -168,15 +160,13 @@ impl Row {
         let Some(made) = &self.made else { return };
         fact("Formula", &made.formula);
         fact("Accuracy", format!("{}. {}", made.accuracy.name(), made.note).trim_end());
-        fact(
-            "Combines",
-            match made.combine {
-                Combine::Sum => "by adding up",
-                Combine::Mean => "as the same ratio of all the counts",
-                Combine::Rate => "as all the work over the time that it took",
-                Combine::Never => "not at all, unless its definition is given a weight",
-            },
-        );
+        let rule = match made.combine {
+            Combine::Sum => "by adding up",
+            Combine::Mean => "as the same ratio of all the counts",
+            Combine::Rate => "as all the work over the time that it took",
+            Combine::Never => "not at all, unless its definition is given a weight",
+        };
+        fact("Combines", rule);
     }
 }
 
@@ -195,8 +185,7 @@ impl Render for Listing {
             };
             let is_new = last.replace(&row.groups) != Some(&row.groups);
             table.row([
-                Cell::text(if is_new { row.groups.join(", ") } else { String::new() })
-                    .tone(Tone::Strong),
+                Tone::Strong.text(if is_new { row.groups.join(", ") } else { String::new() }),
                 Cell::text("  ".repeat(row.level.saturating_sub(1)) + &row.name),
                 Cell::text(row.unit),
                 values::accuracy(made.accuracy),
@@ -204,33 +193,29 @@ impl Render for Listing {
             ]);
         }
         page.gap();
-        if !table.is_empty() {
-            page.table(&table);
-        }
+        page.tables([table]);
         for omission in &omitted {
             page.gap();
-            page.note(Cell::text(omission.to_string()).tone(Tone::Faint));
+            page.note(Tone::Faint.text(omission.to_string()));
         }
     }
 
     fn csv(&self) -> Table {
-        let mut table =
-            Table::new("metric groups parent unit about accuracy formula note missing".split(' '));
-        for row in &self.metrics {
-            let made = row.made.as_ref();
-            let fields = [
-                row.name.as_str(),
-                &row.groups.join(" "),
-                row.parent.unwrap_or_default(),
+        let rows = self.metrics.iter().map(|row| {
+            let made =
+                row.made.as_ref().map(|made| [made.accuracy.name(), &made.formula, &made.note]);
+            let [parent, missing] =
+                [row.parent, row.missing.as_deref()].map(Option::unwrap_or_default);
+            (
+                &row.name,
+                row.groups.join(" "),
+                parent,
                 row.unit,
                 row.about,
-                made.map_or("", |made| made.accuracy.name()),
-                made.map_or("", |made| &made.formula),
-                made.map_or("", |made| &made.note),
-                row.missing.as_deref().unwrap_or_default(),
-            ];
-            table.row(fields.map(Cell::text));
-        }
-        table
+                made.unwrap_or_default(),
+                missing,
+            )
+        });
+        Table::of_records("metric groups parent unit about accuracy formula note missing", rows)
     }
 }

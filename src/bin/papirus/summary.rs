@@ -3,15 +3,16 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use itertools::Itertools;
+use papirus::Event;
 use papirus::analysis::{Analysis, TopDown};
 use papirus::metrics::Metric;
 use papirus::tables::Share;
-use papirus::{Event, Reading};
 use serde::Serialize;
 
-use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
-use crate::saved::{Kind, Measured, Quantity, Run, Stat};
-use crate::stat;
+use crate::choice::{Choice, usable};
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
+use crate::saved::{Measured, Quantity, Run, Stat};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels, in_words};
 
@@ -48,20 +49,12 @@ struct Summary {
     look_first: String,
 }
 
-impl Kind for Summary {
-    const KIND: &'static str = Stat::KIND;
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stderr)?;
-    let (mut named, mut omitted) =
-        (vec![("task-clock".into(), Event::named("task-clock")?)], Vec::new());
+    let output = args.output.open("stat", Owner::Rank)?;
+    let mut choice = Choice::default();
+    choice.add("task-clock", Ok(Event::named("task-clock")?));
     for name in METRICS {
-        let metric = Event::metric(name).and_then(Event::with_own_counts);
-        match metric.and_then(|event| event.check().map(|()| event)) {
-            Ok(event) => named.push((name.into(), event)),
-            Err(error) => values::omit(&mut omitted, name, error.cause()),
-        }
+        choice.add(name, usable(Event::metric(name).and_then(Event::with_own_counts)));
     }
     let share = |node: &Metric| {
         let share = Share::ALL.into_iter().find(|share| share.name() == node.name)?;
@@ -69,25 +62,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let shares: papirus::Result<Vec<_>> = Metric::tree(2)?.into_iter().filter_map(share).collect();
     match shares.and_then(|shares| shares[0].1.check().map(|()| shares)) {
-        Ok(shares) => named.extend(shares),
-        Err(error) => values::omit(&mut omitted, "top-down", error.cause()),
+        Ok(shares) => choice.events.extend(shares),
+        Err(error) => choice.add("top-down", Err(error)),
     }
-    let events: Vec<_> = named.iter().map(|one| one.1).collect();
-    let summary = args.subject.measure(&output, &events, Levels::User, |run, runs| {
-        let counts = named.iter().map(|(name, event)| stat::counted(name, *event, runs));
-        let stat = Stat { run, events: counts.collect::<Result<_>>()?, omitted: omitted.clone() };
-        let bottleneck = bottleneck(&subject::mean(runs));
-        Ok(Summary {
-            look_first: look_first(&stat, bottleneck),
-            bottleneck: bottleneck.map(Share::name),
-            stat,
-        })
+    let summary = args.subject.measure(&output, &choice.bare(), Levels::User, |run, runs| {
+        let (stat, shares) =
+            (Stat::of(&choice, run, runs)?, TopDown::from_readings(&subject::mean(runs)));
+        let bottleneck = shares.ok().and_then(|shares| shares.overall.bottleneck());
+        let look_first = look_first(&stat, bottleneck);
+        Ok(Summary { stat, bottleneck: bottleneck.map(Share::name), look_first })
     })?;
     subject::finish(output, &summary)
-}
-
-fn bottleneck(readings: &[Reading]) -> Option<Share> {
-    TopDown::from_readings(readings).ok()?.overall.bottleneck()
 }
 
 fn look_first(stat: &Stat, bottleneck: Option<Share>) -> String {
@@ -149,25 +134,20 @@ impl Render for Summary {
                     Cell::percent(share.figure.value).tone(Tone::Strong),
                     Cell::bar(share.figure.value.map(|percent| percent / 100.0), 20),
                     values::coverage(share.coverage),
-                    Cell::text(if is_bottleneck { "◀ bottleneck" } else { "" }).tone(Tone::Bad),
+                    Tone::Bad.text(if is_bottleneck { "◀ bottleneck" } else { "" }),
                 ]);
             }
         }
-        if !table.is_empty() {
-            page.gap();
-            page.table(&table);
-        }
+        page.tables([table]);
         page.gap();
-        page.labelled(Cell::text("Look first: ").tone(Tone::Strong), &self.look_first);
+        page.labelled(Tone::Strong.text("Look first: "), &self.look_first);
         run.conclude(page);
         // The bandwidth and the intensity have one note, unless the controllers gave the first.
-        let mut of_memory: Vec<_> =
-            self.stat.events.iter().filter(|count| METRICS[1..3].contains(&&*count.name)).collect();
-        of_memory.dedup_by(|later, earlier| later.note == earlier.note);
-        let notes = of_memory.iter().map(|count| format!("{}: {}", count.name, count.note));
-        for note in notes.chain(omitted.iter().map(ToString::to_string)) {
-            page.note(Cell::text(note).tone(Tone::Faint));
-        }
+        let of_memory =
+            self.stat.events.iter().filter(|count| METRICS[1..3].contains(&&*count.name));
+        let of_memory = of_memory.unique_by(|count| &count.note);
+        page.notes(Tone::Faint, of_memory.map(|count| format!("{}: {}", count.name, count.note)));
+        page.notes(Tone::Faint, omitted);
         page.gap();
     }
 

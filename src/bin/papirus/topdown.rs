@@ -3,13 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use itertools::chain;
 use papirus::analysis::{self, Analysis, CoreShares};
 use papirus::events::{CoreType, core_types};
 use papirus::metrics::{Combine, Metric, Rating};
 use papirus::tables::{Accuracy, Share};
 use papirus::{Event, Reading, Value, machine};
 
-use crate::output::{Cell, OutputArgs, Page, Render, Stream, Table, Tone};
+use crate::choice::usable;
+use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
 use crate::saved::{Measured, Quantity, Run, TopDown, TopDownCore, TopDownShare};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels, in_words};
@@ -42,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stderr)?;
+    let output = args.output.open("topdown", Owner::Rank)?;
     let (tree, kinds) = (Metric::tree(args.level.into())?, core_types()?);
     let deep: Vec<_> = kinds.iter().map(|core| deep_nodes(&tree, core)).collect::<Result<_>>()?;
     let shares = Share::ALL.into_iter().filter(|share| args.level > 1 || share.parent().is_none());
@@ -65,11 +67,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn deep_nodes(tree: &[&'static Metric], core: &CoreType) -> Result<Vec<(&'static str, Event)>> {
     let mut nodes = Vec::new();
     for node in tree.iter().filter(|node| node.level > 2) {
-        let event = Event::metric(&core.aim(node.name)).and_then(|event| {
-            // A hypervisor refuses the events that need a register of their own.
-            let is_virtual = machine::processor()?.hypervisor.is_some();
-            if is_virtual { event.check().map(|()| event) } else { Ok(event) }
-        });
+        let event = Event::metric(&core.aim(node.name));
+        // A hypervisor refuses the events that need a register of their own.
+        let event = if machine::processor()?.hypervisor.is_some() { usable(event) } else { event };
         nodes.extend(papirus::events::unless_transient(event)?.map(|event| (node.name, event)));
     }
     Ok(nodes)
@@ -111,7 +111,7 @@ fn saved(
         Some(share) => Some((core.shares.percent(share), core.shares.coverage(share))),
         None => {
             let event = deep.iter().find(|node| node.0 == name)?.1;
-            let reading = readings.iter().find(|reading| reading.event == event)?;
+            let reading = values::reading(readings, event)?;
             Some((reading.value.map(Value::as_f64), reading.coverage))
         }
     };
@@ -135,6 +135,7 @@ fn saved(
         (true, false) => "",
     };
     let slots = core.slots.zip(all_slots.filter(|&all| all > 0));
+    let best = if deep.is_empty() { Accuracy::Exact } else { Accuracy::Approximate };
     Ok(TopDownCore {
         core_type: core.core_type.into(),
         slots: core.slots,
@@ -142,16 +143,23 @@ fn saved(
         shares: tree.iter().filter_map(share).collect(),
         smt_contention_percent: core.smt_contention,
         bottleneck: cause.transpose()?.map(|node| node.name.into()),
-        accuracy: if deep.is_empty() {
-            core.accuracy
-        } else {
-            core.accuracy.max(Accuracy::Approximate)
-        },
+        accuracy: core.accuracy.max(best),
         note: format!("{} {depth}", core.note).trim().into(),
     })
 }
 
+impl TopDownShare {
+    /// What its percentage is of.
+    pub fn whole(&self) -> &str {
+        self.of.as_deref().unwrap_or("slots")
+    }
+}
+
 impl TopDownCore {
+    pub fn is_bottleneck(&self, share: &TopDownShare) -> bool {
+        self.bottleneck.as_ref() == Some(&share.name)
+    }
+
     fn node(&self, name: Option<&str>) -> Option<&TopDownShare> {
         self.shares.iter().find(|share| Some(share.name.as_str()) == name)
     }
@@ -175,20 +183,14 @@ impl TopDownCore {
     fn text(&self, page: &mut Page, shows_all: bool) {
         let level = |share| self.lineage(share).count();
         let is_deep = self.shares.iter().any(|share| level(share) > 2);
-        let titles = if is_deep {
-            ["", "share", "of", "", "coverage", ""]
-        } else {
-            ["", "of slots", "", "", "coverage", ""]
-        };
-        let mut table = Table::new(titles);
+        let (figure, whole) = if is_deep { ("share", "of") } else { ("of slots", "") };
+        let mut table = Table::new(["", figure, whole, "", "coverage", ""]);
         let is_known = |share: &&TopDownShare| share.percent.is_some();
         let has_level_two = self.shares.iter().filter(is_known).any(|share| share.parent.is_some());
-        let path: Vec<_> = self
-            .node(self.bottleneck.as_deref())
-            .into_iter()
-            .flat_map(|last| self.lineage(last))
-            .collect();
-        let is_on_path = |share: &TopDownShare| path.iter().any(|step| step.name == share.name);
+        let path = || {
+            self.node(self.bottleneck.as_deref()).into_iter().flat_map(|last| self.lineage(last))
+        };
+        let is_on_path = |share: &TopDownShare| path().any(|step| step.name == share.name);
         let shown = self.shares.iter().filter(|share| match self.node(share.parent.as_deref()) {
             Some(parent) if parent.parent.is_some() => {
                 shows_all || parent.stands_out || is_on_path(parent)
@@ -196,48 +198,38 @@ impl TopDownCore {
             parent => has_level_two || parent.is_none(),
         });
         for share in shown.clone() {
-            let is_bottleneck = self.bottleneck.as_ref() == Some(&share.name);
-            let (tone, bar) = match (&share.parent, is_bottleneck || is_deep && is_on_path(share)) {
-                (_, true) => (Tone::Bad, Tone::Bad),
-                (None, _) => (Tone::Strong, Tone::Accent),
-                (Some(_), _) => (Tone::Plain, Tone::Faint),
+            let (mark, is_cause) = match () {
+                () if self.is_bottleneck(share) => ("◀ bottleneck", true),
+                () if is_deep && is_on_path(share) => ("◀", true),
+                () if is_deep && share.stands_out => ("above threshold", false),
+                () => ("", false),
             };
-            let mark = match () {
-                () if is_bottleneck => "◀ bottleneck",
-                () if is_deep && is_on_path(share) => "◀",
-                () if is_deep && share.stands_out => "above threshold",
-                () => "",
+            let [tone, bar, alarm] = match share.parent {
+                _ if is_cause => [Tone::Bad; 3],
+                None => [Tone::Strong, Tone::Accent, Tone::Warning],
+                Some(_) => [Tone::Plain, Tone::Faint, Tone::Warning],
             };
             table.row([
-                Cell::text("  ".repeat(level(share) - 1) + &in_words(&share.name)).tone(tone),
-                Cell::percent(share.percent).tone(if is_known(&share) {
-                    tone
-                } else {
-                    Tone::Faint
-                }),
-                Cell::text(if is_deep { share.of.as_deref().unwrap_or("slots") } else { "" })
-                    .tone(Tone::Faint),
+                tone.text("  ".repeat(level(share) - 1) + &in_words(&share.name)),
+                Cell::percent(share.percent).tone(share.percent.map_or(Tone::Faint, |_| tone)),
+                Tone::Faint.text(if is_deep { share.whole() } else { "" }),
                 Cell::bar(share.percent.map(|percent| percent / 100.0), 20).tone(bar),
                 if is_known(&share) { values::coverage(share.coverage) } else { Cell::default() },
-                Cell::text(mark).tone(if tone == Tone::Bad { tone } else { Tone::Warning }),
+                alarm.text(mark),
             ]);
         }
         if let Some(percent) = self.smt_contention_percent {
-            let name = Cell::text("SMT contention").tone(Tone::Strong);
-            table.row([
-                name,
-                Cell::percent(percent).tone(Tone::Strong),
-                Cell::default(),
-                Cell::bar(percent / 100.0, 20),
-            ]);
+            let figures = ["SMT contention".into(), Cell::percent(percent)]
+                .map(|cell| cell.tone(Tone::Strong));
+            table.row(chain!(figures, [Cell::default(), Cell::bar(percent / 100.0, 20)]));
         }
         page.table(&table);
         page.gap();
         if let Some((name, advice)) = self.advice() {
-            page.labelled(Cell::text(name).tone(Tone::Strong), advice);
+            page.labelled(Tone::Strong.text(name), advice);
             page.gap();
         }
-        let mut faint = |text: &str| page.note(Cell::text(text).tone(Tone::Faint));
+        let mut faint = |text: &str| page.note(Tone::Faint.text(text));
         match self.accuracy {
             Accuracy::Exact if self.note.is_empty() => {}
             Accuracy::Exact => faint(&self.note),
@@ -272,10 +264,7 @@ impl Render for TopDown {
                     Some(percent) => format!(": {percent:.1}% of all slots"),
                     None => String::new(),
                 };
-                page.labelled(
-                    Cell::text(format!("On {}", core.core_type)).tone(Tone::Strong),
-                    part,
-                );
+                page.labelled(Tone::Strong.text(format!("On {}", core.core_type)), part);
                 if core.slots_percent == Some(0.0) {
                     continue;
                 }
@@ -286,38 +275,18 @@ impl Render for TopDown {
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new([
-            "core_type",
-            "share",
-            "parent",
-            "percent",
-            "coverage",
-            "accuracy",
-            "bottleneck",
-            "of",
-            "stands_out",
-        ]);
-        for core in &self.cores {
-            let contention = core.smt_contention_percent.map(|percent| TopDownShare {
-                name: "smt_contention".into(),
-                parent: None,
-                percent: Some(percent),
-                coverage: core.shares.first().map_or(0.0, |share| share.coverage),
-                of: None,
-                stands_out: false,
-            });
-            for share in core.shares.iter().chain(&contention) {
-                table.row([
-                    Cell::text(&core.core_type),
-                    Cell::text(&share.name),
-                    Cell::text(share.parent.as_deref().unwrap_or_default()),
-                    Cell::percent(share.percent),
-                    Cell::number(share.coverage, 3),
-                    Cell::text(core.accuracy.name()),
-                    Cell::flag(core.bottleneck.as_ref() == Some(&share.name)),
-                    Cell::text(share.of.as_deref().unwrap_or("slots")),
-                    Cell::flag(share.stands_out),
-                ]);
+        let columns = "core_type share parent percent coverage accuracy bottleneck of stands_out";
+        let mut table = Table::new(columns.split(' '));
+        for core @ TopDownCore { core_type, accuracy, .. } in &self.cores {
+            for share in &core.shares {
+                let names = [core_type, &share.name, share.parent.as_deref().unwrap_or_default()];
+                let marks = (core.is_bottleneck(share), share.whole(), share.stands_out);
+                table.record((names, share.percent, share.coverage, accuracy, marks));
+            }
+            if let Some(percent) = core.smt_contention_percent {
+                let coverage = core.shares.first().map_or(0.0, |share| share.coverage);
+                let names = [core_type, "smt_contention", ""];
+                table.record((names, percent, coverage, accuracy, false, "slots", false));
             }
         }
         table

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
-use papirus::EventGroup;
-use papirus::events::{Chosen, split_groups, split_list};
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 use papirus::tables::Accuracy;
-use papirus::{Domain, ErrorKind, Event, EventSet, Options};
+use papirus::{Domain, Event, EventSet, Options, Reading};
 
 use crate::output::{Cell, Page, Tone};
 use crate::saved::Omission;
@@ -66,83 +66,8 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or("give 1 ms to a year, as in 2, 0.5s, 100ms or 5m".into())
 }
 
-/// The names in some lists, as they were typed. A list that was given must name something.
-pub fn names(lists: &[String]) -> Result<Vec<String>> {
-    let names: Vec<_> = lists.iter().flat_map(|list| split_list(list)).collect();
-    ensure!(
-        lists.is_empty() || !names.is_empty(),
-        "the list of events is empty; name at least one"
-    );
-    Ok(names)
-}
-
-/// The events in some lists, each once, under the name that it was first given.
-pub fn events(lists: &[String]) -> Result<Vec<(String, Event)>> {
-    Ok(grouped_events(&names(lists)?)?.0)
-}
-
-/// Events with the names that they were given, and the groups that they are in.
-pub type Grouped = (Vec<(String, Event)>, Vec<EventGroup>);
-
-/// As [`events`], with perf's groups. An event is counted again for each further group that has it.
-pub fn grouped_events(lists: &[String]) -> Result<Grouped> {
-    names(lists)?;
-    let (mut events, mut groups) = Grouped::default();
-    for (number, names) in (1..).zip(lists.iter().flat_map(|list| split_groups(list))) {
-        let mut group = EventGroup::new(&names);
-        for name in &names.names {
-            let (mut name, mut event) = (name.clone(), Event::named(name)?);
-            let is_known = |event| events.iter().any(|known| known.1 == event);
-            if names.names.len() > 1 && is_known(event) && !group.events.contains(&event) {
-                name = EventGroup::repeated(&name, number);
-                event = Event::named(&name)?;
-            }
-            event.recipe()?;
-            if !is_known(event) {
-                ensure!(
-                    events.len() + 1 < papirus::EVENT_LIMIT,
-                    "too many events; count them in several runs"
-                );
-                events.push((name, event));
-                group.events.push(event);
-            }
-        }
-        groups.push(group);
-    }
-    Ok((events, groups))
-}
-
-/// The metrics in some lists of names and groups, each once. Those of a group that cannot be counted
-/// here are added to `omitted`, unless that is all of them.
-pub fn metrics(lists: &[String], omitted: &mut Vec<Omission>) -> Result<Vec<(String, Event)>> {
-    let mut events: Vec<(String, Event)> = Vec::new();
-    let _reserved = (!lists.is_empty()).then(papirus::keep_pmu_reserved);
-    for typed in names(lists)? {
-        let refuse = |error: papirus::Error| anyhow!("no {typed}: {}", error.cause());
-        let (mut has_any, mut refusal) = (false, None);
-        for Chosen { name, event } in
-            Event::metrics(&typed).map_err(|error| match error.kind() {
-                ErrorKind::BadFile => error.into(),
-                _ => refuse(error),
-            })?
-        {
-            let event = event.and_then(Event::with_own_counts);
-            match event.and_then(|event| event.check().map(|()| event)) {
-                Ok(event) => {
-                    has_any = true;
-                    events.extend(
-                        events.iter().all(|known| known.1 != event).then_some((name, event)),
-                    );
-                }
-                Err(error) => {
-                    omit(omitted, &name, error.cause());
-                    refusal.get_or_insert(error);
-                }
-            }
-        }
-        refusal.filter(|_| !has_any).map(refuse).map_or(Ok(()), Err)?;
-    }
-    Ok(events)
+pub fn reading(readings: &[Reading], event: Event) -> Option<&Reading> {
+    readings.iter().find(|reading| reading.event == event)
 }
 
 /// The factor that turns an event's counts into the unit that people know, and that unit.
@@ -153,6 +78,23 @@ pub fn familiar_unit(event: Event) -> (f64, &'static str) {
 /// The unit in which [`figure`] shows values of `unit`.
 pub fn shown_unit(unit: &str) -> &str {
     if unit == "ns" { "ms" } else { unit }
+}
+
+/// The unit to put beside a [`figure`], which has a percent sign already.
+pub fn unit_cell(unit: &str) -> Cell {
+    Cell::text(if unit == "%" { "" } else { shown_unit(unit) })
+}
+
+/// Such as `power (W)`, or the name alone if there is nothing to add.
+pub fn qualified(name: &str, remark: &str) -> String {
+    if remark.is_empty() { name.into() } else { format!("{name} ({remark})") }
+}
+
+/// A value as a number of thousands, millions and so on, and the prefix that says which.
+pub fn prefixed(value: f64) -> (f64, &'static str) {
+    let steps = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
+    let (size, prefix) = steps.into_iter().find(|step| value.abs() >= step.0).unwrap_or((1.0, ""));
+    (value / size, prefix)
 }
 
 /// A value of any size for people, with at least three digits unless it is a whole count.
@@ -192,7 +134,7 @@ pub fn in_words(name: &str) -> String {
         true => word.to_uppercase(),
         false => word.into(),
     };
-    let name = name.split('_').map(spell).collect::<Vec<_>>().join(" ");
+    let name = name.split('_').map(spell).join(" ");
     let (first, rest) = name.split_at_checked(1).unwrap_or(("", &name));
     first.to_uppercase() + rest
 }
@@ -215,6 +157,30 @@ pub fn plural(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", Cell::number(count as f64, 0).shown(), if count == 1 { one } else { many })
 }
 
+/// Such as `user and kernel mode`.
+pub fn mode(domain: &str) -> String {
+    domain.replace('+', " and ") + " mode"
+}
+
+/// Such as `, mean of 5 runs`, or nothing for one.
+pub fn mean_of(runs: u32) -> String {
+    if runs > 1 { format!(", mean of {runs} runs") } else { String::new() }
+}
+
+/// Such as ` and 3 more`, or nothing for none.
+pub fn and_more(count: usize) -> String {
+    if count > 0 { format!(" and {count} more") } else { String::new() }
+}
+
+/// From names with their causes, each cause once, after a list of the names that have it.
+pub fn by_cause<'a, C: Eq + std::hash::Hash>(
+    pairs: impl Iterator<Item = (&'a str, C)>,
+) -> Vec<(String, C)> {
+    let mut causes = IndexMap::<_, IndexSet<_>>::new();
+    pairs.for_each(|(name, cause)| _ = causes.entry(cause).or_default().insert(name));
+    causes.into_iter().map(|(cause, names)| (names.iter().join(", "), cause)).collect()
+}
+
 /// The word for an accuracy that needs one.
 pub fn inexact(accuracy: Accuracy) -> Option<&'static str> {
     (accuracy != Accuracy::Exact).then(|| accuracy.name())
@@ -226,7 +192,7 @@ pub fn explain_coverage(all: impl IntoIterator<Item = f64>, cure: &str, page: &m
     let missed = if lowest > 0.0 { "" } else { ", and those that had no turn are n/a" };
     let text =
         format!("Events took turns on the counters: each is scaled up from its coverage{missed}.");
-    page.note(Cell::text(format!("{text} {cure}")).tone(Tone::Faint));
+    page.note(Tone::Faint.text(format!("{text} {cure}")));
 }
 
 /// Adds `name` to those that were left out for `reason`.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::side::Side;
 use super::statistics::{self, RISK};
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{Better, Kind, Profile, Quantity};
+use crate::saved::{Better, Quantity};
 use crate::values::{self, plural};
 
 #[derive(Serialize)]
@@ -81,8 +81,8 @@ impl Diff {
                 chosen.filter(|(name, _)| own(name).iter().flatten().any(|one| is_chosen(one)));
             let changes = chosen.map(|(name, (quantity, _))| {
                 let errors = own(name).map(|one| one?.sampling_error);
-                let [before, after] = [&before, &after].map(|side| side.get(name)?.1);
-                Change::of(quantity, before, after, judged, fail_above_percent).within(errors)
+                let runs = [&before, &after].map(|side| side.get(name)?.1);
+                Change::of(quantity, runs, errors, judged, fail_above_percent)
             });
             let describe = |side: &Side| Described {
                 title: side.first().title.clone(),
@@ -92,11 +92,8 @@ impl Diff {
             let (kind, changes) = (before_side.first().kind.clone(), changes.collect());
             Comparison { kind, before: describe(before_side), after: describe(after_side), changes }
         };
-        Self {
-            confidence: 1.0 - RISK,
-            fail_above_percent,
-            comparisons: pairs.iter().map(compare).collect(),
-        }
+        let comparisons = pairs.iter().map(compare).collect();
+        Self { confidence: 1.0 - RISK, fail_above_percent, comparisons }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
@@ -109,7 +106,7 @@ impl Diff {
         self.comparisons.iter().find_map(|Comparison { kind, changes, .. }| {
             let answered = changes.iter().filter(|change| change.interval.is_some());
             let lasting: HashSet<_> = answered.filter_map(Change::owner).collect();
-            let is_due = |owner| is_asked_for || kind != Profile::KIND && lasting.contains(owner);
+            let is_due = |owner| is_asked_for || kind != "profile" && lasting.contains(owner);
             changes.iter().find(|change| {
                 change.better.is_some()
                     && change.interval.is_none()
@@ -130,23 +127,26 @@ impl Change {
         Some(self.name.rsplit_once(": ")?.0)
     }
 
+    /// `errors` are the error bars of two profiles.
     fn of(
         quantity: &Quantity,
-        before: Option<statistics::Runs>,
-        after: Option<statistics::Runs>,
+        [before, after]: [Option<statistics::Runs>; 2],
+        errors: [Option<f64>; 2],
         judged: usize,
         limit_percent: Option<f64>,
     ) -> Self {
-        let interval = before
-            .zip(after)
-            .and_then(|(before, after)| statistics::interval(before, after, judged));
+        let interval =
+            before.zip(after).and_then(|(one, other)| statistics::interval(one, other, judged));
         let (before, after) = (before.map(|runs| runs.mean), after.map(|runs| runs.mean));
         // It is infinite if there was nothing before.
         let percent =
             before.zip(after).map(|(before, after)| 100.0 * (after - before) / before.abs());
         let is_over =
             percent.zip(limit_percent).is_some_and(|(percent, limit)| percent.abs() > limit);
+        let is_within_errors = || Some((after? - before?).abs() <= errors[0]?.hypot(errors[1]?));
         let verdict = match (interval, quantity.better) {
+            // Without repeats, a change can still be seen to lie within the error bars.
+            (None, _) if is_within_errors() == Some(true) => Verdict::WithinNoise,
             (None, _) => Verdict::Unknown,
             (Some([low, high]), _) if low <= 0.0 && high >= 0.0 => Verdict::WithinNoise,
             (_, None) => Verdict::Changed,
@@ -159,17 +159,6 @@ impl Change {
         let (name, unit, percent) =
             (quantity.name.clone(), quantity.unit.clone(), percent.filter(|one| one.is_finite()));
         Self { name, unit, before, after, percent, interval, better: quantity.better, verdict }
-    }
-
-    /// Without repeats, a change can still be seen to lie within the error bars of two profiles.
-    fn within(mut self, errors: [Option<f64>; 2]) -> Self {
-        if let (Verdict::Unknown, Some((before, after)), [Some(one), Some(other)]) =
-            (self.verdict, self.before.zip(self.after), errors)
-            && (after - before).abs() <= one.hypot(other)
-        {
-            self.verdict = Verdict::WithinNoise;
-        }
-        self
     }
 
     /// A difference for people: in points for a share, and else in percent of the value before.
@@ -192,12 +181,8 @@ impl Verdict {
             Self::Worse => ("worse", Tone::Warning),
             Self::Regression => ("REGRESSION", Tone::Bad),
         };
-        Cell::text(word).tone(tone)
+        tone.text(word)
     }
-}
-
-impl Kind for Diff {
-    const KIND: &'static str = "diff";
 }
 
 impl Render for Diff {
@@ -205,21 +190,18 @@ impl Render for Diff {
         let interval = format!("{:.0}% interval", 100.0 * self.confidence);
         for Comparison { kind, before, after, changes } in &self.comparisons {
             page.heading(format!("Changes in {kind}"));
-            for (label, Described { title, place, runs }) in
-                [("before  ", before), ("after   ", after)]
-            {
+            for (label, side) in [("before  ", before), ("after   ", after)] {
+                let runs = plural(side.runs.into(), "run", "runs");
                 page.labelled(
-                    Cell::text(label).tone(Tone::Faint),
-                    format!("{} of {title}; {place}", plural((*runs).into(), "run", "runs")),
+                    Tone::Faint.text(label),
+                    format!("{runs} of {}; {}", side.title, side.place),
                 );
             }
             page.gap();
             let mut table = Table::new(["", "Before", "After", "", "Change", &interval, ""]);
             for change in changes {
-                let difference = change
-                    .before
-                    .zip(change.after)
-                    .and_then(|(before, after)| change.relative(after - before));
+                let both = change.before.zip(change.after);
+                let difference = both.and_then(|(before, after)| change.relative(after - before));
                 let ends = change.interval.and_then(|[low, high]| {
                     Some(format!("{} to {}", change.relative(low)?, change.relative(high)?))
                 });
@@ -227,11 +209,7 @@ impl Render for Diff {
                     Cell::text(&change.name),
                     values::figure(change.before, &change.unit),
                     values::figure(change.after, &change.unit),
-                    Cell::text(if change.unit == "%" {
-                        ""
-                    } else {
-                        values::shown_unit(&change.unit)
-                    }),
+                    values::unit_cell(&change.unit),
                     Cell::text(format!("{:>8}", difference.unwrap_or_default())),
                     Cell::text(ends.unwrap_or_default()),
                     change.verdict.cell(),
@@ -245,17 +223,12 @@ impl Render for Diff {
                 "One run cannot tell a change from noise. Measure both sides with -r 5 or more, or keep repeats in a directory for each.",
             );
         }
-        match (self.fail_above_percent, self.regressions()) {
-            (None, _) => (),
-            (Some(limit), 0) => page.note(
-                Cell::text(format!("No regression above {limit}% is beyond the noise."))
-                    .tone(Tone::Good),
-            ),
-            (Some(limit), count) => {
-                let count = plural(count as u64, "regression", "regressions");
-                page.note(Cell::text(format!("{count} above {limit}%.")).tone(Tone::Bad));
-            }
-        }
+        let Some(limit) = self.fail_above_percent else { return };
+        page.note(match self.regressions() as u64 {
+            0 => Tone::Good.text(format!("No regression above {limit}% is beyond the noise.")),
+            count => Tone::Bad
+                .text(format!("{} above {limit}%.", plural(count, "regression", "regressions"))),
+        });
     }
 
     fn csv(&self) -> Table {
@@ -263,13 +236,9 @@ impl Render for Diff {
             Table::new("kind name unit before after percent low high verdict".split(' '));
         for Comparison { kind, changes, .. } in &self.comparisons {
             for Change { name, unit, before, after, percent, interval, verdict, .. } in changes {
-                let [low, high] = [0, 1].map(|end| interval.map(|ends| ends[end]));
-                let figures =
-                    [*before, *after, *percent, low, high].map(|figure| Cell::number(figure, 0));
-                let verdict = Cell::text(verdict.cell().shown().to_lowercase().replace(' ', "_"));
-                table.row(
-                    [kind, name, unit].map(Cell::text).into_iter().chain(figures).chain([verdict]),
-                );
+                let ends = interval.map_or([None; 2], |ends| ends.map(Some));
+                let verdict = verdict.cell().shown().to_lowercase().replace(' ', "_");
+                table.record((kind, name, unit, before, after, percent, ends, verdict));
             }
         }
         table

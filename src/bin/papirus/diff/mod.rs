@@ -8,13 +8,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
-use crate::output::{self, OutputArgs, Stream};
+use crate::output::{OutputArgs, Owner};
 use comparison::Diff;
 use side::Side;
 
 /// As in `diff` and `cmp`, so that trouble is told from a regression.
-const TROUBLE: u8 = 2;
+pub const TROUBLE: u8 = 2;
 
 /// Compare two saved results or region reports, and fail on a regression
 #[derive(clap::Args)]
@@ -50,15 +51,8 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a percentage, as in 5%")
 }
 
-pub fn run(args: &Args) -> ExitCode {
-    compare(args).unwrap_or_else(|error| {
-        output::warn(format_args!("{error:#}"));
-        TROUBLE.into()
-    })
-}
-
-fn compare(args: &Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let output = args.output.open("diff", Owner::Job)?;
     let destination = args.output.output.as_deref();
     let (before, after) =
         (side::load(&args.before, destination)?, side::load(&args.after, destination)?);
@@ -82,18 +76,14 @@ fn compare(args: &Args) -> Result<ExitCode> {
             || args.only.iter().any(|wanted| names(&one.name, wanted))
     };
     let diff = Diff::of(&pairs, is_chosen, args.fail_above);
-    if let Some(unknown) =
-        args.only.iter().find(|wanted| !diff.changes().any(|change| names(&change.name, wanted)))
-    {
-        anyhow::bail!("neither side has {unknown:?}; without --only, all names are listed");
+    for wanted in &args.only {
+        let is_known = diff.changes().any(|change| names(&change.name, wanted));
+        ensure!(is_known, "neither side has {wanted:?}; without --only, all names are listed");
     }
     if args.fail_above.is_some() {
-        let mut judged = diff
-            .changes()
-            .filter(|change| {
-                change.better.is_some() && change.before.is_some() && change.after.is_some()
-            })
-            .peekable();
+        let judged = diff.changes().filter(|change| change.better.is_some());
+        let mut judged =
+            judged.filter(|change| change.before.and(change.after).is_some()).peekable();
         ensure!(
             judged.peek().is_some(),
             "both sides have no time, count or rate that could regress; compare others"
@@ -112,18 +102,16 @@ fn compare(args: &Args) -> Result<ExitCode> {
             );
         }
     }
-    output.print(&diff).or_else(output::unless_closed_pipe)?;
+    output.print(&diff)?;
     Ok(u8::from(diff.regressions() > 0).into())
 }
 
 fn check_alike(before: &Side, after: &Side) -> Result<()> {
-    let cpus = |side: &Side| Vec::from_iter(side.cpus.iter().cloned()).join(" and ");
     let features = |side: &Side| {
-        let first = side.first();
         [
-            ("processors", cpus(side)),
-            ("modes", first.domain.clone().unwrap_or_default()),
-            ("numbers of processes", first.processes.to_string()),
+            ("processors", side.cpus.iter().join(" and ")),
+            ("modes", side.first().domain.clone()),
+            ("numbers of processes", side.first().processes.to_string()),
         ]
     };
     for ((what, one), (_, other)) in features(before).into_iter().zip(features(after)) {

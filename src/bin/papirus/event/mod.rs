@@ -6,15 +6,15 @@ mod view;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use itertools::izip;
 use papirus::events::{CoreType, Entry, core_types, presets, share_name};
 use papirus::metrics::Metric;
 use papirus::tables::{Accuracy, Count, Share};
 use papirus::{Error, ErrorKind, Event, formula::Formula};
 use serde::Serialize;
 
-use crate::output::{OutputArgs, Stream};
-use crate::saved::Kind;
-use crate::values;
+use crate::choice;
+use crate::output::{OutputArgs, Owner};
 
 /// Translate between event names and raw codes, show a preset's formula, or search
 #[derive(clap::Args)]
@@ -88,17 +88,10 @@ struct Term {
     raw: Option<String>,
 }
 
-impl Kind for Answers {
-    const KIND: &'static str = "event";
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+    let output = args.output.open("event", Owner::Job)?;
     let elsewhere = args.cpu.as_deref().map(CoreType::of_cpu).transpose()?;
-    let cores = match &elsewhere {
-        Some(cores) => cores,
-        None => core_types()?,
-    };
+    let cores = if let Some(cores) = &elsewhere { cores } else { core_types()? };
     let search = args.search.map(|words| words.join(" "));
     let events = match &search {
         Some(words) => search_for(words, cores)?,
@@ -114,28 +107,24 @@ fn look_up(lists: &[String], cores: &[CoreType], is_here: bool) -> Result<Vec<An
         true => format!("cpu/{list}/"),
         false => list.clone(),
     });
-    let names = values::names(&lists.collect::<Vec<_>>())?;
+    let names = choice::names(&lists.collect::<Vec<_>>())?;
     ensure!(names.len() <= papirus::EVENT_LIMIT, "too many names; --search lists every event");
     let mut answers: Vec<Vec<papirus::Result<Answer>>> = vec![Vec::new(); names.len()];
     for core in cores {
         let entries: Vec<_> = names.iter().map(|name| entry(core, name)).collect();
-        let native = |(name, entry): (&'_ String, &papirus::Result<Entry>)| {
-            entry.clone().ok().filter(|_| preset_named(name).is_none())
-        };
-        let natives = names.iter().zip(&entries).map(native).zip(&names);
-        let natives: Vec<_> = natives.map(|(entry, name)| Some((name.as_str(), entry?))).collect();
+        let natives: Vec<_> = izip!(&names, &entries)
+            .map(|(name, entry)| {
+                Some((&**name, entry.clone().ok().filter(|_| preset_named(name).is_none())?))
+            })
+            .collect();
         for (place, (name, entry)) in names.iter().zip(entries).enumerate() {
-            let is_it = |share: &Share| {
-                share_name(*share)
-                    .rsplit(':')
-                    .next()
-                    .is_some_and(|own| name.to_ascii_uppercase().ends_with(own))
+            let is_it = |&share: &Share| {
+                let own = share_name(share);
+                own.rsplit(':').next().is_some_and(|own| name.to_ascii_uppercase().ends_with(own))
             };
             let share = Share::ALL.into_iter().find(is_it).filter(|_| !is_here);
-            let mut answer = match (
-                preset_named(name),
-                share.map_or(Ok(None), |share| Answer::of_share(core, share))?,
-            ) {
+            let share = share.map_or(Ok(None), |share| Answer::of_share(core, share))?;
+            let mut answer = match (preset_named(name), share) {
                 (Some(preset), _) => Answer::of_preset(core, preset),
                 (_, Some(share)) => Ok(share),
                 _ => entry.and_then(|entry| Answer::in_full(core, entry)),
@@ -165,10 +154,8 @@ fn entry(core: &CoreType, name: &str) -> papirus::Result<Entry> {
 }
 
 fn preset_named(name: &str) -> Option<Event> {
-    let code = name
-        .to_ascii_lowercase()
-        .strip_prefix("0x")
-        .and_then(|hex| u32::from_str_radix(hex, 16).ok());
+    let lower = name.to_ascii_lowercase();
+    let code = lower.strip_prefix("0x").and_then(|hex| u32::from_str_radix(hex, 16).ok());
     presets().find(|preset| preset.name().eq_ignore_ascii_case(name) || Some(preset.code()) == code)
 }
 
@@ -202,21 +189,17 @@ fn search_for(words: &str, cores: &[CoreType]) -> Result<Vec<Answer>> {
         word.get(..stem.len().max(3)).unwrap_or(&word).to_owned()
     };
     let stems: Vec<_> = words.split_whitespace().map(stem).collect();
+    let matches = |text: String| stems.iter().all(|stem| text.to_lowercase().contains(stem));
     let mut answers = Vec::new();
     for core in cores {
         for preset in presets() {
-            let text =
-                format!("{preset} {} {}", preset.label(), preset.description()).to_lowercase();
-            let matches = stems.iter().all(|stem| text.contains(stem));
-            if matches && core.count(preset.name(), true).is_ok() {
+            let text = format!("{preset} {} {}", preset.label(), preset.description());
+            if matches(text) && core.count(preset.name(), true).is_ok() {
                 answers.push(Answer::of_preset(core, preset)?);
             }
         }
         for share in Share::ALL {
-            let is_found = |answer: &Answer| {
-                let text = format!("{} {}", answer.papi, answer.description).to_lowercase();
-                stems.iter().all(|stem| text.contains(stem))
-            };
+            let is_found = |one: &Answer| matches(format!("{} {}", one.papi, one.description));
             answers.extend(Answer::of_share(core, share)?.filter(is_found));
         }
         for entry in core.search(&stems.join(" "))? {

@@ -1,15 +1,7 @@
 //! A sample in the text formats of monitoring systems. What was not measured is left out.
 
-use std::fmt::Write;
-
 use crate::printable::printable;
 use crate::saved::{Monitor, Sample};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Export {
-    Prometheus,
-    Influx,
-}
 
 /// `text` with a backslash before each of `special`, and before each backslash.
 fn escaped(text: &str, special: &str) -> String {
@@ -21,37 +13,29 @@ fn escaped(text: &str, special: &str) -> String {
 /// Totals are a metric apart, so that a sum over the CPUs does not count them too.
 pub fn prometheus(monitor: &Monitor, sample: &Sample, nanoseconds: u64) -> String {
     let mut text = String::new();
-    let mut metric = |name: &str, help: &str, rows: Vec<(String, Vec<Option<f64>>)>| {
-        let _ = writeln!(text, "# HELP papirus_{name} {help}\n# TYPE papirus_{name} gauge");
+    let mut metric = |name: &str, help: &str, rows: &[(String, &[Option<f64>])]| {
+        text += &format!("# HELP papirus_{name} {help}\n# TYPE papirus_{name} gauge\n");
         for (place, values) in rows {
-            for (column, value) in
-                monitor.columns.iter().zip(values).filter_map(|(one, value)| Some((one, value?)))
-            {
+            for (column, value) in monitor.columns.iter().zip(*values) {
+                let Some(value) = value else { continue };
                 let [title, unit] = [&column.name, &column.unit].map(|label| escaped(label, "\""));
                 let accuracy = column.accuracy.name();
-                let _ = writeln!(
-                    text,
-                    r#"papirus_{name}{{{place}name="{title}",unit="{unit}",accuracy="{accuracy}"}} {value}"#
-                );
+                let labels =
+                    format!(r#"{place}name="{title}",unit="{unit}",accuracy="{accuracy}""#);
+                text += &format!("papirus_{name}{{{labels}}} {value}\n");
             }
         }
     };
-    let cpus = monitor
-        .cpus
-        .iter()
-        .zip(&sample.cpus)
-        .map(|(cpu, row)| (format!("cpu=\"{cpu}\","), row.clone()));
-    let coverage = sample.coverage.iter().copied().map(Some).collect();
-    metric(
-        "machine",
-        "A value of all chosen CPUs together, in the last interval.",
-        vec![(String::new(), sample.total.clone())],
-    );
-    metric("cpu", "A value of one CPU, in the last interval.", cpus.collect());
+    let cpus = monitor.cpus.iter().map(|cpu| format!("cpu=\"{cpu}\","));
+    let cpus: Vec<_> = cpus.zip(sample.cpus.iter().map(Vec::as_slice)).collect();
+    let coverage: Vec<_> = sample.coverage.iter().copied().map(Some).collect();
+    let [total, coverage] = [&sample.total, &coverage].map(|row| [(String::new(), &row[..])]);
+    metric("machine", "A value of all chosen CPUs together, in the last interval.", &total);
+    metric("cpu", "A value of one CPU, in the last interval.", &cpus);
     metric(
         "coverage_ratio",
         "The part of the last interval in which a value was counted.",
-        vec![(String::new(), coverage)],
+        &coverage,
     );
     let (name, seconds) = ("papirus_time_seconds", nanoseconds as f64 / 1e9);
     format!(
@@ -63,7 +47,7 @@ pub fn prometheus(monitor: &Monitor, sample: &Sample, nanoseconds: u64) -> Strin
 pub fn influx(monitor: &Monitor, sample: &Sample, host: &str, nanoseconds: u64) -> String {
     let host =
         if host.is_empty() { String::new() } else { format!(",host={}", escaped(host, ",= ")) };
-    let coverage = sample.coverage.iter().copied().fold(1.0, f64::min);
+    let coverage = sample.lowest_coverage();
     let cpus = monitor.cpus.iter().map(|cpu| format!("papirus_cpu,cpu={cpu}")).zip(&sample.cpus);
     let line = |(series, values): (String, &Vec<Option<f64>>)| {
         let fields = monitor.columns.iter().zip(values);

@@ -15,27 +15,18 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use papirus::machine::{cpu_list, topology};
 
-use crate::output::{Form, Owner, Stream};
+use crate::output::Owner;
 pub use args::Args;
-use export::Export;
 use keys::Keys;
 use sampler::Sampler;
 use view::View;
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open_for(Owner::Host, Stream::Stdout)?;
+    let output = args.output.open("monitor", Owner::Host)?;
     crate::process::raise_descriptor_limit();
     let plan = plan::Plan::new(&args, chosen_cpus(args.cpus.as_deref())?)?;
     let mut sampler = Sampler::start(&plan, args.domain.domain())?;
-    let extension = args.output.output.as_ref().and_then(|path| path.extension());
-    let export = match extension.is_some_and(|own| own.eq_ignore_ascii_case("prom")) {
-        _ if args.influx => Some(Export::Influx),
-        is_named if args.prometheus || is_named && output.form == Form::Text => {
-            Some(Export::Prometheus)
-        }
-        _ => None,
-    };
-    let mut view = View::new(&output, export, plan.describe(&args), args.total)?;
+    let mut view = View::new(&output, &args, plan.describe(&args))?;
     let keys = view.is_live().then(Keys::new).flatten();
     let mut due = Instant::now();
     for _ in 0..args.count.unwrap_or(u64::MAX) {

@@ -1,12 +1,14 @@
 //! The columns of `monitor`, and what each needs counted where.
 
 use anyhow::{Result, bail};
+use itertools::{Itertools, chain};
 use papirus::events::{CoreType, core_types};
 use papirus::metrics::{Combine, Metric, Rating};
 use papirus::tables::Accuracy;
 use papirus::{Error, ErrorKind, Event, Options, Target, Unit};
 
 use super::args::Args;
+use crate::choice::{Choice, names};
 use crate::saved::{Column, Monitor, Omission};
 use crate::{subject, values};
 
@@ -53,17 +55,19 @@ impl Plan {
     pub fn new(args: &Args, cpus: Vec<u32>) -> Result<Self> {
         let mut plan = Self { cpus, columns: Vec::new(), omitted: Vec::new() };
         let is_default = args.metrics.is_empty() && args.events.is_empty();
-        let names = values::names(&args.metrics)?;
-        let names =
-            if is_default { [BUSY, "gflops", "ipc"].map(String::from).into() } else { names };
-        for name in names {
+        let asked = if is_default {
+            [BUSY, "gflops", "ipc"].map(String::from).into()
+        } else {
+            names(&args.metrics)?
+        };
+        for name in asked {
             match plan.add_metrics(&name.to_ascii_lowercase(), args) {
                 Ok(()) => {}
                 Err(error) if is_default => values::omit(&mut plan.omitted, &name, error.cause()),
                 Err(error) => bail!("no {name}: {}", error.cause()),
             }
         }
-        for (name, event) in values::events(&args.events)? {
+        for (name, event) in Choice::of_events(&names(&args.events)?)?.events {
             plan.columns.push(plan.column_of(name, event)?);
         }
         // Without hardware counters, the kernel's own still say what the CPUs are doing.
@@ -230,19 +234,14 @@ impl Planned {
                 && event.counting_units().contains(&Unit::Software);
             let own =
                 event.note().strip_suffix(Rating::NODE_WIDE).unwrap_or(event.note()).trim_end();
-            for note in
-                [own, if is_timed { "Its time includes that in which a CPU is idle." } else { "" }]
-            {
-                if !note.is_empty() && !notes.contains(&note) {
-                    notes.push(note);
-                }
-            }
+            notes.extend([
+                own,
+                if is_timed { "Its time includes that in which a CPU is idle." } else { "" },
+            ]);
         }
-        notes.push(note);
-        let note = notes.join(" ").trim().into();
-        Ok(Self {
-            column: Column { name: name.into(), unit: unit.into(), accuracy, note },
-            sources,
-        })
+        let note =
+            chain!(notes.into_iter().unique(), [note]).filter(|note| !note.is_empty()).join(" ");
+        let column = Column { name: name.into(), unit: unit.into(), accuracy, note };
+        Ok(Self { column, sources })
     }
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use anyhow::Result;
+use itertools::Itertools;
 use papirus::metrics::{Combine, Combined};
 use papirus::{Domain, EventSet, Reading};
 
 use super::busy::{self, Ticks};
 use super::plan::{Plan, Source, options};
 use crate::saved::Sample;
-use crate::subject;
+use crate::{subject, values};
 
 pub struct Sampler<'a> {
     plan: &'a Plan,
@@ -39,12 +40,8 @@ impl<'a> Sampler<'a> {
     pub fn start(plan: &'a Plan, domain: Domain) -> Result<Self> {
         let mut places = Vec::new();
         for (index, cpu) in plan.cpus.iter().copied().map(Some).chain([None]).enumerate() {
-            let mut events = Vec::new();
-            for event in plan.columns.iter().filter_map(|column| column.sources[index].event()) {
-                if !events.contains(&event) {
-                    events.push(event);
-                }
-            }
+            let events = plan.columns.iter().filter_map(|column| column.sources[index].event());
+            let events: Vec<_> = events.unique().collect();
             let set = (!events.is_empty()).then(|| subject::open(&events, options(cpu, domain)));
             places.push(Place { cpu, set: set.transpose()?, last_read: Instant::now() });
         }
@@ -96,7 +93,7 @@ impl<'a> Sampler<'a> {
 
 impl Interval {
     fn reading(&self, source: Source) -> Option<&Reading> {
-        self.readings.iter().find(|reading| Some(reading.event) == source.event())
+        values::reading(&self.readings, source.event()?)
     }
 
     fn part(&self, source: Source) -> Option<Combined> {

@@ -5,69 +5,66 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use console::{Term, measure_text_width, truncate_str};
+use itertools::{chain, izip};
 use papirus::analysis::Shares;
 use papirus::tables::{Accuracy, Share};
 
-use super::export::{self, Export};
+use super::args::Args;
+use super::export;
 use crate::output::{self, Cell, Form, Output, Table, Tone};
 use crate::saved::{self, Column, Machine, Monitor, Sample};
 use crate::values;
+
+enum Style {
+    Live(Term),
+    Text,
+    Csv,
+    Json,
+    Prometheus,
+    Influx { host: String },
+}
 
 pub struct View<'a> {
     output: &'a Output,
     /// `None` if each sample replaces the last.
     writer: Option<Box<dyn Write>>,
-    export: Option<Export>,
-    host: String,
+    style: Style,
     monitor: Monitor,
     only_total: bool,
-    /// The terminal of a live view.
-    screen: Option<Term>,
     /// The greatest value that the first column has had on one CPU: the length of a full bar.
     peak: f64,
 }
 
 impl<'a> View<'a> {
-    pub fn new(
-        output: &'a Output,
-        export: Option<Export>,
-        monitor: Monitor,
-        only_total: bool,
-    ) -> Result<Self> {
-        let is_live = |term: &Term| {
-            output.form == Form::Text && term.size_checked().is_some() && !console::is_dumb()
+    pub fn new(output: &'a Output, args: &Args, monitor: Monitor) -> Result<Self> {
+        let screen =
+            output.terminal().filter(|term| term.size_checked().is_some() && !console::is_dumb());
+        let style = match output.form {
+            _ if args.influx => Style::Influx { host: Machine::here().host },
+            _ if args.prometheus => Style::Prometheus,
+            Form::Text if args.output.ends_in(&["prom"]) => Style::Prometheus,
+            Form::Text => screen.map_or(Style::Text, Style::Live),
+            Form::Csv => Style::Csv,
+            Form::Json => Style::Json,
         };
-        let screen = output.terminal().filter(|term| export.is_none() && is_live(term));
-        let writer = (export != Some(Export::Prometheus)).then(|| output.rows()).transpose()?;
-        let mut view = Self {
-            output,
-            writer,
-            export,
-            host: Machine::here().host,
-            monitor,
-            only_total,
-            screen,
-            peak: 0.0,
-        };
-        let columns = view.monitor.columns.iter();
-        let first = match (output.form, &view.screen) {
-            _ if export.is_some() => String::new(),
-            (Form::Json, _) => saved::first_line(&view.monitor)?,
-            (Form::Text, Some(_)) => "\x1b[H\x1b[2J".to_owned() + &view.frame(None),
-            (Form::Text, None) => view.monitor.aligned(&view.titles(columns.map(Column::title))),
-            (Form::Csv, _) => Table::new(view.titles(columns.map(Column::key))).csv()?,
-        };
-        if view.screen.is_none() {
+        let writer = (!matches!(style, Style::Prometheus)).then(|| output.rows()).transpose()?;
+        let mut view = Self { output, writer, style, monitor, only_total: args.total, peak: 0.0 };
+        if !view.is_live() {
             view.notes().iter().for_each(output::warn);
         }
-        if export.is_none() {
-            view.write(&first)?;
-        }
+        let first = match &view.style {
+            Style::Live(screen) => "\x1b[H\x1b[2J".to_owned() + &view.frame(screen, None),
+            Style::Text => view.aligned(&view.titles(Column::title)),
+            Style::Csv => view.titles(Column::key).csv()?,
+            Style::Json => saved::first_line(output.kind, &view.monitor)?,
+            Style::Prometheus | Style::Influx { .. } => return Ok(view),
+        };
+        view.write(&first)?;
         Ok(view)
     }
 
     pub fn is_live(&self) -> bool {
-        self.screen.is_some()
+        matches!(self.style, Style::Live(_))
     }
 
     pub fn show(&mut self, mut sample: Sample) -> Result<()> {
@@ -75,26 +72,15 @@ impl<'a> View<'a> {
             sample.cpus.clear();
         }
         self.peak = sample.cpus.iter().filter_map(|row| row[0]).fold(self.peak, f64::max);
-        let now = saved::nanoseconds(SystemTime::now());
-        let text = match (self.output.form, &self.screen) {
-            _ if self.export == Some(Export::Prometheus) => {
-                export::prometheus(&self.monitor, &sample, now)
-            }
-            _ if self.export == Some(Export::Influx) => {
-                export::influx(&self.monitor, &sample, &self.host, now)
-            }
-            (Form::Json, _) => saved::line(&sample)?,
-            (Form::Text, Some(_)) => self.frame(Some(&sample)),
-            (Form::Text, None) => {
-                self.rows(&sample).map(|row| self.monitor.aligned(&row)).collect()
-            }
-            (Form::Csv, _) => {
-                let mut table = Table::default();
-                self.rows(&sample).for_each(|row| table.row(row));
-                table.csv()?
-            }
-        };
-        self.write(&text)
+        let (now, coverage) = (saved::nanoseconds(SystemTime::now()), sample.lowest_coverage());
+        self.write(&match &self.style {
+            Style::Live(screen) => self.frame(screen, Some(&sample)),
+            Style::Text => self.aligned(&self.rows(&sample, values::coverage(coverage))),
+            Style::Csv => self.rows(&sample, Cell::number(coverage, 3)).csv()?,
+            Style::Json => saved::line(&sample)?,
+            Style::Prometheus => export::prometheus(&self.monitor, &sample, now),
+            Style::Influx { host } => export::influx(&self.monitor, &sample, host, now),
+        })
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
@@ -103,68 +89,59 @@ impl<'a> View<'a> {
         Ok(writer.flush()?)
     }
 
-    fn titles(&self, columns: impl Iterator<Item = String>) -> Vec<Cell> {
-        let titles = ["seconds".into(), "cpu".into()].into_iter().chain(columns);
-        titles.chain(["coverage".into()]).map(Cell::text).collect()
+    fn titles(&self, title: fn(&Column) -> String) -> Table {
+        let columns = self.monitor.columns.iter().map(title);
+        Table::new(chain!(["seconds".into(), "cpu".into()], columns, ["coverage".into()]))
+    }
+
+    fn aligned(&self, table: &Table) -> String {
+        let widths = chain!([9, 4], self.monitor.columns.iter().map(Column::width), [8]);
+        table.aligned(&widths.collect::<Vec<_>>())
     }
 
     fn cells(&self, values: &[Option<f64>]) -> Vec<Cell> {
         self.monitor.columns.iter().zip(values).map(|(column, &value)| column.cell(value)).collect()
     }
 
-    fn rows(&self, sample: &Sample) -> impl Iterator<Item = Vec<Cell>> {
-        let coverage = sample.coverage.iter().copied().fold(1.0, f64::min);
-        let coverage = match self.output.form {
-            Form::Csv => Cell::number(coverage, 3),
-            _ => values::coverage(coverage),
-        };
+    fn rows(&self, sample: &Sample, coverage: Cell) -> Table {
+        let mut table = Table::default();
         let cpus = self.monitor.cpus.iter().map(u32::to_string).zip(&sample.cpus);
-        cpus.chain([("all".into(), &sample.total)]).map(move |(cpu, values)| {
-            let place = vec![Cell::number(sample.seconds, 3), Cell::text(cpu)];
-            [place, self.cells(values), vec![coverage.clone()]].concat()
-        })
+        for (cpu, values) in cpus.chain([("all".into(), &sample.total)]) {
+            let place = [Cell::number(sample.seconds, 3), cpu.into()];
+            table.row(chain!(place, self.cells(values), [coverage.clone()]));
+        }
+        table
     }
 
     fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        for column in &self.monitor.columns {
-            let accuracy = match column.accuracy {
-                Accuracy::Exact => String::new(),
-                accuracy => format!("{}. ", values::in_words(accuracy.name())),
-            };
-            if !(accuracy.is_empty() && column.note.is_empty()) {
-                values::omit(&mut notes, &column.name, accuracy + &column.note);
-            }
-        }
-        let notes = notes.iter().map(|note| format!("{}: {}", note.names.join(", "), note.reason));
+        let notes = self.monitor.columns.iter().map(|column| {
+            let accuracy =
+                values::inexact(column.accuracy).map(|word| values::in_words(word) + ". ");
+            (&*column.name, accuracy.unwrap_or_default() + &column.note)
+        });
+        let notes = values::by_cause(notes.filter(|(_, note)| !note.is_empty()));
+        let notes = notes.iter().map(|(names, note)| format!("{names}: {note}"));
         notes.chain(self.monitor.omitted.iter().map(ToString::to_string)).collect()
     }
 
     /// A whole screen, drawn over the last.
-    fn frame(&self, sample: Option<&Sample>) -> String {
-        let (height, width) = self.screen.as_ref().map_or((24, 80), Term::size);
+    fn frame(&self, screen: &Term, sample: Option<&Sample>) -> String {
+        let (height, width) = screen.size();
         let Monitor { interval_seconds, domain, .. } = &self.monitor;
         let mut foot = self.output.page();
         foot.gap();
-        self.notes().iter().for_each(|note| foot.note(Cell::text(note).tone(Tone::Faint)));
+        foot.notes(Tone::Faint, self.notes());
         let foot = foot.into_text();
 
         let mut page = self.output.page();
         let seconds = sample.map_or(0.0, |sample| sample.seconds);
-        let domain = domain.replace('+', " and ");
-        page.line([
-            Cell::text("papirus monitor").tone(Tone::Strong),
-            Cell::text(format!(
-                "  at {seconds:.1} s, every {interval_seconds} s, {domain} mode; q ends it"
-            )),
-        ]);
+        let mode = values::mode(domain);
+        let when = format!("  at {seconds:.1} s, every {interval_seconds} s, {mode}; q ends it");
+        page.line([Tone::Strong.text("papirus monitor"), when.into()]);
         // It has a line of its own, as a narrow terminal cuts off the last columns.
         if let Some((share, percent)) = sample.and_then(|sample| self.bottleneck(sample)) {
-            let words = format!(
-                "Bottleneck: {}, {percent:.1}% of all slots",
-                share.name().replace('_', " ")
-            );
-            page.line([Cell::text(words).tone(Tone::Bad)]);
+            let name = share.name().replace('_', " ");
+            page.line([Tone::Bad.text(format!("Bottleneck: {name}, {percent:.1}% of all slots"))]);
         }
         page.gap();
         if let Some(sample) = sample {
@@ -172,9 +149,7 @@ impl<'a> View<'a> {
             page.table(&self.table(sample, room, width.into()));
             if sample.cpus.len() > room {
                 let hidden = sample.cpus.len() - room;
-                page.note(
-                    Cell::text(format!("and {hidden} CPUs with lower values")).tone(Tone::Faint),
-                );
+                page.note(Tone::Faint.text(format!("and {hidden} CPUs with lower values")));
             }
         }
         let text = page.into_text() + &foot;
@@ -203,11 +178,8 @@ impl<'a> View<'a> {
         let taken: usize = columns.iter().map(|column| column.short_width() + 2).sum();
         let bar_width = Some(width.saturating_sub(taken + 13).min(16)).filter(|&width| width >= 6);
         let mut row = |name: &str, cells: Vec<Cell>, bar| {
-            let cells = cells
-                .into_iter()
-                .zip(columns)
-                .map(|(cell, column)| cell.widened(column.short_width()));
-            let mut cells: Vec<_> = [Cell::text(name)].into_iter().chain(cells).collect();
+            let cells = izip!(cells, columns).map(|(cell, one)| cell.widened(one.short_width()));
+            let mut cells: Vec<_> = chain!([name.into()], cells).collect();
             cells.insert(2, bar);
             table.row(cells);
         };
@@ -219,30 +191,14 @@ impl<'a> View<'a> {
         cpus.sort_by_key(|(cpu, _)| **cpu);
         let full = if columns[0].unit == "%" { 100.0 } else { self.peak };
         for (cpu, values) in cpus {
-            row(
-                &cpu.to_string(),
-                self.cells(values),
-                Cell::bar(values[0].map(|value| value / full), bar_width.unwrap_or(0)),
-            );
+            let bar = Cell::bar(values[0].map(|value| value / full), bar_width.unwrap_or(0));
+            row(&cpu.to_string(), self.cells(values), bar);
         }
-        if sample.coverage.iter().any(|&coverage| coverage < 1.0) {
-            row(
-                "coverage",
-                sample.coverage.iter().copied().map(values::coverage).collect(),
-                Cell::default(),
-            );
+        if sample.lowest_coverage() < 1.0 {
+            let coverages = sample.coverage.iter().copied().map(values::coverage);
+            row("coverage", coverages.collect(), Cell::default());
         }
         table
-    }
-}
-
-impl Monitor {
-    /// One line of text, in columns that stay put from one interval to the next.
-    fn aligned(&self, cells: &[Cell]) -> String {
-        let widths = [9, 4].into_iter().chain(self.columns.iter().map(Column::width)).chain([8]);
-        let fields =
-            cells.iter().zip(widths).map(|(cell, width)| format!("{:>width$}", cell.shown()));
-        fields.collect::<Vec<_>>().join("  ") + "\n"
     }
 }
 
@@ -260,17 +216,13 @@ impl Column {
 
     /// The live view has little room, and its shares of level 1 come last.
     fn short_title(&self) -> String {
-        let short = [
-            ("bad_speculation", "bad spec"),
-            ("frontend_bound", "frontend"),
-            ("backend_bound", "backend"),
-        ];
-        let name = short.iter().find(|pair| pair.0 == self.name).map(|pair| pair.1);
         let mark = if self.accuracy == Accuracy::Estimate { "~" } else { "" };
-        name.map_or_else(
-            || self.title().replace("(estimate)", mark),
-            |name| format!("{name}{mark}"),
-        )
+        match self.name.as_str() {
+            "bad_speculation" => format!("bad spec{mark}"),
+            "frontend_bound" => format!("frontend{mark}"),
+            "backend_bound" => format!("backend{mark}"),
+            _ => self.title().replace("(estimate)", mark),
+        }
     }
 
     fn short_width(&self) -> usize {

@@ -43,12 +43,10 @@ impl Cell {
     }
 
     pub fn count(value: impl Into<Option<i64>>) -> Self {
-        match value.into().map(|value| value.to_string()) {
-            Some(digits) => {
-                Self { shown: grouped(&digits), number: Some(digits), tone: Tone::Plain }
-            }
-            None => Self::number(None, 0),
-        }
+        let Some(digits) = value.into().map(|value| value.to_string()) else {
+            return Self::number(None, 0);
+        };
+        Self { shown: grouped(&digits), number: Some(digits), tone: Tone::Plain }
     }
 
     /// `true` or `false`, which JSON holds as such and not as text.
@@ -121,6 +119,11 @@ impl<T: AsRef<str>> From<T> for Cell {
 }
 
 impl Tone {
+    /// A cell of text in this tone.
+    pub fn text(self, text: impl AsRef<str>) -> Cell {
+        Cell::text(text).tone(self)
+    }
+
     pub(super) fn style(self) -> Style {
         let style = Style::new().force_styling(true);
         match self {

@@ -64,7 +64,9 @@ impl WholeFile {
     pub fn write(&self, content: &[u8]) -> Result<()> {
         match self.stream.as_ref() {
             Some(mut stream) => stream.write_all(content),
-            None => self.replace(content),
+            None => {
+                self.draft_of(content).and_then(|draft| Ok(draft.persist(&self.path).map(drop)?))
+            }
         }
         .with_context(|| failure(&self.path))
     }
@@ -72,16 +74,8 @@ impl WholeFile {
     /// Readies `content` to stand in the file until its result comes. A stream gets none, and if
     /// there is no room for it, the writing of the result will say so.
     pub fn notice(&self, content: &[u8]) -> Option<Notice> {
-        let draft = self.stream.is_none().then(|| self.draft_of(content).ok())??;
-        Some(Notice {
-            draft: Some(draft),
-            path: self.path.clone(),
-            _old: File::open(&self.path).ok(),
-        })
-    }
-
-    fn replace(&self, content: &[u8]) -> io::Result<()> {
-        Ok(self.draft_of(content)?.persist(&self.path).map(drop)?)
+        let draft = Some(self.stream.is_none().then(|| self.draft_of(content).ok())??);
+        Some(Notice { draft, path: self.path.clone(), _old: File::open(&self.path).ok() })
     }
 
     fn draft_of(&self, content: &[u8]) -> io::Result<NamedTempFile> {

@@ -31,7 +31,7 @@ impl Page {
     }
 
     pub fn heading(&mut self, title: impl AsRef<str>) {
-        self.line([Cell::text(title).tone(Tone::Strong)]);
+        self.line([Tone::Strong.text(title)]);
     }
 
     /// One line of cells with nothing between them.
@@ -45,6 +45,11 @@ impl Page {
         self.labelled("", text);
     }
 
+    /// A [`Self::note`] for each of `texts`.
+    pub fn notes(&mut self, tone: Tone, texts: impl IntoIterator<Item = impl ToString>) {
+        texts.into_iter().for_each(|text| self.note(tone.text(text.to_string())));
+    }
+
     /// As [`Self::note`], hanging to the right of `label`.
     pub fn labelled(&mut self, label: impl Into<Cell>, text: impl Into<Cell>) {
         let (label, text) = (label.into(), text.into());
@@ -52,6 +57,14 @@ impl Page {
         self.put(&label.shown, label.tone);
         self.wrap(&text, INDENT.len() + width_of(&label.shown));
         self.end_line();
+    }
+
+    /// Each of `tables` that has rows, after a gap.
+    pub fn tables(&mut self, tables: impl IntoIterator<Item = Table>) {
+        for table in tables.into_iter().filter(|table| !table.is_empty()) {
+            self.gap();
+            self.table(&table);
+        }
     }
 
     /// An indented table. Prose in its last column is wrapped.

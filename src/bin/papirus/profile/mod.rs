@@ -24,9 +24,10 @@ use papirus::profile::Plan;
 
 pub use rows::ranked;
 
-use crate::output::{OutputArgs, Stream};
-use crate::saved::{By, Omission, Profile, Run};
-use crate::subject::{self, Pids, tree};
+use crate::choice::{Choice, names, on_pmu};
+use crate::output::{OutputArgs, Owner};
+use crate::saved::{By, Profile, Run};
+use crate::subject::{self, Pids};
 use crate::values::{self, Levels};
 
 const DEFAULT_METRICS: [&str; 5] =
@@ -84,21 +85,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let extension = args.output.output.as_deref().and_then(|path| path.extension());
     ensure!(
-        !extension
-            .is_some_and(|own| ["html", "htm"].iter().any(|html| own.eq_ignore_ascii_case(html))),
+        !args.output.ends_in(&["html", "htm"]),
         "a web page is made from a saved profile; give -o p.json, then run `papirus report p.json -o p.html`"
     );
-    let output = args.output.open(Stream::Stderr)?;
-    let mut omitted = Vec::new();
-    let (plan, columns) = plan(&args, &mut omitted)?;
+    let output = args.output.open("profile", Owner::Rank)?;
+    let (plan, Choice { events: columns, omitted, .. }) = plan(&args)?;
 
     let pids: Vec<u32> = args.pid.iter().flat_map(|list| &list.0).copied().collect();
-    let names = pids.iter().map(|&pid| tree::named(pid).name);
-    let words = names.chain(args.command.iter().map(|word| word.to_string_lossy().into()));
-    let run = Run::of_nothing(words.collect(), pids.clone(), Levels::User);
-    let mut notice = subject::notice::<Profile>(&output, &run)?;
+    let run = Run::of(&args.command, pids.clone(), Levels::User);
+    let mut notice = output.notice(&run)?;
+    crate::process::raise_descriptor_limit();
     let watched = match pids.is_empty() {
         true => watching::launch(&plan, &args.command, &mut notice)?,
         false => watching::attach(&plan, &pids, args.duration, &mut notice)?,
@@ -108,7 +105,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut profile = rows::profile(run, &columns, &watched.tally, &watched.totals, args.by)?;
     (profile.top, profile.omitted) = (args.top, omitted);
     profile.warnings.extend(unsampled_time(&profile));
-    subject::end_as(&profile.run, output.print(&profile))
+    subject::finish(output, &profile)
 }
 
 /// The only total that the time in user mode can be checked against is the kernel's rough one.
@@ -123,30 +120,30 @@ fn unsampled_time(profile: &Profile) -> Option<String> {
 }
 
 /// What to sample, and the figures after the time under the names that they were asked for by.
-fn plan(args: &Args, omitted: &mut Vec<Omission>) -> Result<(Plan, Vec<(String, Event)>)> {
+fn plan(args: &Args) -> Result<(Plan, Choice)> {
     let _reserved = papirus::keep_pmu_reserved();
-    let (mut plan, mut columns) = (Plan::new(args.frequency)?, Vec::new());
-    for (name, event) in values::events(&args.events)? {
+    let (mut plan, mut columns) =
+        (Plan::new(args.frequency)?, Choice::of_events(&names(&args.events)?)?);
+    for event in columns.bare() {
         plan.add(event, args.period)?;
-        columns.push((name, event));
     }
-    let mut metrics = values::metrics(&args.metrics, omitted)?;
+    let mut metrics = Choice::default();
+    metrics.add_metrics(&args.metrics)?;
     if args.events.is_empty() && args.metrics.is_empty() {
-        for name in DEFAULT_METRICS {
-            match papirus::missing_pmu().map_or_else(|| Event::metric(name), Err) {
-                Ok(event) => metrics.push((name.into(), event)),
-                Err(error) => values::omit(omitted, name, error.cause()),
-            }
-        }
+        DEFAULT_METRICS
+            .into_iter()
+            .for_each(|name| metrics.add(name, on_pmu(|| Event::metric(name))));
     }
-    for (name, event) in metrics {
+    columns.omitted = metrics.omitted;
+    for (name, event) in metrics.events {
         match plan.add(event, None) {
-            Ok(()) => columns.push((name, event)),
-            Err(error) => values::omit(omitted, &name, error.cause()),
+            Ok(()) => columns.events.push((name, event)),
+            Err(error) => columns.add(&name, Err(error)),
         }
     }
-    if let Some(refusal) =
-        omitted.first().filter(|_| columns.is_empty() && !args.metrics.is_empty())
+    if let Some(refusal) = columns.omitted.first()
+        && columns.events.is_empty()
+        && !args.metrics.is_empty()
     {
         bail!("no {}: {}", refusal.names.join(", "), refusal.reason);
     }

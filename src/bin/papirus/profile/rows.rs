@@ -8,7 +8,7 @@ use papirus::metrics::Combine;
 use papirus::profile::{Estimate, Plan, Totals};
 
 use super::mapped_file::MappedFile;
-use super::symbols::{self, Function, Source};
+use super::symbols::{self, Source};
 use super::tally::{Place, Tally};
 use crate::saved::{By, Profile, ProfileColumn, ProfileRow, Run, Sampled, SampledCounter};
 use crate::values;
@@ -53,18 +53,12 @@ impl Code {
         }
         for (file, places) in of_files {
             let (file, offsets) = (&tally.files[file], Vec::from_iter(places.keys().copied()));
-            let (library, mut sources) = (
-                file.name(tally.files.values()),
-                code.sources(file, &offsets, with_lines).into_iter(),
-            );
+            let library = file.name(tally.files.values());
+            let mut sources = code.sources(file, &library, &offsets, with_lines).into_iter();
             for samples in places.into_values() {
-                let (function, line) = match sources.next() {
-                    Some(Source { function: Function::Named(name), line }) => (name, line),
-                    Some(Source { function: Function::At(at), line }) => {
-                        (format!("{library}+{at:#x}"), line)
-                    }
-                    None => (library.clone(), None),
-                };
+                let Source { function, line } = sources
+                    .next()
+                    .unwrap_or_else(|| Source { function: library.clone(), line: None });
                 code.add(&library, &function, line, samples);
             }
         }
@@ -72,11 +66,17 @@ impl Code {
     }
 
     /// None at all for a file that cannot be trusted.
-    fn sources(&mut self, file: &MappedFile, offsets: &[u64], with_lines: bool) -> Vec<Source> {
+    fn sources(
+        &mut self,
+        file: &MappedFile,
+        library: &str,
+        offsets: &[u64],
+        with_lines: bool,
+    ) -> Vec<Source> {
         if !file.is_a_file() {
             return vec![];
         }
-        let look_up = |opened| symbols::look_up(opened, &file.path, offsets, with_lines);
+        let look_up = |opened| symbols::look_up(opened, &file.path, library, offsets, with_lines);
         let sources = file.trusted().and_then(|opened| look_up(opened).ok_or("is no ELF file"));
         sources.unwrap_or_else(|cause| {
             self.warnings
@@ -101,12 +101,8 @@ impl Sampled {
         let rough =
             value.filter(|_| !is_known && combine == Combine::Sum).map(|value| factor * value);
         let value = value.filter(|_| is_known).map(|value| factor * value);
-        Self {
-            value,
-            error: value.or(rough).map(|_| factor * error),
-            weight: value.and(weight),
-            rough,
-        }
+        let error = value.or(rough).map(|_| factor * error);
+        Self { value, error, weight: value.and(weight), rough }
     }
 
     /// The value, or else the rough guess at it.
@@ -169,33 +165,24 @@ pub fn profile(
     let total =
         row(("total".into(), String::new()), totals.counters[Plan::TIME].samples, totals.whole());
     let rows = |sums: Sums| {
-        let rows = sums
-            .0
-            .into_iter()
-            .map(|(names, samples)| row(names, samples[Plan::TIME], totals.estimates(&samples)));
+        let rows = sums.0.into_iter();
+        let rows = rows.map(|(names, own)| row(names, own[Plan::TIME], totals.estimates(&own)));
         ranked(rows, &total, totals.unsampled(Plan::TIME))
     };
 
     let (code, mut threads) = (Code::of(tally, by.contains(&By::Line)), Sums::default());
     for (task, (name, samples)) in &tally.threads {
-        threads.add(
-            &format!("{name} {}", task.thread),
-            &format!("process {}", task.process),
-            samples,
-        );
+        let (name, within) =
+            (format!("{name} {}", task.thread), format!("process {}", task.process));
+        threads.add(&name, &within, samples);
     }
     let faults = totals.counters.iter().enumerate().filter_map(|(at, counter)| {
         Some(format!("Figures that need {} are missing: it {}.", counter.name, totals.fault(at)?))
     });
     let column = |(name, event): &(String, Event)| {
         let (unit, note) = (values::familiar_unit(*event).1.into(), event.note().into());
-        Ok(ProfileColumn {
-            name: name.clone(),
-            unit,
-            combine: event.combine(),
-            accuracy: event.accuracy()?,
-            note,
-        })
+        let (name, combine) = (name.clone(), event.combine());
+        Ok(ProfileColumn { name, unit, combine, accuracy: event.accuracy()?, note })
     };
     Ok(Profile {
         run,
@@ -217,15 +204,8 @@ pub fn profile(
 
 fn counter(totals: &Totals, at: usize) -> SampledCounter {
     let papirus::profile::Sampled {
-        ref name,
-        period,
-        samples,
-        counted,
-        coverage,
-        throttled,
-        is_precise,
-        ..
+        period, samples, counted, coverage, throttled, is_precise, ..
     } = totals.counters[at];
-    let (name, unsampled) = (name.clone(), totals.unsampled(at));
+    let (name, unsampled) = (totals.counters[at].name.clone(), totals.unsampled(at));
     SampledCounter { name, period, samples, counted, unsampled, coverage, throttled, is_precise }
 }

@@ -15,20 +15,21 @@ use super::namesakes::Namesakes;
 
 const DEBUG_ROOT: &str = "/usr/lib/debug";
 
-pub enum Function {
-    Named(String),
-    /// It has no symbol. This is its address in the file, as `objdump` shows it.
-    At(u64),
-}
-
 pub struct Source {
-    pub function: Function,
+    /// If it has no symbol, `LIBRARY+ADDRESS`, with the address that `objdump` shows.
+    pub function: String,
     /// `FILE:LINE`.
     pub line: Option<String>,
 }
 
 /// One for each of `offsets`, which are in ascending order; `None` if the file is no ELF file.
-pub fn look_up(file: &File, path: &Path, offsets: &[u64], with_lines: bool) -> Option<Vec<Source>> {
+pub fn look_up(
+    file: &File,
+    path: &Path,
+    library: &str,
+    offsets: &[u64],
+    with_lines: bool,
+) -> Option<Vec<Source>> {
     let cache = ReadCache::new(file);
     let elf = Elf::parse(&cache).ok()?;
     let addresses: Vec<u64> = offsets.iter().map(|&offset| address_of(&elf, offset)).collect();
@@ -41,16 +42,12 @@ pub fn look_up(file: &File, path: &Path, offsets: &[u64], with_lines: bool) -> O
 
     let with_symbols =
         debug.as_ref().filter(|debug| debug.symbol_table().is_some()).unwrap_or(&elf);
-    let functions = functions(with_symbols, &elf, &addresses);
+    let functions = functions(with_symbols, &elf, library, &addresses);
     let with_debug = debug.as_ref().filter(|debug| has_lines(debug)).unwrap_or(&elf);
     let mut lines =
         with_lines.then(|| lines(with_debug, &addresses)).flatten().into_iter().flatten();
-    Some(
-        functions
-            .into_iter()
-            .map(|function| Source { function, line: lines.next().flatten() })
-            .collect(),
-    )
+    let source = |function| Source { function, line: lines.next().flatten() };
+    Some(functions.into_iter().map(source).collect())
 }
 
 fn address_of(elf: &Elf, offset: u64) -> u64 {
@@ -68,7 +65,12 @@ fn holding<T>(spans: &[(Range<u64>, T)], address: u64) -> Option<&(Range<u64>, T
         .filter(|span| span.0.contains(&address))
 }
 
-fn functions<'a>(with_symbols: &Elf<'a>, elf: &Elf<'a>, addresses: &[u64]) -> Vec<Function> {
+fn functions<'a>(
+    with_symbols: &Elf<'a>,
+    elf: &Elf<'a>,
+    library: &str,
+    addresses: &[u64],
+) -> Vec<String> {
     let all = with_symbols.symbols().chain(elf.dynamic_symbols());
     let code = all.filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
     let mut symbols: Vec<_> =
@@ -77,9 +79,10 @@ fn functions<'a>(with_symbols: &Elf<'a>, elf: &Elf<'a>, addresses: &[u64]) -> Ve
     let frames = std::cell::LazyCell::new(|| frames(elf).unwrap_or_default());
     let namesakes = Namesakes::of(with_symbols);
     let mut last: Option<(u64, String)> = None;
+    let unnamed = |address: u64| format!("{library}+{address:#x}");
     let function = |&address: &u64| {
         let Some((span, _)) = holding(&symbols, address) else {
-            return Function::At(holding(&frames, address).map_or(address, |frame| frame.0.start));
+            return unnamed(holding(&frames, address).map_or(address, |frame| frame.0.start));
         };
         if last.as_ref().is_none_or(|last| last.0 != span.start) {
             // Of a function's aliases, people know the one with the fewest underscores in front, and
@@ -92,7 +95,7 @@ fn functions<'a>(with_symbols: &Elf<'a>, elf: &Elf<'a>, addresses: &[u64]) -> Ve
             });
             last = name.map(|name| (span.start, namesakes.name(name, span.start)));
         }
-        last.as_ref().map_or(Function::At(span.start), |last| Function::Named(last.1.clone()))
+        last.as_ref().map_or_else(|| unnamed(span.start), |last| last.1.clone())
     };
     addresses.iter().map(function).collect()
 }

@@ -1,7 +1,7 @@
 //! How a profile is printed.
 
+use itertools::{Itertools, chain};
 use papirus::metrics::Combine;
-use papirus::tables::Accuracy;
 
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{By, Profile, ProfileColumn, ProfileRow, Sampled};
@@ -33,13 +33,8 @@ impl Sampled {
         let (value, error) = (value * scale, error * scale);
         let decimals = match unit.starts_with('%') {
             true => 1,
-            false if error == 0.0 => {
-                if value.fract() == 0.0 {
-                    0
-                } else {
-                    2
-                }
-            }
+            false if error == 0.0 && value.fract() == 0.0 => 0,
+            false if error == 0.0 => 2,
             false => (1.0 - error.log10().floor()).clamp(0.0, 4.0) as usize,
         };
         let error = Cell::text(format!("±{}", Cell::number(error, decimals).shown()));
@@ -99,9 +94,8 @@ impl Profile {
 
     pub fn table(&self, by: By) -> Table {
         let rows: Vec<_> = self.chosen(by).chain([&self.total]).collect();
-        let mut table = Table::new(
-            ["time".into()].into_iter().chain(self.columns.iter().map(ProfileColumn::title)),
-        );
+        let titles = self.columns.iter().map(ProfileColumn::title);
+        let mut table = Table::new(chain!(["time".into()], titles, [by.titles()[0].into()]));
         table.rows.resize(rows.len(), vec![]);
         let units = ["%"].into_iter().chain(self.columns.iter().map(|column| &*column.unit));
         for (at, unit) in units.enumerate() {
@@ -120,12 +114,9 @@ impl Profile {
             0 => "all".into(),
             others => format!("all, with {others} not shown"),
         };
-        let names = self
-            .chosen(by)
-            .map(|row| Cell::text(row.label()))
-            .chain([Cell::text(all).tone(Tone::Strong)]);
+        let names = self.chosen(by).map(|row| row.label().into()).chain([Tone::Strong.text(all)]);
         table.rows.iter_mut().zip(names).for_each(|(row, name)| row.push(name));
-        table.header.push(by.titles()[0].into());
+
         table
     }
 
@@ -139,22 +130,18 @@ impl Profile {
             Cell::number(self.total.seconds.guess(), 3).shown(),
             time.counted as f64 / 1e9,
         )];
-        let is_checked = |one: &&crate::saved::SampledCounter| one.counted / 16 >= one.period;
-        if let Some(most) =
-            others.iter().filter(is_checked).map(|one| one.unsampled).reduce(f64::max)
-        {
+        let checked = others.iter().filter(|one| one.counted / 16 >= one.period);
+        if let Some(most) = checked.map(|one| one.unsampled).reduce(f64::max) {
             let within = (1000.0 * most).ceil() / 10.0;
             notes.push(format!(
                 "Each event's samples add up to its counted total within {within:.1}%."
             ));
         }
-        if let Some(least) =
-            others.iter().map(|one| one.coverage).reduce(f64::min).filter(|&least| least < 0.99)
-        {
-            let least = values::coverage(least);
+        let least = others.iter().map(|one| one.coverage).fold(1.0, f64::min);
+        if least < 0.99 {
+            let least = values::coverage(least).shown().to_owned();
             notes.push(format!(
-                "Events took turns on the counters, for {} of the time or more.",
-                least.shown()
+                "Events took turns on the counters, for {least} of the time or more."
             ));
         }
         if others.iter().any(|one| !one.is_precise) {
@@ -169,16 +156,15 @@ impl Profile {
                 "A rate is for each second of a row's CPU time, as one thread would see it.".into(),
             );
         }
-        let mut remarks: Vec<_> = self.columns.iter().filter(|one| !one.note.is_empty()).collect();
-        remarks.dedup_by_key(|column| &column.note);
-        notes.extend(remarks.iter().map(|one| match one.accuracy {
-            Accuracy::Exact => format!("{}: {}", one.name, one.note),
-            accuracy => format!("{} ({}): {}", one.name, accuracy.name(), one.note),
-        }));
+        let noted = self.columns.iter().filter(|one| !one.note.is_empty());
+        for ProfileColumn { name, accuracy, note, .. } in noted.dedup_by(|a, b| a.note == b.note) {
+            let name = values::qualified(name, values::inexact(*accuracy).unwrap_or_default());
+            notes.push(format!("{name}: {note}"));
+        }
         notes.extend(self.omitted.iter().map(ToString::to_string));
 
-        let warnings = self.troubles().map(|text| Cell::text(text).tone(Tone::Warning));
-        notes.into_iter().map(|text| Cell::text(text).tone(Tone::Faint)).chain(warnings).collect()
+        let warnings = self.troubles().map(|text| Tone::Warning.text(text));
+        notes.into_iter().map(|text| Tone::Faint.text(text)).chain(warnings).collect()
     }
 
     /// A sentence for each loss and each warning.
@@ -189,22 +175,15 @@ impl Profile {
             (self.lost_records, "records were lost, as they came faster than they could be read"),
             (throttled, "times the kernel paused a counter that overflowed too often"),
         ];
-        let losses = losses
-            .into_iter()
-            .filter(|loss| loss.0 > 0)
-            .map(|(count, what)| format!("{count} {what}."));
-        losses.chain(self.warnings.iter().cloned())
+        let losses = losses.into_iter().filter(|&(count, _)| count > 0);
+        losses.map(|(count, what)| format!("{count} {what}.")).chain(self.warnings.clone())
     }
 }
 
 impl Render for Profile {
     fn text(&self, page: &mut Page) {
-        let what = if self.ranks > 1 {
-            format!("Profile of {} ranks", self.ranks)
-        } else {
-            "Profile".into()
-        };
-        self.run.introduce(&what, page);
+        let ranks = (self.ranks > 1).then(|| format!("Profile of {} ranks", self.ranks));
+        self.run.introduce(ranks.as_deref().unwrap_or("Profile"), page);
         for &by in &self.by {
             match self.rows(by) {
                 [] if self.total.samples == 0 => {
@@ -223,21 +202,15 @@ impl Render for Profile {
         let titles =
             ["percent", "seconds"].into_iter().chain(self.columns.iter().map(|one| &*one.name));
         let titles = titles.flat_map(|title| [title.into(), format!("{title}_error")]);
-        let mut table = Table::new(
-            ["by", "name", "within", "samples"].map(String::from).into_iter().chain(titles),
-        );
-        for (by, row) in
-            self.by.iter().flat_map(|&by| self.rows(by).iter().map(move |row| (by, row)))
-        {
-            let names = [by.titles()[0], &row.name, &row.within].map(Cell::text);
-            let figures = [&row.percent, &row.seconds]
-                .into_iter()
-                .chain(&row.figures)
-                .take(2 + self.columns.len());
-            let numbers = figures
-                .flat_map(|one| [one.value, one.value.and(one.error)])
-                .map(|one| Cell::number(one, 0));
-            table.row(names.into_iter().chain([Cell::count(row.samples as i64)]).chain(numbers));
+        let mut table =
+            Table::new(chain!(["by", "name", "within", "samples"].map(String::from), titles));
+        for &by in &self.by {
+            for ProfileRow { name, within, samples, percent, seconds, figures } in self.rows(by) {
+                let figures = chain!([percent, seconds], figures.iter().take(self.columns.len()));
+                let figures: Vec<_> =
+                    figures.map(|one| [one.value, one.value.and(one.error)]).collect();
+                table.record((by, name, within, samples, figures));
+            }
         }
         table
     }

@@ -10,7 +10,7 @@ use papirus::profile::{Happening, Plan, Recording, Task, Totals};
 use super::mapped_file::present_mappings;
 use super::tally::Tally;
 use crate::output::{self, Notice};
-use crate::process::{self, HeldChild, News, Signals};
+use crate::process::{HeldChild, News, Signals};
 use crate::subject::{self, CannotRun, Family, Measurement, tree};
 
 const ATTEMPTS: usize = 20;
@@ -26,7 +26,6 @@ pub fn launch<'a>(
     command: &[OsString],
     notice: &mut Option<Notice>,
 ) -> Result<Watched<'a>> {
-    process::raise_descriptor_limit();
     let (signals, earlier_children) = (Signals::hold(), tree::children(std::process::id()));
     let mut child = HeldChild::new(command)?;
     let (mut recording, mut tally) = (Recording::new(plan), Tally::new(plan.counters()));
@@ -60,7 +59,6 @@ pub fn attach<'a>(
     duration: Option<Duration>,
     notice: &mut Option<Notice>,
 ) -> Result<Watched<'a>> {
-    process::raise_descriptor_limit();
     let (signals, mut family) = (Signals::hold(), Family::of(pids)?);
     let (mut recording, tasks, mut gaps) = follow_all(plan, pids)?;
     notice.iter_mut().for_each(Notice::post);
@@ -78,8 +76,8 @@ pub fn attach<'a>(
             mappings.for_each(|one| listen(task, Plan::TIME, Happening::Mapped(one.into())));
         }
     }
-    if duration.is_none() && console::user_attended_stderr() {
-        output::warn("sampling until that ends or you press Ctrl-C");
+    if duration.is_none() {
+        output::announce("sampling until that ends or you press Ctrl-C");
     }
     while let Some(left) = duration.unwrap_or(Duration::MAX).checked_sub(started.elapsed())
         && signals.request(left.min(recording.interval())).is_none()
@@ -129,15 +127,8 @@ fn has_ended(thread: u32) -> bool {
 
 /// The process and thread id of each.
 fn tasks_under(pids: &[u32]) -> BTreeSet<(u32, u32)> {
-    let (mut waiting, mut tasks) = (pids.to_vec(), BTreeSet::new());
-    let mut seen = BTreeSet::from([std::process::id()]);
-    while let Some(pid) = waiting.pop() {
-        // The id of any thread stands for its process, which is the id that samples carry.
-        let pid = tree::process_of(pid);
-        if seen.insert(pid) {
-            tasks.extend(tree::threads(pid).into_iter().map(|thread| (pid, thread)));
-            waiting.extend(tree::children(pid));
-        }
-    }
-    tasks
+    // The id of any thread stands for its process, which is the id that samples carry.
+    let processes = tree::descendants(pids.iter().copied().map(tree::process_of).collect());
+    let tasks = |pid| tree::threads(pid).into_iter().map(move |thread| (pid, thread));
+    processes.into_iter().flat_map(tasks).collect()
 }

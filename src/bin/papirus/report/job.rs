@@ -1,14 +1,15 @@
 //! The saved results of a job's ranks as one, whatever their kind.
 
 use anyhow::{Result, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 use papirus::metrics::{Combine, Combined};
 use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
 use super::ranks::{self, Imbalance, Process, Roll};
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{Figure, Kind, Measured, Origin, Quantity, Run};
+use crate::saved::{Figure, Measured, Origin, Quantity, Run};
 use crate::values;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +81,7 @@ impl Job {
              not add up; summarise them apart, or measure all with one --domain"
         );
         // What a node's ranks have in common is taken from the one that saw the most of it.
+        let every: Vec<_> = all.iter().collect();
         let mut longest = IndexMap::<Option<&str>, &Rank>::new();
         for rank in &all {
             let known = longest.entry(rank.node).or_insert(rank);
@@ -87,17 +89,15 @@ impl Job {
                 *known = rank;
             }
         }
-        let (every, one_a_node): (Vec<_>, Vec<_>) =
-            (all.iter().collect(), longest.into_values().collect());
+        let one_a_node: Vec<_> = longest.into_values().collect();
         let processes: Vec<_> = order.iter().map(|&place| roll.process(place).clone()).collect();
         let runs = all.iter().map(|rank| rank.run.runs).min().unwrap_or(1).max(1);
-        let gap = processes
-            .iter()
-            .zip(&all)
-            .find_map(|(process, rank)| Some(format!("In {process}: {}", rank.run.gaps.first()?)));
-        let flaws: Vec<_> = roll.flaws().into_iter().chain(gap).collect();
+        let gap =
+            |(process, rank): (_, &Rank)| Some(format!("In {process}: {}", rank.run.gaps.first()?));
+        let flaws: Vec<_> =
+            chain!(roll.flaws(), processes.iter().zip(&all).find_map(gap)).collect();
         let is_mixed = |one: &Quantity| one.mixes_scopes && one_a_node.len() < every.len();
-        let names: IndexSet<_> = all.iter().flat_map(|rank| rank.quantities.keys()).collect();
+        let names = all.iter().flat_map(|rank| rank.quantities.keys()).unique();
         let figure = |name: &String| {
             let having = || all.iter().filter_map(|rank| rank.quantities.get(name));
             let like = having().next()?;
@@ -119,23 +119,16 @@ impl Job {
             };
             let by_rank: Vec<_> = all.iter().map(mean).collect();
             let highest = Imbalance::among(processes.iter().zip(by_rank.iter().copied()));
-            Some(JobFigure {
-                per_second: None,
-                highest: highest.filter(|_| !like.is_node_wide),
-                quantity,
-                by_rank,
-            })
+            let highest = highest.filter(|_| !like.is_node_wide);
+            Some(JobFigure { quantity, per_second: None, by_rank, highest })
         };
-        let mut figures: Vec<_> = names.into_iter().filter_map(figure).collect();
+        let mut figures: Vec<_> = names.filter_map(figure).collect();
         let elapsed = figures[0].quantity.value.filter(|&seconds| seconds > 0.0);
         for JobFigure { quantity, per_second, .. } in &mut figures {
             let is_amount =
                 quantity.combine == Combine::Sum && !["s", "ns"].contains(&&*quantity.unit);
-            *per_second = quantity
-                .value
-                .zip(elapsed)
-                .filter(|_| is_amount)
-                .map(|(amount, seconds)| amount / seconds);
+            let amount = quantity.value.filter(|_| is_amount);
+            *per_second = amount.zip(elapsed).map(|(amount, seconds)| amount / seconds);
         }
 
         let mut notes = [flaws.clone(), roll.notes()].concat();
@@ -158,40 +151,28 @@ impl Job {
 
     pub fn extent(&self) -> String {
         let processes = ranks::extent(self.ranks.len() as u64, &self.ranks);
-        let runs =
-            if self.runs > 1 { format!(", mean of {} runs", self.runs) } else { String::new() };
-        format!(
-            "papirus {} of {}: {processes}, {} mode{runs}",
-            self.of,
-            self.title,
-            self.domain.replace('+', " and ")
-        )
+        let (mode, runs) = (values::mode(&self.domain), values::mean_of(self.runs));
+        format!("papirus {} of {}: {processes}, {mode}{runs}", self.of, self.title)
     }
 
     /// The elapsed time, and the rates by which a job is known.
-    pub fn headline(&self) -> Vec<(String, Cell)> {
+    pub fn headline(&self) -> Vec<(&str, Cell)> {
         let find = |name: &str| {
             self.figures.iter().find(|one| one.quantity.name.eq_ignore_ascii_case(name))
         };
-        let rates = self
-            .figures
-            .iter()
-            .map(|one| &one.quantity)
-            .filter(|one| ["GFLOP/s", "GB/s"].contains(&&*one.unit));
-        let mut all: Vec<_> = rates.map(|one| (one.name.clone(), one.value, &*one.unit)).collect();
+        let elapsed = find(Run::ELAPSED).and_then(|one| one.quantity.value);
+        let mut all = vec![("elapsed", elapsed, "s")];
+        for Quantity { name, value, unit, .. } in self.figures.iter().map(|one| &one.quantity) {
+            if unit == "GFLOP/s" || unit == "GB/s" {
+                all.push((name, *value, unit));
+            }
+        }
         let counted = ranks::gflops(|name| find(name).map(|one| one.per_second));
         if counted.is_some() && all.iter().all(|one| one.2 != "GFLOP/s") {
-            all.push(("gflops".into(), counted, "GFLOP/s"));
+            all.push(("gflops", counted, "GFLOP/s"));
         }
-        all.insert(
-            0,
-            ("elapsed".into(), find(Run::ELAPSED).and_then(|one| one.quantity.value), "s"),
-        );
-        all.into_iter()
-            .map(|(name, value, unit)| {
-                (name, values::figure(value, unit).unit(&format!(" {unit}")))
-            })
-            .collect()
+        let cell = |value, unit| values::figure(value, unit).unit(&format!(" {unit}"));
+        all.into_iter().map(|(name, value, unit)| (name, cell(value, unit))).collect()
     }
 
     pub fn totals(&self) -> Table {
@@ -200,23 +181,16 @@ impl Job {
             Table::new(["Whole job", "Value", "", spread, "Per second", "Coverage", ""]);
         for JobFigure { quantity, per_second, .. } in &self.figures {
             let accuracy = quantity.accuracy.and_then(values::inexact);
-            let remarks = [
-                accuracy,
-                (quantity.is_node_wide && !quantity.mixes_scopes).then_some("once for each node"),
-            ];
+            let is_shared = quantity.is_node_wide && !quantity.mixes_scopes;
+            let remarks = chain!(accuracy, is_shared.then_some("once for each node")).join("; ");
             table.row([
                 Cell::text(&quantity.name),
                 values::figure(quantity.value, &quantity.unit).tone(Tone::Strong),
-                Cell::text(if quantity.unit == "%" {
-                    ""
-                } else {
-                    values::shown_unit(&quantity.unit)
-                }),
+                values::unit_cell(&quantity.unit),
                 Figure { value: quantity.value, deviation: quantity.deviation }.spread(),
                 per_second.map(|rate| values::figure(Some(rate), "")).unwrap_or_default(),
                 quantity.coverage.map(values::coverage).unwrap_or_default(),
-                Cell::text(Vec::from_iter(remarks.into_iter().flatten()).join("; "))
-                    .tone(Tone::Warning),
+                Tone::Warning.text(remarks),
             ]);
         }
         table
@@ -227,9 +201,7 @@ impl Job {
         for figure in self.figures.iter().filter(|figure| figure.highest.is_some()) {
             let cells = figure.extremes().map(|value| values::figure(value, &figure.quantity.unit));
             let name = Cell::text(&figure.quantity.name);
-            table.row(
-                [name].into_iter().chain(cells).chain(Imbalance::cells(figure.highest.as_ref())),
-            );
+            table.row(chain!([name], cells, Imbalance::cells(figure.highest.as_ref())));
         }
         table
     }
@@ -239,58 +211,36 @@ impl JobFigure {
     /// The least, the mean and the greatest of the ranks' values.
     fn extremes(&self) -> [Option<f64>; 3] {
         let values = || self.by_rank.iter().copied();
-        [
-            values().flatten().reduce(f64::min),
-            Figure::of(values()).value,
-            values().flatten().reduce(f64::max),
-        ]
+        let [least, most] = [f64::min, f64::max].map(|pick| values().flatten().reduce(pick));
+        [least, Figure::of(values()).value, most]
     }
-}
-
-impl Kind for Job {
-    const KIND: &'static str = "job";
 }
 
 impl Render for Job {
     fn text(&self, page: &mut Page) {
         page.note(self.extent());
-        self.notes.iter().for_each(|note| page.note(Cell::text(note).tone(Tone::Warning)));
+        page.notes(Tone::Warning, &self.notes);
         page.gap();
-        let headline =
-            self.headline().into_iter().map(|(name, cell)| format!("{name} {}", cell.shown()));
-        page.note(Cell::text(headline.collect::<Vec<_>>().join(", ")).tone(Tone::Strong));
-        for table in [self.totals(), self.spread()].iter().filter(|table| !table.is_empty()) {
-            page.gap();
-            page.table(table);
-        }
+        let figure = |(name, cell): (_, Cell)| format!("{name} {}", cell.shown());
+        page.note(Tone::Strong.text(self.headline().into_iter().map(figure).join(", ")));
+        page.tables([self.totals(), self.spread()]);
     }
 
     fn csv(&self) -> Table {
         let columns = "name value deviation unit per_second coverage accuracy rank_min rank_mean rank_max highest_rank run_is_whole";
-        let mut table = Table::new(columns.split(' '));
-        for figure in &self.figures {
+        let rows = self.figures.iter().map(|figure| {
             let Quantity { name, value, deviation, unit, coverage, accuracy, .. } =
                 &figure.quantity;
-            let number = |value: Option<f64>| Cell::number(value, 0);
-            let whole = [
-                name.into(),
-                number(*value),
-                number(*deviation),
-                unit.into(),
-                number(figure.per_second),
-                number(*coverage),
-            ];
-            let accuracy = Cell::text(accuracy.map_or("", |accuracy| accuracy.name()));
-            let highest =
-                figure.highest.as_ref().and_then(|highest| highest.process.rank).map(i64::from);
-            table.row(
-                whole
-                    .into_iter()
-                    .chain([accuracy])
-                    .chain(figure.extremes().map(number))
-                    .chain([Cell::count(highest), Cell::flag(self.flaws.is_empty())]),
-            );
-        }
-        table
+            let whole = (name, value, deviation, unit, figure.per_second, coverage);
+            let highest = figure.highest.as_ref().and_then(|highest| highest.process.rank);
+            (
+                whole,
+                accuracy.map_or("", Accuracy::name),
+                figure.extremes(),
+                highest,
+                self.flaws.is_empty(),
+            )
+        });
+        Table::of_records(columns, rows)
     }
 }

@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use super::kinds::Content;
 use super::runs::{self, RegionRuns};
-use super::section::{REPORT, Section};
+use super::section::Section;
+use super::timeline::Timeline;
 use crate::region_files;
 use crate::saved::{self, Header, Machine, Origin};
 
@@ -60,15 +61,15 @@ pub fn sections(
     }
     let mut all: Vec<_> = regions.finish().collect();
     // A summary may lie beside the files that it was made from.
-    let is_new = |new: &Section, all: &[Section]| {
-        new.origin.started_nsec.is_none()
-            || all
-                .iter()
-                .all(|old| (old.content.kind(), &old.origin) != (new.content.kind(), &new.origin))
-    };
-    for section in runs::of_saved(results, merge)? {
-        if section.content.measured().is_some() || is_new(&section, &all) {
-            all.push(section);
+    for new in runs::of_saved(results, merge)? {
+        let is_same = |old: &Section| {
+            (old.content.title(), &old.origin) == (new.content.title(), &new.origin)
+        };
+        if new.content.measured().is_some()
+            || new.origin.started_nsec.is_none()
+            || !all.iter().any(is_same)
+        {
+            all.push(new);
         }
     }
     Ok(all)
@@ -118,16 +119,24 @@ fn saved_sections(
         origin: Origin,
     }
     let Header { kind, machine, mut origin, .. } = header;
-    if kind == REPORT {
+    if kind == "report" {
         let section = |result: serde_json::Value| {
             let Heading { source, kind, machine, origin } = Heading::deserialize(&result)?;
-            Ok(Section { source, machine, origin, content: Content::from_summary(&kind, result)? })
+            Ok(Section { source, machine, origin, content: Content::read(&kind, result)? })
         };
         return saved::read::<Summary>(json)?.results.into_iter().map(section).collect();
     }
     // Format 1 has no origin.
     origin.launch.host.get_or_insert_with(|| machine.host.clone());
     origin.written_nsec = origin.written_nsec.or(written);
-    let (source, content) = (path.display().to_string(), Content::read(&kind, json)?);
-    Ok(vec![Section { source, machine: Some(machine), origin, content }])
+    let content = match &*kind {
+        "monitor" => Content::Monitor(Timeline::of(json)?.into()),
+        _ => Content::read(&kind, &mut saved::reader(json))?,
+    };
+    Ok(vec![Section {
+        source: path.display().to_string(),
+        machine: Some(machine),
+        origin,
+        content,
+    }])
 }

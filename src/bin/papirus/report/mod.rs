@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use kinds::{Compared, Content};
@@ -25,9 +26,8 @@ pub use paths::files;
 pub use regions::Region;
 pub use section::Section;
 
-use crate::output::{Cell, Form, OutputArgs, Page, Render, Stream, Table, Tone};
+use crate::output::{Cell, Form, OutputArgs, Owner, Page, Render, Table, Tone};
 use crate::region_files::DEFAULT_DIRECTORY;
-use crate::saved::Kind;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -63,21 +63,18 @@ struct Report {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+    let output = args.output.open("report", Owner::Job)?;
     let destination = args.output.output.as_deref();
     let mut results = sections(&files(&args.paths, false)?, args.merge, destination)?;
     crate::roofline::place_functions(&mut results);
     let report = Report { results };
-    let extension = destination.and_then(|path| path.extension()).unwrap_or_default();
-    let names_page = ["html", "htm"].iter().any(|html| extension.eq_ignore_ascii_case(html));
+    let names_page = args.output.ends_in(&["html", "htm"]);
     if args.html || names_page && output.form == Form::Text {
         return output.write(&html::page(&report.results)).map(|()| ExitCode::SUCCESS);
     }
     if output.form == Form::Csv || args.rows {
-        let mut kinds = report.results.iter().map(|section| section.content.title());
-        let first = kinds.next();
         ensure!(
-            kinds.all(|kind| Some(kind) == first),
+            report.results.iter().map(|section| section.content.title()).all_equal(),
             "these results are of different kinds, which have different columns; take one kind at a \
              time, or use --json"
         );
@@ -88,30 +85,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     output.print(&report).map(|()| ExitCode::SUCCESS)
 }
 
-impl Kind for Report {
-    const KIND: &'static str = section::REPORT;
-}
-
 impl Render for Report {
     fn text(&self, page: &mut Page) {
         for (index, section) in self.results.iter().enumerate() {
             if index > 0 {
                 page.gap();
             }
-            page.line([Cell::text(format!("{}: {}", section.content.title(), section.source))
-                .tone(Tone::Accent)]);
-            page.note(Cell::text(section.place()).tone(Tone::Faint));
-            if let Some(missing) = section.missing_ranks() {
-                page.note(Cell::text(missing).tone(Tone::Warning));
-            }
-            section.content.text(page);
+            page.line([Tone::Accent.text(format!(
+                "{}: {}",
+                section.content.title(),
+                section.source
+            ))]);
+            page.note(Tone::Faint.text(section.place()));
+            page.notes(Tone::Warning, section.missing_ranks());
+            section.content.view().text(page);
         }
     }
 
     fn csv(&self) -> Table {
         let mut all = Table::default();
         for section in &self.results {
-            let table = section.content.csv();
+            let table = section.content.view().csv();
             let after = |first: &str, cells: Vec<Cell>| [vec![Cell::text(first)], cells].concat();
             all.header = after("source", table.header);
             all.rows.extend(table.rows.into_iter().map(|row| after(&section.source, row)));

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use crate::output::{could_expand_to, without_rank};
 use crate::region_files::{self, DEFAULT_DIRECTORY};
@@ -51,20 +52,13 @@ fn filled_in(path: &Path) -> Vec<PathBuf> {
 
 fn names_in(directory: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(directory)).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into()).collect();
-    names.sort();
-    names
+    entries.map(|entry| entry.file_name().into()).sorted().collect()
 }
 
 /// The names of the files that ranks have written, by the name that they were given.
 fn rank_files(directory: &Path) -> HashMap<PathBuf, Vec<PathBuf>> {
-    let mut all = HashMap::<_, Vec<_>>::new();
-    for name in names_in(directory) {
-        without_rank(&name)
-            .into_iter()
-            .for_each(|given| all.entry(given).or_default().push(name.clone()));
-    }
-    all
+    let given = |name: PathBuf| Some((without_rank(&name)?, name));
+    names_in(directory).into_iter().filter_map(given).into_group_map()
 }
 
 fn in_directory(path: &Path, earlier_runs: bool) -> Result<Vec<PathBuf>> {

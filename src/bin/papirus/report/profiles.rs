@@ -2,55 +2,20 @@
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use maud::Markup;
+use itertools::{Itertools, chain, izip};
 use papirus::metrics::{Combine, Combined};
 use papirus::profile::Estimate;
 
-use super::html;
-use super::kinds::{Compared, Reported};
-use super::ranks::{Process, Roll};
+use super::ranks::Process;
 use crate::profile::ranked;
 use crate::saved::{
-    Better, By, Figure, Kind, Measured, Origin, Profile, ProfileRow, Quantity, Run, Sampled,
+    Better, By, Figure, Measured, Origin, Profile, ProfileRow, Quantity, Run, Sampled,
 };
 
 /// A ratio over ranks is missing unless those that know it have this part of the row's time.
 const LEAST_KNOWN: f64 = 0.9;
 /// `diff` lists a function that has this share of the time on either side, or else only its notable events.
 const LISTED_PERCENT: f64 = 1.0;
-
-impl Reported for Profile {
-    const TITLE: &'static str = "Profile";
-
-    fn html(&self) -> Markup {
-        html::profile::profile(self)
-    }
-
-    /// One that has been merged is no rank of anything.
-    fn measured(&self) -> Option<&dyn Measured> {
-        (self.ranks == 1).then_some(self)
-    }
-
-    fn merge(ranks: &[(&Origin, &Self)]) -> Option<Result<Self>> {
-        Some(merge(ranks))
-    }
-
-    fn compared(&self) -> Option<Compared> {
-        Some(Compared {
-            kind: Self::KIND.into(),
-            title: self.run.title(),
-            domain: Some(self.run.domain.clone()),
-            processes: self.ranks.into(),
-            runs: 1,
-            quantities: [self.run.times(), self.quantities()].concat(),
-            flaw: self
-                .run
-                .failure()
-                .or(self.run.gaps.first().cloned())
-                .or_else(|| self.troubles().next()),
-        })
-    }
-}
 
 impl Measured for Profile {
     fn run(&self) -> &Run {
@@ -59,9 +24,8 @@ impl Measured for Profile {
 
     /// They are named `FUNCTION: FIGURE`, and the whole program's `total: FIGURE`.
     fn quantities(&self) -> Vec<Quantity> {
-        let mut namesakes = IndexMap::<&str, usize>::new();
         let rows = || [&self.total].into_iter().chain(&self.functions);
-        rows().for_each(|row| *namesakes.entry(&row.name).or_default() += 1);
+        let namesakes = rows().map(|row| &*row.name).counts();
         let mut quantities = Vec::new();
         for row in rows() {
             let function = match namesakes[&*row.name] {
@@ -71,9 +35,9 @@ impl Measured for Profile {
             let is_brief = row.percent.value.is_none_or(|percent| percent < LISTED_PERCENT);
             let columns =
                 self.columns.iter().map(|column| (&*column.name, &*column.unit, column.combine));
-            let figures = [&row.seconds].into_iter().chain(&row.figures);
-            for (at, ((name, unit, combine), figure)) in
-                [("seconds", "s", Combine::Sum)].into_iter().chain(columns).zip(figures).enumerate()
+            let columns = chain!([("seconds", "s", Combine::Sum)], columns);
+            for (at, (name, unit, combine), figure) in
+                izip!(0.., columns, chain!([&row.seconds], &row.figures))
             {
                 quantities.push(Quantity {
                     sampling_error: figure.error,
@@ -87,8 +51,9 @@ impl Measured for Profile {
     }
 }
 
-fn merge(ranks: &[(&Origin, &Profile)]) -> Result<Profile> {
-    let (mut all, mut roll) = (ranks[0].1.clone(), Roll::default());
+/// The profiles of several ranks as one. `flaws` say why they are not those of a whole run.
+pub fn merge(ranks: &[(&Origin, &Profile)], flaws: Vec<String>) -> Result<Profile> {
+    let mut all = ranks[0].1.clone();
     let profiles = || ranks.iter().map(|rank| rank.1);
     let names = |one: &Profile| {
         Vec::from_iter(one.columns.iter().map(|column| (column.name.clone(), column.unit.clone())))
@@ -97,15 +62,7 @@ fn merge(ranks: &[(&Origin, &Profile)]) -> Result<Profile> {
         profiles().all(|one| names(one) == names(&all)),
         "the ranks' profiles have different events or metrics; name them with -m, or report each apart"
     );
-    for (origin, profile) in ranks {
-        roll.add(
-            origin,
-            Process { is_complete: profile.run.failure().is_none(), ..Process::of(origin) },
-        );
-    }
-    let distinct = |sentences: fn(&Profile) -> &Vec<String>| {
-        Vec::from_iter(indexmap::IndexSet::<_>::from_iter(profiles().flat_map(sentences).cloned()))
-    };
+
     let times = |time: fn(&Run) -> &Figure, join: fn(f64, f64) -> f64| Figure {
         value: profiles().filter_map(|one| time(&one.run).value).reduce(join),
         deviation: None,
@@ -114,12 +71,13 @@ fn merge(ranks: &[(&Origin, &Profile)]) -> Result<Profile> {
         elapsed_seconds: times(|run| &run.elapsed_seconds, f64::max),
         user_seconds: times(|run| &run.user_seconds, |a, b| a + b),
         system_seconds: times(|run| &run.system_seconds, |a, b| a + b),
-        gaps: [roll.flaws(), distinct(|one| &one.run.gaps)].concat(),
+        gaps: chain!(flaws, profiles().flat_map(|one| one.run.gaps.clone()).unique()).collect(),
         exit_status: None,
         signal: None,
         ..all.run
     };
-    (all.ranks, all.warnings) = (ranks.len() as u32, distinct(|one| &one.warnings));
+    all.ranks = ranks.len() as u32;
+    all.warnings = profiles().flat_map(|one| one.warnings.clone()).unique().collect();
     for rank in profiles().skip(1) {
         all.lost_records = all.lost_records.saturating_add(rank.lost_records);
         for (sum, one) in all.counters.iter_mut().zip(&rank.counters) {
@@ -139,11 +97,8 @@ fn merge(ranks: &[(&Origin, &Profile)]) -> Result<Profile> {
         for (origin, rank) in ranks.iter().filter(|_| profiles().all(|one| one.has(by))) {
             for row in rank.rows(by) {
                 // Threads on different hosts may have the same ids.
-                let within = if by == By::Thread {
-                    Process::of(origin).to_string()
-                } else {
-                    row.within.clone()
-                };
+                let process = (by == By::Thread).then(|| Process::of(origin).to_string());
+                let within = process.unwrap_or_else(|| row.within.clone());
                 parts.entry((&row.name, within)).or_default().push(row);
             }
         }
@@ -151,14 +106,10 @@ fn merge(ranks: &[(&Origin, &Profile)]) -> Result<Profile> {
             within,
             ..joined(&parts, &rules, Some(&all.total))
         };
-        ranked(
-            parts.into_iter().map(row),
-            &all.total,
-            all.counters.first().map_or(0.0, |time| time.unsampled),
-        )
+        let unsampled = all.counters.first().map_or(0.0, |time| time.unsampled);
+        ranked(parts.into_iter().map(row), &all.total, unsampled)
     };
-    [all.functions, all.lines, all.libraries, all.threads] =
-        [By::Function, By::Line, By::Library, By::Thread].map(rows);
+    [all.functions, all.lines, all.libraries, all.threads] = By::ALL.map(rows);
     Ok(all)
 }
 
@@ -170,7 +121,7 @@ fn joined(parts: &[&ProfileRow], rules: &[Combine], total: Option<&ProfileRow>) 
             Combine::Sum => sum(parts.iter().map(|row| of(row)), total.map(of)),
             // A profile's rates are for each second of CPU time, so they too are means.
             Combine::Mean | Combine::Rate => {
-                mean(parts.iter().map(|row| (of(row), row.samples as f64)))
+                mean(parts.iter().map(|row| (of(row), row.samples as f64))).unwrap_or_default()
             }
             Combine::Never => Sampled::default(),
         }
@@ -197,30 +148,21 @@ fn sum(parts: impl Iterator<Item = Sampled>, whole: Option<Sampled>) -> Sampled 
 }
 
 /// Each part comes with its samples of the time.
-fn mean(parts: impl Iterator<Item = (Sampled, f64)> + Clone) -> Sampled {
-    let known = parts
-        .clone()
-        .filter_map(|(part, time)| Some((part.value?, part.error?, part.weight?, time)));
-    let (known_time, all_time) =
-        (known.clone().map(|one| one.3).sum::<f64>(), parts.map(|one| one.1).sum::<f64>());
-    let each = known
-        .clone()
-        .map(|(value, _, weight, _)| Combined::of(Combine::Mean, Some(value), Some(weight)));
-    let value = each
-        .reduce(Combined::beside)
-        .and_then(Combined::value)
-        .filter(|_| known_time >= LEAST_KNOWN * all_time);
-    let Some(value) = value else { return Sampled::default() };
-    let weight: f64 = known.clone().map(|one| one.2).sum();
+fn mean(parts: impl Iterator<Item = (Sampled, f64)> + Clone) -> Option<Sampled> {
+    let whole = |(part, time): (Sampled, f64)| Some((part.value?, part.error?, part.weight?, time));
+    let known = || parts.clone().filter_map(whole);
+    let known_time: f64 = known().map(|(.., time)| time).sum();
+    let all_time: f64 = parts.clone().map(|(_, time)| time).sum();
+    let each =
+        known().map(|(value, _, weight, _)| Combined::of(Combine::Mean, Some(value), Some(weight)));
+    let value =
+        each.reduce(Combined::beside)?.value().filter(|_| known_time >= LEAST_KNOWN * all_time)?;
+    let weight: f64 = known().map(|(_, _, weight, _)| weight).sum();
     // Where the ranks differ, the chance in their weights adds to that in their values.
     let of_weight =
         |own: f64, time: f64| (own - value) * Estimate::CONFIDENCE / time.max(1.0).sqrt();
     let errors =
-        known.map(|(own, error, part, time)| error.hypot(of_weight(own, time)) * part / weight);
-    Sampled {
-        value: Some(value),
-        error: errors.reduce(f64::hypot),
-        weight: Some(weight),
-        rough: None,
-    }
+        known().map(|(own, error, part, time)| error.hypot(of_weight(own, time)) * part / weight);
+    let error = errors.reduce(f64::hypot);
+    Some(Sampled { value: Some(value), error, weight: Some(weight), rough: None })
 }

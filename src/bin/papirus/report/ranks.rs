@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::output::Cell;
 use crate::saved::{Origin, date};
-use crate::values::plural;
+use crate::values::{and_more, plural};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Process {
@@ -20,13 +21,8 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn of(origin: &Origin) -> Self {
-        Self {
-            rank: origin.launch.rank,
-            host: origin.launch.host.clone(),
-            pid: origin.pid,
-            is_complete: true,
-        }
+    pub fn of(Origin { launch, pid, .. }: &Origin) -> Self {
+        Self { rank: launch.rank, host: launch.host.clone(), pid: *pid, is_complete: true }
     }
 
     /// Without its host.
@@ -70,12 +66,8 @@ impl Imbalance {
         let mean = values.iter().map(|one| one.1).sum::<f64>() / values.len() as f64;
         let &(process, most) =
             values.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| values.len() > 1)?;
-        Some(Self {
-            process: process.clone(),
-            thread: None,
-            tid: None,
-            percent: percent_above(most, mean),
-        })
+        let percent = percent_above(most, mean);
+        Some(Self { process: process.clone(), thread: None, tid: None, percent })
     }
 
     /// How far above the mean, and who.
@@ -116,6 +108,15 @@ pub struct Roll {
 }
 
 impl Roll {
+    /// Of processes, each with whether it finished.
+    pub fn of<'a>(processes: impl IntoIterator<Item = (&'a Origin, bool)>) -> Self {
+        let mut roll = Self::default();
+        for (origin, is_complete) in processes {
+            roll.add(origin, Process { is_complete, ..Process::of(origin) });
+        }
+        roll
+    }
+
     pub fn add(&mut self, origin: &Origin, process: Process) {
         self.announced_ranks = self.announced_ranks.max(origin.launch.ranks.unwrap_or(0));
         // A rank that was started over `ssh` has no batch job.
@@ -146,9 +147,7 @@ impl Roll {
 
     /// Their places, by rank.
     pub fn order(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.len()).collect();
-        order.sort_by_key(|&place| self.processes[place].rank);
-        order
+        (0..self.len()).sorted_by_key(|&place| self.processes[place].rank).collect()
     }
 
     /// Why their figures are not those of a whole run.
@@ -189,17 +188,14 @@ impl Roll {
 /// The first few of `count` names.
 fn some_of(names: impl Iterator<Item = String>, count: usize) -> String {
     const NAMED: usize = 4;
-    let named = names.take(NAMED).collect::<Vec<_>>().join(", ");
-    if count > NAMED { format!("{named} and {} more", count - NAMED) } else { named }
+    names.take(NAMED).join(", ") + &and_more(count.saturating_sub(NAMED))
 }
 
 /// Such as `4 processes on 2 hosts`.
 pub fn extent(count: u64, processes: &[Process]) -> String {
-    let hosts: HashSet<_> = processes.iter().filter_map(|one| one.host.as_ref()).collect();
-    let hosts = if hosts.len() > 1 {
-        format!(" on {}", plural(hosts.len() as u64, "host", "hosts"))
-    } else {
-        String::new()
-    };
-    plural(count, "process", "processes") + &hosts
+    let all = plural(count, "process", "processes");
+    match processes.iter().filter_map(|one| one.host.as_ref()).unique().count() as u64 {
+        hosts @ 2.. => format!("{all} on {}", plural(hosts, "host", "hosts")),
+        _ => all,
+    }
 }

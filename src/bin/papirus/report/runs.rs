@@ -8,12 +8,13 @@ use indexmap::IndexMap;
 
 use super::job::Job;
 use super::kinds::Content;
-use super::ranks::{Process, Roll};
+use super::profiles;
+use super::ranks::Roll;
 use super::regions::{Source, Tally};
 use super::section::Section;
 use crate::output::without_rank;
 use crate::region_files::{Call, Head, Sink, Thread};
-use crate::saved::Origin;
+use crate::saved::{Measured, Origin, Roofline};
 
 /// The directory of a run's files, and the ids that they share.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -31,12 +32,8 @@ impl RunKey {
         // A rank that was started over `ssh` has no batch job. Slurm's steps are only numbers.
         let is_unique = launch.step.as_ref().is_some_and(|step| step.len() > 6);
         let job = launch.job.clone().filter(|_| !is_unique);
-        Self {
-            directory: path.with_file_name(""),
-            job,
-            step: launch.step.clone(),
-            ranks: launch.ranks,
-        }
+        let (directory, step) = (path.with_file_name(""), launch.step.clone());
+        Self { directory, job, step, ranks: launch.ranks }
     }
 }
 
@@ -133,7 +130,7 @@ impl Sink for RegionRuns {
 pub fn of_saved(mut results: Vec<(PathBuf, Section)>, merge: bool) -> Result<Vec<Section>> {
     let mut seen = HashSet::new();
     results.retain(|(_, one)| {
-        one.origin.started_nsec.is_none() || seen.insert((one.content.kind(), one.origin.clone()))
+        one.origin.started_nsec.is_none() || seen.insert((one.content.title(), one.origin.clone()))
     });
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for (place, (path, section)) in results.into_iter().enumerate() {
@@ -167,11 +164,8 @@ fn in_time(mut files: Vec<(PathBuf, Section)>) -> Vec<Vec<(PathBuf, Section)>> {
         runs.resize_with(runs.len().max(place + 1), Default::default);
         let (ranks, end, members) = &mut runs[place];
         ranks.insert(launch.rank);
-        *end = (*end).max(if section.content.is_unfinished() {
-            Some(u64::MAX)
-        } else {
-            *written_nsec
-        });
+        let ends = if section.content.is_unfinished() { Some(u64::MAX) } else { *written_nsec };
+        *end = ends.max(*end);
         members.push((path, section));
     }
     runs.into_iter().map(|run| run.2).collect()
@@ -183,22 +177,32 @@ fn join(mut ranks: Vec<(PathBuf, Section)>, merge: bool) -> Result<Section> {
     }
     let (path, first) =
         ranks.iter().find(|one| !one.1.content.is_unfinished()).unwrap_or(&ranks[0]);
-    let (mut roll, mut measured) = (Roll::default(), Vec::new());
-    for (_, Section { origin, content, .. }) in &ranks {
-        let Some(result) = content.measured() else { continue };
-        roll.add(
-            origin,
-            Process { is_complete: result.run().failure().is_none(), ..Process::of(origin) },
-        );
-        measured.push((origin, result));
-    }
-    let contents: Vec<_> = ranks.iter().map(|(_, one)| (&one.origin, &one.content)).collect();
-    let as_job = || Ok(Content::Job(Job::of(first.content.final_kind(), &measured, &roll)?.into()));
+    let sections = || ranks.iter().map(|(_, one)| (&one.origin, &one.content));
+    let measured: Vec<_> =
+        sections().filter_map(|(origin, one)| Some((origin, one.measured()?))).collect();
+    let roll_of = |ranks: &[(&Origin, &dyn Measured)]| {
+        Roll::of(ranks.iter().map(|&(origin, one)| (origin, one.run().failure().is_none())))
+    };
+    let roll = roll_of(&measured);
+    // A profile or a roofline that is unfinished adds nothing, so its rank is missing.
+    let finished = measured.iter().copied().filter(|(_, one)| !one.run().is_unfinished);
+    let flaws = roll_of(&finished.collect::<Vec<_>>()).flaws();
+    let content = match &first.content {
+        Content::Profile(_) => {
+            let each = sections().filter_map(|(origin, one)| Some((origin, one.profile()?)));
+            Content::Profile(profiles::merge(&each.collect::<Vec<_>>(), flaws)?.into())
+        }
+        Content::Roofline(_) => {
+            let each: Vec<_> = sections().filter_map(|(_, one)| one.roofline()).collect();
+            Content::Roofline(Roofline::of_ranks(&each, flaws)?.into())
+        }
+        other => Content::Job(Job::of(other.final_kind(), &measured, &roll)?.into()),
+    };
     let source = match without_rank(path) {
         _ if merge => MERGED.into(),
         Some(given) => given.display().to_string(),
         None => directory_name(path),
     };
-    let content = first.content.merge(&contents).unwrap_or_else(as_job)?;
+
     Ok(Section { source, machine: first.machine.clone(), origin: roll.origin(), content })
 }

@@ -1,13 +1,11 @@
 //! One result of a report, with where it came from.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::kinds::Content;
-use super::ranks::{Process, Roll};
+use super::ranks::Roll;
 use crate::saved::{Machine, Origin};
-
-/// The kind of the document that `report` saves.
-pub const REPORT: &str = "report";
 
 #[derive(Serialize)]
 pub struct Section {
@@ -30,9 +28,7 @@ impl Section {
             && launch.job.is_some()
             && launch.step.as_deref().is_none_or(is_no_step);
         self.content.measured().filter(|_| !is_script)?;
-        let mut roll = Roll::default();
-        roll.add(&self.origin, Process::of(&self.origin));
-        roll.flaws().pop()
+        Roll::of([(&self.origin, true)]).flaws().pop()
     }
 
     /// The names of the processors that it was measured on.
@@ -48,6 +44,6 @@ impl Section {
     pub fn place(&self) -> String {
         let kernel = self.machine.as_ref().map(|machine| format!("Linux {}", machine.kernel));
         let parts = [self.origin.in_words(), self.cpus().join("; ")].into_iter().chain(kernel);
-        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+        parts.filter(|part| !part.is_empty()).join(", ")
     }
 }

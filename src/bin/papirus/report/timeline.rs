@@ -1,12 +1,13 @@
 //! The summary of a saved `monitor`, whose size does not depend on how long that ran.
 
 use anyhow::{Result, ensure};
+use itertools::chain;
 use papirus::metrics::Metric;
 use serde::{Deserialize, Serialize};
 
 use super::mean::Mean;
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{Column, Kind, Monitor, Omission, Sample};
+use crate::saved::{Column, Monitor, Omission, Sample};
 use crate::values::{self, inexact, plural};
 
 /// The most points in a plot. Beyond it, neighbours are merged.
@@ -70,7 +71,7 @@ impl Timeline {
         let weights: Vec<_> = columns.iter().map(|one| busy.filter(|_| is_ratio(one))).collect();
         let mut all = vec![Sums::default(); columns.len()];
         let (mut samples, mut seconds, mut per_point) = (0, 0.0, 1);
-        for sample in Monitor::samples(json) {
+        for sample in crate::saved::samples(json) {
             let sample = sample?;
             check(&sample, samples + 1, seconds, (columns.len(), cpus.len()))?;
             let is_full = samples == per_point * POINTS as u64;
@@ -123,8 +124,11 @@ impl Timeline {
             let figures = [series.mean, series.min, series.max].map(|value| Cell::number(value, 2));
             let coverage = series.coverage.map_or(Cell::percent(None), values::coverage);
             let remark = Cell::text(inexact(series.column.accuracy).unwrap_or_default());
-            let cells = [series.title().into()].into_iter().chain(figures);
-            table.row(cells.chain([coverage, remark.tone(Tone::Warning)]));
+            table.row(chain!(
+                [series.title().into()],
+                figures,
+                [coverage, remark.tone(Tone::Warning)]
+            ));
         }
         table
     }
@@ -164,24 +168,14 @@ fn check(sample: &Sample, number: u64, start: f64, (columns, cpus): (usize, usiz
 
 impl Series {
     pub fn title(&self) -> String {
-        match &*self.column.unit {
-            "" => self.column.name.clone(),
-            unit => format!("{} ({unit})", self.column.name),
-        }
+        values::qualified(&self.column.name, &self.column.unit)
     }
-}
-
-impl Kind for Timeline {
-    const KIND: &'static str = Monitor::KIND;
 }
 
 impl Render for Timeline {
     fn text(&self, page: &mut Page) {
         page.note(self.extent());
-        for table in [self.totals(), self.by_cpu()].iter().filter(|table| !table.is_empty()) {
-            page.gap();
-            page.table(table);
-        }
+        page.tables([self.totals(), self.by_cpu()]);
         for warning in self.warnings() {
             page.gap();
             page.note(warning);
@@ -190,15 +184,12 @@ impl Render for Timeline {
 
     fn csv(&self) -> Table {
         let mut table = Table::new("column unit cpu mean min max coverage accuracy".split(' '));
-        for series in &self.columns {
-            let total = ("all".to_owned(), [series.mean, series.min, series.max, series.coverage]);
-            let cpus = self.cpus.iter().zip(&series.cpu_means);
-            let cpus = cpus.map(|(cpu, &mean)| (cpu.to_string(), [mean, None, None, None]));
-            for (cpu, figures) in [total].into_iter().chain(cpus) {
-                let names = [&series.column.name, &series.column.unit, &cpu].map(Cell::text);
-                let cells = names.into_iter().chain(figures.map(|value| Cell::number(value, 2)));
-                let accuracy = series.column.accuracy.at(series.coverage.unwrap_or(1.0));
-                table.row(cells.chain([accuracy.name().into()]));
+        for Series { column, mean, min, max, coverage, cpu_means, .. } in &self.columns {
+            let (names, accuracy) =
+                ([&column.name, &column.unit], column.accuracy.at(coverage.unwrap_or(1.0)));
+            table.record((names, "all", mean, min, max, coverage, accuracy));
+            for (cpu, &mean) in self.cpus.iter().zip(cpu_means) {
+                table.record((names, cpu.to_string(), [mean, None, None, None], accuracy));
             }
         }
         table

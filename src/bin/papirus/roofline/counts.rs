@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use itertools::{Itertools, chain};
 use papirus::tables::{Accuracy, Precision};
 use papirus::{Event, Reading};
 
+use crate::choice::{on_pmu, usable};
 use crate::report::{self, Content, Region};
 use crate::saved::Point;
-use crate::{exec, installed, process};
+use crate::{exec, installed, process, values};
 
 pub const PROGRAM: &str = "program";
 
@@ -29,10 +31,7 @@ type Found = Option<(f64, f64)>;
 impl Counts {
     pub fn new(from_controllers: bool) -> Result<Self> {
         let usable = |name| {
-            let event = papirus::missing_pmu().map_or_else(|| Event::metric(name), Err);
-            event
-                .and_then(|event| event.check().map(|()| event))
-                .map_err(|error| anyhow!("{}", error.cause()))
+            usable(on_pmu(|| Event::metric(name))).map_err(|error| anyhow!("{}", error.cause()))
         };
         let name = if from_controllers { "memory_volume" } else { "memory_volume:own" };
         let (operations, traffic) = (usable(OPERATIONS)?, usable(name)?);
@@ -55,10 +54,8 @@ impl Counts {
 
     pub fn notes(&self) -> Vec<String> {
         let noted = [("Operations", self.operations), ("Traffic", self.traffic.1)];
-        let notes = noted
-            .iter()
-            .filter(|one| !one.1.note().is_empty())
-            .map(|(what, event)| format!("{what}: {}", event.note()));
+        let noted = noted.iter().filter(|(_, event)| !event.note().is_empty());
+        let notes = noted.map(|(what, event)| format!("{what}: {}", event.note()));
         let unknown = "This CPU does not tell the precisions apart. The limits are for double; in single, the peak is twice as high.";
         notes.chain(self.single.is_none().then(|| unknown.into())).collect()
     }
@@ -78,24 +75,21 @@ impl Counts {
             None => Precision::Any,
         };
         let point = Point::new(name, seconds, operations.0 / 1e9, traffic.0);
-        (seconds > 0.0).then_some(Point {
-            precision,
-            coverage: operations.1.min(traffic.1),
-            ..point
-        })
+        let coverage = operations.1.min(traffic.1);
+        (seconds > 0.0).then_some(Point { precision, coverage, ..point })
     }
 
     pub fn of_program(&self, seconds: Option<f64>, readings: &[Reading]) -> Option<Point> {
         self.point(PROGRAM, seconds?, |_, event| {
-            let reading = readings.iter().find(|reading| reading.event == event)?;
+            let reading = values::reading(readings, event)?;
             Some((reading.value?.as_f64(), reading.coverage))
         })
     }
 
     /// Has the programs that we run count in their regions, and report to `folder`.
     pub fn ask_regions(&self, folder: &Path) {
-        let names = [OPERATIONS, self.traffic.0].into_iter().chain(self.single.map(|_| SINGLE));
-        process::set_variable("PAPI_EVENTS", names.collect::<Vec<_>>().join(","));
+        let mut names = chain!([OPERATIONS, self.traffic.0], self.single.map(|_| SINGLE));
+        process::set_variable("PAPI_EVENTS", names.join(","));
         process::set_variable("PAPI_MULTIPLEX", "1");
         process::set_variable("PAPI_OUTPUT_DIRECTORY", folder);
         // Without an installed library, a program that has its own Papirus still reports.
@@ -130,11 +124,7 @@ impl Counts {
             }
         }
         if let Some(first) = lacking.first() {
-            let more = if lacking.len() > 1 {
-                format!(" and {} more", lacking.len() - 1)
-            } else {
-                String::new()
-            };
+            let more = values::and_more(lacking.len() - 1);
             notes.push(format!("Left out, as too short for every event to have a turn, not counted, or of unknown length: {first}{more}."));
         }
         Ok(points)

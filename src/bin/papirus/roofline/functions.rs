@@ -5,10 +5,8 @@ use crate::saved::{Point, Profile, ProfileRow, Roof, Roofline};
 
 pub fn place_functions(sections: &mut [Section]) {
     let cpu = |section: &Section| section.machine.as_ref().map(|machine| machine.cpu.clone());
-    let profiles = sections.iter().filter_map(|section| match &section.content {
-        Content::Profile(profile) => Some((cpu(section), profile.clone())),
-        _ => None,
-    });
+    let profiles =
+        sections.iter().filter_map(|one| Some((cpu(one), one.content.profile()?.clone())));
     for (profiled_on, profile) in profiles.collect::<Vec<_>>() {
         for section in sections.iter_mut().filter(|section| cpu(section) == profiled_on) {
             if let Content::Roofline(roofline) = &mut section.content {
@@ -39,15 +37,12 @@ impl Roofline {
             let figure = |at: usize| row.figures.get(at)?.value.filter(|&value| value > 0.0);
             let seconds = row.seconds.value.filter(|&seconds| seconds > 0.0)?;
             let operations = figure(gflops)? * seconds;
-            Some(Point {
-                coverage,
-                ..Point::new(&row.name, seconds, operations, operations / figure(intensity)?)
-            })
+            let point = Point::new(&row.name, seconds, operations, operations / figure(intensity)?);
+            Some(Point { coverage, ..point })
         };
-        let cpus = if ceilings.cpus.is_empty() {
-            threads
-        } else {
-            threads.min(ceilings.cpus.len() as u32)
+        let cpus = match ceilings.cpus.len() as u32 {
+            0 => threads,
+            cpus => threads.min(cpus),
         };
         let share = ceilings.scaled(1.0 / f64::from(cpus.max(1)));
         let points = profile.functions.iter().filter_map(point).collect();

@@ -5,12 +5,14 @@
 //! is fixed, and a disturbance can only lower a figure. A kernel that other work kept from every
 //! window gets further turns.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
 use papirus::machine::{self, clock};
 
 use super::team;
@@ -115,10 +117,7 @@ fn follow(
 fn busy_seconds() -> Option<f64> {
     let text = fs::read_to_string("/proc/stat").ok()?;
     let ticks = text.split_whitespace().skip(1).take(8).map(|word| word.parse::<u64>().ok());
-    let [user, nice, system, _, _, irq, soft, steal] = ticks.collect::<Option<Vec<_>>>()?[..]
-    else {
-        return None;
-    };
+    let [user, nice, system, _, _, irq, soft, steal] = ticks.while_some().collect_array()?;
     Some((user + nice + system + irq + soft + steal) as f64 / 100.0)
 }
 
@@ -154,10 +153,8 @@ fn run(cpus: &[u32], timetable: &[Task], [cache, memory]: [usize; 2]) -> Result<
         let before = busy_seconds();
         start.get_or_init(Instant::now);
         let join = |thread: std::io::Result<thread::ScopedJoinHandle<Result<_>>>| {
-            thread
-                .context("cannot start a thread")?
-                .join()
-                .map_err(|_| anyhow!("a thread failed"))?
+            let ended = thread.context("cannot start a thread")?.join();
+            ended.map_err(|_| anyhow!("a thread failed"))?
         };
         (threads.into_iter().map(join).collect::<Result<Vec<_>>>(), before)
     });
@@ -228,24 +225,17 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
         working_set_bytes: bytes,
     };
     let (mut compute, mut bandwidth) =
-        (Vec::<Compute>::new(), Vec::from_iter(levels.into_iter().map(unmeasured)));
+        (BTreeMap::new(), Vec::from_iter(levels.into_iter().map(unmeasured)));
     for (task, rate) in tasks.into_iter().zip(rates) {
         let (kernel, level) = match task {
             Task::Cache(kernel, level, _) => (kernel, &mut bandwidth[level]),
             Task::Memory(kernel) => (kernel, &mut bandwidth[memory]),
             Task::Compute(kernel @ &Arithmetic { precision, width, .. }) => {
-                let known =
-                    compute.iter().position(|one| (one.precision, one.width) == (precision, width));
-                let at = known.unwrap_or(compute.len());
-                compute.extend(known.is_none().then_some(Compute {
-                    precision,
-                    width,
-                    gflops: 0.0,
-                    gflops_without_fma: 0.0,
-                }));
-                compute[at].gflops = compute[at].gflops.max(rate);
+                let unmeasured = Compute { precision, width, gflops: 0.0, gflops_without_fma: 0.0 };
+                let peak = compute.entry((precision, width)).or_insert(unmeasured);
+                peak.gflops = peak.gflops.max(rate);
                 if !kernel.is_fused() {
-                    compute[at].gflops_without_fma = compute[at].gflops_without_fma.max(rate);
+                    peak.gflops_without_fma = peak.gflops_without_fma.max(rate);
                 }
                 continue;
             }
@@ -255,7 +245,7 @@ pub fn ceilings(cpus: &[u32]) -> Result<Ceilings> {
         }
     }
     let measured_nsec = saved::nanoseconds(SystemTime::now());
-    compute.retain(|one| one.gflops_without_fma > 0.0);
+    let compute = compute.into_values().filter(|one| one.gflops_without_fma > 0.0).collect();
     bandwidth.retain(|one| one.gb_per_second > 0.0);
     let all =
         Ceilings { cpus: cpus.into(), measured_nsec, is_busy, file: None, compute, bandwidth };

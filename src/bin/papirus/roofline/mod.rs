@@ -14,13 +14,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 use papirus::Event;
 use papirus::launch::Launch;
 
-use crate::output::{Output, OutputArgs, Stream};
+use crate::output::{Output, OutputArgs, Owner};
 use crate::saved::{Point, Roof, Roofline, Run};
 use crate::subject::{self, Subject};
-use crate::values::Levels;
+use crate::values::{self, Levels};
 use counts::Counts;
 pub use functions::place_functions;
 use node::Seat;
@@ -65,7 +66,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let output = args.output.open(if args.ceilings { Stream::Stdout } else { Stream::Stderr })?;
+    let output =
+        args.output.open("roofline", if args.ceilings { Owner::Job } else { Owner::Rank })?;
     let is_rank = Launch::is_among_ranks();
     ensure!(
         !(args.controllers && is_rank),
@@ -73,13 +75,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     let seat = Seat::take()?;
     let (mut result, crew, points) = if args.ceilings {
-        let (cpus, run) =
-            (watch::own_cpus(), Run::of_nothing(Vec::new(), Vec::new(), Levels::User));
-        (
-            Roofline::of(run),
-            Crew { threads: args.threads.unwrap_or(cpus.len() as u32), cpus },
-            Vec::new(),
-        )
+        let cpus = watch::own_cpus();
+        let crew = Crew { threads: args.threads.unwrap_or(cpus.len() as u32), cpus };
+        (Roofline::of(Run::of(&[], Vec::new(), Levels::User)), crew, Vec::new())
     } else {
         count(&args, &output)?
     };
@@ -137,8 +135,7 @@ fn count(args: &Args, output: &Output) -> Result<(Roofline, Crew, Vec<Work>)> {
     let (mut result, seen) = watch::during(args.subject.pids(), || {
         args.subject.analyse("roofline", output, Ok(events), Levels::User, |run, readings| {
             let seconds = run.elapsed_seconds.value;
-            let cpu_time =
-                readings.iter().find(|one| one.event == clock).and_then(|one| one.count());
+            let cpu_time = values::reading(readings, clock).and_then(|one| one.count());
             // It had at least the threads that its CPU time shows.
             let threads =
                 cpu_time.zip(seconds).map_or(0.0, |(nsec, seconds)| nsec as f64 / 1e9 / seconds);
@@ -168,10 +165,8 @@ fn count(args: &Args, output: &Output) -> Result<(Roofline, Crew, Vec<Work>)> {
         Ok(points)
     });
     let mut points = placed.unwrap_or_else(|error| {
-        result.note(format!(
-            "The program is not placed: {}.",
-            format!("{error:#}").trim_end_matches('.')
-        ));
+        let cause = format!("{error:#}");
+        result.note(format!("The program is not placed: {}.", cause.trim_end_matches('.')));
         Vec::new()
     });
     if folder.is_some() {
@@ -179,9 +174,7 @@ fn count(args: &Args, output: &Output) -> Result<(Roofline, Crew, Vec<Work>)> {
             points.iter_mut().for_each(|point| point.0 = crew.threads);
         } else if points.iter().any(|point| point.0 > crew.threads) {
             // The threads that we saw may have been bound to fewer CPUs than a region's were.
-            crew.cpus.extend(watch::own_cpus());
-            crew.cpus.sort_unstable();
-            crew.cpus.dedup();
+            crew.cpus = chain!(crew.cpus, watch::own_cpus()).sorted().dedup().collect();
         }
     }
     Ok((result, crew, points))

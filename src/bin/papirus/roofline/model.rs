@@ -1,7 +1,8 @@
 //! The arithmetic of the roofline model: a rate cannot pass the peak, nor the bandwidth times the intensity.
 
 use anyhow::{Result, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 use papirus::tables::Precision;
 
 use super::team::MEMORY;
@@ -25,28 +26,24 @@ impl Ceilings {
         self.peak(Precision::Double).is_some() && self.memory().is_some()
     }
 
-    fn figures(&mut self) -> impl Iterator<Item = &mut f64> {
-        let compute =
-            self.compute.iter_mut().flat_map(|one| [&mut one.gflops, &mut one.gflops_without_fma]);
-        compute.chain(self.bandwidth.iter_mut().map(|one| &mut one.gb_per_second))
-    }
-
     pub fn scaled(&self, share: f64) -> Self {
         let mut part = self.clone();
-        part.figures().for_each(|figure| *figure *= share);
+        for one in &mut part.compute {
+            one.gflops *= share;
+            one.gflops_without_fma *= share;
+        }
+        part.bandwidth.iter_mut().for_each(|one| one.gb_per_second *= share);
         part
     }
 
     /// Those of two ranks together, in what both have.
     fn beside(mut self, other: &Self) -> Self {
         self.compute.retain_mut(|own| {
-            let same = other
-                .compute
-                .iter()
-                .find(|one| (one.precision, one.width) == (own.precision, own.width));
-            same.inspect(|one| own.gflops += one.gflops)
-                .inspect(|one| own.gflops_without_fma += one.gflops_without_fma)
-                .is_some()
+            let is_same = |one: &&Compute| (one.precision, one.width) == (own.precision, own.width);
+            let Some(same) = other.compute.iter().find(is_same) else { return false };
+            own.gflops += same.gflops;
+            own.gflops_without_fma += same.gflops_without_fma;
+            true
         });
         self.bandwidth.retain_mut(|own| {
             let same = other.bandwidth.iter().find(|one| one.level == own.level);
@@ -104,12 +101,9 @@ impl Roof {
 impl Roofline {
     /// A job's ranks as one. Each point lies under the sum of the roofs that it has in the ranks.
     pub fn of_ranks(ranks: &[&Self], flaws: Vec<String>) -> Result<Self> {
-        let run = |rank: &&Self| rank.run.elapsed_seconds.value.unwrap_or(0.0);
-        let slowest = ranks
-            .iter()
-            .copied()
-            .reduce(|one, other| if run(&other) > run(&one) { other } else { one });
-        let mut all = slowest.unwrap_or(ranks[0]).clone();
+        let time = |rank: &Self| rank.run.elapsed_seconds.value.unwrap_or(0.0);
+        let slower = |one, &other| if time(other) > time(one) { other } else { one };
+        let mut all = ranks.iter().fold(ranks[0], slower).clone();
         ensure!(
             ranks.iter().all(|rank| rank.run.domain == all.run.domain),
             "these rooflines count different domains; summarise them apart"
@@ -134,20 +128,18 @@ impl Roofline {
             .for_each(|(point, places)| roofs.entry(places).or_default().push(point));
         let roof = |(places, points): (Vec<(usize, usize)>, _)| {
             let parts = || places.iter().map(|&(rank, at)| &ranks[rank].roofs[at]);
-            let ceilings = parts()
-                .map(|part| part.ceilings.clone())
-                .reduce(|sum, more| Some(sum?.beside(&more?)));
+            let ceilings = parts().map(|part| part.ceilings.clone());
+            let ceilings = ceilings.reduce(|sum, more| Some(sum?.beside(&more?))).flatten();
             Roof::new(
-                parts().fold(0, |sum, part| part.threads.saturating_add(sum)),
-                ceilings.flatten(),
+                parts().map(|part| part.threads).fold(0, u32::saturating_add),
+                ceilings,
                 points,
             )
         };
         all.roofs = roofs.into_iter().map(roof).collect();
         let gaps = flaws.into_iter().chain(ranks.iter().flat_map(|rank| rank.run.gaps.clone()));
-        all.run.gaps = IndexSet::<_>::from_iter(gaps).into_iter().collect();
-        let notes = ranks.iter().flat_map(|rank| rank.notes.clone());
-        all.notes = IndexSet::<_>::from_iter(notes).into_iter().collect();
+        all.run.gaps = gaps.unique().collect();
+        all.notes = ranks.iter().flat_map(|rank| rank.notes.clone()).unique().collect();
         all.accuracy = ranks.iter().filter_map(|rank| rank.accuracy).max();
         all.ranks = ranks.iter().fold(0, |sum, rank| rank.ranks.saturating_add(sum));
         (all.run.user_seconds, all.run.system_seconds, all.run.threads, all.run.timeline) =

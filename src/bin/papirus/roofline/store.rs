@@ -30,9 +30,7 @@ fn file_for(cpus: &[u32]) -> Option<PathBuf> {
 /// The remembered ceilings of `cpus`, unless there are none or they are to be measured `again`.
 pub fn ceilings(cpus: &[u32], again: bool) -> Result<Ceilings> {
     recall_or(file_for(cpus), cpus, again, || {
-        if console::user_attended_stderr() {
-            output::warn("measuring the ceilings, which takes a few seconds");
-        }
+        output::announce("measuring the ceilings, which takes a few seconds");
         measure::ceilings(cpus)
     })
 }

@@ -5,7 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use papirus::machine::{self, Cpu};
+use procfs_core::{FromRead, Meminfo};
 use serde::{Deserialize, Serialize};
 
 pub const MEMORY: &str = "memory";
@@ -37,27 +39,15 @@ fn caches_of(cpu: u32) -> Vec<Cache> {
         })
     };
     let kinds = (0..).map_while(|index| Some((index, read(index, "type")?)));
-    kinds
-        .filter(|(_, kind)| kind.trim() != "Instruction")
-        .filter_map(|(index, _)| cache(index))
-        .collect()
+    let of_data = kinds.filter(|(_, kind)| kind.trim() != "Instruction");
+    of_data.filter_map(|(index, _)| cache(index)).collect()
 }
 
 /// The CPUs for all the crews at once, and the share of them that each crew has.
 pub fn choose(crews: &[&Crew]) -> Result<(Vec<u32>, Vec<f64>)> {
-    let last_cache =
-        |cpu: &Cpu| caches_of(cpu.id).pop().and_then(|cache| cache.cpus.first().copied());
-    let places = |cpu: &Cpu| {
-        (
-            cpu.id,
-            [
-                cpu.id as usize,
-                cpu.core,
-                cpu.socket,
-                cpu.node,
-                last_cache(cpu).unwrap_or(0) as usize,
-            ],
-        )
+    let places = |&Cpu { id, core, socket, node, .. }: &Cpu| {
+        let last_cache = caches_of(id).pop().and_then(|cache| cache.cpus.first().copied());
+        (id, [id as usize, core, socket, node, last_cache.unwrap_or(0) as usize])
     };
     let (cpus, shares) = spread(&machine::topology()?.cpus.iter().map(places).collect(), crews);
     ensure!(!cpus.is_empty(), "none of the program's CPUs is online");
@@ -77,18 +67,15 @@ fn spread(places: &HashMap<u32, [usize; 5]>, crews: &[&Crew]) -> (Vec<u32>, Vec<
                 })
             };
             let cpu = free.remove((0..free.len()).min_by_key(|&at| crowd(free[at]))?);
-            places[&cpu]
-                .into_iter()
-                .enumerate()
-                .for_each(|place| *users.entry(place).or_default() += 1);
+            for place in places[&cpu].into_iter().enumerate() {
+                *users.entry(place).or_default() += 1;
+            }
             Some(cpu)
         };
         (0..crew.threads).map_while(next).collect::<Vec<_>>()
     };
     let picks: Vec<_> = crews.iter().map(&mut pick).collect();
-    let mut cpus = picks.concat();
-    cpus.sort_unstable();
-    cpus.dedup();
+    let cpus: Vec<_> = picks.concat().into_iter().sorted().dedup().collect();
     let part = |cpu: &u32| 1.0 / f64::from(users[&(0, *cpu as usize)]) / cpus.len() as f64;
     let shares = picks.iter().map(|own| own.iter().map(part).sum()).collect();
     (cpus, shares)
@@ -139,9 +126,7 @@ fn working_sets(
 
 /// What the machine has free, or less if a control group would kill us sooner.
 fn free_memory() -> Option<u64> {
-    let facts = fs::read_to_string("/proc/meminfo").ok()?;
-    let line = facts.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    let mut free = line.trim().trim_end_matches(" kB").parse::<u64>().ok()? << 10;
+    let mut free = Meminfo::from_file("/proc/meminfo").ok()?.mem_available?;
     for line in fs::read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
         let (root, limit, used, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, "", group] => ("/sys/fs/cgroup", "memory.max", "anon ", group),

@@ -1,12 +1,15 @@
 //! A roofline as text, as CSV and as the figures that `diff` compares.
 
+use itertools::{Itertools, chain};
 use papirus::metrics::Combine;
 use papirus::tables::Precision;
 
 use super::counts::PROGRAM;
 use crate::flops::class_name;
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{self, Better, Bound, Ceilings, Measured, Point, Quantity, Roof, Roofline, Run};
+use crate::saved::{
+    self, Bandwidth, Better, Bound, Ceilings, Measured, Point, Quantity, Roof, Roofline, Run,
+};
 use crate::values;
 
 /// The most points of a roof that text and HTML list.
@@ -28,22 +31,11 @@ impl Measured for Roofline {
                 ..Quantity::new(format!("{prefix}{name}"), unit, value, combine)
             };
             let gflops = one("gflops", "GFLOP/s", Some(point.gflops), Combine::Rate, point.seconds);
+            let Point { gb_per_second, intensity, seconds, .. } = *point;
             [
                 Quantity { better: Some(Better::Higher), ..gflops },
-                one(
-                    "memory_bandwidth",
-                    "GB/s",
-                    Some(point.gb_per_second),
-                    Combine::Rate,
-                    point.seconds,
-                ),
-                one(
-                    "intensity",
-                    "FLOP/B",
-                    point.intensity,
-                    Combine::Mean,
-                    point.gb_per_second * point.seconds,
-                ),
+                one("memory_bandwidth", "GB/s", Some(gb_per_second), Combine::Rate, seconds),
+                one("intensity", "FLOP/B", intensity, Combine::Mean, gb_per_second * seconds),
             ]
         };
         self.roofs.iter().flat_map(|roof| &roof.points).flat_map(of).collect()
@@ -94,21 +86,13 @@ impl Ceilings {
     pub fn tables(&self) -> [Table; 2] {
         let mut compute = Table::new(["arithmetic", "GFLOP/s", "without FMA"]);
         for one in &self.compute {
-            compute.row([
-                class_name(one.precision, one.width).into(),
-                rate(one.gflops),
-                rate(one.gflops_without_fma),
-            ]);
+            let name = class_name(one.precision, one.width);
+            compute.row([name.into(), rate(one.gflops), rate(one.gflops_without_fma)]);
         }
         let mut bandwidth = Table::new(["level", "GB/s", "ridge, FLOP/B", "reached by"]);
-        for one in &self.bandwidth {
-            let ridge = self.peak(Precision::Double).map(|peak| peak.gflops / one.gb_per_second);
-            bandwidth.row([
-                Cell::text(&one.level),
-                rate(one.gb_per_second),
-                rate(ridge),
-                Cell::text(&one.pattern),
-            ]);
+        for Bandwidth { level, gb_per_second, pattern, .. } in &self.bandwidth {
+            let ridge = self.peak(Precision::Double).map(|peak| peak.gflops / gb_per_second);
+            bandwidth.row([level.into(), rate(*gb_per_second), rate(ridge), pattern.into()]);
         }
         [compute, bandwidth]
     }
@@ -116,13 +100,10 @@ impl Ceilings {
     pub fn source(&self) -> Cell {
         if self.is_busy {
             let text = "The machine was busy, so its true ceilings may be much higher than these, and any whose loop never got the CPU is left out. They are not remembered.";
-            return Cell::text(text).tone(Tone::Warning);
+            return Tone::Warning.text(text);
         }
-        Cell::text(format!(
-            "Measured {}; --remeasure measures them again.",
-            saved::date(self.measured_nsec)
-        ))
-        .tone(Tone::Faint)
+        let date = saved::date(self.measured_nsec);
+        Tone::Faint.text(format!("Measured {date}; --remeasure measures them again."))
     }
 }
 
@@ -180,7 +161,7 @@ impl Roofline {
             .then(|| format!("The work and the ceilings of {} ranks are added up.", self.ranks));
         let accuracy =
             self.accuracy.and_then(values::inexact).map(|word| format!("Accuracy: {word}."));
-        ranks.into_iter().chain(accuracy).chain(self.notes.clone()).collect()
+        chain!(ranks, accuracy, self.notes.clone()).collect()
     }
 }
 
@@ -193,7 +174,7 @@ impl Render for Roofline {
             if !roof.points.is_empty() {
                 page.table(&roof.table());
                 page.gap();
-                roof.remarks().into_iter().for_each(|remark| page.note(remark));
+                page.notes(Tone::Plain, roof.remarks());
                 page.gap();
             }
             let Some(ceilings) = &roof.ceilings else { continue };
@@ -205,65 +186,42 @@ impl Render for Roofline {
             }
             page.gap();
         }
-        self.remarks()
-            .into_iter()
-            .for_each(|remark| page.note(Cell::text(remark).tone(Tone::Warning)));
+        page.notes(Tone::Warning, self.remarks());
         if self.has_run() {
             self.run.conclude(page);
         }
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new([
-            "threads",
-            "kind",
-            "name",
-            "gflops",
-            "gb_per_second",
-            "intensity",
-            "seconds",
-            "limit_gflops",
-            "percent_of_limit",
-            "coverage",
-            "bound",
-            "note",
-        ]);
-        for roof in &self.roofs {
-            let is_busy = roof.ceilings.as_ref().is_some_and(|all| all.is_busy);
-            let busy =
-                roof.ceilings.iter().filter(|_| is_busy).map(|all| all.source().shown().to_owned());
-            let note = busy.chain(self.remarks()).collect::<Vec<_>>().join(" ");
-            let mut row = |kind: &str, name: &str, figures: &[Option<f64>], bound: &str| {
-                let figures = (0..7).map(|at| Cell::number(figures.get(at).copied().flatten(), 3));
-                let names = [Cell::count(i64::from(roof.threads)), kind.into(), name.into()];
-                table.row(names.into_iter().chain(figures).chain([bound, &note].map(Cell::text)));
-            };
-            for point @ &Point {
-                gflops, gb_per_second, intensity, seconds, coverage, limit, ..
-            } in &roof.points
+        let columns = "threads kind name gflops gb_per_second intensity seconds limit_gflops \
+                       percent_of_limit coverage bound note";
+        let mut table = Table::new(columns.split(' '));
+        for Roof { threads, ceilings, points, .. } in &self.roofs {
+            let busy = ceilings
+                .iter()
+                .filter(|all| all.is_busy)
+                .map(|all| all.source().shown().to_owned());
+            let note = busy.chain(self.remarks()).join(" ");
+            for point @ Point {
+                name, gflops, gb_per_second, intensity, seconds, coverage, ..
+            } in points
             {
-                let (roof, percent) = limit.map(|limit| (limit.gflops, limit.percent)).unzip();
-                let figures = [
-                    Some(gflops),
-                    Some(gb_per_second),
-                    intensity,
-                    Some(seconds),
-                    roof,
-                    percent,
-                    Some(coverage),
-                ];
-                row("point", &point.name, &figures, point.bound());
+                let limit = point.limit.map(|limit| (limit.gflops, limit.percent)).unzip();
+                let figures = (gflops, gb_per_second, intensity, seconds, limit, coverage);
+                table.record((threads, "point", name, figures, point.bound(), &note));
             }
-            let Some(ceilings) = &roof.ceilings else { continue };
+            let Some(ceilings) = ceilings else { continue };
+            let mut ceiling = |kind, name: &str, rates: [Option<f64>; 2]| {
+                table.record((threads, kind, name, rates, [None::<f64>; 5], "", &note))
+            };
             for one in &ceilings.compute {
                 let name = class_name(one.precision, one.width);
-                row("compute", &name, &[Some(one.gflops)], "");
-                row("compute", &(name + " without FMA"), &[Some(one.gflops_without_fma)], "");
+                ceiling("compute", &name, [Some(one.gflops), None]);
+                ceiling("compute", &(name + " without FMA"), [Some(one.gflops_without_fma), None]);
             }
-            ceilings
-                .bandwidth
-                .iter()
-                .for_each(|one| row("bandwidth", &one.level, &[None, Some(one.gb_per_second)], ""));
+            for one in &ceilings.bandwidth {
+                ceiling("bandwidth", &one.level, [None, Some(one.gb_per_second)]);
+            }
         }
         table
     }

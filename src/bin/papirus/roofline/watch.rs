@@ -24,19 +24,20 @@ pub fn own_cpus() -> Vec<u32> {
     status("/proc/self/status").unwrap_or_default().1
 }
 
-/// The running threads of these processes and their descendants.
-fn look(mut processes: Vec<u32>) -> Crew {
-    let (mut threads, mut cpus, mut seen) = (0, BTreeSet::new(), BTreeSet::new());
-    while let Some(pid) = processes.pop() {
-        if seen.insert(pid) {
-            let each = tree::threads(pid)
-                .into_iter()
-                .filter_map(|id| status(&format!("/proc/{pid}/task/{id}/status")));
-            for (_, allowed) in each.filter(|one| one.0) {
+/// The running threads of these processes or else of our children, and of their descendants.
+fn look(pids: &[u32]) -> Crew {
+    let roots = if pids.is_empty() {
+        Vec::from_iter(tree::children(std::process::id()))
+    } else {
+        pids.into()
+    };
+    let (mut threads, mut cpus) = (0, BTreeSet::new());
+    for pid in tree::descendants(roots) {
+        for id in tree::threads(pid) {
+            if let Some((true, allowed)) = status(&format!("/proc/{pid}/task/{id}/status")) {
                 threads += 1;
                 cpus.extend(allowed);
             }
-            processes.extend(tree::children(pid));
         }
     }
     Crew { threads, cpus: cpus.into_iter().collect() }
@@ -51,11 +52,7 @@ pub fn during<T>(pids: Vec<u32>, work: impl FnOnce() -> Result<T>) -> Result<(T,
             (Instant::now(), Duration::from_millis(5), BTreeMap::new());
         while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
             let before = machine::clock::virtual_nsec();
-            let crew = look(if pids.is_empty() {
-                Vec::from_iter(tree::children(std::process::id()))
-            } else {
-                pids.clone()
-            });
+            let crew = look(&pids);
             let known = seen.entry(crew.threads).or_insert((0.0, Vec::new()));
             *known = (known.0 + f64::from(crew.threads) * pause.as_secs_f64(), crew.cpus);
             // Looking takes at most a hundredth of one CPU from the program.

@@ -3,22 +3,20 @@
 //! A document is one object: a [`Header`]'s fields, then those of its kind. A value that was not
 //! measured is `null`.
 
-mod kind;
 mod monitor;
 mod origin;
 mod profile;
 mod quantity;
 mod roofline;
 mod runs;
-mod stream;
 mod validation;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use papirus::machine;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+use serde_json::de::{Deserializer, SliceRead};
 
-pub use kind::Kind;
 pub use monitor::{Column, Monitor, Sample};
 pub use origin::{Origin, date, nanoseconds};
 pub use profile::{By, Profile, ProfileColumn, ProfileRow, Sampled, SampledCounter};
@@ -28,7 +26,6 @@ pub use runs::{
     Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,
     TopDownShare, Unfinished,
 };
-pub use stream::without_mark;
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 
 use crate::printable::is_unprintable;
@@ -69,32 +66,29 @@ impl Machine {
     }
 }
 
-#[derive(Serialize)]
-struct Document<'a, T> {
-    #[serde(flatten)]
-    header: Header,
-    #[serde(flatten)]
-    result: &'a T,
-}
-
-fn with_header<T: Kind>(result: &T) -> Document<'_, T> {
-    let header = Header {
-        papirus_format: FORMAT,
-        kind: T::KIND.into(),
-        machine: Machine::here(),
-        origin: Origin::here(),
-    };
-    Document { header, result }
+fn with_header(kind: &str, result: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Document<T> {
+        #[serde(flatten)]
+        header: Header,
+        #[serde(flatten)]
+        result: T,
+    }
+    let (machine, origin) = (Machine::here(), Origin::here());
+    Document {
+        header: Header { papirus_format: FORMAT, kind: kind.into(), machine, origin },
+        result,
+    }
 }
 
 /// `result` as an indented document.
-pub fn document(result: &impl Kind) -> Result<String> {
-    Ok(for_any_terminal(&serde_json::to_string_pretty(&with_header(result))?))
+pub fn document(kind: &str, result: &impl Serialize) -> Result<String> {
+    Ok(for_any_terminal(&serde_json::to_string_pretty(&with_header(kind, result))?))
 }
 
 /// `result` as a document on one line, which [`line`]s follow.
-pub fn first_line(result: &impl Kind) -> Result<String> {
-    line(&with_header(result))
+pub fn first_line(kind: &str, result: &impl Serialize) -> Result<String> {
+    line(&with_header(kind, result))
 }
 
 pub fn line(value: &impl Serialize) -> Result<String> {
@@ -128,7 +122,23 @@ pub fn header(json: &[u8]) -> Result<Option<Header>> {
     read(json).map(Some)
 }
 
-/// The result in a document whose [`header`] names its kind. See also [`Monitor::samples`].
+/// The result in a document whose [`header`] names its kind. See also [`samples`].
 pub fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    Ok(stream::values(json).next().context("it is empty")??)
+    Ok(T::deserialize(&mut reader(json))?)
+}
+
+/// The samples of a saved `monitor`, one at a time. A last line that was cut short is left out.
+pub fn samples(json: &[u8]) -> impl Iterator<Item = serde_json::Result<Sample>> {
+    let mut first = reader(json).into_iter::<IgnoredAny>();
+    first.next();
+    let rest = reader(&without_mark(json)[first.byte_offset()..]).into_iter();
+    rest.take_while(|sample| !sample.as_ref().is_err_and(serde_json::Error::is_eof))
+}
+
+pub fn reader(json: &[u8]) -> Deserializer<SliceRead<'_>> {
+    Deserializer::from_slice(without_mark(json))
+}
+
+pub fn without_mark(json: &[u8]) -> &[u8] {
+    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)
 }

@@ -1,13 +1,9 @@
 //! The result of `monitor`, in JSON Lines: a [`Monitor`], then a [`Sample`] for each interval.
 
-use anyhow::Result;
 use papirus::tables::Accuracy;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
 use super::runs::Omission;
-use super::stream::{values, without_mark};
 use crate::words::word;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,17 +48,8 @@ impl Column {
     }
 }
 
-impl Kind for Monitor {
-    const KIND: &'static str = "monitor";
-}
-
-impl Monitor {
-    /// The samples of a saved result, one at a time. A last line that was cut short is left out.
-    pub fn samples(json: &[u8]) -> impl Iterator<Item = Result<Sample>> {
-        let mut first = values::<IgnoredAny>(json);
-        first.next();
-        values(&without_mark(json)[first.byte_offset()..])
-            .take_while(|sample| !sample.as_ref().is_err_and(serde_json::Error::is_eof))
-            .map(|sample| Ok(sample?))
+impl Sample {
+    pub fn lowest_coverage(&self) -> f64 {
+        self.coverage.iter().copied().fold(1.0, f64::min)
     }
 }

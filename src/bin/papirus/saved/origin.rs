@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use papirus::launch::Launch;
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +79,6 @@ impl Origin {
         };
         let named = |label, id: &Option<String>| id.as_ref().map(|id| format!("{label} {id}"));
         let parts = [when, named("job", job), named("step", step), rank, named("on", host)];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        parts.iter().flatten().join(", ")
     }
 }

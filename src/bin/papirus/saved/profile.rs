@@ -4,7 +4,6 @@ use papirus::metrics::Combine;
 use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
 use super::runs::{Omission, Run};
 use crate::words::word;
 
@@ -47,6 +46,10 @@ pub enum By {
     Library,
     #[value(alias = "threads")]
     Thread,
+}
+
+impl By {
+    pub const ALL: [Self; 4] = [Self::Function, Self::Line, Self::Library, Self::Thread];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,8 +112,4 @@ pub struct SampledCounter {
     pub throttled: u64,
     /// Whether its samples show the very instruction.
     pub is_precise: bool,
-}
-
-impl Kind for Profile {
-    const KIND: &'static str = "profile";
 }

@@ -3,7 +3,6 @@
 use papirus::tables::{Accuracy, Precision, Width};
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
 use super::runs::Run;
 use crate::words::word;
 
@@ -100,8 +99,4 @@ pub struct Limit {
 pub enum Bound {
     Memory,
     Compute,
-}
-
-impl Kind for Roofline {
-    const KIND: &'static str = "roofline";
 }

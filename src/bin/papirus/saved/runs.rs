@@ -4,7 +4,6 @@ use papirus::metrics::Combine;
 use papirus::tables::{Accuracy, Precision, Width};
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
 use super::quantity::{Breakdown, Quantity, Repeated};
 use crate::words::{optional_word, word};
 
@@ -99,6 +98,19 @@ pub struct Figure {
     pub value: Option<f64>,
     /// Their sample standard deviation, if there are two or more.
     pub deviation: Option<f64>,
+}
+
+impl Figure {
+    pub fn of(values: impl IntoIterator<Item = Option<f64>>) -> Self {
+        let values: Vec<f64> = values.into_iter().flatten().collect();
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self {
+            value: (count > 0.0).then_some(mean),
+            deviation: (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -231,18 +243,15 @@ pub struct FlopClass {
     pub accuracy: Accuracy,
 }
 
-impl Kind for Unfinished {
-    const KIND: &'static str = "unfinished";
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Kind for Stat {
-    const KIND: &'static str = "stat";
-}
-
-impl Kind for TopDown {
-    const KIND: &'static str = "topdown";
-}
-
-impl Kind for Flops {
-    const KIND: &'static str = "flops";
+    #[test]
+    fn a_figure_is_the_mean_and_sample_deviation_of_the_runs_that_measured_it() {
+        let figure = Figure::of([Some(2.0), None, Some(4.0), Some(6.0)]);
+        assert_eq!((figure.value, figure.deviation), (Some(4.0), Some(2.0)));
+        assert_eq!(Figure::of([Some(3.0)]).deviation, None);
+        assert_eq!(Figure::of([None, None]).value, None);
+    }
 }

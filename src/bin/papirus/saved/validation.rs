@@ -3,7 +3,6 @@
 use papirus::tables::Accuracy;
 use serde::{Deserialize, Serialize};
 
-use super::kind::Kind;
 use crate::words::{optional_word, word};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -129,8 +128,4 @@ impl Validation {
     pub fn tally(&self, verdict: Verdict) -> usize {
         self.checks().filter(|check| check.verdict == verdict).count()
     }
-}
-
-impl Kind for Validation {
-    const KIND: &'static str = "validate";
 }

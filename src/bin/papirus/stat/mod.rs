@@ -4,16 +4,17 @@ mod view;
 
 use std::process::ExitCode;
 
-use crate::process::Ending;
 use anyhow::Result;
+use papirus::Event;
 use papirus::events::Recipe;
 use papirus::metrics::{Combine, Rating};
 use papirus::tables::Accuracy;
-use papirus::{Event, Value};
 
+use crate::choice::{Choice, on_pmu, usable};
 use crate::event::cautions;
-use crate::output::{OutputArgs, Stream};
-use crate::saved::{Better, Count, Figure, Measured, Omission, Quantity, Run, Stat};
+use crate::output::{OutputArgs, Owner};
+use crate::process::Ending;
+use crate::saved::{Better, Count, Figure, Measured, Quantity, Run, Stat};
 use crate::subject::{self, Measurement, Subject};
 use crate::values::{self, Levels};
 
@@ -49,15 +50,7 @@ pub struct Args {
     output: OutputArgs,
 }
 
-/// A row of the report.
-struct Wanted {
-    name: String,
-    event: Event,
-    /// How to take it from the command's `rusage`, if it is not counted.
-    from_usage: Option<Usage>,
-}
-
-#[derive(Clone, Copy)]
+/// How to take a value from the command's `rusage`, if it is not counted.
 struct Usage {
     value: fn(Ending) -> f64,
     note: &'static str,
@@ -82,39 +75,39 @@ impl Usage {
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stderr)?;
+    let output = args.output.open("stat", Owner::Rank)?;
     let may_count_kernel = Levels::All.check().is_ok();
     let levels = args.domain.unwrap_or(if may_count_kernel { Levels::All } else { Levels::User });
-    let has_usage = !may_count_kernel && args.subject.is_command();
-    let events;
-    (events, args.subject.groups) = values::grouped_events(&args.events)?;
-    let (mut events, mut omitted) = match events.is_empty() && args.metrics.is_empty() {
-        true => defaults(may_count_kernel, has_usage)?,
-        false => (events, Vec::new()),
-    };
+    let (mut choice, is_command) = (Choice::of_events(&args.events)?, args.subject.is_command());
+    if choice.events.is_empty() && args.metrics.is_empty() {
+        add_defaults(&mut choice, may_count_kernel, is_command)?;
+    }
+    args.subject.groups = std::mem::take(&mut choice.groups);
     let grouped = args.subject.groups.iter_mut().flat_map(|group| &mut group.events);
-    for event in events.iter_mut().map(|one| &mut one.1).chain(grouped) {
+    for event in choice.events.iter_mut().map(|one| &mut one.1).chain(grouped) {
         *event = event.with_own_counts()?;
     }
-    let asked: Vec<_> = events.iter().map(|one| one.1).collect();
-    let metrics = values::metrics(&args.metrics, &mut omitted)?;
-    events.extend(metrics.into_iter().filter(|metric| !asked.contains(&metric.1)));
-    let from_usage =
-        |event| Usage::of(event, may_count_kernel).filter(|_| args.subject.is_command());
-    let wanted = |(name, event)| Wanted { name, event, from_usage: from_usage(event) };
-    let wanted: Vec<_> = events.into_iter().map(wanted).collect();
-    let counted: Vec<_> =
-        wanted.iter().filter(|one| one.from_usage.is_none()).map(|one| one.event).collect();
+    let asked = choice.bare();
+    choice.add_metrics(&args.metrics)?;
+    let usage = |event| Usage::of(event, may_count_kernel).filter(|_| is_command);
+    let to_count: Vec<_> =
+        choice.bare().into_iter().filter(|&event| usage(event).is_none()).collect();
 
     let cautions = if args.events.is_empty() { Vec::new() } else { cautions::of_counted(&asked) };
-    let stat = args.subject.measure(&output, &counted, levels, |run, runs| {
-        let mut events: Vec<_> =
-            wanted.iter().map(|one| count(one, runs)).collect::<Result<_>>()?;
-        for (count, (accuracy, cautions)) in events.iter_mut().zip(&cautions) {
-            count.accuracy = count.accuracy.max(*accuracy);
-            count.note = [count.note.clone(), cautions.join(" ")].join(" ").trim().into();
+    let stat = args.subject.measure(&output, &to_count, levels, |run, runs| {
+        let mut stat = Stat::of(&choice, run, runs)?;
+        for (count, &(_, event)) in stat.events.iter_mut().zip(&choice.events) {
+            let Some(Usage { value, note }) = usage(event) else { continue };
+            let (factor, _) = values::familiar_unit(event);
+            count.figure = Figure::of(runs.iter().map(|run| Some(factor * value(run.ending?))));
+            (count.coverage, count.accuracy, count.note) =
+                (1.0, Accuracy::Approximate, note.into());
         }
-        Ok(Stat { run, events, omitted: omitted.clone() })
+        for (count, (accuracy, cautions)) in stat.events.iter_mut().zip(&cautions) {
+            count.accuracy = count.accuracy.max(*accuracy);
+            count.note = format!("{} {}", count.note, cautions.join(" ")).trim().into();
+        }
+        Ok(stat)
     })?;
     subject::finish(output, &stat)
 }
@@ -143,11 +136,8 @@ impl Measured for Stat {
     }
 }
 
-type Chosen = (Vec<(String, Event)>, Vec<Omission>);
-
-/// Those of the usual events that can be counted here.
-fn defaults(may_count_kernel: bool, has_usage: bool) -> Result<Chosen> {
-    let (mut events, mut omitted) = (Vec::new(), Vec::new());
+/// Adds those of the usual events that can be counted here.
+fn add_defaults(choice: &mut Choice, may_count_kernel: bool, has_usage: bool) -> Result<()> {
     for name in SOFTWARE {
         let event = Event::named(name)?;
         // On our own thread, the library has a way round the kernel that `--pid` has not.
@@ -158,20 +148,12 @@ fn defaults(may_count_kernel: bool, has_usage: bool) -> Result<Chosen> {
             (_, false) => event.check(),
         };
         match allowed {
-            Ok(()) => events.push((name.into(), event)),
             Err(error) if name == SOFTWARE[0] => anyhow::bail!("{}", error.cause()),
-            Err(error) => values::omit(&mut omitted, name, error.cause()),
+            _ => choice.add(name, allowed.map(|()| event)),
         }
     }
-    let no_pmu = papirus::missing_pmu();
-    for name in HARDWARE {
-        let event = no_pmu.clone().map_or_else(|| Event::named(name), Err);
-        match event.and_then(|event| event.check().map(|()| event)) {
-            Ok(event) => events.push((name.into(), event)),
-            Err(error) => values::omit(&mut omitted, name, error.cause()),
-        }
-    }
-    Ok((events, omitted))
+    HARDWARE.into_iter().for_each(|name| choice.add(name, usable(on_pmu(|| Event::named(name)))));
+    Ok(())
 }
 
 /// Whether `event` is context switches on every CPU, under any of its names.
@@ -188,46 +170,27 @@ fn is_switches(event: Event) -> bool {
     Event::named("context-switches").is_ok_and(|switches| identity(switches) == identity(event))
 }
 
-fn count(wanted: &Wanted, runs: &[Measurement]) -> Result<Count> {
-    let (name, event) = (wanted.name.clone(), wanted.event);
-    let (factor, unit) = values::familiar_unit(event);
-    if let Some(Usage { value, note }) = wanted.from_usage {
-        return Ok(Count {
-            name,
-            figure: Figure::of(runs.iter().map(|run| Some(factor * value(run.ending?)))),
-            unit: unit.into(),
-            is_ratio: false,
-            combine: Some(Combine::Sum),
-            weight: None,
-            is_node_wide: Some(false),
-            mixes_scopes: false,
-            coverage: 1.0,
-            accuracy: Accuracy::Approximate,
-            note: note.into(),
-        });
+impl Stat {
+    pub fn of(choice: &Choice, run: Run, runs: &[Measurement]) -> Result<Self> {
+        let events = choice.events.iter().map(|(name, event)| count(name, *event, runs));
+        Ok(Self { run, events: events.collect::<Result<_>>()?, omitted: choice.omitted.clone() })
     }
-    counted(&name, event, runs)
 }
 
-/// The row of an event that was counted in `runs`.
-pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> {
-    let (name, (factor, unit)) = (name.into(), values::familiar_unit(event));
-    let readings = runs.iter().filter_map(|run| run.readings.iter().find(|one| one.event == event));
-    let scope = if event.is_node_wide() && !event.note().contains(Rating::NODE_WIDE) {
-        Rating::NODE_WIDE
-    } else {
-        ""
-    };
+fn count(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> {
+    let (factor, unit) = values::familiar_unit(event);
+    let readings = runs.iter().filter_map(|run| values::reading(&run.readings, event));
+    let lacks_scope = event.is_node_wide() && !event.note().contains(Rating::NODE_WIDE);
+    let scope = if lacks_scope { Rating::NODE_WIDE } else { "" };
     let has_gaps = runs.iter().any(|run| !run.gaps.is_empty()) && !event.is_node_wide();
     // A rate is over the time of its own pass.
     let is_of_odd_pass = event.combine() == Combine::Rate
         && runs.iter().flat_map(|run| &run.passes).any(|passes| passes.unlike_times().is_some());
     let coverage = readings.clone().map(|one| one.coverage).sum::<f64>() / runs.len() as f64;
+    let best = if has_gaps || is_of_odd_pass { Accuracy::Approximate } else { Accuracy::Exact };
     Ok(Count {
-        name,
-        figure: Figure::of(
-            readings.clone().map(|one| one.value.map(|value| factor * Value::as_f64(value))),
-        ),
+        name: name.into(),
+        figure: Figure::of(readings.clone().map(|one| Some(factor * one.value?.as_f64()))),
         unit: unit.into(),
         is_ratio: !event.adds_up(),
         combine: Some(event.combine()),
@@ -235,11 +198,7 @@ pub fn counted(name: &str, event: Event, runs: &[Measurement]) -> Result<Count> 
         is_node_wide: Some(event.is_node_wide()),
         mixes_scopes: event.mixes_scopes(),
         coverage,
-        accuracy: event.accuracy()?.at(coverage).max(if has_gaps || is_of_odd_pass {
-            Accuracy::Approximate
-        } else {
-            Accuracy::Exact
-        }),
+        accuracy: event.accuracy()?.at(coverage).max(best),
         note: format!("{} {scope}", event.note()).trim().into(),
     })
 }

@@ -27,50 +27,37 @@ impl Render for Stat {
         self.run.introduce("Counts", page);
         page.table(&self.table());
         self.run.conclude(page);
-        let mut notes = Vec::new();
-        for count in self.events.iter().filter(|count| !count.note.is_empty()) {
-            values::omit(&mut notes, &count.name, &count.note);
-        }
-        for note in &notes {
-            page.note(format!("{}: {}", note.names.join(", "), note.reason));
+        let noted = self.events.iter().filter(|count| !count.note.is_empty());
+        for (names, note) in values::by_cause(noted.map(|count| (&*count.name, &count.note))) {
+            page.note(format!("{names}: {note}"));
         }
         let took_turns =
             self.events.iter().any(|count| count.coverage > 0.0 && count.coverage < 1.0);
         let coverages = self.events.iter().map(|count| count.coverage).filter(|_| took_turns);
         values::explain_coverage(coverages, "Fewer events need no turns.", page);
-        for omission in &self.omitted {
-            page.note(Cell::text(omission.to_string()).tone(Tone::Faint));
-        }
+        page.notes(Tone::Faint, &self.omitted);
         page.gap();
     }
 
     fn csv(&self) -> Table {
-        let mut table = Table::new([
-            "event",
-            "value",
-            "deviation",
-            "unit",
-            "coverage",
-            "accuracy",
-            "domain",
-            "note",
-        ]);
-        for count in &self.events {
-            table.row([
-                Cell::text(&count.name),
-                Cell::number(count.figure.value, 0),
-                Cell::number(count.figure.deviation, 0),
-                Cell::text(&count.unit),
-                Cell::number(count.coverage, 3),
-                Cell::text(count.accuracy.name()),
-                Cell::text(&self.run.domain),
-                Cell::text(&count.note),
-            ]);
-        }
+        let counts = self.events.iter().map(
+            |Count { name, figure, unit, coverage, accuracy, note, .. }| {
+                (
+                    name,
+                    figure.value,
+                    figure.deviation,
+                    unit,
+                    coverage,
+                    accuracy,
+                    &self.run.domain,
+                    note,
+                )
+            },
+        );
+        let mut table =
+            Table::of_records("event value deviation unit coverage accuracy domain note", counts);
         for time in self.run.times() {
-            let figures = [time.value, time.deviation].map(|figure| Cell::number(figure, 0));
-            let rest = [&time.unit, "", "", "", ""].map(Cell::text);
-            table.row([Cell::text(&time.name)].into_iter().chain(figures).chain(rest));
+            table.record((time.name, time.value, time.deviation, time.unit, [""; 4]));
         }
         table
     }
@@ -81,21 +68,17 @@ impl Stat {
         let spread = if self.run.runs > 1 { "spread" } else { "" };
         let mut table = Table::new(["event", "value", "", spread, "coverage", "accuracy", ""]);
         for count in &self.events {
-            let (value, unit) = match (count.figure.value, count.unit.as_str()) {
-                (value, "") if !count.is_ratio => (Cell::number(value, 0), ""),
-                (value, unit)
-                    if unit.starts_with('%')
-                        && value.is_none_or(|value| value == 0.0 || value >= 1.0) =>
-                {
-                    (Cell::number(value, 1), unit)
-                }
-                (value, "%") => (Cell::number(value, 1), "%"),
-                (value, unit) => (values::figure(value, unit), values::shown_unit(unit)),
+            let (value, unit) = (count.figure.value, count.unit.as_str());
+            let is_small = value.is_some_and(|value| value != 0.0 && value < 1.0);
+            let value = match unit {
+                "" if !count.is_ratio => Cell::number(value, 0),
+                _ if unit == "%" || unit.starts_with('%') && !is_small => Cell::number(value, 1),
+                _ => values::figure(value, unit),
             };
             table.row([
                 Cell::text(&count.name),
                 if count.figure.value.is_some() { value.tone(Tone::Strong) } else { value },
-                Cell::text(unit),
+                Cell::text(values::shown_unit(unit)),
                 count.figure.spread(),
                 values::coverage(count.coverage),
                 values::accuracy(count.accuracy),
@@ -116,12 +99,13 @@ impl Stat {
             Some(format!("{:.2}{unit}", metrics::from_counts(metric, count_of)?))
         });
         let rate = value / self.run.elapsed_seconds.value.filter(|&seconds| seconds > 0.0)?;
+        let (prefixed, prefix) = values::prefixed(rate);
         ratio.or(match count.unit.as_str() {
             "ns" => Some(format!("{:.2} CPUs busy", rate / 1e9)),
             "Joules" | "J" => Some(format!("{rate:.1} W")),
             "%" => None,
             "" if value == 0.0 => None,
-            "" => Some(format!("{}/s", with_prefix(rate))),
+            "" => Some(format!("{prefixed:.2} {prefix}/s")),
             unit => Some(format!("{rate:.2} {unit}/s")),
         })
     }
@@ -133,10 +117,4 @@ impl Count {
         let synonyms = SYNONYMS.iter().filter(|pair| pair.0 == event).map(|pair| pair.1);
         synonyms.chain([event]).any(|known| known.eq_ignore_ascii_case(name))
     }
-}
-
-fn with_prefix(value: f64) -> String {
-    let steps = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (size, prefix) = steps.into_iter().find(|step| value.abs() >= step.0).unwrap_or((1.0, ""));
-    format!("{:.2} {prefix}", value / size)
 }

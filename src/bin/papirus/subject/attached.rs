@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use papirus::{Options, Target};
 
-use super::counters::{Counter, Counters, Ticker};
+use super::counters::{Counters, Ticker};
 use super::family::Family;
 use super::measurement::Measurement;
 use super::tree;
-use crate::output::Notice;
+use crate::output::{self, Notice};
 use crate::process::Signals;
 
 /// How often the end of what is watched is looked for.
@@ -18,27 +18,22 @@ const GLANCE: Duration = Duration::from_millis(10);
 const ATTEMPTS: usize = 100;
 
 /// Starts counting `pids` with all their descendants.
-pub fn attach(
-    pids: &[u32],
-    counters: &mut Counters,
-    options: Options,
-    per_thread: bool,
-) -> Result<Family> {
+pub fn attach(pids: &[u32], counters: &mut Counters) -> Result<Family> {
     let family = Family::of(pids)?;
     // A process without children needs only one set, which can then have any event.
-    if let (&[pid], false) = (pids, per_thread) {
-        if attach_one(pid, counters, options, false)?.is_empty() {
+    if let (&[pid], false) = (pids, counters.per_thread) {
+        if attach_one(pid, counters)?.is_empty() {
             return Ok(family);
         }
         (counters.running, counters.gaps) = Default::default();
     }
-    counters.share_node_events(options)?;
+    counters.share_node_events()?;
     let (mut waiting, mut seen) = (pids.to_vec(), BTreeSet::from([std::process::id()]));
     while let Some(pid) = waiting.pop() {
         if !seen.insert(pid) {
             continue;
         }
-        match attach_one(pid, counters, options, per_thread) {
+        match attach_one(pid, counters) {
             Ok(children) => waiting.extend(children),
             Err(error) if pids.contains(&pid) => return Err(error.into()),
             Err(_) if tree::birth_if_alive(pid).is_none() => waiting.extend(tree::children(pid)),
@@ -56,41 +51,27 @@ pub fn attach(
 ///
 /// A thread or child that is born while the counters open may or may not have inherited them. So they
 /// are closed again, which also closes the copies, until none was.
-fn attach_one(
-    pid: u32,
-    counters: &mut Counters,
-    options: Options,
-    per_thread: bool,
-) -> papirus::Result<BTreeSet<u32>> {
+fn attach_one(pid: u32, counters: &mut Counters) -> papirus::Result<BTreeSet<u32>> {
+    let Counters { options, per_thread, .. } = *counters;
     let threads = || if per_thread { tree::threads(pid) } else { BTreeSet::new() };
-    let of_thread = |&id: &u32| {
-        let mut counter =
-            counters.start(Options { target: Target::Task(id), inherit: true, ..options })?;
-        counter.thread = Some(tree::named(id));
-        Ok(counter)
-    };
+    let of_thread = |&id: &u32| Options { target: Target::Task(id), inherit: true, ..options };
+    let whole = (!per_thread).then_some(Options { target: Target::Process(pid), ..options });
     let mut attempts = 0;
-    let (sets, children, is_settled) = loop {
+    loop {
         let (children, known_threads) = (tree::children(pid), threads());
-        let sets: papirus::Result<Vec<Counter>> = match per_thread {
-            true => known_threads.iter().map(of_thread).collect(),
-            false => counters
-                .start(Options { target: Target::Process(pid), ..options })
-                .map(|set| vec![set]),
-        };
+        let each = known_threads.iter().map(of_thread).chain(whole);
+        let sets: papirus::Result<Vec<_>> = each.map(|options| counters.start(options)).collect();
         let is_settled = tree::children(pid).is_subset(&children) && threads() == known_threads;
         attempts += 1;
         if is_settled || attempts == ATTEMPTS {
-            break (sets?, children, is_settled);
+            counters.running.extend(sets?);
+            let gap = format!(
+                "Process {pid} starts threads or children so fast that some may be missing."
+            );
+            counters.gaps.extend((!is_settled).then_some(gap));
+            return Ok(children);
         }
-    };
-    counters.running.extend(sets);
-    if !is_settled {
-        counters.gaps.push(format!(
-            "Process {pid} starts threads or children so fast that some may be missing."
-        ));
     }
-    Ok(children)
 }
 
 /// Counts until `is_alive` says no, a request to end comes, or `duration` is over.
@@ -101,6 +82,9 @@ pub fn watch(
     ticker: &mut Ticker,
     signals: &Signals,
 ) -> Result<Measurement> {
+    if duration.is_none() {
+        output::announce("counting until that ends or you press Ctrl-C");
+    }
     ticker.begin(&mut counters);
     ticker.notice.iter_mut().for_each(Notice::post);
     let end = duration.map(|duration| counters.started + duration);

@@ -26,12 +26,9 @@ fn folder(name: &Path) -> Result<PathBuf> {
 }
 
 /// Starts counting a group on every CPU, and gives a test of whether it is still in use.
-pub fn attach(
-    name: &Path,
-    counters: &mut Counters,
-    options: Options,
-) -> Result<impl FnMut() -> bool + use<>> {
+pub fn attach(name: &Path, counters: &mut Counters) -> Result<impl FnMut() -> bool + use<>> {
     let folder: &'static Path = Box::leak(folder(name)?.into_boxed_path());
+    let options = counters.options;
     let on = |cpu| Options { target: Target::Cgroup(folder), cpu: Some(cpu), ..options };
     let cpus = &topology()?.cpus;
     let refusal = cpus.first().and_then(|cpu| EventSet::with_options(on(cpu.id)).err());
@@ -41,10 +38,9 @@ pub fn attach(
          'perf_event|cgroup2' /proc/mounts` shows",
         folder.display()
     );
-    counters.share_node_events(options)?;
+    counters.share_node_events()?;
     for cpu in cpus {
-        let counter = counters.start(on(cpu.id))?;
-        counters.running.push(counter);
+        counters.running.push(counters.start(on(cpu.id))?);
     }
     // A job may have yet to start in it.
     let mut was_used = false;

@@ -3,9 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use papirus::{ErrorKind, Event, EventGroup, EventSet, Options, Reading, Unit};
+use itertools::Itertools;
+use papirus::{ErrorKind, Event, EventGroup, EventSet, Options, Target, Unit};
 
 use super::measurement::{self, Measurement};
+use super::tree;
 use crate::output::{self, Notice};
 use crate::saved::Thread;
 
@@ -58,7 +60,8 @@ impl Counter {
         let readings =
             self.set.readings().map_err(|error| stopped.err().cloned().unwrap_or(error))?;
         stopped.unwrap_or_else(output::warn);
-        Ok(Measurement::of(readings, self.started.elapsed()))
+        let threads = Vec::from_iter(self.thread.clone().map(|thread| (thread, readings.clone())));
+        Ok(Measurement { threads, ..Measurement::of(readings, self.started.elapsed()) })
     }
 }
 
@@ -67,9 +70,13 @@ pub struct Counters {
     events: Vec<Event>,
     groups: Vec<EventGroup>,
     clock: Event,
+    /// What the sets have in common.
+    pub options: Options,
+    /// Whether each thread has a set of its own.
+    pub per_thread: bool,
     has_timeline: bool,
     pub running: Vec<Counter>,
-    ended: Vec<(Option<Thread>, Result<Measurement>)>,
+    ended: Vec<Result<Measurement>>,
     /// The last intervals of sets that have ended in this one.
     remains: Vec<papirus::Result<Measurement>>,
     pub gaps: Vec<String>,
@@ -78,17 +85,22 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn new(events: &[Event], groups: &[EventGroup], has_timeline: bool) -> Result<Self> {
-        let (clock, mut events, started) =
-            (Event::named("task-clock")?, events.to_vec(), Instant::now());
-        if !events.contains(&clock) {
-            events.push(clock);
-        }
+    pub fn new(
+        events: &[Event],
+        groups: &[EventGroup],
+        options: Options,
+        per_thread: bool,
+        has_timeline: bool,
+    ) -> Result<Self> {
+        let (clock, started) = (Event::named("task-clock")?, Instant::now());
+        let events = events.iter().copied().chain([clock]).unique().collect();
         let (running, ended, remains, gaps) = Default::default();
         Ok(Self {
             events,
             groups: groups.into(),
             clock,
+            options,
+            per_thread,
             has_timeline,
             running,
             ended,
@@ -101,7 +113,7 @@ impl Counters {
 
     /// Prepares for several sets. What counts for the whole machine gets one of its own, or each of
     /// them would count it again.
-    pub fn share_node_events(&mut self, options: Options) -> Result<()> {
+    pub fn share_node_events(&mut self) -> Result<()> {
         let shared: Vec<_> = self.events.extract_if(.., |event| event.is_node_wide()).collect();
         for event in &shared {
             ensure!(
@@ -112,7 +124,7 @@ impl Counters {
             );
         }
         if !shared.is_empty() {
-            self.running.push(self.start_events(&shared, options)?);
+            self.running.push(self.start_events(&shared, self.options)?);
         }
         Ok(())
     }
@@ -123,22 +135,15 @@ impl Counters {
     }
 
     fn start_events(&self, events: &[Event], options: Options) -> papirus::Result<Counter> {
-        let mut counter = Counter {
-            set: open_grouped(events, &self.groups, options)?,
-            thread: None,
-            started: Instant::now(),
-            last: None,
+        let mut set = open_grouped(events, &self.groups, options)?;
+        let thread = match options.target {
+            Target::Task(id) if self.per_thread => Some(tree::named(id)),
+            _ => None,
         };
-        counter.set.start()?;
-        counter.started = Instant::now();
+        set.start()?;
+        let mut counter = Counter { set, thread, started: Instant::now(), last: None };
         counter.last = self.has_timeline.then(|| counter.snapshot()).transpose()?;
         Ok(counter)
-    }
-
-    /// Notes that all sets have been started.
-    pub fn begin(&mut self) {
-        self.started = Instant::now();
-        self.last_interval = self.started;
     }
 
     pub fn of_thread(&self, id: u32) -> Option<usize> {
@@ -151,7 +156,7 @@ impl Counters {
     pub fn close(&mut self, place: usize) {
         let mut counter = self.running.swap_remove(place);
         self.remains.extend(counter.interval().transpose());
-        self.ended.push((counter.thread.take(), counter.finish()));
+        self.ended.push(counter.finish());
     }
 
     /// All that was counted since the last interval.
@@ -166,44 +171,30 @@ impl Counters {
 
     pub fn finish(mut self) -> Result<Measurement> {
         let elapsed = self.started.elapsed();
-        self.ended
-            .extend(self.running.iter().map(|counter| (counter.thread.clone(), counter.finish())));
-        let (threads, parts): (Vec<_>, Vec<_>) = self.ended.into_iter().unzip();
-        let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+        self.ended.extend(self.running.iter().map(Counter::finish));
+        let parts = self.ended.into_iter().collect::<Result<Vec<_>>>()?;
         let readings = measurement::combined(&parts, self.clock);
-        let named = |(thread, part): (Option<Thread>, Measurement)| Some((thread?, part.readings));
-        let mut threads: Vec<(Thread, Vec<Reading>)> =
-            threads.into_iter().zip(parts).filter_map(named).collect();
-        threads.sort_by_key(|(thread, _)| thread.id);
-        Ok(Measurement { readings, elapsed, ending: None, gaps: self.gaps, passes: None, threads })
+        let threads = parts.into_iter().flat_map(|part| part.threads);
+        let threads = threads.sorted_by_key(|(thread, _)| thread.id).collect();
+        Ok(Measurement { threads, gaps: self.gaps, ..Measurement::of(readings, elapsed) })
     }
 }
 
 /// Hands on what was counted in each interval of a timeline.
 pub struct Ticker<'a> {
-    period: Option<Duration>,
+    pub period: Option<Duration>,
     pub due: Option<Instant>,
     /// To be posted once the subject runs and is counted.
     pub notice: Option<Notice>,
     /// Gets the seconds since the start, and the interval that ended then.
-    listener: &'a mut dyn FnMut(f64, Measurement) -> Result<()>,
+    pub listener: &'a mut dyn FnMut(f64, Measurement) -> Result<()>,
 }
 
-impl<'a> Ticker<'a> {
-    pub fn new(
-        period: Option<Duration>,
-        notice: Option<Notice>,
-        listener: &'a mut dyn FnMut(f64, Measurement) -> Result<()>,
-    ) -> Self {
-        Self { period, due: None, notice, listener }
-    }
-
-    pub fn is_wanted(&self) -> bool {
-        self.period.is_some()
-    }
-
+impl Ticker<'_> {
+    /// Notes that all sets have been started.
     pub fn begin(&mut self, counters: &mut Counters) {
-        counters.begin();
+        counters.started = Instant::now();
+        counters.last_interval = counters.started;
         self.due = self.period.map(|period| counters.started + period);
     }
 

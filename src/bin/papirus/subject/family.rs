@@ -49,18 +49,12 @@ impl Family {
         self.members.iter().filter(lives).map(|one| *one.0)
     }
 
-    /// Makes `waiting` and all below them the members.
-    fn search(&mut self, mut waiting: Vec<u32>) {
+    /// Makes `roots` and all below them the members.
+    fn search(&mut self, roots: Vec<u32>) {
         let began = Instant::now();
-        self.members.clear();
-        while let Some(pid) = waiting.pop() {
-            if let Some(birth) = tree::birth_if_alive(pid).filter(|_| pid != std::process::id())
-                && self.members.insert(pid, birth).is_none()
-            {
-                self.groups.extend(stat(pid).map(|stat| stat.pgrp));
-                waiting.extend(tree::children(pid));
-            }
-        }
+        let member = |pid| Some((pid, tree::birth_if_alive(pid)?));
+        self.members = tree::descendants(roots).into_iter().filter_map(member).collect();
+        self.groups.extend(self.members.keys().filter_map(|&pid| Some(stat(pid)?.pgrp)));
         self.next_search = began + began.elapsed() * THRIFT;
     }
 

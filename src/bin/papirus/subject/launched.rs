@@ -11,8 +11,8 @@ use papirus::{Domain, Event, Options, Reading, Target};
 use super::counters::{Counters, Ticker};
 use super::measurement::Measurement;
 use super::tree;
-use crate::output;
 use crate::process::{HeldChild, News, Signals};
+use crate::{output, values};
 
 /// A command that `exec` refused.
 #[derive(Debug)]
@@ -38,59 +38,49 @@ impl fmt::Display for CannotRun {
 
 impl std::error::Error for CannotRun {}
 
-/// Counts `events` from the command's `exec` to its end. If any cannot be counted, it is not started.
+/// Every program faults on its first instruction, so this event shows whether it was counted at all.
+pub fn witness(domain: Domain) -> papirus::Result<Event> {
+    Event::named(if domain.contains(Domain::USER) { "page-faults" } else { "page-faults:u" })
+}
+
+/// Counts from the command's `exec` to its end. If any event cannot be counted, it is not started. The
+/// [`witness`] must be among them.
 pub fn measure(
     command: &[OsString],
-    events: &[Event],
-    groups: &[papirus::EventGroup],
-    options: Options,
-    per_thread: bool,
+    mut counters: Counters,
     ticker: &mut Ticker,
     signals: &Signals,
 ) -> Result<Measurement> {
-    // Every program faults on its first instruction, so this shows whether it was counted at all.
-    let is_in_user_mode = options.domain.contains(Domain::USER);
-    let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
-    let extra = Some(witness).filter(|witness| !events.contains(witness));
-    let mut counters =
-        Counters::new(&[events, extra.as_slice()].concat(), groups, ticker.is_wanted())?;
+    let Counters { options, per_thread, .. } = counters;
     let earlier_children = tree::children(std::process::id());
     let mut child = HeldChild::new(command)?;
     if per_thread {
-        counters.share_node_events(options)?;
+        counters.share_node_events()?;
         child.follow_threads().context(
             "--per-thread needs ptrace to hear of new threads; run papirus outside any debugger, \
              or use --pid",
         )?;
     }
     let of_task = |id| Options { target: Target::Task(id), inherit: !per_thread, ..options };
-    let mut first = counters.start(Options { from_exec: true, ..of_task(child.id()) })?;
-    first.thread = per_thread.then(|| tree::named(child.id()));
-    counters.running.push(first);
+    counters.running.push(counters.start(Options { from_exec: true, ..of_task(child.id()) })?);
     ticker.begin(&mut counters);
     if let Some(notice) = ticker.notice.as_mut().filter(|_| child.start()) {
         notice.post();
     }
 
     let ending = loop {
-        match child
-            .wait(signals, ticker.due)
-            .map_err(|error| CannotRun(command[0].clone(), error))?
-        {
+        let news = child.wait(signals, ticker.due);
+        match news.map_err(|error| CannotRun(command[0].clone(), error))? {
             News::Ended(ending) => break ending,
             News::TimeIsUp => ticker.tick(&mut counters),
             News::ThreadBegins(id) => match counters.start(of_task(id)) {
-                Ok(mut counter) => {
-                    counter.thread = Some(tree::named(id));
-                    counters.running.push(counter);
-                }
+                Ok(counter) => counters.running.push(counter),
                 Err(error) => counters.gaps.push(format!("Thread {id} was not counted: {error}.")),
             },
             News::ThreadEnds(id) => {
-                counters
-                    .of_thread(id)
-                    .into_iter()
-                    .for_each(|at| counters.running[at].thread = Some(tree::named(id)));
+                if let Some(at) = counters.of_thread(id) {
+                    counters.running[at].thread = Some(tree::named(id));
+                }
             }
             News::ThreadIsGone(id) => {
                 counters.of_thread(id).into_iter().for_each(|at| counters.close(at))
@@ -100,7 +90,7 @@ pub fn measure(
     ticker.tick(&mut counters);
     let mut whole = Measurement { ending: Some(ending), ..counters.finish()? };
     whole.gaps.extend(left_running(&earlier_children));
-    drop_if_uncounted(&mut whole, witness)?;
+    drop_if_uncounted(&mut whole, witness(options.domain)?)?;
     Ok(whole)
 }
 
@@ -109,8 +99,7 @@ pub fn left_running(earlier_children: &BTreeSet<u32>) -> Option<String> {
     let children = tree::children(std::process::id());
     let mut left =
         children.difference(earlier_children).filter(|&&id| tree::birth_if_alive(id).is_some());
-    let (first, others) = (tree::named(*left.next()?), left.count());
-    let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+    let (first, others) = (tree::named(*left.next()?), values::and_more(left.count()));
     Some(format!(
         "A child still ran when the command ended (process {}, {}{others}), so its later work is \
          missing. Have the command wait for it.",
@@ -127,8 +116,7 @@ pub fn is_partly_uncounted(user_time: Duration, counted_time: Duration) -> bool 
 }
 
 fn drop_if_uncounted(run: &mut Measurement, witness: Event) -> Result<()> {
-    let count =
-        |event| run.readings.iter().find(|one| one.event == event).and_then(|one| one.count());
+    let count = |event| values::reading(&run.readings, event)?.count();
     let counted_time = Duration::from_nanos(count(Event::named("task-clock")?).unwrap_or(0) as u64);
     let user_time = run.ending.map(|ending| ending.user_time);
     let loss = match count(witness).unwrap_or(0) {

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use papirus::metrics::{Combine, Combined, Missing};
 use papirus::{Event, Reading, Value};
 
 use crate::process::Ending;
-use crate::saved::{Passes, Thread};
+use crate::saved::{Figure, Passes, Thread};
+use crate::values::reading;
 
 /// One run, or one stretch or thread of it.
 #[derive(Default)]
@@ -34,8 +36,9 @@ impl Measurement {
     }
 }
 
-fn find(readings: &[Reading], event: Event) -> Option<&Reading> {
-    readings.iter().find(|reading| reading.event == event)
+/// What the first run that lacks anything lacks.
+pub fn gaps(runs: &[Measurement]) -> Vec<String> {
+    runs.iter().map(|run| run.gaps.clone()).find(|gaps| !gaps.is_empty()).unwrap_or_default()
 }
 
 /// `number` as the kind of value that `like` is.
@@ -53,11 +56,8 @@ pub fn mean(runs: &[Measurement]) -> Vec<Reading> {
         return runs.iter().flat_map(|run| run.readings.clone()).collect();
     };
     let of = |first: &Reading| {
-        let all = || runs.iter().filter_map(|run| find(&run.readings, first.event));
-        let mean = |number: fn(&Reading) -> Option<f64>| {
-            let numbers: Vec<_> = all().filter_map(number).collect();
-            (!numbers.is_empty()).then(|| numbers.iter().sum::<f64>() / numbers.len() as f64)
-        };
+        let all = || runs.iter().filter_map(|run| reading(&run.readings, first.event));
+        let mean = |number: fn(&Reading) -> Option<f64>| Figure::of(all().map(number)).value;
         let value = all().find_map(|one| one.value).zip(mean(|one| Some(one.value?.as_f64())));
         Reading {
             value: value.map(|(like, mean)| retyped(like, mean)),
@@ -77,24 +77,21 @@ pub fn mean(runs: &[Measurement]) -> Vec<Reading> {
 /// A thread that was too short for an event to have a turn is taken to be like the others, just as the
 /// moments of one thread are in which the event has no turn.
 pub fn combined(parts: &[Measurement], clock: Event) -> Vec<Reading> {
-    let mut all: Vec<Reading> = Vec::new();
-    for first in parts.iter().flat_map(|part| &part.readings) {
-        if find(&all, first.event).is_none() {
-            let having =
-                parts.iter().filter_map(|part| Some((part, find(&part.readings, first.event)?)));
-            all.push(match &having.collect::<Vec<_>>()[..] {
-                [_] => *first,
-                several => combine(several, clock),
-            });
+    let of = |first: &Reading| {
+        let having =
+            parts.iter().filter_map(|part| Some((part, reading(&part.readings, first.event)?)));
+        match &having.collect::<Vec<_>>()[..] {
+            [_] => *first,
+            several => combine(several, clock),
         }
-    }
-    all
+    };
+    parts.iter().flat_map(|part| &part.readings).unique_by(|one| one.event).map(of).collect()
 }
 
 fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
     let (first, rule) = (*parts[0].1, parts[0].1.event.combine());
     let time = |part: &Measurement| {
-        find(&part.readings, clock).and_then(Reading::count).unwrap_or(0) as f64
+        reading(&part.readings, clock).and_then(Reading::count).unwrap_or(0) as f64
     };
     let measured = || parts.iter().filter(|(_, reading)| reading.value.is_some());
     let all_time: f64 = parts.iter().map(|(part, _)| time(part)).sum();
@@ -112,9 +109,8 @@ fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
         _ => (number.map(|number| scale * number), weights.reduce(f64::max)),
     };
     let like = measured().find_map(|(_, reading)| reading.value);
-    let value = like
-        .zip(number.filter(|number| number.is_finite()))
-        .map(|(like, number)| retyped(like, number));
+    let number = number.filter(|number| number.is_finite());
+    let value = like.zip(number).map(|(like, number)| retyped(like, number));
     let coverage = if all_time > 0.0 { covered_time / all_time } else { 1.0 };
     let cause = parts.iter().find_map(|(_, reading)| reading.missing).unwrap_or(Missing::Lacking);
     let missing = value.is_none().then_some(cause);

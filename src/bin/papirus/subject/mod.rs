@@ -14,7 +14,6 @@ mod parts;
 mod passes;
 mod summary;
 pub mod tree;
-mod unfinished;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -24,19 +23,20 @@ use std::slice::from_ref;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use itertools::Itertools;
 use papirus::launch::Launch;
 use papirus::{Domain, Event, Options, Reading};
+use serde::Serialize;
 
 pub use counters::open;
 pub use family::Family;
 pub use launched::{COUNTERS_TAKEN_OFF, CannotRun, is_partly_uncounted, left_running};
 pub use measurement::{Measurement, mean};
-pub use unfinished::notice;
 
-use crate::output::{self, Output, Render};
+use crate::output::{self, Form, Output, Render};
 use crate::process::{self, Signals};
-use crate::saved::{Breakdown, Kind, Measured, Part, Repeated, Run};
+use crate::saved::{Breakdown, Measured, Part, Repeated, Run};
 use crate::values::{self, Levels};
 use counters::{Counters, Ticker};
 use input::Input;
@@ -98,28 +98,23 @@ impl Subject {
     /// Each process once. The id of any thread stands for its process.
     pub fn pids(&self) -> Vec<u32> {
         let ids = self.pid.iter().flat_map(|list| &list.0);
-        IndexSet::<_>::from_iter(ids.map(|&id| tree::process_of(id))).into_iter().collect()
+        ids.map(|&id| tree::process_of(id)).unique().collect()
     }
 
     /// Measures as the options say. `describe` makes a result from runs, or from one part of a run.
     /// Where `output` is a stream of text, it gets a timeline's rows as they come.
-    pub fn measure<K: Measured + Kind>(
+    pub fn measure<K: Measured>(
         &self,
         output: &Output,
         events: &[Event],
         levels: Levels,
         describe: impl Fn(Run, &[Measurement]) -> Result<K>,
     ) -> Result<K> {
-        // A running process has no name once it has ended.
-        let names = self.pids().into_iter().map(|pid| tree::named(pid).name);
-        let words = self.command.iter().map(|word| word.to_string_lossy().into());
         let cgroup = self.cgroup.as_ref().map(|name| name.display().to_string());
-        let subject =
-            Run { cgroup, ..Run::of_nothing(names.chain(words).collect(), self.pids(), levels) };
-        let quantities = |part: &Measurement| {
-            describe(subject.clone().over(from_ref(part)), from_ref(part))
-                .map(|one| one.quantities())
-        };
+        let subject = Run { cgroup, ..Run::of(&self.command, self.pids(), levels) };
+        let result_of =
+            |part: &Measurement| describe(subject.clone().over(from_ref(part)), from_ref(part));
+        let quantities = |part: &Measurement| result_of(part).map(|one| one.quantities());
 
         let (mut timeline, mut live) = (Breakdown::default(), output.live()?);
         let mut listener = |seconds, interval: Measurement| {
@@ -132,7 +127,9 @@ impl Subject {
             }
             Ok(())
         };
-        let mut ticker = Ticker::new(self.interval, notice::<K>(output, &subject)?, &mut listener);
+        let notice = output.notice(&subject)?;
+        let mut ticker =
+            Ticker { period: self.interval, due: None, notice, listener: &mut listener };
         let mut runs = self.repeat(events, levels.domain(), &mut ticker)?;
         let last = runs.last().and_then(|run| run.ending);
         // A run that was cut short would pull down the mean of those that were not.
@@ -146,27 +143,20 @@ impl Subject {
             let part = Part { thread: Some(thread), ..Part::default() };
             run.threads.push(part, quantities(&Measurement::of(readings, elapsed))?);
         }
+        let mut repeats = IndexMap::<_, Vec<_>>::new();
         for one in runs.iter().filter(|_| runs.len() > 1) {
-            let times = subject.clone().over(from_ref(one)).times();
-            for (at, quantity) in times.into_iter().chain(quantities(one)?).enumerate() {
-                let place =
-                    run.repeats.get(at).filter(|known| known.name == quantity.name).map(|_| at);
-                match place
-                    .or_else(|| run.repeats.iter().position(|known| known.name == quantity.name))
-                {
-                    Some(place) => run.repeats[place].values.push(quantity.value),
-                    None => run
-                        .repeats
-                        .push(Repeated { name: quantity.name, values: vec![quantity.value] }),
-                }
+            let result = result_of(one)?;
+            for quantity in result.run().times().into_iter().chain(result.quantities()) {
+                repeats.entry(quantity.name).or_default().push(quantity.value);
             }
         }
+        run.repeats = repeats.into_iter().map(|(name, values)| Repeated { name, values }).collect();
         describe(run, &runs)
     }
 
     /// As [`Self::measure`], for a result that is made from the mean readings. The user did not choose
     /// `events`, so a refusal names `what` they are for.
-    pub fn analyse<K: Measured + Kind>(
+    pub fn analyse<K: Measured>(
         &self,
         what: &str,
         output: &Output,
@@ -241,30 +231,19 @@ impl Subject {
         ticker: &mut Ticker,
         signals: &Signals,
     ) -> Result<Measurement> {
+        let witness = self.is_command().then(|| launched::witness(options.domain)).transpose()?;
+        let (events, has_timeline) =
+            ([events, witness.as_slice()].concat(), ticker.period.is_some());
+        let mut counters =
+            Counters::new(&events, &self.groups, options, self.per_thread, has_timeline)?;
         if self.is_command() {
-            return launched::measure(
-                &self.command,
-                events,
-                &self.groups,
-                options,
-                self.per_thread,
-                ticker,
-                signals,
-            );
+            return launched::measure(&self.command, counters, ticker, signals);
         }
-        let mut counters = Counters::new(events, &self.groups, ticker.is_wanted())?;
-        let announce = || {
-            if self.duration.is_none() && console::user_attended_stderr() {
-                output::warn("counting until that ends or you press Ctrl-C");
-            }
-        };
         if let Some(name) = &self.cgroup {
-            let is_alive = cgroup::attach(name, &mut counters, options)?;
-            announce();
+            let is_alive = cgroup::attach(name, &mut counters)?;
             return attached::watch(counters, is_alive, self.duration, ticker, signals);
         }
-        let mut family = attached::attach(&self.pids(), &mut counters, options, self.per_thread)?;
-        announce();
+        let mut family = attached::attach(&self.pids(), &mut counters)?;
         let mut whole =
             attached::watch(counters, || family.is_alive(), self.duration, ticker, signals)?;
         whole.gaps.extend(family.stray());
@@ -273,14 +252,12 @@ impl Subject {
 }
 
 /// Prints `result`, and ends as its command did.
-pub fn finish(output: Output, result: &(impl Render + Measured)) -> Result<ExitCode> {
+pub fn finish(output: Output, result: &(impl Render + Serialize + Measured)) -> Result<ExitCode> {
     let run = result.run();
-    end_as(run, output.print_with(result, run.parts_csv()))
-}
-
-/// Ends as the command of `run` did, once its result has been `printed`.
-pub fn end_as(run: &Run, printed: Result<()>) -> Result<ExitCode> {
-    printed.or_else(output::unless_closed_pipe)?;
+    match (output.form == Form::Csv).then(|| run.parts_csv()).flatten() {
+        Some(parts) => output.write(&parts.csv()?).or_else(output::unless_closed_pipe)?,
+        None => output.print(result)?,
+    }
     match run.signal {
         Some(signal) => process::die_by(signal),
         None => Ok(ExitCode::from(run.exit_status.unwrap_or(0) as u8)),

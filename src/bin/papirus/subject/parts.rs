@@ -1,15 +1,14 @@
 //! How the intervals and threads of a run are printed.
 
+use itertools::chain;
+
 use crate::output::{Cell, Table};
 use crate::saved::{Breakdown, Heading, Part, Run};
 use crate::values;
 
 impl Heading {
     pub fn title(&self) -> String {
-        match self.unit.as_str() {
-            "" | "%" => self.name.clone(),
-            unit => format!("{} ({})", self.name, values::shown_unit(unit)),
-        }
+        values::qualified(&self.name, values::unit_cell(&self.unit).shown())
     }
 }
 
@@ -19,11 +18,13 @@ impl Part {
             Some(thread) => vec![Cell::text(thread.id.to_string()), Cell::text(&thread.name)],
             None => vec![Cell::number(self.seconds, 3)],
         };
-        let figures = columns
-            .iter()
-            .zip(&self.values)
-            .map(|(column, &value)| values::figure(value, &column.unit));
-        place.into_iter().chain(figures).chain([values::coverage(self.coverage)]).collect()
+        let figure = |(column, &value): (&Heading, _)| values::figure(value, &column.unit);
+        chain!(
+            place,
+            columns.iter().zip(&self.values).map(figure),
+            [values::coverage(self.coverage)]
+        )
+        .collect()
     }
 }
 
@@ -40,15 +41,11 @@ impl Breakdown {
 
     /// Gives up the rows so far as text, in columns that stay put from one call to the next.
     pub fn take_lines(&mut self, with_titles: bool) -> String {
-        let table = self.table();
+        let mut table = self.table();
         self.rows.clear();
         let widths = Vec::from_iter(table.header.iter().map(|title| title.shown().len().max(14)));
-        let line = |cells: &Vec<Cell>| {
-            let fields =
-                cells.iter().zip(&widths).map(|(cell, &width)| format!("{:>width$}", cell.shown()));
-            fields.collect::<Vec<_>>().join("  ") + "\n"
-        };
-        with_titles.then_some(&table.header).into_iter().chain(&table.rows).map(line).collect()
+        table.header.retain(|_| with_titles);
+        table.aligned(&widths)
     }
 }
 
@@ -56,19 +53,20 @@ impl Run {
     /// The intervals and threads as one table for CSV, if there are any.
     pub fn parts_csv(&self) -> Option<Table> {
         let mut table =
-            Table::new(["seconds", "thread", "thread_name", "name", "value", "unit", "coverage"]);
+            Table::new("seconds thread thread_name name value unit coverage".split(' '));
         for parts in [&self.timeline, &self.threads] {
             for Part { seconds, thread, values, coverage } in &parts.rows {
-                for (column, &value) in parts.columns.iter().zip(values) {
-                    table.row([
-                        Cell::number(*seconds, 3),
-                        Cell::count(thread.as_ref().map(|thread| thread.id.into())),
-                        Cell::text(thread.as_ref().map_or("", |thread| &thread.name)),
-                        Cell::text(&column.name),
-                        Cell::number(value, 0),
-                        Cell::text(&column.unit),
-                        Cell::number(*coverage, 3),
-                    ]);
+                let (id, who) = thread.as_ref().map(|thread| (thread.id, &*thread.name)).unzip();
+                for (Heading { name, unit }, value) in parts.columns.iter().zip(values) {
+                    table.record((
+                        seconds,
+                        id,
+                        who.unwrap_or_default(),
+                        name,
+                        value,
+                        unit,
+                        coverage,
+                    ));
                 }
             }
         }

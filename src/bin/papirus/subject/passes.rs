@@ -1,11 +1,13 @@
 //! `--passes`: running a command once for each lot of counters that fit together.
 
 use anyhow::Result;
+use itertools::Itertools;
 use papirus::metrics::Input;
 use papirus::{ErrorKind, Event, EventGroup, EventSet, Options, Reading};
 
-use super::measurement::Measurement;
+use super::measurement::{self, Measurement};
 use crate::saved::Passes;
+use crate::values::reading;
 
 /// Which events each run counts.
 pub struct Plan {
@@ -28,12 +30,8 @@ impl Plan {
         }
         for &event in events {
             let (inputs, mut sources) = (event.inputs()?, Vec::new());
-            let clusters: Vec<_> = event.recipe()?.clusters().collect();
-            let clusters = if inputs == [event] {
-                vec![inputs]
-            } else {
-                clusters.into_iter().map(|run| inputs[run].to_vec()).collect()
-            };
+            let clusters = event.recipe()?.clusters().map(|run| inputs[run].to_vec());
+            let clusters = if inputs == [event] { vec![vec![event]] } else { clusters.collect() };
             for cluster in clusters {
                 let together = plan.place(&cluster)?;
                 for input in cluster {
@@ -56,10 +54,8 @@ impl Plan {
             return Ok(Some(place));
         }
         let fresh = [Vec::from_iter(self.instructions), Vec::new()];
-        for (place, mut pass) in self.passes.clone().into_iter().chain(fresh).enumerate() {
-            for event in events {
-                pass.extend(Some(event).filter(|event| !pass.contains(event)));
-            }
+        for (place, pass) in self.passes.clone().into_iter().chain(fresh).enumerate() {
+            let pass: Vec<_> = pass.iter().chain(events).copied().unique().collect();
             match EventSet::fit_together(&pass, self.options) {
                 Err(error) if error.kind() == ErrorKind::Conflict => continue,
                 other => other?,
@@ -82,9 +78,7 @@ impl Plan {
     /// One measurement from those of the passes. What the passes that did not run would have counted
     /// is missing.
     pub fn merge(&self, mut runs: Vec<Measurement>) -> Result<Measurement> {
-        let find = |pass: usize, event| {
-            runs.get(pass)?.readings.iter().find(|one| one.event == event).copied()
-        };
+        let find = |pass: usize, event| reading(&runs.get(pass)?.readings, event).copied();
         let mut readings = Vec::new();
         for (event, sources) in &self.sources {
             let found: Vec<_> = sources.iter().map(|&(pass, input)| find(pass, input)).collect();
@@ -110,17 +104,11 @@ impl Plan {
             compared_by: if by_instructions.is_some() { "instructions" } else { "CPU time" }.into(),
         };
         let elapsed = times().sum::<std::time::Duration>() / passes.count;
-        let gaps = runs.iter().find(|run| !run.gaps.is_empty()).map(|run| run.gaps.clone());
+        let gaps = measurement::gaps(&runs);
         let last = runs.pop().unwrap_or_default();
         let is_new = |one: &&Reading| self.sources.iter().all(|(event, _)| *event != one.event);
         readings.extend(last.readings.iter().filter(is_new));
-        Ok(Measurement {
-            readings,
-            elapsed,
-            gaps: gaps.unwrap_or_default(),
-            passes: Some(passes),
-            ..last
-        })
+        Ok(Measurement { readings, elapsed, gaps, passes: Some(passes), ..last })
     }
 }
 

@@ -1,28 +1,20 @@
 //! What the runs of a program come to, and the lines that stand around each result.
 
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
+use itertools::Itertools;
 use papirus::metrics::Combine;
 
-use super::measurement::Measurement;
+use super::measurement::{self, Measurement};
+use super::tree;
 use crate::output::{Cell, Page, Tone};
 use crate::process::Ending;
-use crate::saved::{Better, Figure, Passes, Quantity, Run, Unfinished};
+use crate::saved::{Better, Figure, Measured, Passes, Quantity, Run, Unfinished};
 use crate::values::{self, Levels};
 
 impl Figure {
-    pub fn of(values: impl IntoIterator<Item = Option<f64>>) -> Self {
-        let values: Vec<f64> = values.into_iter().flatten().collect();
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Self {
-            value: (count > 0.0).then_some(mean),
-            deviation: (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
-        }
-    }
-
     /// The deviation in percent of the mean, such as `± 1.2%`; empty for one run.
     pub fn spread(&self) -> Cell {
         match self.value.zip(self.deviation) {
@@ -38,36 +30,28 @@ impl Run {
     pub const ELAPSED: &str = "elapsed_seconds";
 
     /// A subject that has yet to be measured.
-    pub fn of_nothing(command: Vec<String>, pids: Vec<u32>, levels: Levels) -> Self {
-        Self {
-            command,
-            pid: pids.first().copied(),
-            pids,
-            domain: levels.name().into(),
-            ..Self::default()
-        }
+    pub fn of(command: &[OsString], pids: Vec<u32>, levels: Levels) -> Self {
+        // A running process has no name once it has ended.
+        let names = pids.iter().map(|&pid| tree::named(pid).name);
+        let command =
+            names.chain(command.iter().map(|word| word.to_string_lossy().into())).collect();
+        let (pid, domain) = (pids.first().copied(), levels.name().into());
+        Self { command, pid, pids, domain, ..Self::default() }
     }
 
     pub fn over(self, runs: &[Measurement]) -> Self {
         let seconds = |time: fn(&Measurement) -> Option<Duration>| {
             Figure::of(runs.iter().map(|run| time(run).map(|time| time.as_secs_f64())))
         };
+        let errors = runs.iter().flat_map(|run| &run.readings).filter_map(|one| one.error);
         Self {
             runs: runs.len() as u32,
-            scaling_error: runs
-                .iter()
-                .flat_map(|run| &run.readings)
-                .filter_map(|one| one.error)
-                .reduce(f64::max),
+            scaling_error: errors.reduce(f64::max),
             passes: runs.last().and_then(|run| run.passes.clone()),
             elapsed_seconds: seconds(|run| Some(run.elapsed)),
             user_seconds: seconds(|run| Some(run.ending?.user_time)),
             system_seconds: seconds(|run| Some(run.ending?.system_time)),
-            gaps: runs
-                .iter()
-                .find(|run| !run.gaps.is_empty())
-                .map(|run| run.gaps.clone())
-                .unwrap_or_default(),
+            gaps: measurement::gaps(runs),
             ..self
         }
     }
@@ -96,15 +80,9 @@ impl Run {
 
     /// What was measured, as a shell would take it.
     pub fn title(&self) -> String {
-        let words =
-            self.command.iter().map(|word| values::quoted(word)).collect::<Vec<_>>().join(" ");
+        let words = self.command.iter().map(|word| values::quoted(word)).join(" ");
         match (self.pid, &self.pids[..]) {
-            (_, [_, _, ..]) => {
-                format!(
-                    "processes {} ({words})",
-                    Vec::from_iter(self.pids.iter().map(u32::to_string)).join(", ")
-                )
-            }
+            (_, [_, _, ..]) => format!("processes {} ({words})", self.pids.iter().join(", ")),
             (Some(pid), _) => format!("process {pid} ({words})"),
             (None, _) => self.cgroup.as_ref().map_or(words, |name| format!("cgroup {name}")),
         }
@@ -117,7 +95,7 @@ impl Run {
             Some(_) if self.pids.is_empty() => "with threads, and only new children",
             _ => "with threads and children",
         };
-        format!("{} mode, {children}", self.domain.replace('+', " and "))
+        format!("{}, {children}", values::mode(&self.domain))
     }
 
     /// How it went wrong, if it did.
@@ -173,12 +151,8 @@ impl Run {
     /// The lines above a result.
     pub fn introduce(&self, what: &str, page: &mut Page) {
         page.gap();
-        let title = self.title();
-        let title = console::truncate_str(&title, 200, "…");
-        page.heading(format!("{what} of {title}"));
-        let runs =
-            if self.runs > 1 { format!(", mean of {} runs", self.runs) } else { String::new() };
-        page.note(Cell::text(self.extent() + &runs).tone(Tone::Faint));
+        page.heading(format!("{what} of {}", console::truncate_str(&self.title(), 200, "…")));
+        page.note(Tone::Faint.text(self.extent() + &values::mean_of(self.runs)));
         page.gap();
     }
 
@@ -189,35 +163,35 @@ impl Run {
             (&self.user_seconds, "user"),
             (&self.system_seconds, "system"),
         ];
-        let times = times.iter().filter_map(|(time, name)| {
+        let mut times = times.iter().filter_map(|(time, name)| {
             let spread = time.spread().shown().replace(' ', "");
             Some(format!("{:.4} s {name} {spread}", time.value?).trim_end().to_owned())
         });
         page.gap();
-        page.note(times.collect::<Vec<_>>().join(", "));
-        for warning in self.failure().iter().chain(&self.gaps) {
-            page.note(Cell::text(warning).tone(Tone::Warning));
-        }
+        page.note(times.join(", "));
+        page.notes(Tone::Warning, self.failure().iter().chain(&self.gaps));
         if let Some((text, is_warning)) = self.reliability() {
             page.note(Cell::text(text).tone(if is_warning { Tone::Warning } else { Tone::Faint }));
         }
-        for parts in [&self.threads, &self.timeline].into_iter().filter(|parts| !parts.is_empty()) {
-            page.gap();
-            page.table(&parts.table());
-        }
+        page.tables([self.threads.table(), self.timeline.table()]);
         page.gap();
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl Unfinished {
+    pub const CAUSE: &str = "There is no result: papirus was killed or failed, or it still runs.";
 
-    #[test]
-    fn a_figure_is_the_mean_and_sample_deviation_of_the_runs_that_measured_it() {
-        let figure = Figure::of([Some(2.0), None, Some(4.0), Some(6.0)]);
-        assert_eq!((figure.value, figure.deviation), (Some(4.0), Some(2.0)));
-        assert_eq!(Figure::of([Some(3.0)]).deviation, None);
-        assert_eq!(Figure::of([None, None]).value, None);
+    pub fn sentence(&self) -> String {
+        format!("Cut short: papirus {} of {}. {}", self.of, self.run.title(), Self::CAUSE)
+    }
+}
+
+impl Measured for Unfinished {
+    fn run(&self) -> &Run {
+        &self.run
+    }
+
+    fn quantities(&self) -> Vec<Quantity> {
+        Vec::new()
     }
 }

@@ -29,6 +29,17 @@ pub fn children(pid: u32) -> BTreeSet<u32> {
     lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|id| id.parse().ok()).collect()
 }
 
+/// `waiting` and all the processes below them, but for this one.
+pub fn descendants(mut waiting: Vec<u32>) -> BTreeSet<u32> {
+    let mut found = BTreeSet::new();
+    while let Some(pid) = waiting.pop() {
+        if pid != std::process::id() && found.insert(pid) {
+            waiting.extend(children(pid));
+        }
+    }
+    found
+}
+
 /// When a process began, which tells it from a later one with its id.
 pub fn birth_if_alive(pid: u32) -> Option<u64> {
     ProcessStatus::of(pid).filter(|status| status.is_alive).map(|status| status.birth)

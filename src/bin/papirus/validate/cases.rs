@@ -132,13 +132,10 @@ pub fn all(core: &CoreType, size: Size) -> Vec<Case> {
 
 /// Each event with whether it should count the kernel's operations, or none of them.
 fn events_for(kernel: &Arithmetic, core: &CoreType) -> Vec<(String, bool)> {
+    let (all, double, single) = ("PAPI_FP_OPS", "PAPI_DP_OPS", "PAPI_SP_OPS");
     let presets: &[_] = match kernel.precision {
-        Precision::Double => {
-            &[("PAPI_FP_OPS", true), ("PAPI_DP_OPS", true), ("PAPI_SP_OPS", false)]
-        }
-        Precision::Single => {
-            &[("PAPI_FP_OPS", true), ("PAPI_SP_OPS", true), ("PAPI_DP_OPS", false)]
-        }
+        Precision::Double => &[(all, true), (double, true), (single, false)],
+        Precision::Single => &[(all, true), (single, true), (double, false)],
         _ => &[("PAPI_HP_OPS", true)],
     };
     // Where there are no classes, the presets give the reason.

@@ -11,7 +11,7 @@ use papirus::events::{self, CoreType};
 use papirus::tables::Accuracy;
 use papirus::{Event, EventSet, Reading, machine};
 
-use crate::output::{OutputArgs, Stream, unless_closed_pipe};
+use crate::output::{OutputArgs, Owner};
 use crate::saved::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 use cases::Case;
 pub use view::{measurements, tone};
@@ -51,15 +51,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let output = args.output.open(Stream::Stdout)?;
+    let output = args.output.open("validate", Owner::Job)?;
     let cores = events::core_types()?.iter().map(|core| validate(core, args));
     let result = Validation {
         size: args.size,
         hypervisor: machine::processor()?.hypervisor.clone(),
         cores: cores.collect::<Result<_>>()?,
     };
-    // A reader that leaves early must not turn a failure into success.
-    output.print(&result).or_else(unless_closed_pipe)?;
+    output.print(&result)?;
     let checked = || result.checks().filter(|check| check.verdict != Verdict::NotChecked);
     let is_checked = |group: &Group| checked().any(|check| check.group == *group);
     Ok(if result.tally(Verdict::Failed) > 0 {
@@ -149,12 +148,9 @@ fn judge(case: Case, outcome: Result<(Event, i64)>) -> Check {
         }
     };
     let excess = measured.map(|count| (count - expected) as f64 / case.scale as f64);
-    let excess = excess.map(|excess| {
-        match case.group == Group::Memory && excess.abs() <= TRAFFIC_TOLERANCE {
-            true => 0.0,
-            false => excess,
-        }
-    });
+    let is_near_enough =
+        |excess: f64| case.group == Group::Memory && excess.abs() <= TRAFFIC_TOLERANCE;
+    let excess = excess.map(|excess| if is_near_enough(excess) { 0.0 } else { excess });
     Check {
         ratio: measured.filter(|_| expected != 0).map(|count| count as f64 / expected as f64),
         verdict: excess.zip(accuracy).map_or(Verdict::NotChecked, verdict),

@@ -1,11 +1,12 @@
 //! A validation as text and as CSV.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use papirus::tables::Accuracy;
 
 use super::TOLERANCE;
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{Check, Group, ValidatedCore, Validation, Verdict};
+use crate::values::{by_cause, inexact, qualified};
 
 impl Render for Validation {
     fn text(&self, page: &mut Page) {
@@ -21,13 +22,13 @@ impl Render for Validation {
                 page.gap();
             }
             for (what, reason) in core.gaps() {
-                page.labelled(Cell::text("Not checked: ").tone(Tone::Warning), what);
+                page.labelled(Tone::Warning.text("Not checked: "), what);
                 page.labelled("    Because: ", reason);
                 page.gap();
             }
         }
         let tone = if self.tally(Verdict::Failed) > 0 { Tone::Bad } else { Tone::Strong };
-        page.line([Cell::text(self.totals()).tone(tone)]);
+        page.line([tone.text(self.totals())]);
         page.note(self.conclusion());
     }
 
@@ -36,17 +37,29 @@ impl Render for Validation {
         let mut table = Table::new(columns.split(' '));
         for core in &self.cores {
             for check in &core.checks {
-                table.row([
-                    Cell::text(&core.core_type),
-                    Cell::text(&check.kernel),
-                    Cell::text(&check.event),
-                    Cell::count(check.expected),
-                    Cell::count(check.measured),
-                    Cell::number(check.ratio, 3),
-                    check.accuracy.map_or("", Accuracy::name).into(),
-                    check.verdict.words().to_lowercase().into(),
-                    check.reason.as_deref().unwrap_or_default().into(),
-                ]);
+                let Check {
+                    kernel,
+                    event,
+                    expected,
+                    measured,
+                    ratio,
+                    accuracy,
+                    verdict,
+                    reason,
+                    ..
+                } = check;
+                let words = (accuracy.map_or("", Accuracy::name), verdict.words().to_lowercase());
+                let reason = reason.as_deref().unwrap_or_default();
+                table.record((
+                    &core.core_type,
+                    kernel,
+                    event,
+                    expected,
+                    measured,
+                    ratio,
+                    words,
+                    reason,
+                ));
             }
         }
         table
@@ -65,16 +78,14 @@ pub fn tone(verdict: Verdict) -> Tone {
 pub fn measurements(core: &ValidatedCore) -> Table {
     let mut table = Table::new(["Kernel", "Event", "Expected", "Measured", "Ratio", "Verdict"]);
     for check in core.measured() {
-        let tone = tone(check.verdict);
-        let inexact = check.accuracy.filter(|&accuracy| accuracy != Accuracy::Exact);
-        let label = inexact.map(|accuracy| format!(" ({})", accuracy.name())).unwrap_or_default();
+        let accuracy = check.accuracy.and_then(inexact).unwrap_or_default();
         table.row([
             Cell::text(&check.kernel),
             Cell::text(&check.event),
             Cell::count(check.expected),
             Cell::count(check.measured),
             Cell::number(check.ratio, 3),
-            Cell::text(format!("{}{label}", check.verdict.words())).tone(tone),
+            tone(check.verdict).text(qualified(check.verdict.words(), accuracy)),
         ]);
     }
     table
@@ -107,12 +118,6 @@ impl ValidatedCore {
             Some((if counts_elsewhere { &*check.kernel } else { &*check.event }, reason))
         }))
     }
-}
-
-fn by_cause<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(String, &'a str)> {
-    let mut causes = IndexMap::<_, IndexSet<_>>::new();
-    pairs.for_each(|(name, cause)| _ = causes.entry(cause).or_default().insert(name));
-    causes.into_iter().map(|(cause, names)| (Vec::from_iter(names).join(", "), cause)).collect()
 }
 
 impl Validation {

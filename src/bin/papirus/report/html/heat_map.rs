@@ -1,5 +1,6 @@
 //! A grid with a row for each figure and a column for each rank, in which the slow ones stand out.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::plots::{figure, percent, row};
@@ -12,8 +13,7 @@ const COLUMNS: usize = 128;
 const SHADES: [f64; 5] = [5.0, 10.0, 25.0, 50.0, 100.0];
 
 fn median(values: &[Option<f64>]) -> Option<f64> {
-    let mut values: Vec<_> = values.iter().flatten().copied().collect();
-    values.sort_by(f64::total_cmp);
+    let values: Vec<_> = values.iter().flatten().copied().sorted_by(f64::total_cmp).collect();
     values.get(values.len().checked_sub(1)? / 2).copied()
 }
 
@@ -23,11 +23,8 @@ fn highest<'a>(
     values: &[Option<f64>],
     median: f64,
 ) -> Option<(&'a Process, f64)> {
-    let excesses = ranks
-        .iter()
-        .zip(values)
-        .filter_map(|(rank, &value)| Some((rank, percent_above(value?, median)?)));
-    excesses.max_by(|one, other| one.1.total_cmp(&other.1))
+    let excess = |(rank, &value): (_, &Option<f64>)| Some((rank, percent_above(value?, median)?));
+    ranks.iter().zip(values).filter_map(excess).max_by(|one, other| one.1.total_cmp(&other.1))
 }
 
 /// Each of `rows` has a label, and a value for each of `ranks`. It is empty if none has.
@@ -51,12 +48,8 @@ pub fn heat_map<'a>(
             })
         });
         let words = format!("{} {excess:+.0}%", worst.name());
-        Some(row(
-            label,
-            &format!("the highest is {words}"),
-            html! { @for cell in cells { (cell) } },
-            &words,
-        ))
+        let drawing = html! { @for cell in cells { (cell) } };
+        Some(row(label, &format!("the highest is {words}"), drawing, &words))
     };
     let lines: Vec<_> = rows.filter_map(line).collect();
     let (Some(first), Some(last), false) = (ranks.first(), ranks.last(), lines.is_empty()) else {

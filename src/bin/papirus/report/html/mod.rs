@@ -3,13 +3,14 @@
 mod heat_map;
 mod parts;
 mod plots;
-pub mod profile;
-pub mod regions;
-pub mod results;
-pub mod roofline;
+mod profile;
+mod regions;
+mod results;
+mod roofline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::kinds::Content;
 use super::section::Section;
 use crate::output::printable;
 
@@ -42,7 +43,7 @@ pub fn page(sections: &[Section]) -> String {
                             h2 { (name(section)) }
                             p.faint { (printable(&section.place())) }
                             @if let Some(missing) = section.missing_ranks() { p.warning { (missing) } }
-                            (section.content.html())
+                            (content(&section.content))
                         }
                     }
                 }
@@ -53,6 +54,21 @@ pub fn page(sections: &[Section]) -> String {
         }
     };
     page.into_string() + "\n"
+}
+
+fn content(content: &Content) -> Markup {
+    match content {
+        Content::Regions(result) => regions::regions(result),
+        Content::Job(result) => results::job(result),
+        Content::Stat(result) => results::stat(result),
+        Content::Topdown(result) => results::top_down(result),
+        Content::Flops(result) => results::flops(result),
+        Content::Profile(result) => profile::profile(result),
+        Content::Roofline(result) => roofline::roofline(result),
+        Content::Monitor(result) => results::timeline(result),
+        Content::Validate(result) => results::validation(result),
+        Content::Unfinished(result) => html! { p { (result.sentence()) } },
+    }
 }
 
 fn name(section: &Section) -> Markup {

@@ -1,9 +1,11 @@
 //! Plots in inline SVG. Each states its figures in words too, and none relies on colour alone.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use papirus::tables::Share;
 
 use crate::output::{Cell, printable};
+use crate::values::prefixed;
 
 const LEVEL_ONE: [(Share, &str); 4] = [
     (Share::Retiring, "Retiring"),
@@ -96,7 +98,7 @@ pub fn top_down<'a, F: Fn(Share) -> Option<f64>>(
 }
 
 /// Measured over expected for each label, on a logarithmic scale around 1, with a class of colour.
-pub fn ratios(caption: &str, ratios: &[(String, f64, &str)]) -> Markup {
+pub fn ratios(caption: &str, ratios: &[(&str, f64, &str)]) -> Markup {
     let octaves = ratios.iter().map(|one| one.1.log2().abs()).filter(|octaves| octaves.is_finite());
     let reach = octaves.fold(1.0, f64::max).ceil();
     let place = |ratio: f64| percent(0.5 + (ratio.max(0.0).log2() / reach).max(-1.0) * 0.48);
@@ -129,6 +131,19 @@ const RIGHT: f64 = 444.0;
 const TOP: f64 = 10.0;
 const BOTTOM: f64 = 160.0;
 
+/// A line of the grid at the height `y`, with its value beside it.
+pub fn level(value: f64, left: f64, right: f64, y: f64) -> Markup {
+    html! {
+        line.grid x1=(left) x2=(right) y1=(y) y2=(y) {}
+        text.tick x=(left - 6.0) y=(y + 4.0) text-anchor="end" { (brief(value)) }
+    }
+}
+
+/// The coordinate that lies a `part` of the way between two others.
+pub fn between(from: f64, to: f64, part: f64) -> f64 {
+    ((from + part * (to - from)) * 10.0).round() / 10.0
+}
+
 /// The frame of a chart over time.
 struct Axes {
     end: f64,
@@ -137,20 +152,17 @@ struct Axes {
 
 impl Axes {
     fn x(&self, seconds: f64) -> f64 {
-        ((LEFT + seconds / self.end * (RIGHT - LEFT)) * 10.0).round() / 10.0
+        between(LEFT, RIGHT, seconds / self.end)
     }
 
     fn y(&self, value: f64) -> f64 {
-        ((BOTTOM - value / self.up[self.up.len() - 1] * (BOTTOM - TOP)) * 10.0).round() / 10.0
+        between(BOTTOM, TOP, value / self.up[self.up.len() - 1])
     }
 
     fn around(&self, caption: &str, spoken: &str, drawing: Markup) -> Markup {
         html! {
             svg.chart viewBox="0 0 460 200" role="img" aria-label={ (printable(caption)) ": " (spoken) } {
-                @for &tick in &self.up {
-                    line.grid x1=(LEFT) x2=(RIGHT) y1=(self.y(tick)) y2=(self.y(tick)) {}
-                    text.tick x=(LEFT - 6.0) y=(self.y(tick) + 4.0) text-anchor="end" { (brief(tick)) }
-                }
+                @for &tick in &self.up { (level(tick, LEFT, RIGHT, self.y(tick))) }
                 @for tick in ticks(self.end).into_iter().filter(|&tick| tick <= self.end) {
                     text.tick x=(self.x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (brief(tick)) }
                 }
@@ -169,18 +181,20 @@ fn end_of(points: &Points) -> f64 {
     points.iter().map(|point| point.0).fold(f64::MIN_POSITIVE, f64::max)
 }
 
+/// The least and the greatest value.
+fn range(points: &Points) -> Option<(f64, f64)> {
+    points.iter().filter_map(|point| point.1).minmax().into_option()
+}
+
 /// A missing value is a gap in the line.
 fn line(caption: &str, points: &Points) -> Markup {
-    let values = || points.iter().filter_map(|point| point.1);
-    let axes = Axes { end: end_of(points), up: ticks(values().fold(0.0, f64::max)) };
+    let axes = Axes { end: end_of(points), up: ticks(range(points).map_or(0.0, |(_, most)| most)) };
     // The step of no length makes a lone point a dot.
-    let path = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty()).map(|run| {
-        let steps = run
-            .iter()
-            .map(|&(at, value)| format!("{},{}", axes.x(at), axes.y(value.unwrap_or(0.0))));
-        format!("M{}h0", steps.collect::<Vec<_>>().join(" "))
-    });
-    let spoken = match values().reduce(f64::min).zip(values().reduce(f64::max)) {
+    let step =
+        |&(at, value): &(f64, Option<f64>)| Some(format!("{},{}", axes.x(at), axes.y(value?)));
+    let runs = points.split(|point| point.1.is_none()).filter(|run| !run.is_empty());
+    let path = runs.map(|run| format!("M{}h0", run.iter().filter_map(step).join(" ")));
+    let spoken = match range(points) {
         Some((least, most)) => format!("from {} to {}", brief(least), brief(most)),
         None => "not measured".into(),
     };
@@ -206,22 +220,16 @@ fn stacked(caption: &str, shares: [&Points; 4]) -> Markup {
         let mut below = 0.0;
         for (path, value) in paths.iter_mut().zip(values.unwrap_or_default()) {
             let above = f64::min(below + value, 100.0);
-            *path += &format!(
-                "M{},{}H{}V{}H{}z",
-                axes.x(start),
-                axes.y(below),
-                axes.x(end),
-                axes.y(above),
-                axes.x(start)
-            );
+            let (left, right) = (axes.x(start), axes.x(end));
+            *path += &format!("M{left},{}H{right}V{}H{left}z", axes.y(below), axes.y(above));
             below = above;
         }
         start = end;
     }
     for ((_, title), points) in LEVEL_ONE.iter().zip(shares) {
-        let values = || points.iter().filter_map(|point| point.1);
-        let range = values().reduce(f64::min).zip(values().reduce(f64::max));
-        spoken.extend(range.map(|(least, most)| format!("{title} from {least:.0}% to {most:.0}%")));
+        spoken.extend(
+            range(points).map(|(least, most)| format!("{title} from {least:.0}% to {most:.0}%")),
+        );
     }
     let drawing = html! {
         @for ((share, title), path) in LEVEL_ONE.iter().zip(paths) { path.layer.(share.name()) d=(path) { title { (title) } } }
@@ -237,8 +245,7 @@ fn legend() -> Markup {
 /// level make one together.
 pub fn over_time(series: &[(&str, String, &Points)]) -> Markup {
     let named = |share: Share| series.iter().find(|one| one.0 == share.name()).map(|one| one.2);
-    let shares: Option<Vec<_>> = LEVEL_ONE.iter().map(|&(share, _)| named(share)).collect();
-    let shares = shares.and_then(|shares| <[_; 4]>::try_from(shares).ok());
+    let shares = LEVEL_ONE.iter().filter_map(|&(share, _)| named(share)).collect_array();
     let is_stacked =
         |name: &str| shares.is_some() && LEVEL_ONE.iter().any(|(share, _)| share.name() == name);
     html! {
@@ -260,10 +267,8 @@ fn ticks(most: f64) -> Vec<f64> {
 
 /// Three significant digits, such as `0.25` and `1.2M`.
 pub fn brief(value: f64) -> String {
-    let prefixes = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (scale, prefix) =
-        prefixes.into_iter().find(|one| value.abs() >= one.0).unwrap_or((1.0, ""));
-    let rounded: f64 = format!("{:.2e}", value / scale).parse().unwrap_or(value);
+    let (scaled, prefix) = prefixed(value);
+    let rounded: f64 = format!("{scaled:.2e}").parse().unwrap_or(value);
     format!("{rounded}{prefix}")
 }
 
@@ -278,7 +283,7 @@ mod tests {
             (0.3, "0 0.05 0.1 0.15 0.2 0.25 0.3"),
             (7.3e6, "0 2M 4M 6M 8M"),
         ] {
-            assert_eq!(ticks(most).into_iter().map(brief).collect::<Vec<_>>().join(" "), expected);
+            assert_eq!(ticks(most).into_iter().map(brief).join(" "), expected);
         }
     }
 }

@@ -20,9 +20,7 @@ pub fn profile(profile: &Profile) -> Markup {
     let stacks = functions
         .iter()
         .map(|(label, row)| (&**label, move |share| row.figures.get(column(share)?)?.value));
-    let lists = [By::Function, By::Line, By::Library, By::Thread]
-        .into_iter()
-        .filter(|&by| !profile.rows(by).is_empty());
+    let lists = By::ALL.into_iter().filter(|&by| !profile.rows(by).is_empty());
     let warnings = profile.run.failure().into_iter().chain(profile.run.gaps.clone());
     html! {
         p { code { (printable(&profile.run.title())) } @if profile.ranks > 1 { ", " (profile.ranks) " ranks" } }

@@ -1,7 +1,8 @@
 //! What the page shows of each kind of result.
 
 use indexmap::IndexMap;
-use indexmap::IndexSet;
+use itertools::{Itertools, chain};
+
 use maud::{Markup, html};
 use papirus::tables::{Accuracy, Share};
 
@@ -16,13 +17,12 @@ use crate::saved::{
     Verdict,
 };
 use crate::values::inexact;
-use crate::{flops, validate, values};
+use crate::{validate, values};
 
 /// The most rows of threads that the page lists, and the most points of a timeline that it plots.
 const LISTED: usize = 500;
 
 pub fn job(job: &Job) -> Markup {
-    let figures = job.headline();
     let main =
         job.figures.iter().filter(|figure| figure.highest.is_some() && !figure.quantity.is_detail);
     let rows = main.take(25).map(|figure| (&*figure.quantity.name, &*figure.by_rank));
@@ -31,7 +31,7 @@ pub fn job(job: &Job) -> Markup {
     };
     html! {
         p { (printable(&job.extent())) }
-        (headline(figures.iter().map(|(name, cell)| (&**name, cell.clone()))))
+        (headline(job.headline()))
         (notes(&job.notes))
         @if share(Share::Retiring).is_some() {
             (plots::top_down("Top-down, in % of slots", [("all ranks", share)].into_iter()))
@@ -53,14 +53,9 @@ fn parts(run: &Run) -> Markup {
         Vec::from_iter(rows.chunks(rows.len().div_ceil(LISTED).max(1)).filter_map(point))
     };
     let points: Vec<_> = (0..columns.len()).map(points).collect();
-    let caption = |column: &Heading| match &*column.unit {
-        "" => format!("{}, in an interval", column.name),
-        unit => format!("{} ({unit}), in an interval", column.name),
-    };
-    let series = columns
-        .iter()
-        .zip(&points)
-        .map(|(column, points)| (&*column.name, caption(column), &**points));
+    let series = columns.iter().zip(&points).map(|(Heading { name, unit }, points)| {
+        (&**name, values::qualified(name, unit) + ", in an interval", &**points)
+    });
     let mut threads = run.threads.table();
     threads.rows.truncate(LISTED);
     html! {
@@ -85,7 +80,7 @@ pub fn run<'a>(run: &Run, first: impl IntoIterator<Item = (&'a str, Cell)>) -> M
     let end = end.map(|(label, number)| (label, Cell::count(i64::from(number)).tone(Tone::Bad)));
     html! {
         p { code { (printable(&run.title())) } " " span.faint { "in " (printable(&run.extent())) } }
-        (headline(first.into_iter().chain(times).chain(runs).chain(end)))
+        (headline(chain!(first, times, runs, end)))
         (notes(run.gaps.iter().cloned().chain(run.reliability().map(|(text, _)| text))))
         (parts(run))
     }
@@ -116,23 +111,24 @@ pub fn top_down(result: &TopDown) -> Markup {
             // Plain spaces would not indent a cell.
             let name =
                 "\u{2003}".repeat(core.lineage(share).count() - 1) + &values::in_words(&share.name);
-            let is_bottleneck = core.bottleneck.as_ref() == Some(&share.name);
             let mark =
-                Cell::text(if is_bottleneck { "◀ bottleneck" } else { "" }).tone(Tone::Strong);
-            let figures =
-                [Cell::percent(share.percent), share.of.as_deref().unwrap_or("slots").into()];
-            let cells = [&name, &core.core_type].map(Cell::text).into_iter().chain(figures);
-            shares.row(cells.chain(quality(share.coverage, core.accuracy)).chain([mark]));
+                Tone::Strong.text(if core.is_bottleneck(share) { "◀ bottleneck" } else { "" });
+            let names = [&name, &core.core_type].map(Cell::text);
+            let figures = [Cell::percent(share.percent), share.whole().into()];
+            shares.row(chain!(names, figures, quality(share.coverage, core.accuracy), [mark]));
         }
         if let Some(percent) = core.smt_contention_percent {
-            let names = ["SMT contention", &core.core_type].map(Cell::text);
-            shares.row(names.into_iter().chain([Cell::percent(percent)]));
+            shares.row([
+                "SMT contention".into(),
+                Cell::text(&core.core_type),
+                Cell::percent(percent),
+            ]);
         }
     }
     html! {
         (run(&result.run, []))
         (plots::top_down("Top-down, in % of slots", stacks))
-        @for (name, advice) in result.cores.iter().filter_map(|core| core.advice()).collect::<IndexSet<_>>() {
+        @for (name, advice) in result.cores.iter().filter_map(|core| core.advice()).unique() {
             p { strong { (name) } (advice) }
         }
         (table("Top-down shares", &shares))
@@ -144,16 +140,10 @@ pub fn flops(result: &Flops) -> Markup {
     let mut classes = Table::new(["Class", "Operations", "GFLOP/s", "Coverage", "Accuracy"]);
     let mut bars = Vec::new();
     for class in &result.classes {
-        let label = flops::class_name(class.precision, class.width);
-        let cells =
-            [Cell::text(&label), Cell::count(class.operations), Cell::number(class.gflops, 3)];
-        classes.row(cells.into_iter().chain(quality(class.coverage, class.accuracy)));
-        bars.push(Bar {
-            label,
-            value: class.gflops,
-            range: None,
-            shown: Cell::number(class.gflops, 3),
-        });
+        let (label, shown) = (class.name(), Cell::number(class.gflops, 3));
+        let cells = [Cell::text(&label), Cell::count(class.operations), shown.clone()];
+        classes.row(chain!(cells, quality(class.coverage, class.accuracy)));
+        bars.push(Bar { label, value: class.gflops, range: None, shown });
     }
     bars.retain(|bar| bar.value != Some(0.0));
     let figures = [
@@ -161,8 +151,7 @@ pub fn flops(result: &Flops) -> Markup {
         ("Operations", Cell::count(result.operations)),
         ("Vectorised", Cell::percent(result.vectorised_percent)),
     ];
-    let accuracy =
-        inexact(result.accuracy).map(|word| ("Accuracy", Cell::text(word).tone(Tone::Warning)));
+    let accuracy = inexact(result.accuracy).map(|word| ("Accuracy", Tone::Warning.text(word)));
     html! {
         (run(&result.run, figures.into_iter().chain(accuracy)))
         (notes(&result.notes))
@@ -195,14 +184,8 @@ pub fn validation(result: &Validation) -> Markup {
     ];
     let tallies = verdicts.map(|(label, verdict)| {
         let count = result.tally(verdict);
-        (
-            label,
-            Cell::count(count as i64).tone(if count > 0 {
-                validate::tone(verdict)
-            } else {
-                Tone::Faint
-            }),
-        )
+        let tone = if count > 0 { validate::tone(verdict) } else { Tone::Faint };
+        (label, Cell::count(count as i64).tone(tone))
     });
     html! {
         (headline(tallies))
@@ -220,10 +203,10 @@ fn validated_core(core: &ValidatedCore) -> Markup {
             *known = (ratio, check);
         }
     }
-    let ratios = worst
-        .into_values()
-        .map(|(ratio, check)| (check.kernel.clone(), ratio, class(validate::tone(check.verdict))));
-    let ratios = Vec::from_iter(ratios);
+    let ratio = |(kernel, (ratio, check)): (_, (_, &Check))| {
+        (kernel, ratio, class(validate::tone(check.verdict)))
+    };
+    let ratios: Vec<_> = worst.into_iter().map(ratio).collect();
     html! {
         h3 { (printable(&core.title())) }
         @if !ratios.is_empty() {

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use papirus::tables::Precision;
 
 use super::parts::{class, notes, table};
-use super::plots::{brief, figure};
+use super::plots::{between, brief, figure, level};
 use super::results;
 use crate::flops::class_name;
 use crate::output::printable;
@@ -64,7 +64,7 @@ impl Axis {
     fn at(&self, value: f64) -> f64 {
         let (least, most) = self.ends();
         let part = (value.clamp(least, most) / least).log10() / (most / least).log10();
-        ((self.from + part * (self.to - self.from)) * 10.0).round() / 10.0
+        between(self.from, self.to, part)
     }
 }
 
@@ -98,18 +98,12 @@ fn plot(roof: &Roof, ceilings: &Ceilings) -> Option<Markup> {
     let intensities =
         || points.iter().filter_map(|point| point.intensity.map(|one| one.clamp(1e-4, 5e3)));
     let rates = || points.iter().map(|point| point.gflops);
-    let (least, most) = (
-        intensities().fold(lowest / fastest, f64::min),
-        intensities().fold(highest / memory, f64::max),
-    );
+    let least = intensities().fold(lowest / fastest, f64::min);
+    let most = intensities().fold(highest / memory, f64::max);
     let across = Axis::new(least / 1.5, most * 2.0, LEFT, RIGHT);
     let left = across.ends().0;
-    let up = Axis::new(
-        rates().fold(left * memory, f64::min),
-        rates().fold(highest, f64::max) * 1.2,
-        BOTTOM,
-        TOP,
-    );
+    let (least, most) = (rates().fold(left * memory, f64::min), rates().fold(highest, f64::max));
+    let up = Axis::new(least, most * 1.2, BOTTOM, TOP);
     let place = |intensity: f64, gflops: f64| format!("{},{}", across.at(intensity), up.at(gflops));
     let foot = |rate: f64| left.max(up.ends().0 / rate);
     let decade =
@@ -131,10 +125,7 @@ fn plot(roof: &Roof, ceilings: &Ceilings) -> Option<Markup> {
 
     let drawing = html! {
         svg.roofline viewBox="0 0 790 462" role="img" aria-label=(spoken) {
-            @for tick in up.ticks() {
-                line.grid x1=(LEFT) x2=(RIGHT) y1=(up.at(tick)) y2=(up.at(tick)) {}
-                text.tick x=(LEFT - 6.0) y=(up.at(tick) + 4.0) text-anchor="end" { (brief(tick)) }
-            }
+            @for tick in up.ticks() { (level(tick, LEFT, RIGHT, up.at(tick))) }
             @for tick in across.ticks() {
                 line.grid x1=(across.at(tick)) x2=(across.at(tick)) y1=(TOP) y2=(BOTTOM) {}
                 text.tick x=(across.at(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (brief(tick)) }

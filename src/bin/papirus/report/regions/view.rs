@@ -7,7 +7,7 @@ use super::summary::{Branch, EventSummary, Region, Regions, Spread};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::region_files::{Amount, Nature, TIME};
 use crate::report::ranks::{self, Imbalance};
-use crate::saved::{Better, Kind, Quantity, Run};
+use crate::saved::{Better, Quantity, Run};
 use crate::values::{self, duration_cell, inexact, plural};
 
 /// Deeper branches are indented no further.
@@ -231,10 +231,6 @@ impl Region {
         }
         table
     }
-}
-
-impl Kind for Regions {
-    const KIND: &'static str = "regions";
 }
 
 impl Render for Regions {
