@@ -45,12 +45,15 @@ pub fn table(name: &str, sources: &Sources) -> Checked<Table> {
     let events = events::compile(&file, sources.glossary(vendor))?;
     let scope = Scope::new(&events, vendor).with(&file.formulas).with(&file.presets);
 
-    let index = |name: &str| sources.presets.iter().position(|known| known.name == name);
     let mut presets = each(&file.presets, |name, entry| {
-        index(name).ok_or("no such preset")?;
-        Ok(Preset { name: keep(name), definition: definition(&entry.0, &scope, &file)? })
+        let index = sources.presets.iter().position(|known| known.name == name);
+        Ok(Preset {
+            index: index.and_then(|index| index.try_into().ok()).ok_or("no such preset")?,
+            name: keep(name),
+            definition: definition(&entry.0, &scope, &file)?,
+        })
     })?;
-    presets.sort_by_key(|preset| index(preset.name));
+    presets.sort_by_key(|preset| preset.index);
     let mut flops = each(&file.flops, |class, entry| flop_class(class, &entry.0, &scope))?;
     flops.sort_by_key(|class| (class.precision, class.width));
     let methods = file.topdown.iter().flatten().map(|entry| (&entry.name, entry));

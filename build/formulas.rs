@@ -3,7 +3,7 @@
 use super::schema::{Accuracy, Count, Counter, Event, Term, Vendor};
 use super::source::{FormulaEntry, Map, Short};
 use super::{Checked, events, keep};
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 
 /// The SVE vector length over 128 bits.
 const SVE_QUADWORDS: &str = "sve_quadwords";
@@ -58,9 +58,9 @@ impl<'a> Scope<'a> {
         Formula::parse(text, |name| self.bind(name)).map_err(|error| error.to_string())
     }
 
-    fn bind(&mut self, name: &str) -> Checked<Formula> {
+    fn bind(&mut self, name: &str) -> Checked<Binding> {
         if name == SVE_QUADWORDS {
-            return Ok(Formula::constant(self.sve_quadwords));
+            return Ok(Binding::Formula(Formula::constant(self.sve_quadwords)));
         }
         if let Some(entry) = self.definition(name) {
             if self.open.iter().any(|open| open == name) {
@@ -69,11 +69,11 @@ impl<'a> Scope<'a> {
             self.open.push(name.into());
             let formula = self.expand(entry)?;
             self.open.pop();
-            return Ok(formula);
+            return Ok(Binding::Formula(formula));
         }
         let counter = events::counter(self.events, self.vendor, name)?;
         let known = self.counters.iter().position(|known| known.code == counter.code);
-        Ok(Formula::input(known.unwrap_or_else(|| {
+        Ok(Binding::Input(known.unwrap_or_else(|| {
             self.counters.push(counter);
             self.counters.len() - 1
         })))

@@ -6,7 +6,7 @@ use super::names::syntax::Name;
 use super::resolve;
 use super::sources::user;
 use super::{Format, split_list};
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 
 /// The first byte chooses the parser.
 pub fn check(bytes: &[u8]) {
@@ -56,7 +56,7 @@ fn terms(text: &str) {
 fn formula(text: &str) {
     const NAMES: [&str; 3] = ["a", "b", "c"];
     let bind = |name: &str| {
-        NAMES.iter().position(|known| *known == name).map(Formula::input).ok_or_else(String::new)
+        NAMES.iter().position(|known| *known == name).map(Binding::Input).ok_or_else(String::new)
     };
     for formula in [Formula::parse(text, bind), Formula::parse_postfix(text, bind)].iter().flatten()
     {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantArray};
 
 pub use batch::{Batch, Line, Results};
-pub use parse::FormulaError;
+pub use parse::{Binding, FormulaError};
 
 /// The longest text that is parsed, in bytes.
 pub const MAX_TEXT: usize = 8192;
@@ -28,11 +28,11 @@ pub const MAX_DEPTH: usize = 32;
 /// A compiled formula over numbered inputs.
 ///
 /// ```
-/// use papirus::formula::Formula;
+/// use papirus::formula::{Binding, Formula};
 ///
 /// let flops = Formula::parse("scalar + 4 * packed", |name| match name {
-///     "scalar" => Ok(Formula::input(0)),
-///     "packed" => Ok(Formula::input(1)),
+///     "scalar" => Ok(Binding::Input(0)),
+///     "packed" => Ok(Binding::Input(1)),
 ///     _ => Err("no such event".into()),
 /// })?;
 /// assert_eq!(flops.exact(|input| [10, 100][input]), Some(410));
@@ -141,13 +141,13 @@ impl Formula {
         self
     }
 
-    /// The inputs that the formula reads.
-    pub fn inputs(&self) -> BTreeSet<usize> {
+    /// The inputs that the formula reads, in ascending order, each once.
+    pub fn inputs(&self) -> Vec<usize> {
         let read = self.steps.iter().filter_map(|step| match step {
             Step::Input(index) => Some(*index),
             _ => None,
         });
-        read.collect()
+        BTreeSet::from_iter(read).into_iter().collect()
     }
 }
 

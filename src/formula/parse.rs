@@ -11,6 +11,15 @@ use winnow::token::{take_till, take_while};
 
 use super::{Comparison, Decimal, Formula, MAX_DEPTH, MAX_STEPS, MAX_TEXT, Operator, Step};
 
+/// What a name in a formula stands for.
+#[derive(Clone, Debug)]
+pub enum Binding {
+    /// The input with this index.
+    Input(usize),
+    /// Another formula over the same inputs, which takes the name's place.
+    Formula(Formula),
+}
+
 /// Why a text is not a formula.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormulaError {
@@ -36,10 +45,10 @@ impl Formula {
     ///
     /// A name is made of letters, digits and `_ . : #`, and may hold settings such as `:c=4`.
     /// Any other name goes between braces, as `{page-faults}` does.
-    /// `bind` gives the formula that takes its place, such as an input, or says why none does.
+    /// `bind` says what it stands for, or why it stands for nothing.
     pub fn parse(
         text: &str,
-        mut bind: impl FnMut(&str) -> Result<Formula, String>,
+        mut bind: impl FnMut(&str) -> Result<Binding, String>,
     ) -> Parsed<Self> {
         let mut reader = Reader::new(text, &mut bind)?;
         reader.conditional()?;
@@ -49,7 +58,7 @@ impl Formula {
     /// Parses PAPI's postfix, such as `N0|N1|4|*|+|`. `bind` is given `N0`, `N1` and `#`.
     pub fn parse_postfix(
         text: &str,
-        mut bind: impl FnMut(&str) -> Result<Formula, String>,
+        mut bind: impl FnMut(&str) -> Result<Binding, String>,
     ) -> Parsed<Self> {
         let mut reader = Reader::new(text, &mut bind)?;
         loop {
@@ -92,7 +101,7 @@ struct Reader<'a> {
     rest: &'a str,
     /// `rest` as it was before the last token.
     last: &'a str,
-    bind: &'a mut dyn FnMut(&str) -> Result<Formula, String>,
+    bind: &'a mut dyn FnMut(&str) -> Result<Binding, String>,
     steps: Vec<Step>,
     /// Values that `steps` leave on the stack.
     height: usize,
@@ -102,7 +111,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(
         text: &'a str,
-        bind: &'a mut dyn FnMut(&str) -> Result<Formula, String>,
+        bind: &'a mut dyn FnMut(&str) -> Result<Binding, String>,
     ) -> Parsed<Self> {
         if text.len() > MAX_TEXT {
             return Err(FormulaError { column: 1, cause: format!("longer than {MAX_TEXT} bytes") });
@@ -246,8 +255,10 @@ impl<'a> Reader<'a> {
     }
 
     fn name(&mut self, word: &str) -> Parsed {
-        let inner =
-            (self.bind)(word).map_err(|cause| self.error(self.last, format!("{word}: {cause}")))?;
-        inner.steps.into_iter().try_for_each(|step| self.push(step))
+        match (self.bind)(word) {
+            Ok(Binding::Input(index)) => self.push(Step::Input(index)),
+            Ok(Binding::Formula(inner)) => inner.steps.iter().try_for_each(|step| self.push(*step)),
+            Err(cause) => Err(self.error(self.last, format!("{word}: {cause}"))),
+        }
     }
 }

@@ -7,9 +7,9 @@ pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
 }
 
-fn numbered(name: &str) -> Result<Formula, String> {
+fn numbered(name: &str) -> Result<Binding, String> {
     let index = name.strip_prefix('N').and_then(|digits| digits.parse().ok());
-    index.map(Formula::input).ok_or_else(|| "unknown".into())
+    index.map(Binding::Input).ok_or_else(|| "unknown".into())
 }
 
 fn infix(text: &str) -> Formula {
@@ -68,11 +68,11 @@ fn linear_forms() {
 fn sub_formulas_keep_their_own_precedence() {
     let formula = Formula::parse("2 * total.all:c=4", |name| {
         assert_eq!(name, "total.all:c=4");
-        Ok(infix("N3 + N1 + N3"))
+        Ok(Binding::Formula(infix("N3 + N1 + N3")))
     });
     let formula = formula.unwrap();
     assert_eq!(formula.infix(|index| format!("x{index}")), "2 * (x3 + x1 + x3)");
-    assert_eq!(formula.inputs(), [1, 3].into());
+    assert_eq!(formula.inputs(), [1, 3]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::Combine;
 use super::catalogue::{Catalogue, Metric};
 use super::file::Entry;
 use super::users;
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 use crate::sync::lazy::unless_transient;
 use crate::tables::{Accuracy, Counter, Method, Share};
 use crate::{Error, ErrorKind, Result};
@@ -156,7 +156,8 @@ impl<'a> Expansion<'a> {
         if metric.level > 2 {
             self.rating.include(Accuracy::Approximate, Rating::DEEP_NODES);
             // Counters that are read at different times can give a share out of range.
-            let bound = Formula::parse("max(0, min(x, 1))", |_| Ok(formula.clone()));
+            let bound =
+                Formula::parse("max(0, min(x, 1))", |_| Ok(Binding::Formula(formula.clone())));
             formula = bound.map_err(|error| bad(error.cause))?;
         }
         if metric.unit.starts_with('%') {
@@ -177,7 +178,7 @@ impl<'a> Expansion<'a> {
     ) -> Result<Formula> {
         let mut refusal = None;
         let parsed = Formula::parse(text, |name| {
-            self.name(name, cluster, scope).map_err(|error| {
+            self.name(name, cluster, scope).map(Binding::Formula).map_err(|error| {
                 refusal = Some(error);
                 String::new()
             })

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::catalogue::Catalogue;
 use super::file::{self, Entry};
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 use crate::sync::lazy::Lazy;
 use crate::sys::environment;
 use crate::tables::{self, Share};
@@ -77,7 +77,7 @@ fn check(entry: &Entry) -> Result<(), (usize, String)> {
     }
     let ways = entry.ways.iter().filter(|_| entry.has_formula()).map(|way| (way.line, way.formula));
     for (line, text) in ways.chain(entry.fact("weight").map(|weight| (line, weight))) {
-        Formula::parse(text, |_| Ok(Formula::input(0)))
+        Formula::parse(text, |_| Ok(Binding::Input(0)))
             .map_err(|error| (line, error.to_string()))?;
     }
     Ok(())

@@ -35,18 +35,30 @@ pub enum CpuId {
 
 /// The maker of an x86 CPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-// It is printed and parsed as `cpuid` names it.
-#[derive(strum::Display, strum::EnumString)]
-#[strum(ascii_case_insensitive)]
 pub enum X86Vendor {
     /// `GenuineIntel`.
-    #[strum(to_string = "GenuineIntel")]
     Intel,
     /// `AuthenticAMD`.
-    #[strum(to_string = "AuthenticAMD")]
     Amd,
     /// Any other.
     Other,
+}
+
+impl X86Vendor {
+    /// The maker that `cpuid` names thus.
+    pub fn from_name(name: &str) -> Self {
+        let mut known = [Self::Intel, Self::Amd].into_iter();
+        known.find(|vendor| vendor.name().eq_ignore_ascii_case(name)).unwrap_or(Self::Other)
+    }
+
+    /// Its name in `cpuid`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Intel => "GenuineIntel",
+            Self::Amd => "AuthenticAMD",
+            Self::Other => "Other",
+        }
+    }
 }
 
 impl CpuId {
@@ -77,7 +89,7 @@ impl fmt::Display for CpuId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::X86 { vendor, family, model, stepping } => {
-                write!(f, "{vendor}-{family}-{model:X}-{stepping:X}")
+                write!(f, "{}-{family}-{model:X}-{stepping:X}", vendor.name())
             }
             Self::Arm { implementer, part, variant, revision } => {
                 write!(f, "0x00000000{implementer:02x}{variant:x}f{part:03x}{revision:x}")
@@ -92,9 +104,9 @@ impl FromStr for CpuId {
     /// A missing stepping is taken as 0.
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim().to_ascii_lowercase();
-        let x86 = |vendor: &str, family: &str, model, stepping| {
+        let x86 = |vendor, family: &str, model, stepping| {
             Some(Self::X86 {
-                vendor: vendor.parse().unwrap_or(X86Vendor::Other),
+                vendor: X86Vendor::from_name(vendor),
                 family: family.parse().ok()?,
                 model: u8::from_str_radix(model, 16).ok()?,
                 stepping: u8::from_str_radix(stepping, 16).ok().filter(|number| *number < 16)?,

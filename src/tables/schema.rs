@@ -220,6 +220,8 @@ pub struct Count {
 /// A preset on one kind of core.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Preset {
+    /// Its place in [`presets`](super::presets), which is the low byte of its PAPI code.
+    pub index: u8,
     /// Such as `PAPI_TOT_CYC`.
     pub name: &'static str,
     /// How it is counted, or why not.

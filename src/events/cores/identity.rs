@@ -122,7 +122,7 @@ pub(crate) fn hardware_id(_cpu: u32) -> Result<Option<CpuId>> {
     let nibble = |at: u32| (signature >> at & 0xf) as u8;
     let extension = if nibble(8) == 0xf { (signature >> 20 & 0xff) as u16 } else { 0 };
     Ok(Some(CpuId::X86 {
-        vendor: String::from_utf8_lossy(&maker).parse().unwrap_or(X86Vendor::Other),
+        vendor: X86Vendor::from_name(&String::from_utf8_lossy(&maker)),
         family: u16::from(nibble(8)) + extension,
         model: nibble(16) << 4 | nibble(4),
         stepping: nibble(0),

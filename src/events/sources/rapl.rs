@@ -6,7 +6,7 @@ use crate::events::meaning::{Meaning, Resolved};
 use crate::events::names::modifiers::Modifiers;
 use crate::events::names::syntax::Name;
 use crate::events::{Component, Part, Recipe};
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 use crate::machine::package_of;
 use crate::perf::{Encoding, Unit};
 use crate::{Error, ErrorKind, Result};
@@ -85,7 +85,7 @@ fn nanojoules(scale: Option<Scale>) -> Option<Formula> {
     let factor = scale.filter(|scale| scale.unit == "Joules")?.factor;
     let steps = factor * STEPS_PER_JOULE;
     let text = format!("count * {steps:.9} * 1000000000 / {STEPS_PER_JOULE}");
-    Formula::parse(&text, |_| Ok(Formula::input(0))).ok()
+    Formula::parse(&text, |_| Ok(Binding::Input(0))).ok()
 }
 
 /// One name for each domain and package.

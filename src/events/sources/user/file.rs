@@ -8,7 +8,7 @@
 use strum::VariantNames;
 
 use crate::events::Derivation;
-use crate::formula::Formula;
+use crate::formula::{Binding, Formula};
 
 /// The most lines in a file that are not blank or comments.
 const MAX_LINES: usize = 10_000;
@@ -187,8 +187,8 @@ fn body(fields: &[String]) -> Result<Body, String> {
         Derivation::Formula => written.to_ascii_lowercase(),
     };
     let bind = |word: &str| match word.strip_prefix(['N', 'n']).map(str::parse) {
-        Some(Ok(index)) if index < count => Ok(Formula::input(index)),
-        None if word == "#" => Ok(Formula::input(count)),
+        Some(Ok(index)) if index < count => Ok(Binding::Input(index)),
+        None if word == "#" => Ok(Binding::Input(count)),
         _ => Err(format!("the events are N0 to N{}, and # is the clock rate", count - 1)),
     };
     let formula = match derivation == Derivation::Formula && !is_infix {
