@@ -1,84 +1,71 @@
 //! What one thread's calls add up to. Its size follows the names and how they nest, and not the calls.
 
-use std::borrow::Cow;
-use std::sync::Arc;
-use std::time::Instant;
+use std::hash::BuildHasher;
+use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
-use super::journal::{Entry, Journal, Lap, Moment};
-use crate::Evaluator;
-use crate::sys::clock;
+use super::lap::{NSEC, Shape};
+use super::meter::now_nsec;
+use super::names::Names;
 
-/// A read or the end of one call, to be recorded.
-pub struct Call<'a> {
-    pub name: u32,
-    pub node: u32,
-    /// Its id and its parent's, if it is to be listed.
-    pub listing: Option<(u64, Option<u64>)>,
-    pub moment: Moment,
-    /// A place in [`Ledger::evaluators`]; `None` if only the times are known.
-    pub evaluator: Option<u32>,
-    /// Its words count only if there is an evaluator.
-    pub lap: &'a Lap<'a>,
-    /// The part of its time that was spent in no region inside it.
-    pub own_nsec: u64,
-}
+/// How many more nodes than names a tree may have. Regions that would make it larger still are put at
+/// its top.
+const TREE_LIMIT: usize = 100_000;
 
-/// The calls that have one name and one evaluator.
-#[derive(Clone, Debug)]
+/// The table of the calls that have only their times.
+pub const UNCOUNTED: u32 = 0;
+
+/// Stands for the calls that have one name and one shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sum {
     pub name: u32,
-    pub evaluator: Option<u32>,
-    pub calls: u64,
-    cycles: u64,
-    nsec: u64,
-    /// Where its interval is in [`Ledger::words`]. The last call's `so_far` follows.
-    first_word: usize,
-    interval_words: u32,
-    so_far_words: u32,
-    /// The name's next older sum.
-    older: Option<u32>,
+    pub table: u32,
+}
+
+/// The sums of one shape, in the order of the names. Each is a number of calls, and then their laps as one.
+#[derive(Clone, Debug, Default)]
+struct Table {
+    shape: Shape,
+    rows: Vec<u64>,
+}
+
+impl Table {
+    #[inline]
+    fn row(&self, name: u32) -> Range<usize> {
+        let width = 1 + self.shape.words();
+        name as usize * width..(name as usize + 1) * width
+    }
 }
 
 /// The calls that have one name, and lie inside the same regions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub name: u32,
     /// It comes before its children.
     pub parent: Option<u32>,
     pub calls: u64,
     pub nsec: u64,
+    /// The part of that time which was spent in no region inside it.
     pub own_nsec: u64,
-    /// From the beginning of its first call to the end of its last, by `CLOCK_MONOTONIC`. It may leave
-    /// out some short calls at the end, and threads that were added up have none.
-    pub span_nsec: Option<[u64; 2]>,
-    /// When its first call began. A reset clears it.
-    first_began: Option<Instant>,
+    /// When its first call began, and when its last ended. What has not happened is 0.
+    pub span_nsec: [u64; 2],
 }
 
 impl Node {
-    /// Notes that a call of `nsec` has just ended. Few short calls pay for a look at the clock.
+    /// Such a call's time grows, though nothing is recorded.
+    fn is_in_first_call(&self) -> bool {
+        self.calls == 0 && self.span_nsec[0] != 0
+    }
+
     #[inline]
-    fn extend_span(&mut self, nsec: u64) {
-        const LONG_NSEC: u64 = 50_000;
-        const ONE_IN: u64 = 256;
-        if nsec >= LONG_NSEC || self.calls.is_multiple_of(ONE_IN) {
-            let now = clock::nanoseconds(libc::CLOCK_MONOTONIC);
-            let earlier = self.span_nsec.filter(|_| self.calls > 0);
-            self.span_nsec = Some([earlier.map_or(now.saturating_sub(nsec), |span| span[0]), now]);
-        }
+    fn add(&mut self, calls: u64, nsec: u64, own_nsec: u64) {
+        self.calls += calls;
+        self.nsec = self.nsec.saturating_add(nsec);
+        self.own_nsec = self.own_nsec.saturating_add(own_nsec);
     }
-
-    fn open_since(&self) -> Option<Instant> {
-        self.first_began.filter(|_| self.calls == 0)
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Name {
-    text: Arc<str>,
-    newest_sum: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,139 +75,125 @@ pub struct Ledger {
     pub threads: u64,
     /// The thread's CPU time since its birth. It is looked up for each report.
     pub cpu_nsec: u64,
-    /// What a region with nothing in it measures, with its evaluator.
-    pub overhead: Option<(Option<u32>, Lap<'static>)>,
-    pub ended_calls: u64,
-    pub evaluators: Vec<Evaluator>,
-    pub sums: Vec<Sum>,
+    /// The table and the lap of a region with nothing in it.
+    pub overhead: Option<(u32, Vec<u64>)>,
+    pub names: Names,
     pub nodes: Vec<Node>,
-    names: Vec<Name>,
-    words: Vec<u64>,
+    /// The place of each node, by its name and parent.
+    places: HashTable<u32>,
+    tables: Vec<Table>,
+    has_changed: bool,
 }
 
 impl Ledger {
     pub fn of_thread(id: i32) -> Self {
-        Self { thread_id: Some(id), threads: 1, ..Self::default() }
+        Self { thread_id: Some(id), threads: 1, tables: vec![Table::default()], ..Self::default() }
     }
 
-    pub fn name(&self, number: u32) -> &Arc<str> {
-        &self.names[number as usize].text
+    /// The place of the node for calls of `name` inside those of the node `around`.
+    #[inline]
+    pub fn find_node(&self, name: u32, around: Option<u32>) -> Option<u32> {
+        let under = |parent: Option<u32>| {
+            let is_it = |node: &Node| (node.name, node.parent) == (name, parent);
+            let hash = FxBuildHasher.hash_one((name, parent));
+            self.places.find(hash, |&place| is_it(&self.nodes[place as usize])).copied()
+        };
+        under(around).or_else(|| under(None).filter(|_| self.is_tree_full()))
     }
 
-    pub fn add_name(&mut self, text: Arc<str>) -> u32 {
-        self.names.push(Name { text, newest_sum: None });
-        self.names.len() as u32 - 1
-    }
-
-    pub fn add_node(&mut self, name: u32, parent: Option<u32>) -> u32 {
-        let first_began = Some(Instant::now());
-        self.nodes.push(Node {
-            name,
-            parent,
-            calls: 0,
-            nsec: 0,
-            own_nsec: 0,
-            span_nsec: None,
-            first_began,
-        });
-        self.nodes.len() as u32 - 1
-    }
-
-    /// The place of `evaluator`, which is added if it is new.
-    pub fn adopt(&mut self, evaluator: &Evaluator) -> u32 {
-        let known = self.evaluators.iter().rposition(|known| known == evaluator);
-        known.unwrap_or_else(|| {
-            self.evaluators.push(evaluator.clone());
-            self.evaluators.len() - 1
-        }) as u32
-    }
-
-    fn find_sum(&self, name: u32, evaluator: Option<u32>) -> Option<u32> {
-        let older = |&place: &u32| self.sums[place as usize].older;
-        let mut places = std::iter::successors(self.names[name as usize].newest_sum, older);
-        places.find(|&place| self.sums[place as usize].evaluator == evaluator)
-    }
-
-    /// The place of the sum for laps with these numbers of words, which is added if it is new.
-    pub fn sum_for(&mut self, name: u32, evaluator: Option<u32>, words: [usize; 2]) -> u32 {
-        self.find_sum(name, evaluator).unwrap_or_else(|| {
-            let (place, first_word) = (self.sums.len() as u32, self.words.len());
-            self.words.resize(first_word + words[0] + words[1], 0);
-            self.sums.push(Sum {
-                name,
-                evaluator,
-                calls: 0,
-                cycles: 0,
-                nsec: 0,
-                first_word,
-                interval_words: words[0] as u32,
-                so_far_words: words[1] as u32,
-                older: self.names[name as usize].newest_sum.replace(place),
-            });
-            place
+    /// As [`Self::find_node`], and adds the node if it is new.
+    pub fn add_node(&mut self, name: u32, around: Option<u32>) -> u32 {
+        self.find_node(name, around).unwrap_or_else(|| {
+            let (place, parent) =
+                (self.nodes.len() as u32, around.filter(|_| !self.is_tree_full()));
+            self.nodes.push(Node { name, parent, ..Node::default() });
+            let hash = |&place: &u32| {
+                let node = &self.nodes[place as usize];
+                FxBuildHasher.hash_one((node.name, node.parent))
+            };
+            *self.places.insert_unique(hash(&place), place, hash).get()
         })
     }
 
-    /// Allocates nothing. It is false, and changes nothing, if the call has no sum yet or the journal
-    /// no room.
-    #[inline]
-    pub fn record(&mut self, call: &Call, journal: &mut Journal) -> bool {
-        let Some(sum) = self.find_sum(call.name, call.evaluator) else { return false };
-        if let Some((id, parent)) = call.listing
-            && !journal.append(&Entry { id, parent, sum, moment: call.moment, lap: call.lap })
-        {
-            return false;
-        }
-        if call.moment == Moment::End {
-            self.add_to_sum(sum, 1, call.lap);
-            self.nodes[call.node as usize].extend_span(call.lap.nsec);
-            self.add_to_node(call.node, 1, call.lap.nsec, call.own_nsec);
-        }
-        true
+    fn is_tree_full(&self) -> bool {
+        self.nodes.len() >= self.names.count() + TREE_LIMIT
     }
 
-    #[inline(always)]
-    fn add_to_sum(&mut self, place: u32, calls: u64, lap: &Lap) {
-        let sum = &mut self.sums[place as usize];
-        self.ended_calls += calls;
-        sum.calls += calls;
-        sum.cycles = sum.cycles.saturating_add(lap.cycles);
-        sum.nsec = sum.nsec.saturating_add(lap.nsec);
-        if let Some(evaluator) = sum.evaluator {
-            let (interval, rest) = self.words[sum.first_word..].split_at_mut(lap.interval.len());
-            self.evaluators[evaluator as usize].add(interval, &lap.interval);
-            if sum.so_far_words > 0 {
-                rest[..lap.so_far.len()].copy_from_slice(&lap.so_far);
-            }
-        }
+    /// The table for laps of this shape, which is added if it is new.
+    pub fn table_for(&mut self, shape: &Shape) -> u32 {
+        let known = self.tables.iter().position(|table| table.shape == *shape);
+        known.unwrap_or_else(|| {
+            self.tables.push(Table { shape: shape.clone(), rows: Vec::new() });
+            self.tables.len() - 1
+        }) as u32
     }
 
     #[inline]
-    fn add_to_node(&mut self, place: u32, calls: u64, nsec: u64, own_nsec: u64) {
-        let node = &mut self.nodes[place as usize];
-        node.calls += calls;
-        node.nsec = node.nsec.saturating_add(nsec);
-        node.own_nsec = node.own_nsec.saturating_add(own_nsec);
+    pub fn shape(&self, table: u32) -> &Shape {
+        &self.tables[table as usize].shape
     }
 
-    /// All of a sum's calls as one lap.
-    pub fn lap(&self, sum: &Sum) -> Lap<'_> {
-        let (interval, rest) = self.words[sum.first_word..].split_at(sum.interval_words as usize);
-        let so_far = Cow::Borrowed(&rest[..sum.so_far_words as usize]);
-        Lap { cycles: sum.cycles, nsec: sum.nsec, interval: interval.into(), so_far }
+    /// How many calls a sum has, and all of them as one lap. `None` until it has room.
+    #[inline]
+    pub fn sum(&self, Sum { name, table }: Sum) -> Option<(u64, &[u64])> {
+        let table = &self.tables[table as usize];
+        table.rows.get(table.row(name))?.split_first().map(|(&calls, lap)| (calls, lap))
     }
 
-    /// Whether some region is still in its first call, whose time grows though nothing is recorded.
-    pub fn has_first_call_open(&self) -> bool {
-        self.nodes.iter().any(|node| node.open_since().is_some())
+    pub fn make_room(&mut self, Sum { name, table }: Sum) {
+        let table = &mut self.tables[table as usize];
+        table.rows.resize(table.row(name).end.max(table.rows.len()), 0);
     }
 
-    /// Gives each such region its time so far. A killed job's outermost region would have none else.
+    /// Each sum that has calls, with their number and their lap: of one name, or of all in their order.
+    pub fn sums(&self, name: Option<u32>) -> impl Iterator<Item = (Sum, u64, &[u64])> {
+        let names = name.map_or(0..self.names.count() as u32, |name| name..name + 1);
+        let of_name = |name| (0..self.tables.len() as u32).map(move |table| Sum { name, table });
+        names.flat_map(of_name).filter_map(|sum| {
+            let (calls, lap) = self.sum(sum)?;
+            (calls > 0).then_some((sum, calls, lap))
+        })
+    }
+
+    #[inline]
+    pub fn begin_call(&mut self, node: u32) {
+        let [first_began, _] = &mut self.nodes[node as usize].span_nsec;
+        if *first_began == 0 {
+            *first_began = now_nsec();
+        }
+    }
+
+    /// Adds a call that ended at `now_nsec`. Its sum must have room.
+    #[inline]
+    pub fn end_call(&mut self, sum: Sum, node: u32, lap: &[u64], own_nsec: u64, now_nsec: u64) {
+        self.add_to_sum(sum, 1, lap);
+        let node = &mut self.nodes[node as usize];
+        node.add(1, lap[NSEC], own_nsec);
+        node.span_nsec[1] = now_nsec;
+        self.has_changed = true;
+    }
+
+    #[inline]
+    fn add_to_sum(&mut self, Sum { name, table }: Sum, calls: u64, lap: &[u64]) {
+        let table = &mut self.tables[table as usize];
+        let row = table.row(name);
+        let row = &mut table.rows[row];
+        row[0] += calls;
+        table.shape.add(&mut row[1..], lap);
+    }
+
+    /// Whether a report would differ from one that was made when this was last asked.
+    pub fn take_news(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed) || self.nodes.iter().any(Node::is_in_first_call)
+    }
+
+    /// Gives each region that is in its first call its time so far. A killed job's outermost region
+    /// would have none else.
     pub fn add_open_time(&mut self) {
-        let (now, mut inner_nsec) = (Instant::now(), vec![0; self.nodes.len()]);
+        let (now, mut inner_nsec) = (now_nsec(), vec![0; self.nodes.len()]);
         for (place, node) in self.nodes.iter_mut().enumerate().rev() {
-            if let Some(began) = node.open_since() {
-                node.nsec = (now - began).as_nanos() as u64;
+            if node.is_in_first_call() {
+                node.nsec = now.saturating_sub(node.span_nsec[0]);
                 node.own_nsec = node.nsec.saturating_sub(inner_nsec[place]);
             }
             if let Some(parent) = node.parent {
@@ -229,69 +202,44 @@ impl Ledger {
         }
     }
 
-    /// Forgets the ended calls of one name.
-    pub fn forget(&mut self, name: u32, journal: &mut Journal) {
-        journal.forget(|sum| self.sums[sum as usize].name == name);
-        for sum in self.sums.iter_mut().filter(|sum| sum.name == name) {
-            (sum.calls, sum.cycles, sum.nsec) = (0, 0, 0);
-            self.words[sum.first_word..][..sum.interval_words as usize].fill(0);
+    /// Forgets the calls of a name, none of which may be open.
+    pub fn forget(&mut self, name: u32) {
+        for table in &mut self.tables {
+            let row = table.row(name);
+            table.rows.get_mut(row).unwrap_or_default().fill(0);
         }
         for node in self.nodes.iter_mut().filter(|node| node.name == name) {
-            (node.calls, node.nsec, node.own_nsec, node.first_began) = (0, 0, 0, None);
+            *node = Node { name, parent: node.parent, ..Node::default() };
         }
-        // The saver takes this for a sign of something new to write.
-        self.ended_calls += 1;
+        self.has_changed = true;
     }
 
-    /// Forgets the calls so far. If they were one, and the shortest yet, it becomes the overhead.
+    /// If there has been one call, and it is shorter than the overhead so far, it becomes the overhead.
     pub fn take_as_overhead(&mut self) {
-        let only = self.sums.iter().find(|sum| sum.calls == 1 && self.ended_calls == 1);
-        let is_shorter =
-            |sum: &&Sum| self.overhead.as_ref().is_none_or(|old| sum.nsec < old.1.nsec);
-        if let Some(sum) = only.filter(is_shorter) {
-            let Lap { cycles, nsec, interval, .. } = self.lap(sum);
-            let lap =
-                Lap { cycles, nsec, interval: interval.into_owned().into(), ..Lap::default() };
-            self.overhead = Some((sum.evaluator, lap));
+        let sums: Vec<_> = self.sums(None).collect();
+        if let [(sum, 1, lap)] = sums[..]
+            && self.overhead.as_ref().is_none_or(|(_, old)| lap[NSEC] < old[NSEC])
+        {
+            self.overhead = Some((sum.table, lap.to_vec()));
         }
-        self.ended_calls = 0;
-        self.words.fill(0);
-        self.sums.iter_mut().for_each(|sum| (sum.calls, sum.cycles, sum.nsec) = (0, 0, 0));
-        self.nodes.iter_mut().for_each(|node| (node.calls, node.nsec, node.own_nsec) = (0, 0, 0));
     }
-}
 
-/// The ledgers of many threads as one.
-#[derive(Debug, Default)]
-pub struct Merged {
-    pub ledger: Ledger,
-    numbers: FxHashMap<Arc<str>, u32>,
-    nodes: FxHashMap<(u32, Option<u32>), u32>,
-}
-
-impl Merged {
-    pub fn add(&mut self, other: &Ledger) {
-        let all = &mut self.ledger;
-        all.threads += other.threads;
-        all.cpu_nsec += other.cpu_nsec;
-        let number = |name: &Name| {
-            let text = Arc::clone(&name.text);
-            *self.numbers.entry(text).or_insert_with_key(|text| all.add_name(Arc::clone(text)))
-        };
-        let numbers: Vec<_> = other.names.iter().map(number).collect();
-        for sum in other.sums.iter().filter(|sum| sum.calls > 0) {
-            let evaluator = sum.evaluator.map(|place| all.adopt(&other.evaluators[place as usize]));
-            let lap = other.lap(sum);
-            let words = [lap.interval.len(), lap.so_far.len()];
-            let place = all.sum_for(numbers[sum.name as usize], evaluator, words);
-            all.add_to_sum(place, sum.calls, &lap);
-        }
+    /// Adds the calls of another thread. The nodes have no spans then.
+    pub fn absorb(&mut self, other: &Self) {
+        self.threads += other.threads;
+        self.cpu_nsec += other.cpu_nsec;
         let mut places = Vec::with_capacity(other.nodes.len());
         for node in &other.nodes {
-            let key = (numbers[node.name as usize], node.parent.map(|at| places[at as usize]));
-            let place = *self.nodes.entry(key).or_insert_with(|| all.add_node(key.0, key.1));
-            all.add_to_node(place, node.calls, node.nsec, node.own_nsec);
+            let name = self.names.add(other.names.text(node.name));
+            let place = self.add_node(name, node.parent.map(|at| places[at as usize]));
+            self.nodes[place as usize].add(node.calls, node.nsec, node.own_nsec);
             places.push(place);
+        }
+        for (theirs, calls, lap) in other.sums(None) {
+            let name = self.names.add(other.names.text(theirs.name));
+            let sum = Sum { name, table: self.table_for(other.shape(theirs.table)) };
+            self.make_room(sum);
+            self.add_to_sum(sum, calls, lap);
         }
     }
 }

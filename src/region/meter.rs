@@ -3,55 +3,44 @@
 
 use std::sync::Arc;
 
-use super::journal::Lap;
+use super::lap::{CYCLES, NSEC, Shape};
 use super::shared::Shared;
-use crate::machine::clock;
-use crate::{Domain, Error, ErrorKind, Evaluator, EventSet, Result};
+use crate::sys::clock;
+use crate::{Domain, Error, ErrorKind, EventSet, Result};
 
-/// What the C interface does when a thread's counters are about to start.
+/// The interface through which the program makes its calls.
 pub struct Host {
-    /// Gets ready, and says which privilege levels to count.
+    /// Gets ready for a thread's counters to start, and says which privilege levels to count.
     pub prepare: fn() -> Domain,
     /// Frees the counters that it can, as the regions' do not fit beside them.
     pub give_way: fn(),
-    /// Makes a call as the program will, so that a rehearsal maps the same code.
-    pub call: fn(&str, Step),
+    /// These make a call as the program will, so that a rehearsal maps the same code.
+    pub begin: fn(&str),
+    pub read: fn(&str),
+    pub end: fn(&str),
 }
 
-#[derive(Clone, Copy)]
-pub enum Step {
-    Begin,
-    Read,
-    End,
+/// The real time of regions. All processes of a machine share this clock.
+#[inline]
+pub fn now_nsec() -> u64 {
+    clock::nanoseconds(libc::CLOCK_MONOTONIC)
 }
 
-/// The counters and clocks at one moment.
+/// The clocks and counters at one moment.
 #[derive(Debug, Default)]
 pub struct Mark {
-    pub cycles: u64,
-    pub nsec: u64,
     pub words: Vec<u64>,
-    /// Which unbroken stretch of counting the words are from; `None` if there are no words.
-    stretch: Option<u64>,
-}
-
-/// What the calls of a recursive region have taken, which the call around them must leave out.
-#[derive(Debug, Default)]
-pub struct Recursion {
-    pub has_happened: bool,
-    cycles: u64,
-    nsec: u64,
-    pub words: Vec<u64>,
+    /// Which unbroken stretch of counting had last begun.
+    stretch: u64,
 }
 
 #[derive(Debug, Default)]
 pub struct Meter {
     /// Shared by all threads if it counts the whole process.
     set: Option<Arc<EventSet>>,
+    stretch: u64,
     /// That of the latest stretch.
-    evaluator: Option<Evaluator>,
-    stretch: Option<u64>,
-    stretches: u64,
+    pub shape: Shape,
     /// Whether `start` has done all it can. With no events, that is nothing.
     pub is_started: bool,
     /// Why the last stretch ended, or the next could not begin.
@@ -61,62 +50,48 @@ pub struct Meter {
     own: Vec<u64>,
     has_own: bool,
     hides_own: bool,
-    /// The first words of the stretch, if an event is instant.
-    origin: Vec<u64>,
-    /// The clocks and counters at the latest [`Self::look`], until [`Self::measure`] makes them a lap.
-    latest: Lap<'static>,
-    latest_stretch: Option<u64>,
+    /// The first snapshot of the stretch, if an event is instant.
+    origin: Option<Vec<u64>>,
     scratch: Vec<u64>,
 }
 
 impl Meter {
-    #[inline]
-    pub fn words(&self) -> usize {
-        self.own.len()
-    }
-
-    /// Starts counting, and returns what makes sense of the laps if it now counts.
-    pub fn start(&mut self, shared: &Shared, host: &Host) -> Option<Evaluator> {
+    /// Starts counting if it can.
+    pub fn start(&mut self, shared: &Shared, host: &Host) {
         // Counters in use are asked for every time, but a failure that may be costly ever more rarely.
-        let is_busy = self.trouble.as_ref().is_some_and(|why| why.kind() == ErrorKind::Running);
+        let is_busy = |trouble: &Option<Error>| {
+            trouble.as_ref().is_some_and(|why| why.kind() == ErrorKind::Running)
+        };
         self.failed_starts += 1;
-        if !is_busy && !self.failed_starts.is_power_of_two() {
-            return None;
+        if !is_busy(&self.trouble) && !self.failed_starts.is_power_of_two() {
+            return;
         }
         let domain = (host.prepare)();
-        let mut started = self.try_start(shared, domain);
-        if started.as_ref().is_err_and(|why| why.kind() == ErrorKind::Running) {
+        self.trouble = self.try_start(shared, domain).err();
+        if is_busy(&self.trouble) {
             (host.give_way)();
-            started = self.try_start(shared, domain);
+            self.trouble = self.try_start(shared, domain).err();
         }
-        self.trouble = started.as_ref().err().cloned();
-        let evaluator = started.ok()?;
-        (self.is_started, self.failed_starts) = (true, 0);
-        evaluator
+        if self.trouble.is_none() {
+            (self.is_started, self.failed_starts) = (true, 0);
+        }
     }
 
-    fn try_start(&mut self, shared: &Shared, domain: Domain) -> Result<Option<Evaluator>> {
+    fn try_start(&mut self, shared: &Shared, domain: Domain) -> Result<()> {
         shared.start_counting(&mut self.set, domain)?;
-        let Some(set) = &self.set else { return Ok(None) };
-        let evaluator = set.evaluator()?;
-        let columns = shared.columns();
-        let words = evaluator.words();
-        let instant_words = if columns.iter().any(|one| one.is_instant) { words } else { 0 };
-        // Written out, as `vec![0; n]` may leave the pages unmapped.
-        let zeros = |words: usize| std::iter::repeat_n(0, words).collect::<Vec<u64>>();
-        (self.own, self.has_own, self.scratch) = (zeros(words), false, zeros(words));
-        (self.latest.interval, self.latest.so_far) =
-            (zeros(words).into(), zeros(instant_words).into());
-        self.origin = zeros(instant_words);
-        if instant_words > 0 {
-            set.snapshot(&mut self.origin)?;
-            evaluator.make_origin(&mut self.origin);
+        let Some(set) = &self.set else { return Ok(()) };
+        let (evaluator, columns) = (set.evaluator()?, shared.columns());
+        if columns.iter().any(|column| column.is_instant) {
+            let origin = self.origin.insert(vec![0; evaluator.words()]);
+            set.snapshot(origin)?;
+            evaluator.make_origin(origin);
         }
+        self.shape = Shape::new(evaluator, self.origin.is_some());
+        (self.own, self.has_own, self.scratch) = (self.shape.zeros(), false, self.shape.zeros());
         // Where others' work is counted too, hiding ours would hide theirs.
         self.hides_own = !shared.is_whole && !columns.iter().any(|one| one.event.is_node_wide());
-        self.stretches += 1;
-        self.stretch = Some(self.stretches);
-        Ok(Some(self.evaluator.insert(evaluator).clone()))
+        self.stretch += 1;
+        Ok(())
     }
 
     /// Ends the stretch, and keeps the counters open if they are the thread's own.
@@ -132,110 +107,76 @@ impl Meter {
     }
 
     /// Ends the stretch, and closes the counters.
+    #[cold]
     pub fn close(&mut self, why: Error) {
-        (self.set, self.stretch, self.is_started) = (None, None, false);
-        self.trouble = Some(why);
+        (self.set, self.is_started, self.trouble) = (None, false, Some(why));
     }
 
+    /// Writes the counts of a mark, if the counters run.
     #[inline(always)]
-    fn snapshot(&mut self, words: &mut [u64]) -> Option<u64> {
-        let (set, stretch) = self.set.as_ref().zip(self.stretch)?;
-        if let Err(why) = set.snapshot(words) {
+    fn snapshot(&mut self, mark: &mut [u64]) {
+        let Some(set) = self.set.as_ref().filter(|_| self.is_started) else { return };
+        if let Err(why) = set.snapshot(self.shape.counts(mark).0) {
             self.close(why.clone());
-            return None;
+        } else if self.has_own {
+            self.shape.subtract(mark, &self.own);
         }
-        if self.has_own {
-            self.evaluator.as_ref()?.subtract(words, &self.own);
-        }
-        Some(stretch)
     }
 
-    /// Marks a beginning. The clocks are read outside the counters here and in [`Self::look`], so that
-    /// no region has more CPU time than real time.
+    /// The clocks are read outside the counters here and in [`Self::mark_end`], so that no region has
+    /// more CPU time than real time.
     #[inline(always)]
-    pub fn mark(&mut self, mark: &mut Mark) {
-        (mark.nsec, mark.cycles) = (clock::real_nsec(), clock::real_cycles());
-        mark.stretch = self.snapshot(&mut mark.words);
+    pub fn mark_beginning(&mut self, Mark { words, stretch }: &mut Mark) {
+        (*stretch, words[NSEC], words[CYCLES]) = (self.stretch, now_nsec(), clock::ticks());
+        self.snapshot(words);
     }
 
-    /// Marks the end of the next lap.
     #[inline(always)]
-    pub fn look(&mut self) {
-        let mut words = std::mem::take(&mut self.latest.interval).into_owned();
-        self.latest_stretch = self.snapshot(&mut words);
-        (self.latest.cycles, self.latest.nsec) = (clock::real_cycles(), clock::real_nsec());
-        self.latest.interval = words.into();
+    pub fn mark_end(&mut self, words: &mut [u64]) {
+        self.snapshot(words);
+        (words[CYCLES], words[NSEC]) = (clock::ticks(), now_nsec());
     }
 
-    /// Turns the latest look into the [lap](Self::lap) since `begun`. False if the counters did not
-    /// run without a break, so that only its times are right.
+    /// Turns the `end` that was just marked into the lap since `beginning`. False if the counters did
+    /// not run without a break, so that it has only its times.
     #[inline]
-    pub fn measure(&mut self, begun: &Mark) -> bool {
-        let lap = &mut self.latest;
-        // The cycle counters of two CPUs may disagree a little.
-        (lap.cycles, lap.nsec) =
-            (lap.cycles.saturating_sub(begun.cycles), lap.nsec.saturating_sub(begun.nsec));
-        let is_counted = self.latest_stretch.is_some() && self.latest_stretch == begun.stretch;
-        let Some(evaluator) = self.evaluator.as_ref().filter(|_| is_counted) else { return false };
-        if !self.origin.is_empty() {
-            lap.so_far.to_mut().copy_from_slice(&lap.interval);
-            evaluator.subtract(lap.so_far.to_mut(), &self.origin);
+    pub fn measure(&self, end: &mut [u64], beginning: &Mark) -> bool {
+        if !self.is_started || self.set.is_none() || self.stretch != beginning.stretch {
+            Shape::default().subtract(end, &beginning.words);
+            return false;
         }
-        evaluator.subtract(lap.interval.to_mut(), &begun.words);
+        if let Some(origin) = &self.origin {
+            self.shape.fill_so_far(end, origin);
+        }
+        self.shape.subtract(end, &beginning.words);
         true
-    }
-
-    #[inline]
-    pub fn lap(&self) -> &Lap<'static> {
-        &self.latest
-    }
-
-    /// Adds the lap to what an `outer` call of the same region is to leave out.
-    pub fn add_to(&self, outer: &mut Recursion) {
-        if !std::mem::replace(&mut outer.has_happened, true) {
-            (outer.cycles, outer.nsec) = (0, 0);
-            outer.words.fill(0);
-        }
-        (outer.cycles, outer.nsec) =
-            (outer.cycles + self.latest.cycles, outer.nsec + self.latest.nsec);
-        self.evaluator
-            .iter()
-            .for_each(|evaluator| evaluator.add(&mut outer.words, &self.latest.interval));
-    }
-
-    /// Takes the `inner` calls of the same region out of the lap.
-    pub fn leave_out(&mut self, inner: &Recursion) {
-        let lap = &mut self.latest;
-        (lap.cycles, lap.nsec) =
-            (lap.cycles.saturating_sub(inner.cycles), lap.nsec.saturating_sub(inner.nsec));
-        self.evaluator
-            .iter()
-            .for_each(|evaluator| evaluator.subtract(lap.interval.to_mut(), &inner.words));
     }
 
     /// Spares later marks the subtraction of the housekeeping so far. No region may be open.
     #[inline]
     pub fn forget_own(&mut self) {
         // An instant event goes on from the start of counting.
-        self.has_own &= !self.origin.is_empty();
+        self.has_own &= self.origin.is_some();
     }
 
     /// Does housekeeping, such as allocating, and keeps it out of the counts of open regions.
     #[cold]
     pub fn aside<T>(&mut self, housekeeping: impl FnOnce() -> T) -> T {
-        if !self.hides_own {
-            return housekeeping();
-        }
-        let mut words = std::mem::take(&mut self.scratch);
-        let began = self.snapshot(&mut words);
-        // Marks must go on from this one, so the new `own` is the next raw snapshot less it.
-        self.own.copy_from_slice(&words);
-        self.has_own = true;
+        self.mark_aside();
         let result = housekeeping();
-        if began.and_then(|_| self.snapshot(&mut words)).is_some() {
-            self.own.copy_from_slice(&words);
-        }
-        self.scratch = words;
+        self.mark_aside();
         result
+    }
+
+    /// The first of two calls leaves a mark in `own`. The second leaves the raw counts less that mark,
+    /// so that later marks go on from it.
+    #[inline(never)]
+    fn mark_aside(&mut self) {
+        if self.hides_own {
+            let mut mark = std::mem::take(&mut self.scratch);
+            self.snapshot(&mut mark);
+            self.scratch = std::mem::replace(&mut self.own, mark);
+            self.has_own = true;
+        }
     }
 }

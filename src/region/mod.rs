@@ -31,8 +31,10 @@ mod columns;
 mod folder;
 mod header;
 mod journal;
+mod lap;
 mod ledger;
 mod meter;
+mod names;
 mod nesting;
 mod problems;
 mod process;
@@ -49,8 +51,8 @@ use std::marker::PhantomData;
 use std::path::PathBuf;
 
 pub(crate) use journal::Moment;
-pub(crate) use meter::{Host, Step};
-pub use recorder::DEPTH_LIMIT;
+pub(crate) use meter::Host;
+pub use nesting::DEPTH_LIMIT;
 pub use shared::counts_whole_process;
 pub use summary::Total;
 
@@ -89,11 +91,9 @@ pub fn begin(name: &str) -> Result<()> {
     const HOST: Host = Host {
         prepare: || Domain::USER,
         give_way: || (),
-        call: |name, step| match step {
-            Step::Begin => _ = begin(name),
-            Step::Read => _ = read(name),
-            Step::End => _ = end(name),
-        },
+        begin: |name| _ = begin(name),
+        read: |name| _ = read(name),
+        end: |name| _ = end(name),
     };
     begin_in(&HOST, name)
 }
@@ -139,7 +139,7 @@ fn record(name: &str, moment: Moment) -> Result<()> {
     record_in_place(name, moment)
 }
 
-/// For a caller that is itself never inlined, and is rehearsed through [`Host::call`].
+/// For a caller that is itself never inlined, and is rehearsed through its [`Host`].
 #[inline(always)]
 pub(crate) fn record_in_place(name: &str, moment: Moment) -> Result<()> {
     process::recorder().record(checked(name)?, moment)

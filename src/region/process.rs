@@ -27,7 +27,7 @@ use crate::{Error, ErrorKind, Result};
 const THREAD_EXIT_NSEC: u64 = 200_000;
 
 /// This process's, or an ancestor's.
-static LATEST: Mutex<Option<Arc<Process>>> = Mutex::new(None);
+static LATEST: Mutex<Option<&Process>> = Mutex::new(None);
 
 thread_local! {
     static RECORDER: Cell<Option<&'static Recorder>> = const { Cell::new(None) };
@@ -55,7 +55,7 @@ fn enrol() -> &'static Recorder {
     recorder
 }
 
-struct ThreadEnd(Arc<Process>, &'static Recorder);
+struct ThreadEnd(&'static Process, &'static Recorder);
 
 impl EndsWithThread for ThreadEnd {
     fn thread_ended(&self) {
@@ -67,10 +67,11 @@ impl EndsWithThread for ThreadEnd {
     }
 }
 
+/// It is never freed, as recorders refer to it.
 pub struct Process {
-    pub shared: Arc<Shared>,
+    pub shared: Shared,
     /// Keeps its recorders in reach, or leak checkers would report them.
-    _parent: Option<Arc<Self>>,
+    _parent: Option<&'static Self>,
     header: Header,
     threads: Mutex<Threads>,
     /// Held while a report is made. It is locked before a fork guard is entered, never after: the
@@ -85,22 +86,22 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn existing() -> Option<Arc<Self>> {
+    pub fn existing() -> Option<&'static Self> {
         let _guard = fork_guard::enter();
-        lock(&LATEST).clone().filter(|process| process.shared.is_of_this_process())
+        lock(&LATEST).filter(|process| process.shared.is_of_this_process())
     }
 
-    pub fn current() -> Arc<Self> {
+    pub fn current() -> &'static Self {
         let _guard = fork_guard::enter();
         let mut latest = lock(&LATEST);
         let parent = latest.take_if(|process| !process.shared.is_of_this_process());
-        if let Some(parent) = &parent {
+        if let Some(parent) = parent {
             parent.recorders().iter().for_each(|one| one.close_if_idle());
         }
-        Arc::clone(latest.get_or_insert_with(|| Arc::new(Self::new(parent))))
+        latest.get_or_insert_with(|| Box::leak(Box::new(Self::new(parent))))
     }
 
-    fn new(parent: Option<Arc<Self>>) -> Self {
+    fn new(parent: Option<&'static Self>) -> Self {
         lifetime::at_the_very_end(|| {
             // A child of `vfork` or `clone` runs no fork handler, and shows only by its id.
             let process = Self::existing().filter(|one| one.header.pid == std::process::id());
@@ -108,7 +109,7 @@ impl Process {
                 environment::warn(error);
             }
         });
-        let shared = Arc::new(Shared::new());
+        let shared = Shared::new();
         let header = Header::of_this_process(shared.is_whole);
         Self {
             shared,
@@ -130,13 +131,12 @@ impl Process {
 
     /// Starts the helper thread, unless it runs. This must precede the opening of counters that new
     /// threads inherit.
-    pub fn start_saver(self: &Arc<Self>) {
+    pub fn start_saver(&'static self) {
         let Some(schedule) = self.schedule else { return };
         let _guard = fork_guard::enter();
         let _threads = lock(&self.threads);
         if !self.has_saver.swap(true, Relaxed) {
-            let process = Arc::clone(self);
-            if let Err(error) = helper::start(move || process.keep_saving(schedule)) {
+            if let Err(error) = helper::start(move || self.keep_saving(schedule)) {
                 let cause = format_args!(
                     "they are saved only at exit, as no thread could be started: {error}"
                 );
@@ -149,26 +149,24 @@ impl Process {
     /// alive a process whose `main` has called `pthread_exit`.
     fn keep_saving(&self, schedule: Schedule) {
         let (began, mut wait) = (Instant::now(), schedule.first_wait());
-        let (mut saved, mut has_warned, mut noted_nsec) = (None, false, 0);
-        while !self.shared.is_finished.load(Relaxed) {
+        let (mut has_warned, mut noted_nsec) = (false, 0);
+        while !self.shared.is_finished() {
             std::thread::sleep(wait);
             let woke = Instant::now();
-            let progress = {
+            let has_news = {
                 let _guard = fork_guard::enter();
-                let threads = lock(&self.threads);
-                let progress = Some(threads.progress());
-                if progress == saved && threads.running.is_empty() {
+                let mut threads = lock(&self.threads);
+                let has_news = threads.take_news();
+                if !has_news && threads.running.is_empty() {
                     return self.has_saver.store(false, Relaxed);
                 }
-                progress
+                has_news
             };
-            if std::mem::replace(&mut saved, progress) != progress {
-                match self.save_apart() {
-                    Err(error) if !std::mem::replace(&mut has_warned, true) => {
-                        environment::warn(error)
-                    }
-                    _ => (),
-                }
+            if has_news
+                && let Err(error) = self.save_apart()
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                environment::warn(error);
             }
             let cpu_nsec = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID);
             self.saving_nsec
@@ -221,7 +219,7 @@ impl Process {
     }
 
     pub fn report_so_far(&self) -> Option<Report<'_>> {
-        let is_open = self.shared.has_begun() && !self.shared.is_finished.load(Relaxed);
+        let is_open = self.shared.has_begun() && !self.shared.is_finished();
         is_open.then(|| self.report(false, |threads| threads.copy()))
     }
 
@@ -236,27 +234,30 @@ impl Process {
         header.cpu_nsec = cpu_nsec.saturating_sub(self.saving_nsec.load(Relaxed));
         let threads = records(&mut lock(&self.threads));
         (header.written_nsec, header.complete) = (lifetime::date(), complete);
-        for Records { ledger, .. } in threads.iter().filter(|_| complete) {
-            for (name, why) in (Summary { ledger, columns: self.shared.columns() }).losses() {
-                self.shared.note(
-                    Kind::Uncounted,
-                    name,
-                    format_args!("it has times but no counts, because {why}"),
-                );
-            }
-        }
-        for column in self.shared.columns().iter().filter(|_| complete) {
-            if let Some(cause) = column.why_valueless() {
-                self.shared.note(Kind::DroppedEvent, &column.key, cause);
-            }
+        if complete {
+            self.note_missing_values(&threads);
         }
         let problems = lock(&self.shared.problems).clone();
         Report { header, columns: self.shared.columns(), problems, threads }
     }
 
+    /// Notes what shows only when the counts are evaluated.
+    fn note_missing_values(&self, threads: &[Records]) {
+        let columns = self.shared.columns();
+        for Records { ledger, .. } in threads {
+            let losses = Summary { ledger, columns }.losses();
+            losses.for_each(|(name, why)| self.shared.note_uncounted(name, why));
+        }
+        for column in columns {
+            if let Some(cause) = column.why_valueless() {
+                self.shared.note(Kind::DroppedEvent, &column.key, cause);
+            }
+        }
+    }
+
     /// Writes the last report, once.
     pub fn finish(&self) -> Result<Option<PathBuf>> {
-        if self.shared.is_finished.swap(true, Relaxed) || !self.shared.has_begun() {
+        if !self.shared.finish() || !self.shared.has_begun() {
             return Ok(None);
         }
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());

@@ -5,25 +5,22 @@
 //!
 //! Every return after a system call is mispredicted, so all between a call and the kernel is inlined.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use spin::relax::Yield;
 
-use super::journal::{Journal, Moment};
-use super::ledger::{Call, Ledger};
-use super::meter::{Host, Meter, Step};
-use super::nesting::Nesting;
+use super::journal::{Entry, Journal, Moment};
+use super::lap::NSEC;
+use super::ledger::{Ledger, Sum, UNCOUNTED};
+use super::meter::{Host, Meter};
+use super::nesting::{DEPTH_LIMIT, Nesting};
 use super::problems::Kind;
 use super::shared::Shared;
 use super::summary::{Summary, Total};
 use crate::sync::fork_guard;
 use crate::sys::{clock, thread};
 use crate::{Error, ErrorKind, Result};
-
-/// The most regions that one thread can have open at once.
-pub const DEPTH_LIMIT: usize = 1_000_000;
 
 /// How many milliseconds to wait for another thread to leave a call.
 const PATIENCE: u32 = 2000;
@@ -38,60 +35,75 @@ type MutexGuard<'a, T> = SpinMutexGuard<'a, T, Yield>;
 pub struct Records {
     pub ledger: Ledger,
     pub journal: Journal,
+    is_rehearsal: bool,
 }
 
 impl Records {
     pub fn without_calls(ledger: &Ledger) -> Self {
-        Self { ledger: ledger.clone(), journal: Journal::default() }
+        Self { ledger: ledger.clone(), ..Self::default() }
     }
 
     fn with_cpu_time(mut self) -> Self {
         self.ledger.cpu_nsec = self.ledger.thread_id.map_or(0, clock::cpu_time_of_thread);
         self
     }
+
+    /// Forgets the calls of a name, none of which may be open.
+    fn forget(&mut self, name: u32) {
+        self.ledger.forget(name);
+        self.journal.forget(name);
+    }
 }
 
 /// Serves one thread after another.
 pub struct Recorder {
-    pub shared: Arc<Shared>,
+    pub shared: &'static Shared,
     /// Whether the thread is inside a call, and so may hold the locks.
     is_inside: AtomicBool,
     is_new: AtomicBool,
-    is_rehearsing: AtomicBool,
     state: Mutex<State>,
-    /// Locked only for a moment, so that `exit` in a signal handler still finds it open. `None` once
-    /// they have been given up.
-    records: Mutex<Option<Records>>,
+    /// Locked only for a moment, so that `exit` in a signal handler still finds it open. The saver may
+    /// be waiting for it under a fork guard, so its holder enters none.
+    records: Mutex<Records>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct State {
     meter: Meter,
     nesting: Nesting,
-    /// The ledger's evaluator for the meter's laps.
-    evaluator: Option<u32>,
+    /// The ledger's table for the meter's laps.
+    table: u32,
+    /// Room for one of those.
+    lap: Vec<u64>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let meter = Meter::default();
+        Self { lap: meter.shape.zeros(), meter, nesting: Nesting::default(), table: UNCOUNTED }
+    }
 }
 
 impl Recorder {
-    pub fn new(shared: Arc<Shared>) -> Self {
-        let [is_inside, is_new, is_rehearsing] = Default::default();
-        let (state, records) = Default::default();
-        Self { shared, is_inside, is_new, is_rehearsing, state, records }
+    pub fn new(shared: &'static Shared) -> Self {
+        let (is_inside, is_new, state, records) = Default::default();
+        Self { shared, is_inside, is_new, state, records }
     }
 
     /// Starts afresh for the calling thread. Regions that were open at a fork are the `parent`'s to
     /// report, but the child may end them too.
     pub fn assign(&self, parent: Option<&Self>) {
         self.is_new.store(true, Relaxed);
-        let ledger = Ledger::of_thread(thread::id());
-        *self.records.lock() = Some(Records { ledger, journal: Journal::default() });
-        if let Some(inherited) = parent.and_then(|parent| parent.state.try_lock()) {
+        let mut ledger = Ledger::of_thread(thread::id());
+        if let Some((state, records)) =
+            parent.and_then(|parent| parent.state.try_lock().zip(parent.records.try_lock()))
+        {
             let nesting = &mut self.state.lock().nesting;
-            for name in inherited.nesting.open() {
-                let number = self.number(nesting, name);
-                nesting.name(number).unmeasured += 1;
+            for name in open_names(&state.nesting, &records) {
+                nesting.uses(ledger.names.add(name)).unmeasured += 1;
             }
         }
+        *self.records.lock() = Records { ledger, ..Records::default() };
     }
 
     /// Whether the thread has yet to [rehearse](Self::rehearse).
@@ -114,64 +126,77 @@ impl Recorder {
         result
     }
 
-    fn with_ledger<T: Default>(&self, body: impl FnOnce(&mut Ledger) -> T) -> T {
-        self.records.lock().as_mut().map(|records| body(&mut records.ledger)).unwrap_or_default()
+    /// Waits, outside the counts, if the saver is taking its copy. Once the report is finished, the
+    /// records may be gone.
+    #[inline(always)]
+    fn records(&self, meter: &mut Meter) -> Result<MutexGuard<'_, Records>> {
+        let records =
+            self.records.try_lock().unwrap_or_else(|| meter.aside(|| self.records.lock()));
+        Some(records).filter(|_| !self.shared.is_finished()).ok_or_else(|| self.shared.refuse())
     }
 
     #[inline(always)]
     pub fn begin(&self, host: &Host, name: &str) -> Result<()> {
-        self.shared.require_unfinished()?;
         self.call(
             #[inline(always)]
             |state| {
-                let State { meter, nesting, .. } = state;
-                let is_ready = meter.is_started && nesting.has_room(meter.words());
-                let known = nesting.to_begin(name).filter(|_| is_ready);
-                let (number, node) = match known {
+                let (number, node) = match self.find_place(state, name)? {
                     Some(known) => known,
-                    None => self.prepare(state, host, name)?,
+                    None => self.make_place(state, host, name)?,
                 };
-                state.meter.mark(state.nesting.push(number, node, self.shared.listed_calls));
+                let mark = state.nesting.push(number, node, self.shared.listed_calls);
+                state.meter.mark_beginning(mark);
                 Ok(())
             },
         )
     }
 
+    /// The number and the node of a region that begins, if all is ready for it.
     #[inline(always)]
-    pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
-        self.shared.require_unfinished()?;
-        self.call(
-            #[inline(always)]
-            |state| {
-                state.meter.look();
-                self.note(state, name, moment)
-            },
-        )
+    fn find_place(&self, state: &mut State, name: &str) -> Result<Option<(u32, u32)>> {
+        let State { meter, nesting, lap, .. } = state;
+        let ledger = &mut self.records(meter)?.ledger;
+        let is_ready = meter.is_started && nesting.has_room(lap.len());
+        let place = ledger.names.find(name).filter(|_| is_ready).and_then(|number| {
+            Some((number, nesting.node(number, |around| ledger.find_node(number, around))?))
+        });
+        Ok(place.inspect(|&(_, node)| ledger.begin_call(node)))
     }
 
-    /// Starts the counters and makes room for a region. Gives its name's number and its place in the tree.
+    /// As [`Self::find_place`], and starts the counters and allocates what is lacking.
     #[cold]
-    fn prepare(&self, state: &mut State, host: &Host, name: &str) -> Result<(u32, u32)> {
-        let _guard = fork_guard::enter();
-        if !state.meter.is_started {
-            let evaluator = state.meter.start(&self.shared, host);
-            state.evaluator =
-                evaluator.and_then(|new| self.with_ledger(|all| Some(all.adopt(&new))));
-        }
-        let State { meter, nesting, .. } = state;
-        let (words, is_nested) = (meter.words(), nesting.depth() > 0);
-        let mut make_room = || {
-            let number = self.number(nesting, name);
-            if nesting.depth() == DEPTH_LIMIT {
-                nesting.name(number).unmeasured += 1;
+    fn make_place(&self, state: &mut State, host: &Host, name: &str) -> Result<(u32, u32)> {
+        self.start(state, host)?;
+        let State { meter, nesting, table, lap } = state;
+        let (mut records, is_nested) = (self.records(meter)?, nesting.depth > 0);
+        let make_room = move || {
+            let ledger = &mut records.ledger;
+            let number = ledger.names.add(name);
+            if nesting.depth == DEPTH_LIMIT {
+                nesting.uses(number).unmeasured += 1;
+                drop(records);
                 let text = format!("{DEPTH_LIMIT} regions are open on its thread; end some first");
                 return Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
             }
-            nesting.make_room(words);
-            let add = |parent| self.with_ledger(|ledger| ledger.add_node(number, parent));
-            Ok((number, nesting.node(number).unwrap_or_else(|| nesting.add_node(number, add))))
+            nesting.make_room(number, lap.len());
+            ledger.make_room(Sum { name: number, table: *table });
+            let node = nesting.node(number, |around| Some(ledger.add_node(number, around)));
+            let node = node.unwrap_or_default();
+            ledger.begin_call(node);
+            Ok((number, node))
         };
         if is_nested { meter.aside(make_room) } else { make_room() }
+    }
+
+    /// Starts the counters if they are stopped, and can be started.
+    fn start(&self, State { meter, table, lap, .. }: &mut State, host: &Host) -> Result<()> {
+        if !meter.is_started {
+            let _guard = fork_guard::enter();
+            meter.start(self.shared, host);
+            *lap = meter.shape.zeros();
+            *table = self.records(meter)?.ledger.table_for(&meter.shape);
+        }
+        Ok(())
     }
 
     /// Begins and ends a few empty regions, and then forgets them.
@@ -179,121 +204,109 @@ impl Recorder {
         self.shared.require_unfinished()?;
         let is_working = self.call(|state| {
             self.is_new.store(false, Relaxed);
-            self.prepare(state, host, name)?;
+            self.start(state, host)?;
             Ok(state.meter.is_started)
         })?;
-        if !is_working {
-            return Ok(());
-        }
-        self.is_rehearsing.store(true, Relaxed);
-        let outcome = [2, 1, 1].into_iter().try_for_each(|depth| {
-            // A read would be a part of the overhead, and is dropped with a message if none is listed.
-            let read = (depth > 1 && self.shared.listed_calls > 1).then_some(Step::Read);
-            for step in [Step::Begin].into_iter().chain(read).chain([Step::End]) {
-                (0..depth).for_each(|_| (host.call)(name, step));
-            }
+        for depth in [2, 1, 1].into_iter().filter(|_| is_working) {
             self.call(|state| {
-                state.nesting.forget_calls();
-                if let Some(records) = &mut *self.records.lock() {
-                    records.ledger.take_as_overhead();
-                    records.journal.clear();
-                }
-                Ok(())
-            })
-        });
-        self.is_rehearsing.store(false, Relaxed);
-        outcome
-    }
-
-    fn number(&self, nesting: &mut Nesting, name: &str) -> u32 {
-        nesting.number(name).unwrap_or_else(|| {
-            let name = Arc::<str>::from(name);
-            self.with_ledger(|ledger| ledger.add_name(Arc::clone(&name)));
-            nesting.add_name(name)
-        })
-    }
-
-    /// Records the meter's latest look as a read or the end of `name`.
-    #[inline(always)]
-    fn note(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
-        let State { meter, nesting, evaluator } = state;
-        let Some(number) = nesting.number_to_end(name) else {
-            return self.unmatched(state, name, moment);
-        };
-        // Those past the depth limit lie inside any measured namesake, and inherited ones outside.
-        let is_full = nesting.depth() == DEPTH_LIMIT;
-        if nesting.name(number).unmeasured > 0 && (is_full || nesting.innermost(number).is_none()) {
-            nesting.name(number).unmeasured -= u64::from(moment == Moment::End);
-            return Ok(());
-        }
-        let reads = nesting.name(number).reads;
-        let Some(open) = nesting.innermost(number) else {
-            return self.unmatched(state, name, moment);
-        };
-        let mut listing = open.listing;
-        if moment == Moment::Read && (listing.is_none() || reads >= self.shared.listed_calls) {
-            self.drop_read(state, number, name);
-            return Ok(());
-        }
-        let is_counted = meter.measure(&open.mark);
-        let (nsec, node, is_recursive) = (meter.lap().nsec, open.node, open.recursion.has_happened);
-        let (evaluator, own_nsec) =
-            (evaluator.filter(|_| is_counted), nsec.saturating_sub(open.inner_nsec));
-        if let Some(outer) = nesting.recursion(number).filter(|_| moment == Moment::End) {
-            meter.add_to(outer);
-        }
-        if is_recursive && let Some(open) = nesting.innermost(number) {
-            meter.leave_out(&open.recursion);
-        }
-        loop {
-            let call =
-                Call { name: number, node, listing, moment, evaluator, lap: meter.lap(), own_nsec };
-            let record = |records: &mut Records| records.ledger.record(&call, &mut records.journal);
-            match self.records.try_lock().map(|mut one| one.as_mut().is_none_or(record)) {
-                Some(true) => break,
-                // The saver is taking its copy.
-                None => meter.aside(|| drop(self.records.lock())),
-                Some(false) => {
-                    let words = [meter.lap().interval.len(), meter.lap().so_far.len()];
-                    // Without the memory to list it, the call is still in the totals.
-                    let has_room = meter.aside(|| self.make_room(number, evaluator, words));
-                    listing = listing.filter(|_| has_room);
-                }
+                self.records(&mut state.meter).map(|mut one| one.is_rehearsal = true)
+            })?;
+            // A read would be a part of the overhead, and is dropped with a message if none is listed.
+            let read = (depth > 1 && self.shared.listed_calls > 1).then_some(host.read);
+            for step in [host.begin].into_iter().chain(read).chain([host.end]) {
+                (0..depth).for_each(|_| step(name));
             }
+            self.call(|State { meter, nesting, .. }| {
+                let mut records = self.records(meter)?;
+                let number = records.ledger.names.add(name);
+                records.ledger.take_as_overhead();
+                records.forget(number);
+                nesting.forget_calls(number);
+                records.is_rehearsal = false;
+                Ok(())
+            })?;
         }
+        Ok(())
+    }
+
+    /// Records a read or the end of the innermost open region of this name.
+    #[inline(always)]
+    pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
+        self.call(
+            #[inline(always)]
+            |state| {
+                state.meter.mark_end(&mut state.lap);
+                self.record_mark(state, name, moment)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn record_mark(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
+        let State { meter, nesting, table, lap } = state;
+        let mut records = self.records(meter)?;
+        let Records { ledger, journal, .. } = &mut *records;
+        let number = ledger.names.find(name);
+        let open = number.and_then(|number| nesting.innermost(number));
+        // Those past the depth limit lie inside any measured namesake, and inherited ones outside.
+        if let Some(number) = number.filter(|_| open.is_none() || nesting.depth == DEPTH_LIMIT)
+            && let unmeasured @ 1.. = &mut nesting.uses(number).unmeasured
+        {
+            *unmeasured -= u64::from(moment == Moment::End);
+            return Ok(());
+        }
+        let Some((number, open)) = number.zip(number.and_then(|one| nesting.innermost(one))) else {
+            drop(records);
+            return self.unmatched(state, name, moment);
+        };
+
+        let (now_nsec, mut id, parent, node) = (lap[NSEC], open.id, open.parent_id, open.node);
+        let is_counted = meter.measure(lap, &open.mark);
+        let sum = Sum { name: number, table: if is_counted { *table } else { UNCOUNTED } };
+        let shape = ledger.shape(sum.table);
+        let lap = &mut lap[..shape.words()];
+        if moment == Moment::Read {
+            open.leave_out_recursion(shape, lap);
+            let reads = &mut nesting.uses(number).reads;
+            id = id.filter(|_| *reads < self.shared.listed_calls);
+            if id.is_none() {
+                drop(records);
+                self.drop_read(meter, reads, name);
+                return Ok(());
+            }
+            *reads += 1;
+        } else {
+            let own_nsec = lap[NSEC].saturating_sub(open.inner_nsec);
+            nesting.pop(number, shape, lap);
+            if ledger.sum(sum).is_none() {
+                meter.aside(|| ledger.make_room(sum));
+            }
+            ledger.end_call(sum, node, lap, own_nsec, now_nsec);
+        }
+        if let Some(id) = id {
+            let entry = Entry { id, parent, sum, moment, lap: &*lap };
+            // Without the memory to list it, the call is still in the totals.
+            while !journal.append(&entry) && meter.aside(|| journal.grow()) {}
+        }
+        drop(records);
         if !is_counted {
             self.explain_missing_counts(meter, name);
         }
-        if moment == Moment::Read {
-            nesting.name(number).reads += 1;
-            return Ok(());
-        }
-        nesting.pop(number, nsec);
-        if nesting.depth() == 0 {
+        if nesting.depth == 0 {
             meter.forget_own();
         }
         Ok(())
     }
 
-    /// Adds the call's sum or, if that was not lacking, grows the journal. False if memory has run out.
+    /// No later read of the name is listed either, so this is said once.
     #[cold]
-    fn make_room(&self, name: u32, evaluator: Option<u32>, words: [usize; 2]) -> bool {
-        self.records.lock().as_mut().is_some_and(|Records { ledger, journal }| {
-            let known = ledger.sums.len();
-            ledger.sum_for(name, evaluator, words) as usize == known || journal.grow().is_ok()
-        })
-    }
-
-    #[cold]
-    fn drop_read(&self, state: &mut State, number: u32, name: &str) {
-        let is_first =
-            std::mem::replace(&mut state.nesting.name(number).reads, u64::MAX) != u64::MAX;
-        if is_first {
+    fn drop_read(&self, meter: &mut Meter, reads: &mut u64, name: &str) {
+        if std::mem::replace(reads, u64::MAX) != u64::MAX {
             let most = self.shared.listed_calls;
             let cause = format_args!(
                 "only its first {most} reads and calls are listed; PAPIRUS_HL_CALLS=all keeps the rest"
             );
-            state.meter.aside(|| self.shared.note(Kind::Unrecorded, name, cause));
+            meter.aside(|| self.shared.note(Kind::Unrecorded, name, cause));
         }
     }
 
@@ -302,10 +315,7 @@ impl Recorder {
         if !self.shared.columns().is_empty() {
             let why = meter.trouble.take();
             let cause = why.as_ref().map_or("counting was interrupted inside it", Error::text);
-            meter.aside(|| {
-                let cause = format_args!("it has times but no counts, because {cause}");
-                self.shared.note(Kind::Uncounted, name, cause);
-            });
+            meter.aside(|| self.shared.note_uncounted(name, cause));
             meter.trouble = meter.trouble.take().or(why);
         }
     }
@@ -334,54 +344,45 @@ impl Recorder {
         let _guard = fork_guard::enter();
         self.call(|state| {
             let was_started = state.meter.is_started;
-            state.meter.stop(&self.shared);
+            state.meter.stop(self.shared);
             Ok(was_started)
         })
     }
 
     pub fn close_if_idle(&self) {
-        let is_idle = |state: &MutexGuard<State>| {
-            state.nesting.depth() == 0 || !self.shared.is_of_this_process()
-        };
-        if let Some(mut state) = self.state.try_lock().filter(is_idle) {
+        if let Some(mut state) = self.state.try_lock()
+            && (state.nesting.depth == 0 || !self.shared.is_of_this_process())
+        {
             state.meter.close(Error::new(ErrorKind::NotRunning, "its counters were closed"));
         }
     }
 
     pub fn reset(&self, name: &str) -> Result<()> {
-        self.shared.require_unfinished()?;
         self.call(|State { meter, nesting, .. }| {
-            let Some(number) = nesting.number(name) else { return Ok(()) };
+            let mut records = self.records(meter)?;
+            let Some(number) = records.ledger.names.find(name) else { return Ok(()) };
             meter.aside(|| {
-                if nesting.innermost(number).is_some() {
-                    let cause = "it was not reset, as it was open; end it first";
-                    return Err(self.fail(
-                        Kind::OpenRegion,
-                        name,
-                        ErrorKind::Running,
-                        cause.into(),
-                    ));
+                if nesting.innermost(number).is_none() {
+                    records.forget(number);
+                    return Ok(());
                 }
-                if let Some(Records { ledger, journal }) = &mut *self.records.lock() {
-                    ledger.forget(number, journal);
-                }
-                Ok(())
+                drop(records);
+                let cause = "it was not reset, as it was open; end it first".into();
+                Err(self.fail(Kind::OpenRegion, name, ErrorKind::Running, cause))
             })
         })
     }
 
     /// Those of one name, or of all.
     pub fn totals(&self, name: Option<&str>) -> Vec<Total> {
-        let totals = |State { meter, nesting, .. }: &mut State| {
-            let columns = self.shared.columns();
-            Ok(meter.aside(|| match name.map(|name| nesting.number(name)) {
+        let totals = || {
+            let (ledger, columns) = (&self.records.lock().ledger, self.shared.columns());
+            match name.map(|name| ledger.names.find(name)) {
                 Some(None) => Vec::new(),
-                name => self.with_ledger(|ledger| {
-                    Summary { ledger, columns }.totals(name.flatten()).collect()
-                }),
-            }))
+                name => Summary { ledger, columns }.totals(name.flatten()).collect(),
+            }
         };
-        self.call(totals).unwrap_or_default()
+        self.aside(totals).unwrap_or_default()
     }
 
     /// Runs the library's own work, and keeps it out of the counts of the thread's open regions.
@@ -389,21 +390,15 @@ impl Recorder {
         self.call(|state| Ok(state.meter.aside(work)))
     }
 
-    /// A number that changes whenever the thread has something new to report.
-    pub fn progress(&self) -> u64 {
-        let progress = |Records { ledger, .. }: &Records| {
-            let now = || clock::nanoseconds(libc::CLOCK_MONOTONIC) / 1_000_000;
-            let time = if ledger.has_first_call_open() { now() } else { 0 };
-            ledger.ended_calls + ledger.nodes.len() as u64 + time
-        };
-        try_lock(&self.records, PATIENCE).and_then(|one| one.as_ref().map(progress)).unwrap_or(0)
+    /// Whether the thread has had something new to report since this was last asked.
+    pub fn take_news(&self) -> bool {
+        try_lock(&self.records, PATIENCE).is_some_and(|mut records| records.ledger.take_news())
     }
 
     /// The totals so far, while the thread goes on.
     pub fn copy(&self) -> Option<Records> {
-        let records =
-            try_lock(&self.records, PATIENCE).filter(|_| !self.is_rehearsing.load(Relaxed));
-        let mut copy = Records::without_calls(&records?.as_ref()?.ledger);
+        let records = try_lock(&self.records, PATIENCE).filter(|records| !records.is_rehearsal);
+        let mut copy = Records::without_calls(&records?.ledger);
         copy.ledger.add_open_time();
         Some(copy.with_cpu_time())
     }
@@ -412,35 +407,41 @@ impl Recorder {
     /// if it ends in the middle of a call.
     pub fn retire(&self) -> Option<Records> {
         let state = self.call(|state| Ok(std::mem::take(state))).ok()?;
-        self.note_open(&state.nesting);
-        self.records.lock().take().map(Records::with_cpu_time)
+        let records = std::mem::take(&mut *self.records.lock());
+        self.note_open(&state.nesting, &records);
+        Some(records.with_cpu_time())
     }
 
     /// Notes the regions that are open, and gives up the records. The thread may still be running, or
     /// be the caller, interrupted in the middle of a call.
     pub fn surrender(&self, is_own: bool) -> Option<Records> {
         let patience = if is_own { 0 } else { PATIENCE };
-        if let Some(mut state) = try_lock(&self.state, patience) {
-            self.note_open(&state.nesting);
-            // The memory is better spent on the report, but another thread may be about to use it.
-            if is_own {
-                state.nesting = Nesting::default();
-            }
-        }
-        let Some(mut records) = try_lock(&self.records, patience) else {
+        let state = try_lock(&self.state, patience);
+        let records = try_lock(&self.records, patience).map(|mut one| std::mem::take(&mut *one));
+        let Some(records) = records else {
             let cause = "the process ended while that thread was recording one";
             self.shared.note(Kind::Unrecorded, "(all of one thread)", cause);
             return None;
         };
-        records.take().filter(|_| !self.is_rehearsing.load(Relaxed)).map(Records::with_cpu_time)
+        if let Some(mut state) = state {
+            // The memory is better spent on the report.
+            self.note_open(&std::mem::take(&mut state.nesting), &records);
+        }
+        (!records.is_rehearsal).then(|| records.with_cpu_time())
     }
 
-    fn note_open(&self, nesting: &Nesting) {
-        for name in nesting.open() {
+    fn note_open(&self, nesting: &Nesting, records: &Records) {
+        for name in open_names(nesting, records) {
             let cause = "it was never ended, so that call is not in the report";
             self.shared.note(Kind::OpenRegion, name, cause);
         }
     }
+}
+
+/// There are none in a rehearsal, or once the records have been given up.
+fn open_names<'a>(nesting: &'a Nesting, records: &'a Records) -> impl Iterator<Item = &'a str> {
+    let names = &records.ledger.names;
+    nesting.open().filter(|_| names.count() > 0 && !records.is_rehearsal).map(|one| names.text(one))
 }
 
 /// Gives up after about `patience` milliseconds.

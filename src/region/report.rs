@@ -14,7 +14,7 @@ use super::problems::Problems;
 use super::recorder::Records;
 use super::summary::{Listed, Listing, Sample, Summary, Total};
 use crate::metrics::Combine;
-use crate::{Reading, Value, machine};
+use crate::{Value, machine};
 
 pub struct Report<'a> {
     pub header: Header,
@@ -49,16 +49,17 @@ impl Report<'_> {
     fn write_thread(
         &self,
         out: &mut Json,
-        Records { ledger, journal }: &Records,
+        Records { ledger, journal, .. }: &Records,
     ) -> io::Result<()> {
         let summary = Summary { ledger, columns: self.columns };
         out.put(":{\"tid\":", ledger.thread_id)?;
         out.put(",\"threads\":", ledger.threads)?;
         out.put(",\"cpu_nsec\":", ledger.cpu_nsec)?;
-        if let Some((evaluator, lap)) = &ledger.overhead {
-            let readings = self.columns.iter().zip(summary.readings(*evaluator, lap));
+        if let Some((table, lap)) = &ledger.overhead {
+            let Sample { nsec, readings, .. } = summary.sample(*table, lap);
+            let readings = self.columns.iter().zip(&readings);
             let counts = readings.filter(|(column, one)| column.is_count() && one.coverage == 1.0);
-            out.put(",\n \"overhead\":{\"real_time_nsec\":", lap.nsec)?;
+            out.put(",\n \"overhead\":{\"real_time_nsec\":", nsec)?;
             out.put(
                 ",\"events\":",
                 Object(counts.map(|(column, one)| (&column.key, one.count()))),
@@ -66,25 +67,25 @@ impl Report<'_> {
             out.raw("}")?;
         }
 
+        let keys: Vec<_> = self.columns.iter().map(|one| format!(",{}:", json!(one.key))).collect();
         out.raw(",\n \"totals\":[")?;
         let mut lead = list_leads();
-        summary.totals(None).try_for_each(|total| self.write_total(out, lead(), &total))?;
+        summary.totals(None).try_for_each(|total| write_total(out, lead(), &keys, &total))?;
 
         out.raw("],\n \"tree\":[")?;
         let mut lead = list_leads();
         for node in &ledger.nodes {
             out.raw(lead())?;
-            out.put("{\"name\":", &**ledger.name(node.name))?;
+            out.put("{\"name\":", ledger.names.text(node.name))?;
             out.put(",\"parent\":", node.parent)?;
             out.put(",\"calls\":", node.calls)?;
             out.put(",\"real_time_nsec\":", node.nsec)?;
             out.put(",\"own_nsec\":", node.own_nsec)?;
-            out.put(",\"span_nsec\":", node.span_nsec.filter(|_| node.calls > 0))?;
+            out.put(",\"span_nsec\":", Some(node.span_nsec).filter(|span| span[1] != 0))?;
             out.raw("}")?;
         }
 
         out.raw("],\n \"regions\":{")?;
-        let keys: Vec<_> = self.columns.iter().map(|one| format!(",{}:", json!(one.key))).collect();
         let (listing, mut lead, mut has_partial) =
             (Listing::new(summary, journal), list_leads(), false);
         listing.visit(|call| {
@@ -111,33 +112,37 @@ impl Report<'_> {
             Ok(())
         })
     }
-
-    fn write_total(&self, out: &mut Json, lead: &str, total: &Total) -> io::Result<()> {
-        let event = |(reading, slots): (&Reading, &Option<u64>)| {
-            let value = reading.value.map(|value| match value {
-                Value::Count(count) => json!(count),
-                Value::Percent(real) | Value::Real(real) => json!(real),
-            });
-            let fields = [("value", json!(value)), ("coverage", json!(reading.coverage))];
-            let weight = reading.weight.map(|weight| ("weight", json!(weight)));
-            Object(fields.into_iter().chain(slots.map(|slots| ("slots", json!(slots))).or(weight)))
-        };
-        let keys = self.columns.iter().map(|column| &column.key);
-        out.raw(lead)?;
-        out.put("{\"name\":", &*total.name)?;
-        out.put(",\"calls\":", total.calls)?;
-        out.put(",\"cycles\":", total.cycles)?;
-        out.put(",\"real_time_nsec\":", total.real_time_nsec)?;
-        let events = total.readings.iter().zip(&total.slots).map(event);
-        out.put(",\"events\":", Object(keys.zip(events)))?;
-        out.raw("}")
-    }
 }
 
 /// Gives the text that goes before each item of a list.
 fn list_leads() -> impl FnMut() -> &'static str {
     let mut lead = "\n  ";
     move || std::mem::replace(&mut lead, ",\n  ")
+}
+
+/// Each of `keys` is a column's, between a comma and a colon.
+fn write_total(out: &mut Json, lead: &str, keys: &[String], total: &Total) -> io::Result<()> {
+    out.raw(lead)?;
+    out.put("{\"name\":", &*total.name)?;
+    out.put(",\"calls\":", total.calls)?;
+    out.put(",\"cycles\":", total.cycles)?;
+    out.put(",\"real_time_nsec\":", total.real_time_nsec)?;
+    out.raw(",\"events\":{")?;
+    for (at, reading) in total.readings.iter().enumerate() {
+        out.raw(if at == 0 { &keys[at][1..] } else { &keys[at] })?;
+        match reading.value {
+            Some(Value::Count(count)) => out.put("{\"value\":", count)?,
+            value => out.put("{\"value\":", value.map(Value::as_f64))?,
+        }
+        out.put(",\"coverage\":", reading.coverage)?;
+        match (total.slots[at], reading.weight) {
+            (Some(slots), _) => out.put(",\"slots\":", slots)?,
+            (None, Some(weight)) => out.put(",\"weight\":", weight)?,
+            (None, None) => (),
+        }
+        out.raw("}")?;
+    }
+    out.raw("}}")
 }
 
 fn write_call(out: &mut Json, lead: &str, keys: &[String], call: &Listed) -> io::Result<()> {

@@ -24,7 +24,7 @@ pub struct Shared {
     columns: OnceLock<(Vec<Column>, Vec<EventGroup>, Options)>,
     whole_set: Mutex<Weak<EventSet>>,
     pub problems: Mutex<Problems>,
-    pub is_finished: AtomicBool,
+    is_finished: AtomicBool,
     has_refused: AtomicBool,
 }
 
@@ -122,13 +122,30 @@ impl Shared {
         lock(&self.problems).note(kind, item, cause);
     }
 
+    pub fn note_uncounted(&self, region: &str, why: impl Display) {
+        self.note(
+            Kind::Uncounted,
+            region,
+            format_args!("it has times but no counts, because {why}"),
+        );
+    }
+
+    /// Refuses all later calls. False if that has been done before.
+    pub fn finish(&self) -> bool {
+        !self.is_finished.swap(true, Relaxed)
+    }
+
     #[inline]
+    pub fn is_finished(&self) -> bool {
+        self.is_finished.load(Relaxed)
+    }
+
     pub fn require_unfinished(&self) -> Result<()> {
-        if self.is_finished.load(Relaxed) { Err(self.refuse()) } else { Ok(()) }
+        if self.is_finished() { Err(self.refuse()) } else { Ok(()) }
     }
 
     #[cold]
-    fn refuse(&self) -> Error {
+    pub fn refuse(&self) -> Error {
         const TEXT: &str = "the report of regions is closed, so later calls are not in it";
         if !self.has_refused.swap(true, Relaxed) {
             let _guard = fork_guard::enter();

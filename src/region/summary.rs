@@ -1,13 +1,14 @@
 //! From raw words to values: in total for each name, and for each call that a report lists.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::columns::Column;
-use super::journal::{Entry, Journal, Lap, Moment};
+use super::journal::{Entry, Journal, Moment};
+use super::lap::{CYCLES, NSEC};
 use super::ledger::{Ledger, Sum};
-use crate::error::StaticResult;
-use crate::{Error, Evaluator, Reading, Value};
+use crate::{Error, Reading, Value};
 
 /// What the ended calls of one region add up to on one thread. Where the region recurs, the time and
 /// counts of the inner calls are in it once.
@@ -70,62 +71,41 @@ pub struct Summary<'a> {
     pub columns: &'a [Column],
 }
 
+/// The values of a lap.
+pub struct Sample {
+    pub cycles: u64,
+    pub nsec: u64,
+    /// An estimate has a value, but no coverage.
+    pub readings: Vec<Reading>,
+}
+
 impl<'a> Summary<'a> {
-    fn evaluator(self, place: Option<u32>) -> Option<&'a Evaluator> {
-        place.map(|place| &self.ledger.evaluators[place as usize])
-    }
-
-    fn try_readings(self, evaluator: Option<u32>, lap: &Lap) -> StaticResult<Vec<Reading>> {
-        let Some(evaluator) = self.evaluator(evaluator) else { return Ok(self.missing()) };
-        let mut readings = evaluator.readings(&lap.interval)?;
-        if !lap.so_far.is_empty() {
-            let instants = evaluator.readings(&lap.so_far)?;
-            for (at, _) in self.columns.iter().enumerate().filter(|(_, column)| column.is_instant) {
-                readings[at] = instants[at];
-            }
-        }
-        Ok(readings)
-    }
-
-    pub fn readings(self, evaluator: Option<u32>, lap: &Lap) -> Vec<Reading> {
-        self.try_readings(evaluator, lap).unwrap_or_else(|_| self.missing())
-    }
-
-    fn missing(self) -> Vec<Reading> {
-        self.columns.iter().map(|column| Reading::unmeasured(column.event)).collect()
+    pub fn sample(self, table: u32, lap: &[u64]) -> Sample {
+        let missing = || self.columns.iter().map(|one| Reading::unmeasured(one.event)).collect();
+        let readings = self.ledger.shape(table).readings(lap, self.columns).ok().flatten();
+        Sample { cycles: lap[CYCLES], nsec: lap[NSEC], readings: readings.unwrap_or_else(missing) }
     }
 
     /// The regions whose counters were taken away, each with the cause.
     pub fn losses(self) -> impl Iterator<Item = (&'a str, &'static Error)> {
-        self.ledger.sums.iter().filter(|sum| sum.calls > 0).filter_map(move |sum| {
-            let why = self.try_readings(sum.evaluator, &self.ledger.lap(sum)).err()?;
-            Some((&**self.ledger.name(sum.name), why))
+        self.ledger.sums(None).filter_map(move |(sum, _, lap)| {
+            let why = self.ledger.shape(sum.table).readings(lap, self.columns).err()?;
+            Some((self.ledger.names.text(sum.name), why))
         })
     }
 
     /// Those of one name or of all, in the order in which the names first began.
     pub fn totals(self, name: Option<u32>) -> impl Iterator<Item = Total> {
-        let is_wanted = |sum: &&Sum| sum.calls > 0 && name.is_none_or(|name| name == sum.name);
-        let mut sums: Vec<_> = self.ledger.sums.iter().filter(is_wanted).collect();
-        sums.sort_by_key(|sum| (sum.name, sum.evaluator));
-        sums.into_iter().map(move |sum| self.total(sum))
-    }
-
-    fn total(self, sum: &Sum) -> Total {
-        let lap = self.ledger.lap(sum);
-        let readings = self.readings(sum.evaluator, &lap);
         let slots = |one: &Reading| match one.value? {
             Value::Percent(_) => Some(one.weight?.round() as u64),
             _ => None,
         };
-        Total {
-            name: Arc::clone(self.ledger.name(sum.name)),
-            calls: sum.calls,
-            cycles: lap.cycles,
-            real_time_nsec: lap.nsec,
-            slots: readings.iter().map(slots).collect(),
-            readings,
-        }
+        self.ledger.sums(name).map(move |(sum, calls, lap)| {
+            let Sample { cycles, nsec, readings } = self.sample(sum.table, lap);
+            let (name, slots) =
+                (self.ledger.names.text(sum.name).into(), readings.iter().map(slots).collect());
+            Total { name, calls, cycles, real_time_nsec: nsec, readings, slots }
+        })
     }
 }
 
@@ -137,37 +117,56 @@ impl<'a> Summary<'a> {
 struct Gap {
     /// The total, less what the other calls have. `None` if it cannot be shared out.
     count: Option<i128>,
-    /// The length of the calls without a turn, and of those that have had their share.
-    nsec: u64,
-    shared_nsec: u64,
+    /// The [weight](Self::weight) of the calls without a turn, and of those that have had their share.
+    weight: u64,
+    shared_weight: u64,
 }
 
 impl Gap {
-    /// The next such call's share, by its length. The shares add up exactly.
-    fn share(&mut self, nsec: u64) -> Option<Value> {
+    /// That of some calls is their length. Each gets a nanosecond more, as the clock may be coarse.
+    fn weight(calls: u64, lap: &[u64]) -> u64 {
+        lap[NSEC] + calls
+    }
+
+    /// The share of the next such calls. The shares add up exactly.
+    fn share(&mut self, weight: u64) -> Option<Value> {
         let count = self.count?.max(0);
-        let until = |nsec: u64| count * i128::from(nsec) / i128::from(self.nsec.max(1));
-        let before = until(self.shared_nsec);
-        self.shared_nsec += nsec.max(1);
-        Some(Value::Count((until(self.shared_nsec) - before) as i64))
+        let until = |weight: u64| count * i128::from(weight) / i128::from(self.weight.max(1));
+        let before = until(self.shared_weight);
+        self.shared_weight += weight;
+        Some(Value::Count((until(self.shared_weight) - before) as i64))
     }
 }
 
 /// What a sum has beyond its listed calls.
 #[derive(Clone)]
-struct Remainder<'a> {
+struct Remainder {
     calls: u64,
-    lap: Lap<'a>,
+    lap: Vec<u64>,
     /// One for each event.
     gaps: Vec<Gap>,
 }
 
-/// The values at a read or an end.
-pub struct Sample {
-    pub cycles: u64,
-    pub nsec: u64,
-    /// An estimate has a value, but no coverage.
-    pub readings: Vec<Reading>,
+impl Remainder {
+    fn all(summary: Summary, table: u32, calls: u64, lap: &[u64]) -> Self {
+        let gap = |(total, column): (&Reading, &Column)| {
+            let count = total.count().filter(|_| column.is_count()).map(i128::from);
+            Gap { count, weight: Gap::weight(calls, lap), shared_weight: 0 }
+        };
+        let totals = summary.sample(table, lap).readings;
+        Self { calls, lap: lap.into(), gaps: totals.iter().zip(summary.columns).map(gap).collect() }
+    }
+
+    fn remove(&mut self, summary: Summary, Entry { sum, lap, .. }: &Entry) {
+        self.calls -= 1;
+        summary.ledger.shape(sum.table).subtract(&mut self.lap, lap);
+        for (gap, reading) in self.gaps.iter_mut().zip(summary.sample(sum.table, lap).readings) {
+            if let Some((rest, count)) = gap.count.as_mut().zip(reading.count()) {
+                *rest -= i128::from(count);
+                gap.weight -= Gap::weight(1, lap);
+            }
+        }
+    }
 }
 
 /// An item of a report's `regions`: one call, or all of a name's that are not listed singly.
@@ -186,111 +185,68 @@ pub struct Listing<'a> {
     journal: &'a Journal,
     /// Each entry's id and offset, in the order in which the calls began.
     order: Vec<(u64, usize)>,
-    /// Whether each sum has a listed call.
-    is_listed: Vec<bool>,
-    /// By the sum's place, for those that have a listed call and another. Programs that number their
-    /// steps use each name once, and these would be most of their memory.
-    remainders: BTreeMap<u32, Remainder<'a>>,
+    /// The sums that are just one listed call. Programs that number their steps use each name once,
+    /// and remainders would be most of their memory.
+    singles: FxHashSet<Sum>,
+    /// Those of the other sums that have a listed call.
+    remainders: FxHashMap<Sum, Remainder>,
 }
 
 impl<'a> Listing<'a> {
     pub fn new(summary: Summary<'a>, journal: &'a Journal) -> Self {
-        let (ledger, mut order, mut remainders) = (summary.ledger, Vec::new(), BTreeMap::new());
-        let mut is_listed = vec![false; ledger.sums.len()];
+        let (order, singles, remainders) = Default::default();
+        let mut listing = Self { summary, journal, order, singles, remainders };
         for (offset, entry) in journal.entries() {
-            order.push((entry.id, offset));
-            let sum = &ledger.sums[entry.sum as usize];
-            if entry.moment == Moment::End {
-                is_listed[entry.sum as usize] = true;
-                if sum.calls > 1 {
-                    let rest =
-                        remainders.entry(entry.sum).or_insert_with(|| Remainder::all(summary, sum));
-                    rest.remove(summary, sum.evaluator, &entry.lap);
+            listing.order.push((entry.id, offset));
+            match summary.ledger.sum(entry.sum).filter(|_| entry.moment == Moment::End) {
+                None => (),
+                Some((1, _)) => _ = listing.singles.insert(entry.sum),
+                Some((calls, lap)) => {
+                    let all = || Remainder::all(summary, entry.sum.table, calls, lap);
+                    listing.remainders.entry(entry.sum).or_insert_with(all).remove(summary, &entry);
                 }
             }
         }
-        order.sort_unstable();
-        remainders.values_mut().for_each(Remainder::close);
-        Self { summary, journal, order, is_listed, remainders }
+        listing.order.sort_unstable();
+        listing
     }
 
     /// Visits the ended calls as they began, and then each name's further calls together.
     pub fn visit<E>(&self, mut visit: impl FnMut(&Listed) -> Result<(), E>) -> Result<(), E> {
         let (summary, mut remainders) = (self.summary, self.remainders.clone());
-        let sum = |place: u32| &summary.ledger.sums[place as usize];
-        let sample = |place: u32, lap: &Lap| {
-            let readings = summary.readings(sum(place).evaluator, lap);
-            Sample { cycles: lap.cycles, nsec: lap.nsec, readings }
-        };
+        let (names, sample) =
+            (&summary.ledger.names, |entry: &Entry| summary.sample(entry.sum.table, &entry.lap));
         for call in self.order.chunk_by(|one, other| one.0 == other.0) {
-            let entries =
-                call.iter().filter_map(|&(_, offset)| Some(self.journal.entry(offset)?.0));
-            let mut entries: Vec<Entry<Lap>> = entries.collect();
-            let Some(last) = entries.pop_if(|last| last.moment == Moment::End) else { continue };
-            let mut end = sample(last.sum, &last.lap);
+            let mut entries = call.iter().filter_map(|&(_, at)| Some(self.journal.entry(at)?.0));
+            let Some(last) = entries.next_back().filter(|last| last.moment == Moment::End) else {
+                continue;
+            };
+            let mut end = sample(&last);
             let gaps = remainders.get_mut(&last.sum).into_iter().flat_map(|rest| &mut rest.gaps);
             for (reading, gap) in end.readings.iter_mut().zip(gaps) {
-                reading.value = reading.value.or_else(|| gap.share(end.nsec));
+                reading.value = reading.value.or_else(|| gap.share(Gap::weight(1, &last.lap)));
             }
-            let reads = entries.iter().map(|read| sample(read.sum, &read.lap)).collect();
-            let name = summary.ledger.name(sum(last.sum).name);
+            let (name, reads) =
+                (names.text(last.sum.name), entries.map(|one| sample(&one)).collect());
             visit(&Listed { id: last.id, parent: last.parent, name, calls: 1, end, reads })?;
         }
-        let ids = self.order.last().map_or(0, |last| last.0 + 1)..;
-        let further = (0..).zip(&self.is_listed).filter_map(|(place, is_listed)| {
-            let whole = || {
-                let mut all = Remainder::all(summary, sum(place));
-                all.close();
-                all
+        let mut id = self.order.last().map_or(0, |last| last.0 + 1);
+        for (sum, calls, lap) in
+            summary.ledger.sums(None).filter(|one| !self.singles.contains(&one.0))
+        {
+            let all = || Remainder::all(summary, sum.table, calls, lap);
+            let Remainder { calls: calls @ 1.., lap, gaps } =
+                remainders.remove(&sum).unwrap_or_else(all)
+            else {
+                continue;
             };
-            let rest = if *is_listed { remainders.remove(&place)? } else { whole() };
-            (rest.calls > 0).then_some((place, rest))
-        });
-        for (id, (place, mut rest)) in ids.zip(further) {
-            let mut end = sample(place, &rest.lap);
-            for (reading, gap) in end.readings.iter_mut().zip(&mut rest.gaps) {
-                reading.value = gap.share(end.nsec).or(reading.value);
+            let (name, mut end) = (names.text(sum.name), summary.sample(sum.table, &lap));
+            for (reading, mut gap) in end.readings.iter_mut().zip(gaps) {
+                reading.value = gap.share(Gap::weight(calls, &lap)).or(reading.value);
             }
-            let name = summary.ledger.name(sum(place).name);
-            visit(&Listed { id, parent: None, name, calls: rest.calls, end, reads: Vec::new() })?;
+            visit(&Listed { id, parent: None, name, calls, end, reads: Vec::new() })?;
+            id += 1;
         }
         Ok(())
-    }
-}
-
-impl<'a> Remainder<'a> {
-    fn all(summary: Summary<'a>, sum: &Sum) -> Self {
-        let lap = summary.ledger.lap(sum);
-        let gap = |(total, column): (Reading, &Column)| {
-            let count = total.count().filter(|_| column.is_count());
-            Gap { count: count.map(i128::from), nsec: 0, shared_nsec: 0 }
-        };
-        let totals = summary.readings(sum.evaluator, &lap);
-        Self {
-            calls: sum.calls,
-            gaps: totals.into_iter().zip(summary.columns).map(gap).collect(),
-            lap,
-        }
-    }
-
-    /// The calls that are left take their share of the gaps as one.
-    fn close(&mut self) {
-        let nsec = if self.calls > 0 { self.lap.nsec.max(1) } else { 0 };
-        self.gaps.iter_mut().for_each(|gap| gap.nsec += nsec);
-    }
-
-    fn remove(&mut self, summary: Summary, evaluator: Option<u32>, call: &Lap) {
-        self.calls -= 1;
-        self.lap.cycles = self.lap.cycles.saturating_sub(call.cycles);
-        self.lap.nsec = self.lap.nsec.saturating_sub(call.nsec);
-        if let Some(evaluator) = summary.evaluator(evaluator) {
-            evaluator.subtract(self.lap.interval.to_mut(), &call.interval);
-        }
-        for (gap, reading) in self.gaps.iter_mut().zip(summary.readings(evaluator, call)) {
-            match reading.count() {
-                Some(count) => gap.count = gap.count.map(|rest| rest - i128::from(count)),
-                None => gap.nsec += call.nsec.max(1),
-            }
-        }
     }
 }

@@ -1,8 +1,6 @@
 //! The threads of a process that have used regions, whether they still run or have ended.
 
-use std::sync::Arc;
-
-use super::ledger::Merged;
+use super::ledger::Ledger;
 use super::recorder::{Recorder, Records};
 use super::shared::Shared;
 
@@ -15,14 +13,18 @@ pub struct Threads {
     /// Recorders are never freed, so that a thread can reach its own without counting references.
     spare: Vec<&'static Recorder>,
     ended: Vec<Records>,
-    further: Merged,
-    retired: u64,
+    further: Ledger,
+    has_news: bool,
 }
 
 impl Threads {
     /// A recorder for the calling thread. `parent` is the one that it had before a fork.
-    pub fn enrol(&mut self, shared: &Arc<Shared>, parent: Option<&Recorder>) -> &'static Recorder {
-        let new = || &*Box::leak(Box::new(Recorder::new(Arc::clone(shared))));
+    pub fn enrol(
+        &mut self,
+        shared: &'static Shared,
+        parent: Option<&Recorder>,
+    ) -> &'static Recorder {
+        let new = || &*Box::leak(Box::new(Recorder::new(shared)));
         let recorder = self.spare.pop().unwrap_or_else(new);
         recorder.assign(parent);
         self.running.push(recorder);
@@ -34,16 +36,17 @@ impl Threads {
         let Some(records) = recorder.retire() else { return };
         self.running.retain(|other| !std::ptr::eq(*other, recorder));
         self.spare.push(recorder);
-        self.retired += 1;
+        self.has_news = true;
         match self.ended.len() < ENDED_LIMIT {
             true => self.ended.push(records),
-            false => self.further.add(&records.ledger),
+            false => self.further.absorb(&records.ledger),
         }
     }
 
-    /// A value that changes whenever there is something new to report.
-    pub fn progress(&self) -> (u64, u64) {
-        (self.retired, self.running.iter().map(|recorder| recorder.progress()).sum())
+    /// Whether there has been something new to report since this was last asked.
+    pub fn take_news(&mut self) -> bool {
+        let has_news = std::mem::take(&mut self.has_news);
+        self.running.iter().fold(has_news, |has_news, recorder| recorder.take_news() || has_news)
     }
 
     /// Every thread's totals so far.
@@ -65,7 +68,7 @@ impl Threads {
         // Thread ids wrap around, so the first thread need not have the lowest.
         let pid = std::process::id();
         all.sort_by_key(|one| one.ledger.thread_id.map(|id| (id as u32).wrapping_sub(pid)));
-        all.push(Records::without_calls(&self.further.ledger));
+        all.push(Records::without_calls(&self.further));
         all.retain(|one| !one.ledger.nodes.is_empty());
         all
     }

@@ -7,22 +7,21 @@ use super::implicit_set;
 use crate::capi::consts::*;
 use crate::capi::status::{Failure, Outcome};
 use crate::capi::{guard, init, threads};
-use crate::region::{self, Host, Moment, Step};
+use crate::region::{self, Host, Moment};
 use crate::sys::{environment, thread};
 use crate::{Domain, ErrorKind};
 
-const HOST: Host = Host { prepare, give_way: || _ = implicit_set::stop_rate(), call: rehearse };
+const HOST: Host = Host {
+    prepare,
+    give_way: || _ = implicit_set::stop_rate(),
+    begin: |name| rehearse(PAPI_hl_region_begin, name),
+    read: |name| rehearse(PAPI_hl_read, name),
+    end: |name| rehearse(PAPI_hl_region_end, name),
+};
 
-fn rehearse(name: &str, step: Step) {
-    let name = CString::new(name).unwrap_or_default();
+fn rehearse(call: unsafe extern "C" fn(*const c_char) -> c_int, name: &str) {
     // SAFETY: the string outlives the call.
-    unsafe {
-        match step {
-            Step::Begin => PAPI_hl_region_begin(name.as_ptr()),
-            Step::Read => PAPI_hl_read(name.as_ptr()),
-            Step::End => PAPI_hl_region_end(name.as_ptr()),
-        }
-    };
+    unsafe { call(CString::new(name).unwrap_or_default().as_ptr()) };
 }
 
 /// Programs go on to use the low-level calls, `PAPI_thread_id` among them, without initialising.
