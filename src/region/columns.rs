@@ -69,87 +69,103 @@ fn key(typed: &str, usual: &str) -> String {
     if TAKEN.contains(&key) { key.to_uppercase() } else { key.replace("name", "NAME") }
 }
 
-/// The events of `list`, or the defaults, that can be counted together, perf's groups among them, and
-/// a set that holds them.
-pub fn choose(
-    list: Option<&str>,
+/// The events that can be counted together, and how.
+pub struct Choice {
+    pub columns: Vec<Column>,
+    /// Those that take their turns together.
+    groups: Vec<EventGroup>,
     options: Options,
-    problems: &mut Problems,
-) -> (Vec<Column>, Vec<EventGroup>, EventSet) {
-    let defaults = || if missing_pmu().is_some() { DEFAULTS_WITHOUT_PMU } else { DEFAULTS };
-    let asked = list.map(split_groups).filter(|groups| !groups.is_empty());
-    let is_asked = asked.is_some();
-    let (mut columns, mut groups, mut set) = (Vec::<Column>::new(), Vec::new(), EventSet::new());
-    for (number, names) in (1..).zip(asked.unwrap_or_else(|| split_groups(defaults()))) {
-        let mut group = EventGroup::new(&names);
-        let has_own_turns = options.multiplex && names.names.len() > 1;
-        let typed = names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE"));
-        let parsed = |typed| Column::parse(typed).into_iter().map(move |one| (typed, one));
-        for (typed, column) in typed.map(String::as_str).flat_map(parsed) {
-            let added = column.and_then(|mut column| {
-                let is_known = |other: &Column| other.event == column.event;
-                if has_own_turns
-                    && !group.events.contains(&column.event)
-                    && columns.iter().any(is_known)
-                {
-                    let again = EventGroup::repeated(column.event.name(), number);
-                    let event = Event::named(&again)?;
-                    column = Column { key: key(&again, event.name()), event, ..column };
-                }
-                match columns.iter().find(|other| other.event == column.event) {
-                    Some(other) if other.is_instant == column.is_instant => return Ok(()),
-                    Some(_) => {
-                        return Err(Error::new(ErrorKind::Invalid, "it is both delta and instant"));
+}
+
+impl Choice {
+    /// From the events of `list`, or the defaults. It comes with a set that holds them.
+    pub fn new(list: Option<&str>, options: Options, problems: &mut Problems) -> (Self, EventSet) {
+        let defaults = || if missing_pmu().is_some() { DEFAULTS_WITHOUT_PMU } else { DEFAULTS };
+        let asked = list.map(split_groups).filter(|groups| !groups.is_empty());
+        let is_asked = asked.is_some();
+        let mut choice = Self { columns: Vec::new(), groups: Vec::new(), options };
+        let mut set = EventSet::new();
+        for (number, names) in (1..).zip(asked.unwrap_or_else(|| split_groups(defaults()))) {
+            let mut group = EventGroup::new(&names);
+            let own_turns = (options.multiplex && names.names.len() > 1).then_some(number);
+            for typed in names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE")) {
+                for column in Column::parse(typed) {
+                    let added =
+                        column.and_then(|one| choice.add(one, &mut set, &mut group, own_turns));
+                    // The defaults are whatever works, but having none of them needs explaining.
+                    if let Some(error) =
+                        added.err().filter(|_| is_asked || choice.columns.is_empty())
+                    {
+                        let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
+                        let cure = if may_rotate {
+                            " (PAPI_MULTIPLEX=1 lets events take turns)"
+                        } else {
+                            ""
+                        };
+                        problems.note(Kind::DroppedEvent, typed, format_args!("{error}{cure}"));
                     }
-                    None => set.add_under(&[column.event], options)?,
-                }
-                group.events.push(column.event);
-                columns.push(column);
-                Ok(())
-            });
-            match added {
-                Ok(()) => (),
-                // The defaults are whatever works, but having none of them needs explaining.
-                Err(_) if !is_asked && !columns.is_empty() => (),
-                Err(error) => {
-                    let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
-                    let cure =
-                        if may_rotate { " (PAPI_MULTIPLEX=1 lets events take turns)" } else { "" };
-                    problems.note(Kind::DroppedEvent, typed, format_args!("{error}{cure}"));
                 }
             }
+            if own_turns.is_some() || options.multiplex && names.is_pinned {
+                set = choice.regrouped(set, group, problems);
+            }
         }
-        if options.multiplex && (has_own_turns || names.is_pinned) {
-            groups.push(group);
-            set = regrouped(set, &mut columns, &mut groups, problems);
-        }
+        (choice, set)
     }
-    (columns, groups, set)
-}
 
-/// A set of `columns` in `groups`.
-pub fn open(columns: &[Column], groups: &[EventGroup], options: Options) -> Result<EventSet> {
-    let mut set = EventSet::with_options(options)?;
-    set.add_grouped(&columns.iter().map(|column| column.event).collect::<Vec<_>>(), groups)?;
-    Ok(set)
-}
+    /// Adds a column of `group`, unless it is there. A group that takes its `own_turns` under a number
+    /// has its own copy of an event that another has.
+    fn add(
+        &mut self,
+        mut column: Column,
+        set: &mut EventSet,
+        group: &mut EventGroup,
+        own_turns: Option<usize>,
+    ) -> Result<()> {
+        let known = |event| self.columns.iter().find(|other| other.event == event);
+        let is_of_another = !group.events.contains(&column.event) && known(column.event).is_some();
+        if let Some(number) = own_turns.filter(|_| is_of_another) {
+            let again = EventGroup::repeated(column.event.name(), number);
+            column.event = Event::named(&again)?;
+            column.key = key(&again, column.event.name());
+        }
+        match known(column.event) {
+            Some(other) if other.is_instant == column.is_instant => return Ok(()),
+            Some(_) => return Err(Error::new(ErrorKind::Invalid, "it is both delta and instant")),
+            None => set.add_under(&[column.event], self.options)?,
+        }
+        group.events.push(column.event);
+        self.columns.push(column);
+        Ok(())
+    }
 
-/// `set` with the last of `groups` counted as one. If it cannot be, its events are dropped.
-fn regrouped(
-    mut set: EventSet,
-    columns: &mut Vec<Column>,
-    groups: &mut Vec<EventGroup>,
-    problems: &mut Problems,
-) -> EventSet {
-    open(columns, groups, set.options()).unwrap_or_else(|error| {
-        let dropped = groups.pop().map(|group| group.events).unwrap_or_default();
-        columns.retain(|column| {
-            let is_dropped = dropped.contains(&column.event) && set.remove(column.event).is_ok();
-            if is_dropped {
-                problems.note(Kind::DroppedEvent, &column.key, format_args!("{error}"));
+    /// A further set of these events.
+    pub fn open(&self) -> Result<EventSet> {
+        self.open_with(self.options)
+    }
+
+    fn open_with(&self, options: Options) -> Result<EventSet> {
+        let mut set = EventSet::with_options(options)?;
+        set.add_grouped(&Vec::from_iter(self.columns.iter().map(|one| one.event)), &self.groups)?;
+        Ok(set)
+    }
+
+    /// `set` with `group` counted as one. If it cannot be, its events are dropped.
+    fn regrouped(
+        &mut self,
+        mut set: EventSet,
+        group: EventGroup,
+        problems: &mut Problems,
+    ) -> EventSet {
+        self.groups.push(group);
+        self.open_with(set.options()).unwrap_or_else(|error| {
+            let dropped = self.groups.pop().map(|group| group.events).unwrap_or_default();
+            let is_dropped =
+                |one: &mut Column| dropped.contains(&one.event) && set.remove(one.event).is_ok();
+            for column in self.columns.extract_if(.., is_dropped) {
+                problems.note(Kind::DroppedEvent, &column.key, &error);
             }
-            !is_dropped
-        });
-        set
-    })
+            set
+        })
+    }
 }

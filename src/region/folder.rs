@@ -6,11 +6,12 @@
 //! lock. Each later report replaces the process's own, wherever its folder has been moved.
 
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::header::Header;
+use super::report::Report;
 use crate::sync::fork_guard;
 use crate::sys::{environment, files};
 
@@ -32,15 +33,9 @@ fn numbering(header: &Header) -> (u64, u64) {
     (if fork_guard::generation() == 0 { own } else { own + stride }, stride)
 }
 
-pub type Writer<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
-
-/// Has `write` make this process's report, in place of its `earlier` one, and returns where it went.
-pub fn publish(
-    directory: &Path,
-    header: &Header,
-    earlier: Option<&Path>,
-    write: Writer,
-) -> io::Result<PathBuf> {
+/// Writes this process's report in place of its `earlier` one, and returns where it went.
+pub fn publish(directory: &Path, report: &Report, earlier: Option<&Path>) -> io::Result<PathBuf> {
+    let header = &report.header;
     // Ranks on several hosts share the directory, and forked workers their random numbers.
     let prefix = format!(".{NAME}.{}.", header.pid);
     let mut hidden = tempfile::Builder::new();
@@ -48,7 +43,7 @@ pub fn publish(
     if let Some((folder, path)) = earlier.and_then(|path| find_own(directory, path, header)) {
         let (mut file, mut draft) =
             hidden.permissions(Permissions::from_mode(0o644)).tempfile_in(directory)?.into_parts();
-        write(&mut file)?;
+        report.write(&mut file)?;
         files::close(file)?;
         files::replace_in(&folder, path.file_name().unwrap_or_default(), &draft)?;
         draft.disable_cleanup(true);
@@ -60,7 +55,7 @@ pub fn publish(
     let name = file_name(numbering(header).0);
     let mut file =
         File::options().write(true).create_new(true).mode(0o644).open(stage.path().join(&name))?;
-    write(&mut file)?;
+    report.write(&mut file)?;
     let owner = file.metadata()?.uid();
     files::close(file)?;
     let placed = Draft { directory, stage: stage.path(), name: &name, header, owner }.place();

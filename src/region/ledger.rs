@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::lap::{NSEC, Shape};
 use super::meter::now_nsec;
 use super::names::Names;
+use crate::sys::clock;
 
 /// How many more nodes than names a tree may have. Regions that would make it larger still are put at
 /// its top.
@@ -88,6 +89,10 @@ pub struct Ledger {
 impl Ledger {
     pub fn of_thread(id: i32) -> Self {
         Self { thread_id: Some(id), threads: 1, tables: vec![Table::default()], ..Self::default() }
+    }
+
+    pub fn look_up_cpu_time(&mut self) {
+        self.cpu_nsec = self.thread_id.map_or(0, clock::cpu_time_of_thread);
     }
 
     /// The place of the node for calls of `name` inside those of the node `around`.

@@ -94,8 +94,9 @@ impl Meter {
         Ok(())
     }
 
-    /// Ends the stretch, and keeps the counters open if they are the thread's own.
-    pub fn stop(&mut self, shared: &Shared) {
+    /// Ends the stretch, and keeps the counters open if they are the thread's own. False if none had begun.
+    pub fn stop(&mut self, shared: &Shared) -> bool {
+        let was_started = self.is_started;
         let kept = self.set.take().filter(|_| !shared.is_whole);
         // An event that never had a turn shows as such in each region.
         let _ = kept.as_ref().map(|set| set.stop());
@@ -104,6 +105,7 @@ impl Meter {
             "counting was stopped inside it, by PAPI_hl_stop or to make room for a rate call",
         ));
         self.set = kept;
+        was_started
     }
 
     /// Ends the stretch, and closes the counters.

@@ -22,11 +22,13 @@
 //! # Ok::<(), papirus::Error>(())
 //! ```
 //!
-//! A call goes to its thread's `recorder`, which reads the `meter`, matches ends to beginnings in
-//! `nesting`, adds the call to the `ledger`, and lists a name's first calls in the `journal`. The
-//! `process` knows all recorders. At its first region, every few seconds and at exit, `summary`
-//! evaluates their records, `report` writes them as JSON, and `folder` puts that file in place.
+//! A call goes to its thread's `recorder`, which reads the `meter`. Then `calls` matches ends to
+//! beginnings in `nesting`, adds the call's `lap` to the `ledger`, and lists a name's first calls in
+//! the `journal`. The `process` knows all recorders. At its first region, every few seconds and at
+//! exit, `summary` evaluates their records, `report` writes them as JSON, and `folder` puts that file
+//! in place.
 
+mod calls;
 mod columns;
 mod folder;
 mod header;

@@ -88,12 +88,18 @@ impl Nesting {
         self.slot(self.uses.get(name as usize)?.innermost)
     }
 
-    /// The place in the tree for a region that begins now. A call inside another of the same name
-    /// shares its place, and any other gets what `inside` makes of the place around it.
+    /// Whether a read or an end of this name belongs to a beginning that was not measured. Those past
+    /// the depth limit lie inside any measured namesake, and inherited ones outside.
     #[inline]
-    pub fn node(&self, name: u32, inside: impl FnOnce(Option<u32>) -> Option<u32>) -> Option<u32> {
-        let node = |open: &Open| open.node;
-        self.innermost(name).map(node).or_else(|| inside(self.slot(self.current).map(node)))
+    pub fn is_unmeasured(&self, name: u32) -> bool {
+        let uses = &self.uses[name as usize];
+        uses.unmeasured > 0 && (uses.innermost.is_none() || self.depth == DEPTH_LIMIT)
+    }
+
+    /// The node that a region which begins now lies inside.
+    #[inline]
+    pub fn around(&self) -> Option<u32> {
+        self.slot(self.current).map(|open| open.node)
     }
 
     /// Whether [`Self::push`] can give a mark of this size without allocating.

@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once};
 use std::time::Instant;
 
+use super::calls::Records;
 use super::header::Header;
 use super::problems::Kind;
-use super::recorder::{Recorder, Records};
+use super::recorder::Recorder;
 use super::report::Report;
 use super::saving::{Destination, Schedule};
 use super::shared::Shared;
@@ -184,7 +185,7 @@ impl Process {
         };
         let (Some(report), destination) = (report, &mut *destination) else { return Ok(()) };
         let written = helper::with_own_descriptors(|| {
-            let written = destination.write(&report.header, &|to| report.write(to));
+            let written = destination.write(&report);
             let cpu_nsec = clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID) + THREAD_EXIT_NSEC;
             self.saving_nsec.fetch_add(cpu_nsec, Relaxed);
             written
@@ -213,9 +214,7 @@ impl Process {
         // A handler that calls `exit` would wait for ever for the lock.
         let _signals = helper::block_signals();
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
-        let write =
-            |report: Report| destination.write_anywhere(&report.header, &|to| report.write(to));
-        self.report_so_far().map(write).transpose()
+        self.report_so_far().map(|report| destination.write_anywhere(&report)).transpose()
     }
 
     pub fn report_so_far(&self) -> Option<Report<'_>> {
@@ -262,7 +261,7 @@ impl Process {
         }
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
         let report = self.report(true, |threads| threads.surrender(existing_recorder()));
-        let written = destination.write_anywhere(&report.header, &|to| report.write(to));
+        let written = destination.write_anywhere(&report);
         if environment::flag("PAPI_REPORT") {
             // A closed stdout is the host's business.
             let _ = print(&report);

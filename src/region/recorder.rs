@@ -1,4 +1,4 @@
-//! One thread's regions.
+//! One thread's regions, and how other threads get at them.
 //!
 //! The two locks are taken without a fork guard, which would cost every call a write that all threads
 //! share. So a forked child may find them locked for good, and only ever tries its ancestors'.
@@ -10,16 +10,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 use spin::relax::Yield;
 
-use super::journal::{Entry, Journal, Moment};
-use super::lap::NSEC;
-use super::ledger::{Ledger, Sum, UNCOUNTED};
+use super::calls::{Calls, Flaw, Records};
+use super::journal::Moment;
+use super::ledger::Ledger;
 use super::meter::{Host, Meter};
-use super::nesting::{DEPTH_LIMIT, Nesting};
+use super::nesting::DEPTH_LIMIT;
 use super::problems::Kind;
 use super::shared::Shared;
 use super::summary::{Summary, Total};
 use crate::sync::fork_guard;
-use crate::sys::{clock, thread};
+use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// How many milliseconds to wait for another thread to leave a call.
@@ -30,79 +30,36 @@ const PATIENCE: u32 = 2000;
 type Mutex<T> = SpinMutex<T, Yield>;
 type MutexGuard<'a, T> = SpinMutexGuard<'a, T, Yield>;
 
-/// What a thread has to report.
-#[derive(Debug, Default)]
-pub struct Records {
-    pub ledger: Ledger,
-    pub journal: Journal,
-    is_rehearsal: bool,
-}
-
-impl Records {
-    pub fn without_calls(ledger: &Ledger) -> Self {
-        Self { ledger: ledger.clone(), ..Self::default() }
-    }
-
-    fn with_cpu_time(mut self) -> Self {
-        self.ledger.cpu_nsec = self.ledger.thread_id.map_or(0, clock::cpu_time_of_thread);
-        self
-    }
-
-    /// Forgets the calls of a name, none of which may be open.
-    fn forget(&mut self, name: u32) {
-        self.ledger.forget(name);
-        self.journal.forget(name);
-    }
-}
-
 /// Serves one thread after another.
 pub struct Recorder {
     pub shared: &'static Shared,
     /// Whether the thread is inside a call, and so may hold the locks.
     is_inside: AtomicBool,
     is_new: AtomicBool,
-    state: Mutex<State>,
+    calls: Mutex<Calls>,
     /// Locked only for a moment, so that `exit` in a signal handler still finds it open. The saver may
     /// be waiting for it under a fork guard, so its holder enters none.
     records: Mutex<Records>,
 }
 
-#[derive(Debug)]
-struct State {
-    meter: Meter,
-    nesting: Nesting,
-    /// The ledger's table for the meter's laps.
-    table: u32,
-    /// Room for one of those.
-    lap: Vec<u64>,
-}
-
-impl Default for State {
-    fn default() -> Self {
-        let meter = Meter::default();
-        Self { lap: meter.shape.zeros(), meter, nesting: Nesting::default(), table: UNCOUNTED }
-    }
-}
-
 impl Recorder {
     pub fn new(shared: &'static Shared) -> Self {
-        let (is_inside, is_new, state, records) = Default::default();
-        Self { shared, is_inside, is_new, state, records }
+        let (is_inside, is_new, calls, records) = Default::default();
+        Self { shared, is_inside, is_new, calls, records }
     }
 
     /// Starts afresh for the calling thread. Regions that were open at a fork are the `parent`'s to
     /// report, but the child may end them too.
     pub fn assign(&self, parent: Option<&Self>) {
-        self.is_new.store(true, Relaxed);
-        let mut ledger = Ledger::of_thread(thread::id());
-        if let Some((state, records)) =
-            parent.and_then(|parent| parent.state.try_lock().zip(parent.records.try_lock()))
-        {
-            let nesting = &mut self.state.lock().nesting;
-            for name in open_names(&state.nesting, &records) {
-                nesting.uses(ledger.names.add(name)).unmeasured += 1;
-            }
+        let (mut calls, mut ledger) = (Calls::default(), Ledger::of_thread(thread::id()));
+        calls.follow_meter(&mut ledger);
+        let inherited =
+            parent.and_then(|parent| parent.calls.try_lock().zip(parent.records.try_lock()));
+        for name in inherited.iter().flat_map(|(calls, records)| calls.open(records)) {
+            calls.nesting.uses(ledger.names.add(name)).unmeasured += 1;
         }
+        self.is_new.store(true, Relaxed);
+        *self.calls.lock() = calls;
         *self.records.lock() = Records { ledger, ..Records::default() };
     }
 
@@ -114,14 +71,14 @@ impl Recorder {
 
     /// Runs one of the thread's own calls.
     #[inline(always)]
-    fn call<T>(&self, body: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+    fn call<T>(&self, body: impl FnOnce(&mut Calls) -> Result<T>) -> Result<T> {
         if self.is_inside.load(Relaxed) {
             let text =
                 "a signal handler called a region function inside another; call it elsewhere";
             return Err(Error::new(ErrorKind::Running, text));
         }
         self.is_inside.store(true, Relaxed);
-        let result = body(&mut self.state.lock());
+        let result = body(&mut self.calls.lock());
         self.is_inside.store(false, Relaxed);
         result
     }
@@ -139,94 +96,17 @@ impl Recorder {
     pub fn begin(&self, host: &Host, name: &str) -> Result<()> {
         self.call(
             #[inline(always)]
-            |state| {
-                let (number, node) = match self.find_place(state, name)? {
-                    Some(known) => known,
-                    None => self.make_place(state, host, name)?,
-                };
-                let mark = state.nesting.push(number, node, self.shared.listed_calls);
-                state.meter.mark_beginning(mark);
-                Ok(())
+            |calls| {
+                if !calls.meter.is_started {
+                    self.start(calls, host)?;
+                }
+                let mut records = self.records(&mut calls.meter)?;
+                let begun = calls.begin(&mut records.ledger, name, self.shared.listed_calls);
+                drop(records);
+                let marked = begun.map(|(meter, mark)| meter.mark_beginning(mark));
+                marked.or_else(|flaw| self.tell(calls, name, flaw))
             },
         )
-    }
-
-    /// The number and the node of a region that begins, if all is ready for it.
-    #[inline(always)]
-    fn find_place(&self, state: &mut State, name: &str) -> Result<Option<(u32, u32)>> {
-        let State { meter, nesting, lap, .. } = state;
-        let ledger = &mut self.records(meter)?.ledger;
-        let is_ready = meter.is_started && nesting.has_room(lap.len());
-        let place = ledger.names.find(name).filter(|_| is_ready).and_then(|number| {
-            Some((number, nesting.node(number, |around| ledger.find_node(number, around))?))
-        });
-        Ok(place.inspect(|&(_, node)| ledger.begin_call(node)))
-    }
-
-    /// As [`Self::find_place`], and starts the counters and allocates what is lacking.
-    #[cold]
-    fn make_place(&self, state: &mut State, host: &Host, name: &str) -> Result<(u32, u32)> {
-        self.start(state, host)?;
-        let State { meter, nesting, table, lap } = state;
-        let (mut records, is_nested) = (self.records(meter)?, nesting.depth > 0);
-        let make_room = move || {
-            let ledger = &mut records.ledger;
-            let number = ledger.names.add(name);
-            if nesting.depth == DEPTH_LIMIT {
-                nesting.uses(number).unmeasured += 1;
-                drop(records);
-                let text = format!("{DEPTH_LIMIT} regions are open on its thread; end some first");
-                return Err(self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, text));
-            }
-            nesting.make_room(number, lap.len());
-            ledger.make_room(Sum { name: number, table: *table });
-            let node = nesting.node(number, |around| Some(ledger.add_node(number, around)));
-            let node = node.unwrap_or_default();
-            ledger.begin_call(node);
-            Ok((number, node))
-        };
-        if is_nested { meter.aside(make_room) } else { make_room() }
-    }
-
-    /// Starts the counters if they are stopped, and can be started.
-    fn start(&self, State { meter, table, lap, .. }: &mut State, host: &Host) -> Result<()> {
-        if !meter.is_started {
-            let _guard = fork_guard::enter();
-            meter.start(self.shared, host);
-            *lap = meter.shape.zeros();
-            *table = self.records(meter)?.ledger.table_for(&meter.shape);
-        }
-        Ok(())
-    }
-
-    /// Begins and ends a few empty regions, and then forgets them.
-    pub fn rehearse(&self, host: &Host, name: &str) -> Result<()> {
-        self.shared.require_unfinished()?;
-        let is_working = self.call(|state| {
-            self.is_new.store(false, Relaxed);
-            self.start(state, host)?;
-            Ok(state.meter.is_started)
-        })?;
-        for depth in [2, 1, 1].into_iter().filter(|_| is_working) {
-            self.call(|state| {
-                self.records(&mut state.meter).map(|mut one| one.is_rehearsal = true)
-            })?;
-            // A read would be a part of the overhead, and is dropped with a message if none is listed.
-            let read = (depth > 1 && self.shared.listed_calls > 1).then_some(host.read);
-            for step in [host.begin].into_iter().chain(read).chain([host.end]) {
-                (0..depth).for_each(|_| step(name));
-            }
-            self.call(|State { meter, nesting, .. }| {
-                let mut records = self.records(meter)?;
-                let number = records.ledger.names.add(name);
-                records.ledger.take_as_overhead();
-                records.forget(number);
-                nesting.forget_calls(number);
-                records.is_rehearsal = false;
-                Ok(())
-            })?;
-        }
-        Ok(())
     }
 
     /// Records a read or the end of the innermost open region of this name.
@@ -234,143 +114,120 @@ impl Recorder {
     pub fn record(&self, name: &str, moment: Moment) -> Result<()> {
         self.call(
             #[inline(always)]
-            |state| {
-                state.meter.mark_end(&mut state.lap);
-                self.record_mark(state, name, moment)
+            |calls| {
+                calls.meter.mark_end(&mut calls.latest);
+                let listed = self.shared.listed_calls;
+                self.change(calls, name, |calls, records| {
+                    calls.record(records, name, moment, listed)
+                })
             },
         )
     }
 
+    pub fn reset(&self, name: &str) -> Result<()> {
+        self.call(|calls| self.change(calls, name, |calls, records| calls.reset(records, name)))
+    }
+
+    /// Changes the records of a region, and tells of any flaw once they are open again.
     #[inline(always)]
-    fn record_mark(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
-        let State { meter, nesting, table, lap } = state;
-        let mut records = self.records(meter)?;
-        let Records { ledger, journal, .. } = &mut *records;
-        let number = ledger.names.find(name);
-        let open = number.and_then(|number| nesting.innermost(number));
-        // Those past the depth limit lie inside any measured namesake, and inherited ones outside.
-        if let Some(number) = number.filter(|_| open.is_none() || nesting.depth == DEPTH_LIMIT)
-            && let unmeasured @ 1.. = &mut nesting.uses(number).unmeasured
-        {
-            *unmeasured -= u64::from(moment == Moment::End);
-            return Ok(());
-        }
-        let Some((number, open)) = number.zip(number.and_then(|one| nesting.innermost(one))) else {
-            drop(records);
-            return self.unmatched(state, name, moment);
+    fn change(
+        &self,
+        calls: &mut Calls,
+        name: &str,
+        change: impl FnOnce(&mut Calls, &mut Records) -> Result<(), Flaw>,
+    ) -> Result<()> {
+        let changed =
+            self.records(&mut calls.meter).map(|mut records| change(calls, &mut records))?;
+        changed.or_else(|flaw| self.tell(calls, name, flaw))
+    }
+
+    /// Notes a flaw as a problem. Some are errors of the call too.
+    #[cold]
+    fn tell(&self, calls: &mut Calls, name: &str, flaw: Flaw) -> Result<()> {
+        let (trouble, most) = (calls.meter.trouble.clone(), self.shared.listed_calls);
+        let unmatched = |problem, verb| {
+            let kind =
+                if calls.nesting.begun == 0 { ErrorKind::NotRunning } else { ErrorKind::Invalid };
+            let cause = format!("it was {verb} while not open on that thread; check its spelling");
+            self.fail(problem, name, kind, cause)
         };
-
-        let (now_nsec, mut id, parent, node) = (lap[NSEC], open.id, open.parent_id, open.node);
-        let is_counted = meter.measure(lap, &open.mark);
-        let sum = Sum { name: number, table: if is_counted { *table } else { UNCOUNTED } };
-        let shape = ledger.shape(sum.table);
-        let lap = &mut lap[..shape.words()];
-        if moment == Moment::Read {
-            open.leave_out_recursion(shape, lap);
-            let reads = &mut nesting.uses(number).reads;
-            id = id.filter(|_| *reads < self.shared.listed_calls);
-            if id.is_none() {
-                drop(records);
-                self.drop_read(meter, reads, name);
-                return Ok(());
+        calls.meter.aside(|| match flaw {
+            Flaw::Unmatched(Moment::Read) => unmatched(Kind::UnmatchedRead, "read"),
+            Flaw::Unmatched(Moment::End) => unmatched(Kind::UnmatchedEnd, "ended"),
+            Flaw::TooDeep => {
+                let cause = format!("{DEPTH_LIMIT} regions are open on its thread; end some first");
+                self.fail(Kind::Unrecorded, name, ErrorKind::OutOfMemory, cause)
             }
-            *reads += 1;
-        } else {
-            let own_nsec = lap[NSEC].saturating_sub(open.inner_nsec);
-            nesting.pop(number, shape, lap);
-            if ledger.sum(sum).is_none() {
-                meter.aside(|| ledger.make_room(sum));
+            Flaw::ResetWhileOpen => {
+                let cause = "it was not reset, as it was open; end it first".into();
+                self.fail(Kind::OpenRegion, name, ErrorKind::Running, cause)
             }
-            ledger.end_call(sum, node, lap, own_nsec, now_nsec);
-        }
-        if let Some(id) = id {
-            let entry = Entry { id, parent, sum, moment, lap: &*lap };
-            // Without the memory to list it, the call is still in the totals.
-            while !journal.append(&entry) && meter.aside(|| journal.grow()) {}
-        }
-        drop(records);
-        if !is_counted {
-            self.explain_missing_counts(meter, name);
-        }
-        if nesting.depth == 0 {
-            meter.forget_own();
-        }
-        Ok(())
+            Flaw::ReadDropped => {
+                let cause = format_args!(
+                    "only its first {most} reads and calls are listed; PAPIRUS_HL_CALLS=all keeps the rest"
+                );
+                self.shared.note(Kind::Unrecorded, name, cause);
+                Ok(())
+            }
+            Flaw::Uncounted if self.shared.columns().is_empty() => Ok(()),
+            Flaw::Uncounted => {
+                let why = trouble.as_ref().map_or("counting was interrupted inside it", Error::text);
+                self.shared.note_uncounted(name, why);
+                Ok(())
+            }
+        })
     }
 
-    /// No later read of the name is listed either, so this is said once.
-    #[cold]
-    fn drop_read(&self, meter: &mut Meter, reads: &mut u64, name: &str) {
-        if std::mem::replace(reads, u64::MAX) != u64::MAX {
-            let most = self.shared.listed_calls;
-            let cause = format_args!(
-                "only its first {most} reads and calls are listed; PAPIRUS_HL_CALLS=all keeps the rest"
-            );
-            meter.aside(|| self.shared.note(Kind::Unrecorded, name, cause));
-        }
-    }
-
-    #[cold]
-    fn explain_missing_counts(&self, meter: &mut Meter, name: &str) {
-        if !self.shared.columns().is_empty() {
-            let why = meter.trouble.take();
-            let cause = why.as_ref().map_or("counting was interrupted inside it", Error::text);
-            meter.aside(|| self.shared.note_uncounted(name, cause));
-            meter.trouble = meter.trouble.take().or(why);
-        }
-    }
-
-    #[cold]
-    fn unmatched(&self, state: &mut State, name: &str, moment: Moment) -> Result<()> {
-        let (problem, verb) = match moment {
-            Moment::Read => (Kind::UnmatchedRead, "read"),
-            Moment::End => (Kind::UnmatchedEnd, "ended"),
-        };
-        let kind =
-            if state.nesting.begun == 0 { ErrorKind::NotRunning } else { ErrorKind::Invalid };
-        Err(state.meter.aside(|| {
-            let text = format!("it was {verb} while not open on that thread; check its spelling");
-            self.fail(problem, name, kind, text)
-        }))
-    }
-
-    fn fail(&self, problem: Kind, name: &str, kind: ErrorKind, cause: String) -> Error {
+    fn fail(&self, problem: Kind, name: &str, kind: ErrorKind, cause: String) -> Result<()> {
         self.shared.note(problem, name, &cause);
-        Error::new(kind, cause).about(format_args!("region {name:?}"))
+        Err(Error::new(kind, cause).about(format_args!("region {name:?}")))
+    }
+
+    /// Starts the counters if it can, and says whether it has.
+    #[cold]
+    fn start(&self, calls: &mut Calls, host: &Host) -> Result<bool> {
+        self.shared.require_unfinished()?;
+        let _guard = fork_guard::enter();
+        calls.meter.start(self.shared, host);
+        let mut records = self.records(&mut calls.meter)?;
+        calls.follow_meter(&mut records.ledger);
+        Ok(calls.meter.is_started)
+    }
+
+    /// Begins and ends a few empty regions, and then forgets them.
+    pub fn rehearse(&self, host: &Host, name: &str) -> Result<()> {
+        let is_working = self.call(|calls| {
+            self.is_new.store(false, Relaxed);
+            self.start(calls, host)
+        })?;
+        for depth in [2, 1, 1].into_iter().filter(|_| is_working) {
+            // A read would be a part of the overhead, and is dropped with a message if none is listed.
+            let read = (depth > 1 && self.shared.listed_calls > 1).then_some(host.read);
+            for step in [host.begin].into_iter().chain(read).chain([host.end]) {
+                (0..depth).for_each(|_| step(name));
+            }
+            self.call(|calls| {
+                self.records(&mut calls.meter)
+                    .map(|mut records| calls.end_round(&mut records, name))
+            })?;
+        }
+        self.call(|calls| {
+            self.records(&mut calls.meter).map(|mut records| records.is_rehearsed = true)
+        })
     }
 
     /// False if the counters were not started.
     pub fn stop(&self) -> Result<bool> {
         let _guard = fork_guard::enter();
-        self.call(|state| {
-            let was_started = state.meter.is_started;
-            state.meter.stop(self.shared);
-            Ok(was_started)
-        })
+        self.call(|calls| Ok(calls.meter.stop(self.shared)))
     }
 
     pub fn close_if_idle(&self) {
-        if let Some(mut state) = self.state.try_lock()
-            && (state.nesting.depth == 0 || !self.shared.is_of_this_process())
+        if let Some(mut calls) = self.calls.try_lock()
+            && (calls.nesting.depth == 0 || !self.shared.is_of_this_process())
         {
-            state.meter.close(Error::new(ErrorKind::NotRunning, "its counters were closed"));
+            calls.meter.close(Error::new(ErrorKind::NotRunning, "its counters were closed"));
         }
-    }
-
-    pub fn reset(&self, name: &str) -> Result<()> {
-        self.call(|State { meter, nesting, .. }| {
-            let mut records = self.records(meter)?;
-            let Some(number) = records.ledger.names.find(name) else { return Ok(()) };
-            meter.aside(|| {
-                if nesting.innermost(number).is_none() {
-                    records.forget(number);
-                    return Ok(());
-                }
-                drop(records);
-                let cause = "it was not reset, as it was open; end it first".into();
-                Err(self.fail(Kind::OpenRegion, name, ErrorKind::Running, cause))
-            })
-        })
     }
 
     /// Those of one name, or of all.
@@ -387,7 +244,7 @@ impl Recorder {
 
     /// Runs the library's own work, and keeps it out of the counts of the thread's open regions.
     pub fn aside<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
-        self.call(|state| Ok(state.meter.aside(work)))
+        self.call(|calls| Ok(calls.meter.aside(work)))
     }
 
     /// Whether the thread has had something new to report since this was last asked.
@@ -397,51 +254,42 @@ impl Recorder {
 
     /// The totals so far, while the thread goes on.
     pub fn copy(&self) -> Option<Records> {
-        let records = try_lock(&self.records, PATIENCE).filter(|records| !records.is_rehearsal);
+        let records = try_lock(&self.records, PATIENCE).filter(|records| records.is_rehearsed);
         let mut copy = Records::without_calls(&records?.ledger);
         copy.ledger.add_open_time();
-        Some(copy.with_cpu_time())
+        copy.ledger.look_up_cpu_time();
+        Some(copy)
     }
 
     /// Closes the counters of the calling thread, which is ending, and gives up its records. `None`
     /// if it ends in the middle of a call.
     pub fn retire(&self) -> Option<Records> {
-        let state = self.call(|state| Ok(std::mem::take(state))).ok()?;
-        let records = std::mem::take(&mut *self.records.lock());
-        self.note_open(&state.nesting, &records);
-        Some(records.with_cpu_time())
+        self.call(|calls| Ok(std::mem::take(&mut calls.meter))).ok()?;
+        self.surrender(false)
     }
 
     /// Notes the regions that are open, and gives up the records. The thread may still be running, or
-    /// be the caller, interrupted in the middle of a call.
-    pub fn surrender(&self, is_own: bool) -> Option<Records> {
-        let patience = if is_own { 0 } else { PATIENCE };
-        let state = try_lock(&self.state, patience);
+    /// be the caller, who `may_be_interrupted` in the middle of a call.
+    pub fn surrender(&self, may_be_interrupted: bool) -> Option<Records> {
+        let patience = if may_be_interrupted { 0 } else { PATIENCE };
+        let calls = try_lock(&self.calls, patience);
         let records = try_lock(&self.records, patience).map(|mut one| std::mem::take(&mut *one));
-        let Some(records) = records else {
+        let Some(mut records) = records else {
             let cause = "the process ended while that thread was recording one";
             self.shared.note(Kind::Unrecorded, "(all of one thread)", cause);
             return None;
         };
-        if let Some(mut state) = state {
+        if let Some(mut calls) = calls {
+            for name in calls.open(&records) {
+                let cause = "it was never ended, so that call is not in the report";
+                self.shared.note(Kind::OpenRegion, name, cause);
+            }
             // The memory is better spent on the report.
-            self.note_open(&std::mem::take(&mut state.nesting), &records);
+            calls.nesting = Default::default();
         }
-        (!records.is_rehearsal).then(|| records.with_cpu_time())
+        records.ledger.look_up_cpu_time();
+        Some(if records.is_rehearsed { records } else { Records::default() })
     }
-
-    fn note_open(&self, nesting: &Nesting, records: &Records) {
-        for name in open_names(nesting, records) {
-            let cause = "it was never ended, so that call is not in the report";
-            self.shared.note(Kind::OpenRegion, name, cause);
-        }
-    }
-}
-
-/// There are none in a rehearsal, or once the records have been given up.
-fn open_names<'a>(nesting: &'a Nesting, records: &'a Records) -> impl Iterator<Item = &'a str> {
-    let names = &records.ledger.names;
-    nesting.open().filter(|_| names.count() > 0 && !records.is_rehearsal).map(|one| names.text(one))
 }
 
 /// Gives up after about `patience` milliseconds.

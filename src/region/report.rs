@@ -8,10 +8,10 @@ use std::io::{self, BufWriter, Write};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::calls::Records;
 use super::columns::Column;
 use super::header::{Header, OPENING};
 use super::problems::Problems;
-use super::recorder::Records;
 use super::summary::{Listed, Listing, Sample, Summary, Total};
 use crate::metrics::Combine;
 use crate::{Value, machine};

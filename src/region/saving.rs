@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::folder::{self, Writer};
+use super::folder;
 use super::header::Header;
+use super::report::Report;
 use super::shared::setting;
 use crate::sys::environment;
 use crate::{Error, ErrorKind, Result};
@@ -30,26 +31,24 @@ impl Destination {
     }
 
     /// Replaces the latest report.
-    pub fn write(&mut self, header: &Header, write: Writer) -> Result<PathBuf> {
+    pub fn write(&mut self, report: &Report) -> Result<PathBuf> {
         let directory = &self.directories[0];
-        let path =
-            folder::publish(directory, header, self.path.as_deref(), write).map_err(|error| {
-                let text = format!(
-                    "the report of regions could not be written in {}: {error}. Set \
+        let path = folder::publish(directory, report, self.path.as_deref()).map_err(|error| {
+            let text = format!(
+                "the report of regions could not be written in {}: {error}. Set \
                  PAPI_OUTPUT_DIRECTORY to a writable directory with room for it",
-                    directory.display()
-                );
-                Error::new(ErrorKind::System, text)
-            })?;
+                directory.display()
+            );
+            Error::new(ErrorKind::System, text)
+        })?;
         Ok(self.path.insert(path).clone())
     }
 
     /// As [`Self::write`], but rather than fail it moves to another directory for good, and says so.
-    pub fn write_anywhere(&mut self, header: &Header, write: Writer) -> Result<PathBuf> {
-        self.write(header, write).or_else(|error| {
-            let publish = |at: usize| {
-                Some((at, folder::publish(&self.directories[at], header, None, write).ok()?))
-            };
+    pub fn write_anywhere(&mut self, report: &Report) -> Result<PathBuf> {
+        self.write(report).or_else(|error| {
+            let publish =
+                |at: usize| Some((at, folder::publish(&self.directories[at], report, None).ok()?));
             let Some((at, path)) = (1..self.directories.len()).find_map(publish) else {
                 return Err(error);
             };

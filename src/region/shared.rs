@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use super::columns::{self, Column};
+use super::columns::{Choice, Column};
 use super::problems::{Kind, Problems};
 use crate::sync::fork_guard;
 use crate::sync::mutex::lock;
 use crate::sys::environment;
-use crate::{Domain, Error, ErrorKind, EventGroup, EventSet, Options, Result, Target};
+use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
 
 /// How many calls of one name on one thread a report lists singly, unless the user asks otherwise.
 pub const LISTED_CALLS: u64 = 1000;
@@ -21,7 +21,7 @@ pub struct Shared {
     pub is_verbose: bool,
     pub listed_calls: u64,
     requested: OnceLock<Option<String>>,
-    columns: OnceLock<(Vec<Column>, Vec<EventGroup>, Options)>,
+    choice: OnceLock<Choice>,
     whole_set: Mutex<Weak<EventSet>>,
     pub problems: Mutex<Problems>,
     is_finished: AtomicBool,
@@ -48,7 +48,7 @@ impl Shared {
             listed_calls: setting("PAPIRUS_HL_CALLS", "a whole number or `all`", calls)
                 .unwrap_or(LISTED_CALLS),
             requested: OnceLock::new(),
-            columns: OnceLock::new(),
+            choice: OnceLock::new(),
             whole_set: Mutex::default(),
             problems: Mutex::default(),
             is_finished: AtomicBool::new(false),
@@ -63,7 +63,7 @@ impl Shared {
     }
 
     pub fn has_begun(&self) -> bool {
-        self.columns.get().is_some()
+        self.choice.get().is_some()
     }
 
     pub fn request(&self, events: String) -> Result<()> {
@@ -75,7 +75,7 @@ impl Shared {
 
     /// Empty until the first region begins.
     pub fn columns(&self) -> &[Column] {
-        self.columns.get().map_or(&[], |chosen| &chosen.0)
+        self.choice.get().map_or(&[], |choice| &choice.columns)
     }
 
     /// Leaves running counters in `set`, or none if there are no events. It may hold stopped ones.
@@ -85,13 +85,10 @@ impl Shared {
             *set = Some(running);
             return Ok(());
         }
-        let (columns, groups, options) = self.columns.get_or_init(|| {
-            let (columns, groups, options, first) = self.choose(domain);
-            *set = (!columns.is_empty()).then(|| Arc::new(first));
-            (columns, groups, options)
-        });
-        if set.is_none() && !columns.is_empty() {
-            *set = Some(Arc::new(columns::open(columns, groups, *options)?));
+        let mut first = None;
+        let choice = self.choice.get_or_init(|| self.choose(domain, &mut first));
+        if set.is_none() && !choice.columns.is_empty() {
+            *set = Some(Arc::new(first.map_or_else(|| choice.open(), Ok)?));
         }
         if let Some(own) = set.as_mut().and_then(Arc::get_mut).filter(|own| !own.is_running()) {
             own.start()?;
@@ -102,19 +99,20 @@ impl Shared {
         Ok(())
     }
 
-    fn choose(&self, domain: Domain) -> (Vec<Column>, Vec<EventGroup>, Options, EventSet) {
+    /// Leaves the set with which the events were tried in `first`.
+    fn choose(&self, domain: Domain, first: &mut Option<EventSet>) -> Choice {
         let target = if self.is_whole { Target::ThisProcess } else { Target::ThisThread };
         let multiplex = environment::flag("PAPI_MULTIPLEX");
         let options = Options { target, multiplex, domain, ..Options::default() };
         let list = self.requested.get_or_init(|| environment::text("PAPI_EVENTS"));
-        let (columns, groups, set) =
-            columns::choose(list.as_deref(), options, &mut lock(&self.problems));
+        let (choice, set) = Choice::new(list.as_deref(), options, &mut lock(&self.problems));
         if self.is_verbose {
-            let keys = columns.iter().map(|column| &*column.key);
+            let keys = choice.columns.iter().map(|column| &*column.key);
             let keys: Vec<_> = ["real time"].into_iter().chain(keys).collect();
             environment::warn(format_args!("regions record {}", keys.join(", ")));
         }
-        (columns, groups, options, set)
+        *first = Some(set);
+        choice
     }
 
     pub fn note(&self, kind: Kind, item: &str, cause: impl Display) {

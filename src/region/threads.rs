@@ -1,7 +1,8 @@
 //! The threads of a process that have used regions, whether they still run or have ended.
 
+use super::calls::Records;
 use super::ledger::Ledger;
-use super::recorder::{Recorder, Records};
+use super::recorder::Recorder;
 use super::shared::Shared;
 
 /// How many ended threads are reported one by one. Any further ones are added up.
