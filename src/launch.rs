@@ -6,31 +6,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine;
 use crate::sync::fork_guard;
-use crate::sys::environment;
+use crate::sys::environment::text;
 
-/// The variables that a launcher sets.
+/// What a launcher tells its ranks.
 struct Launcher {
+    /// The variables of the rank and of their number.
     rank: &'static str,
     ranks: &'static str,
-    /// Any one of these tells this launch from others.
-    step: &'static [&'static str],
+    /// What tells this launch from others.
+    step: fn() -> Option<String>,
+    /// Whether the process has those variables though it is no rank.
+    is_script: fn() -> bool,
 }
-
-const SLURM_STEP: &str = "SLURM_STEP_ID";
 
 /// Slurm is last, as its variables are still set under an `mpirun` inside a batch job.
 const LAUNCHERS: [Launcher; 7] = [
+    Launcher::of("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", || text("PMIX_NAMESPACE")),
+    Launcher::of("ALPS_APP_PE", "PMI_SIZE", || text("ALPS_APP_ID")),
+    Launcher::of("PMI_RANK", "PMI_SIZE", || {
+        hydra_address()
+            .or_else(|| ["PALS_APID", "SLURM_STEP_ID", "PMI_JOBID"].into_iter().find_map(text))
+    }),
+    Launcher::of("PALS_RANKID", "PMI_SIZE", || text("PALS_APID")),
+    Launcher::of("FLUX_TASK_RANK", "FLUX_JOB_SIZE", || text("FLUX_JOB_ID")),
+    Launcher::of("PMIX_RANK", "SLURM_NTASKS", || text("PMIX_NAMESPACE")),
     Launcher {
-        rank: "OMPI_COMM_WORLD_RANK",
-        ranks: "OMPI_COMM_WORLD_SIZE",
-        step: &["PMIX_NAMESPACE"],
+        is_script: is_slurm_script,
+        ..Launcher::of("SLURM_PROCID", "SLURM_NTASKS", || text("SLURM_STEP_ID"))
     },
-    Launcher { rank: "ALPS_APP_PE", ranks: "PMI_SIZE", step: &["ALPS_APP_ID"] },
-    Launcher { rank: "PMI_RANK", ranks: "PMI_SIZE", step: &["PALS_APID", SLURM_STEP, "PMI_JOBID"] },
-    Launcher { rank: "PALS_RANKID", ranks: "PMI_SIZE", step: &["PALS_APID"] },
-    Launcher { rank: "FLUX_TASK_RANK", ranks: "FLUX_JOB_SIZE", step: &["FLUX_JOB_ID"] },
-    Launcher { rank: "PMIX_RANK", ranks: "SLURM_NTASKS", step: &["PMIX_NAMESPACE"] },
-    Launcher { rank: "SLURM_PROCID", ranks: "SLURM_NTASKS", step: &[SLURM_STEP] },
 ];
 
 const BATCH_JOBS: [&str; 3] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
@@ -60,9 +63,9 @@ impl Launch {
         let launcher = Launcher::current();
         Self {
             rank: launcher.and_then(|launcher| number(launcher.rank)),
-            ranks: launcher.filter(|one| !one.is_script()).and_then(|one| number(one.ranks)),
-            job: BATCH_JOBS.into_iter().find_map(environment::text),
-            step: launcher.and_then(Launcher::step),
+            ranks: launcher.filter(|one| !(one.is_script)()).and_then(|one| number(one.ranks)),
+            job: BATCH_JOBS.into_iter().find_map(text),
+            step: launcher.and_then(|launcher| (launcher.step)()),
             host: machine::host_name().ok().flatten(),
             node: machine::boot_id().ok().flatten(),
         }
@@ -70,7 +73,7 @@ impl Launch {
 
     /// Whether the calling process is one of several that a launcher has started.
     pub fn is_among_ranks() -> bool {
-        Launcher::current().is_some_and(|one| !one.is_script() && number(one.ranks) != Some(1))
+        Launcher::current().is_some_and(|one| !(one.is_script)() && number(one.ranks) != Some(1))
     }
 
     /// Whether nothing in their ids tells the two launches apart. A rank that was started over `ssh`
@@ -83,25 +86,23 @@ impl Launch {
 }
 
 impl Launcher {
+    const fn of(rank: &'static str, ranks: &'static str, step: fn() -> Option<String>) -> Self {
+        Self { rank, ranks, step, is_script: || false }
+    }
+
     fn current() -> Option<&'static Self> {
         LAUNCHERS.iter().find(|launcher| number(launcher.rank).is_some())
     }
+}
 
-    /// Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
-    fn is_script(&self) -> bool {
-        self.rank == "SLURM_PROCID"
-            && number(self.rank) == Some(0)
-            && number(SLURM_STEP).is_none_or(|step| step >= 0xffff_fff0)
-    }
-
-    fn step(&self) -> Option<String> {
-        let hydra = (self.rank == "PMI_RANK").then(hydra_address).flatten();
-        hydra.or_else(|| self.step.iter().copied().find_map(environment::text))
-    }
+/// Slurm also calls a batch script, and the shell of `salloc`, task 0 of all the job's.
+fn is_slurm_script() -> bool {
+    number("SLURM_PROCID") == Some(0)
+        && number("SLURM_STEP_ID").is_none_or(|step| step >= 0xffff_fff0)
 }
 
 fn number(variable: &str) -> Option<u32> {
-    environment::text(variable)?.parse().ok()
+    text(variable)?.parse().ok()
 }
 
 /// MPICH's launcher gives its ranks no id. But its proxy on each node, from which the ranks descend,
@@ -133,9 +134,9 @@ pub struct ProcessStatus {
 impl ProcessStatus {
     /// `None` if there is no process or thread with this id.
     pub fn of(pid: u32) -> Option<Self> {
-        let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let text = String::from_utf8_lossy(&text);
-        let (name, fields) = text.split_once('(')?.1.rsplit_once(')')?;
+        let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let (name, fields) = line.split_once('(')?.1.rsplit_once(')')?;
         // These start with the third field of proc(5).
         let fields: Vec<_> = fields.split_whitespace().collect();
         const PF_EXITING: u32 = 4;
