@@ -14,8 +14,8 @@ use serde_json::de::{IoRead, SliceRead};
 use serde_json::error::Category;
 
 pub use records::{
-    Amount, CPU_TIME, CYCLES, Call, Definition, Entry, Head, Nature, Node, Problem, Sink, TIME,
-    Thread,
+    Amount, CPU_TIME, CYCLES, Call, Definition, Entry, Head, Measured, Nature, Node, Problem, Sink,
+    TIME, Thread,
 };
 
 use crate::saved::without_mark;

@@ -25,7 +25,9 @@ pub trait Sink {
         true
     }
     fn call(&mut self, id: &str, call: Call) -> Result<()>;
-    fn end_thread(&mut self, thread: Thread) -> Result<()>;
+    fn end_thread(&mut self, _: Thread) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What precedes the threads.
@@ -70,7 +72,7 @@ impl Head {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Definition {
     #[serde(deserialize_with = "word")]
     pub component: String,
@@ -97,18 +99,20 @@ enum Form {
     Ratio,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Kind {
+    #[default]
     Delta,
     Instant,
 }
 
 /// How an event's values combine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Nature {
     /// They add up.
+    #[default]
     Count,
     /// Percentages of slots, which are weighted.
     Share,
@@ -126,9 +130,7 @@ impl Definition {
     /// For a report that defines no events. Only other components put their name before `:::`.
     pub fn from_name(name: &str) -> Self {
         let component = name.split_once(":::").map_or("perf_event", |(component, _)| component);
-        let (component, units) = (component.to_lowercase(), String::new());
-        let (kind, scope, form) = (Kind::Delta, Scope::Thread, Form::Sum);
-        Self { component, kind, accuracy: None, units, scope, form, combine: Combine::Sum }
+        Self { component: component.to_lowercase(), ..Self::default() }
     }
 
     pub fn nature(&self) -> Nature {
@@ -234,28 +236,15 @@ impl Call {
 }
 
 /// What our reports say of a thread beside its calls.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Thread {
     pub tid: Option<u64>,
-    /// More than 1 if ended threads were added up.
-    pub threads: u64,
+    /// More than 1 if ended threads were added up. It is 1 where a report does not say.
+    pub threads: Option<u64>,
     pub cpu_nsec: Option<f64>,
     pub overhead: Option<Overhead>,
     pub totals: Option<Vec<Total>>,
     pub tree: Vec<Node>,
-}
-
-impl Default for Thread {
-    fn default() -> Self {
-        Self {
-            tid: None,
-            threads: 1,
-            cpu_nsec: None,
-            overhead: None,
-            totals: None,
-            tree: Vec::new(),
-        }
-    }
 }
 
 /// What a region with nothing in it measures.
@@ -286,13 +275,13 @@ pub struct Total {
     pub events: IndexMap<String, Measured>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Measured {
-    pub value: Entry,
+    #[serde(deserialize_with = "optional_amount")]
+    pub value: Option<Amount>,
     pub coverage: f64,
-    /// What a share is a part of.
-    pub slots: Option<f64>,
-    /// What any other metric weighs.
+    /// What a share is a part of, or what any other metric weighs.
+    #[serde(alias = "slots")]
     pub weight: Option<f64>,
 }
 
@@ -315,10 +304,12 @@ impl Amount {
 
 impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Entry::deserialize(deserializer)?
-            .amount()
-            .ok_or_else(|| de::Error::custom("a number is missing"))
+        optional_amount(deserializer)?.ok_or_else(|| de::Error::custom("a number is missing"))
     }
+}
+
+fn optional_amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Amount>, D::Error> {
+    Ok(Entry::deserialize(deserializer)?.amount())
 }
 
 impl std::ops::Add for Amount {

@@ -30,16 +30,9 @@ struct State<'a> {
 }
 
 impl State<'_> {
-    fn check<T, E: Error>(&mut self, outcome: Result<T>) -> Result<T, E> {
-        outcome.map_err(|refusal| {
-            self.refusal = Some(refusal);
-            E::custom("refused")
-        })
-    }
-
-    fn tell<T, E: Error>(&mut self, news: impl FnOnce(&mut dyn Sink) -> Result<T>) -> Result<T, E> {
-        let outcome = news(self.sink);
-        self.check(outcome)
+    fn tell<E: Error>(&mut self, news: impl FnOnce(&mut dyn Sink) -> Result<()>) -> Result<(), E> {
+        self.refusal = news(self.sink).err();
+        if self.refusal.is_some() { Err(E::custom("refused")) } else { Ok(()) }
     }
 
     fn report<'de, A: MapAccess<'de>>(&mut self, mut map: A) -> Result<(), A::Error> {
@@ -47,10 +40,8 @@ impl State<'_> {
         while let Some(key) = map.next_key::<String>()? {
             match (key.as_str(), &mut self.head) {
                 ("papirus", Some(head)) => {
-                    let header: Header = map.next_value()?;
-                    let known = check_version(header.version);
-                    head.header = Some(header);
-                    self.check(known)?;
+                    let Header { version, .. } = *head.header.insert(map.next_value()?);
+                    self.tell(|_| check_version(version))?;
                 }
                 ("cpu_info", Some(head)) => head.cpu = map.next_value()?,
                 ("problems", Some(head)) => head.problems = map.next_value()?,

@@ -37,7 +37,7 @@ pub fn rounded(value: Option<f64>) -> Json {
     let rounded = value
         .filter(|value| value.is_finite())
         .and_then(|value| format!("{value:.2}").parse().ok());
-    rounded.map_or(Json::Other("n/a".into()), |value| Json::Number(Amount::Real(value)))
+    rounded.map_or(Json::Other("n/a".into()), |value| Json::Number(Some(Amount::Real(value))))
 }
 
 pub fn derive(mut events: IndexMap<String, impl Values>, object: &mut Object) {

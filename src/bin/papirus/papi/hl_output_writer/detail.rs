@@ -95,7 +95,7 @@ fn raw(entry: &Entry) -> Json {
         Entry::Reads(reads) => {
             Json::Object(reads.iter().map(|(key, read)| (key.clone(), raw(read))).collect())
         }
-        _ => entry.amount().into(),
+        _ => Json::Number(entry.amount()),
     }
 }
 

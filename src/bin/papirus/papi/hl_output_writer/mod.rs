@@ -56,19 +56,12 @@ enum Notation {
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 enum Json {
-    Null,
-    Number(Amount),
+    Number(Option<Amount>),
     Other(serde_json::Value),
     Object(Object),
 }
 
 type Object = IndexMap<String, Json>;
-
-impl From<Option<Amount>> for Json {
-    fn from(amount: Option<Amount>) -> Self {
-        amount.map_or(Self::Null, Self::Number)
-    }
-}
 
 fn formatter() -> PrettyFormatter<'static> {
     PrettyFormatter::with_indent(b"    ")
@@ -76,14 +69,11 @@ fn formatter() -> PrettyFormatter<'static> {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     let reports = reports(args)?;
-    let (file, text) = match args.extent {
-        Extent::Detail => {
-            (WholeFile::new("papi.json".as_ref())?, detail::text(&reports, args.notation)?)
-        }
-        Extent::Summary => {
-            (WholeFile::new("papi_sum.json".as_ref())?, summary::text(&reports, args.notation)?)
-        }
+    let (name, text): (_, fn(_, _) -> _) = match args.extent {
+        Extent::Detail => ("papi.json", detail::text),
+        Extent::Summary => ("papi_sum.json", summary::text),
     };
+    let (file, text) = (WholeFile::new(name.as_ref())?, text(&reports, args.notation)?);
     file.write(&text)?;
     out.0.extend(text);
     writeln!(out);

@@ -9,7 +9,7 @@ use serde_json::ser::Serializer;
 
 use super::derived::{self, Values};
 use super::{Json, Notation, Object};
-use crate::region_files::{Amount, Call, Head, Nature, Sink, Thread};
+use crate::region_files::{Amount, Call, Head, Nature, Sink};
 
 pub fn text(reports: &IndexMap<String, PathBuf>, notation: Notation) -> Result<Vec<u8>> {
     let mut summary = Summary::default();
@@ -90,10 +90,6 @@ impl Sink for Summary {
         }
         Ok(())
     }
-
-    fn end_thread(&mut self, _: Thread) -> Result<()> {
-        Ok(())
-    }
 }
 
 impl Region {
@@ -103,7 +99,7 @@ impl Region {
             recorded.total = recorded.total.filter(|_| recorded.calls == self.calls);
             recorded.is_alone = self.calls == 1;
         }
-        let whole = |count: u64| Json::Number(Amount::Whole(count.into()));
+        let whole = |count: u64| Json::Number(Some(Amount::Whole(count.into())));
         let label = if notation == Notation::Raw { "region_count" } else { "Region count" };
         let mut object = Object::from([(label.into(), whole(self.calls))]);
         if notation == Notation::Raw {
@@ -158,7 +154,7 @@ impl Values for Recorded {
 
     fn unchanged(&self) -> Json {
         if self.is_alone {
-            return self.total.into();
+            return Json::Number(self.total);
         }
         let figures = [
             ("total", self.total),
@@ -167,6 +163,6 @@ impl Values for Recorded {
             ("max", self.most),
         ];
         let figures = figures.into_iter().skip(usize::from(!self.adds_up));
-        Json::Object(figures.map(|(label, amount)| (label.into(), amount.into())).collect())
+        Json::Object(figures.map(|(label, amount)| (label.into(), Json::Number(amount))).collect())
     }
 }

@@ -2,18 +2,9 @@
 
 use papirus::metrics::{Combine, Combined};
 
-use crate::region_files::{Amount, Nature};
+use crate::region_files::{Amount, Measured, Nature};
 
-/// One event's value in one or more calls of a thread.
-#[derive(Clone, Copy)]
-pub struct Found<'a> {
-    pub event: &'a str,
-    pub amount: Option<Amount>,
-    pub coverage: f64,
-    pub weight: Option<f64>,
-}
-
-/// The size of those calls.
+/// The size of one or more calls of a thread.
 #[derive(Clone, Copy)]
 pub struct Size {
     pub calls: u64,
@@ -37,7 +28,7 @@ pub struct EventSums {
 
 impl EventSums {
     /// `None` if `amount` cannot be true.
-    pub fn of(amount: Amount, found: Found, size: Size, nature: Nature) -> Option<Self> {
+    pub fn of(amount: Amount, found: Measured, size: Size, nature: Nature) -> Option<Self> {
         let weights = match nature {
             Nature::Count if amount.as_f64() < 0.0 => return None,
             // PAPI gives the difference of two doubles' bits, as a whole number.

@@ -66,7 +66,7 @@ pub struct Region {
     pub events: Vec<EventSummary>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct EventSummary {
     pub name: String,
     pub nature: Nature,

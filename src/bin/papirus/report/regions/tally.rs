@@ -4,12 +4,12 @@ use anyhow::{Context, Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use papirus::metrics::{self, Combined};
 
-use super::events::{EventSums, Found, Size};
+use super::events::{EventSums, Size};
 use super::lanes::{Lanes, Visit};
 use super::summary::{EventSummary, Region, Regions, Spread};
 use super::tree::Tree;
 use crate::region_files::{
-    Amount, CPU_TIME, CYCLES, Call, Definition, Head, Nature, Problem, Sink, TIME, Thread,
+    Amount, CPU_TIME, CYCLES, Call, Definition, Head, Measured, Nature, Problem, Sink, TIME, Thread,
 };
 use crate::report::mean::Mean;
 use crate::report::ranks::{self, Imbalance, Process, Roll};
@@ -17,6 +17,17 @@ use crate::saved::Origin;
 
 /// How many regions keep each rank's time, for the heat map.
 const MAPPED: usize = 25;
+
+const NODE_COUNTS_ONCE: &str = "An event that is shared by threads counts for a whole node. Its value \
+    has each node once, over the time of the thread there that spent longest in the region.";
+const NO_TOTAL: &str = "An event that is shared by threads counts for a whole node or process, so each \
+    thread's value holds the others' work and there is no total. For one, mark the region on a single \
+    thread of each node or process.";
+const ONLY_A_PART: &str = "A region that is marked \"part\" has the counts of only the threads that \
+    marked it, while others also ran. If it is around a parallel loop, mark it inside the loop's \
+    threads, or set PAPIRUS_HL_WHOLE_PROCESS=1.";
+const NO_RATE: &str = "A region has no rate if one of its processes ended before another began, as the \
+    time that they took together is not known. JSON and CSV have one thread's, as `per_second`.";
 
 /// What a report's file tells, for one that does not tell it itself.
 #[derive(Clone, Copy, Default)]
@@ -35,7 +46,7 @@ pub struct Tally {
     events: IndexMap<String, Definition>,
     roll: Roll,
     threads: u64,
-    longest_process: Option<f64>,
+    longest_process_nsec: Option<u64>,
     /// When each process first marked a region and last wrote, if its report says.
     lives: Vec<Option<(u64, u64)>>,
     counts_whole_process: bool,
@@ -62,8 +73,6 @@ struct File {
     thread_id: String,
     /// The thread's calls so far.
     thread: IndexMap<String, Sums>,
-    /// From the thread's first call of each region to its last.
-    spans: IndexMap<String, [u64; 2]>,
 }
 
 #[derive(Default)]
@@ -109,18 +118,18 @@ impl Tally {
         &mut self,
         calls: u64,
         nanoseconds: f64,
-        values: impl Iterator<Item = Found<'a>> + Clone,
+        values: impl Iterator<Item = (&'a String, Measured)> + Clone,
     ) -> Result<Sums> {
         let [cycles, cpu_time] = ["PAPI_TOT_CYC", CPU_TIME].map(|name| {
-            Some(values.clone().find(|found| is_spelling(found.event, name))?.amount?.as_f64())
+            Some(values.clone().find(|(event, _)| is_spelling(event, name))?.1.value?.as_f64())
         });
         let size = Size { calls, seconds: nanoseconds / 1e9, cycles, cpu_time };
         let mut sums = Sums { calls, seconds: size.seconds, ..Sums::default() };
-        for found in values {
-            let &place = (self.file.places.get(found.event)).with_context(|| {
-                format!("{:.80} is not in `event_definitions`; add it there", found.event)
+        for (event, found) in values {
+            let &place = (self.file.places.get(event)).with_context(|| {
+                format!("{event:.80} is not in `event_definitions`; add it there")
             })?;
-            let Some(amount) = found.amount else { continue };
+            let Some(amount) = found.value else { continue };
             match EventSums::of(amount, found, size, self.events[place].nature()) {
                 Some(event) => _ = sums.events.insert(place, event),
                 None => _ = self.impossible.insert(place),
@@ -129,12 +138,12 @@ impl Tally {
         Ok(sums)
     }
 
-    /// Adds what one thread, or several that were added up, spent in a region.
-    fn add_to_region(&mut self, name: String, sums: Sums, thread: &Thread) {
+    /// Adds what one thread, or several that were added up, spent in a region. `span` is from its
+    /// first call there to its last.
+    fn add_to_region(&mut self, name: String, sums: Sums, thread: &Thread, span: Option<[u64; 2]>) {
         let (file, process) = (&self.file, self.roll.len() - 1);
-        let span = file.spans.get(&name).copied();
         let region = self.regions.entry(name).or_default();
-        let threads = thread.threads.clamp(1, sums.calls.max(1));
+        let threads = thread.threads.unwrap_or(1).clamp(1, sums.calls.max(1));
         let seconds = sums.seconds / threads as f64;
         if region.thread_seconds.is_none_or(|spread| seconds > spread.max) {
             region.slowest = (process, file.thread_id.clone(), thread.tid);
@@ -146,17 +155,15 @@ impl Tally {
         region.visits.extend(span.map(|span_nsec| Visit { place, span_nsec, seconds }));
 
         let earlier = region.by_process.pop_if(|last| last.0 == process);
-        region.by_process.push((
-            process,
-            earlier.unwrap_or_default().1 + Mean::of(Some(seconds), threads as f64),
-        ));
+        let mean = earlier.unwrap_or_default().1 + Mean::of(Some(seconds), threads as f64);
+        region.by_process.push((process, mean));
         region.repeats_process |= file.counts_whole_process && (earlier.is_some() || threads > 1);
         if let Some((own, whole)) =
             thread.cpu_nsec.zip(file.cpu_nsec).filter(|_| !file.counts_whole_process)
         {
             let (threads, processes) = region.cpu_nsec.get_or_insert_default();
-            (*threads, *processes) =
-                (*threads + own, *processes + if earlier.is_none() { whole } else { 0.0 });
+            *threads += own;
+            *processes += if earlier.is_none() { whole } else { 0.0 };
         }
         let overhead = thread.overhead.as_ref();
         let weighted = |value: Option<f64>| Mean::of(value, sums.calls as f64);
@@ -189,11 +196,6 @@ impl Tally {
         let mut regions: Vec<_> = std::mem::take(&mut self.regions).into_iter().collect();
         regions.sort_by(|one, other| other.1.sums.seconds.total_cmp(&one.1.sums.seconds));
         let order = self.roll.order();
-        let turns = regions.iter().any(|one| self.took_turns(&one.1)).then(|| {
-            "A region has no rate if one of its processes ended before another began, as the time \
-             that they took together is not known. JSON and CSV have one thread's, as `per_second`."
-                .to_owned()
-        });
         let summarise = |(place, (name, sums)): (usize, (String, RegionSums))| {
             let mut region = self.region(name, &sums);
             if place < MAPPED && order.len() > 1 {
@@ -207,19 +209,17 @@ impl Tally {
         };
         let regions: Vec<_> = regions.into_iter().enumerate().map(summarise).collect();
         let flaws = self.roll.flaws();
+        let longest_process = self.longest_process_nsec.map(|nsec| nsec as f64 / 1e9);
+        let seconds = longest_process.unwrap_or(self.tree.longest_seconds);
         let summary = Regions {
-            notes: [flaws.clone(), self.roll.notes(), self.notes(&regions), Vec::from_iter(turns)]
-                .concat(),
+            notes: [flaws.clone(), self.roll.notes(), self.notes(&regions)].concat(),
             flaws,
             processes: self.roll.len() as u64,
             threads: self.threads,
             counts_whole_process: self.counts_whole_process,
             cpus: self.cpus.into_iter().collect(),
             programs: self.programs.into_iter().collect(),
-            seconds: self
-                .longest_process
-                .or(Some(self.tree.longest_seconds))
-                .filter(|&seconds| seconds > 0.0),
+            seconds: (seconds > 0.0).then_some(seconds),
             regions,
             tree: self.tree.finish(),
             ranks: order.iter().map(|&place| self.roll.process(place).clone()).collect(),
@@ -228,16 +228,11 @@ impl Tally {
         (self.roll.origin(), summary)
     }
 
-    /// Whether some process of the region had ended before another began.
-    fn took_turns(&self, region: &RegionSums) -> bool {
-        let lives = || region.by_process.iter().filter_map(|&(process, _)| self.lives[process]);
-        region.by_process.len() > 1
-            && lives().map(|life| life.0).max() > lives().map(|life| life.1).min()
-    }
-
     fn region(&self, name: String, region: &RegionSums) -> Region {
-        let (spread, took_turns) =
-            (region.thread_seconds.unwrap_or_default(), self.took_turns(region));
+        let spread = region.thread_seconds.unwrap_or_default();
+        let lives = || region.by_process.iter().filter_map(|&(process, _)| self.lives[process]);
+        let took_turns = region.by_process.len() > 1
+            && lives().map(|life| life.0).max() > lives().map(|life| life.1).min();
         let lanes = Lanes::of(&region.visits);
         let has_one_clock = region.visits.len() as u64 == region.threads
             && region.visits.iter().all(|visit| visit.place == region.visits[0].place);
@@ -249,10 +244,8 @@ impl Tally {
         let find = |name: &str| events.iter().find(|event| is_spelling(&event.name, name));
         let value = |name| Some(find(name)?.value?.as_f64());
         let ipc = value("PAPI_TOT_INS").zip(value("PAPI_TOT_CYC"));
-        let by_rank = region
-            .by_process
-            .iter()
-            .map(|&(process, mean)| (self.roll.process(process), mean.value()));
+        let of_rank = |&(process, mean): &(usize, Mean)| (self.roll.process(process), mean.value());
+        let cpu_seconds = region.cpu_nsec.map(|(own, all)| (own / 1e9, (all - own).max(0.0) / 1e9));
         let (process, thread, tid) = &region.slowest;
         let slowest_thread = (region.threads > region.by_process.len() as u64).then(|| Imbalance {
             process: self.roll.process(*process).clone(),
@@ -271,11 +264,9 @@ impl Tally {
             elapsed_seconds: elapsed,
             concurrent_threads: region.threads - lanes.followers,
             overhead_seconds: region.overhead_seconds.value(),
-            other_threads_seconds: region
-                .cpu_nsec
-                .map(|(threads, processes)| (processes - threads).max(0.0) / 1e9),
-            own_threads_seconds: region.cpu_nsec.map(|(threads, _)| threads / 1e9),
-            slowest_rank: Imbalance::among(by_rank),
+            other_threads_seconds: cpu_seconds.map(|(_, others)| others),
+            own_threads_seconds: cpu_seconds.map(|(own, _)| own),
+            slowest_rank: Imbalance::among(region.by_process.iter().map(of_rank)),
             slowest_thread,
             seconds_by_rank: Vec::new(),
             ipc: ipc.and_then(|(instructions, cycles)| metrics::ipc(instructions, cycles)),
@@ -341,38 +332,21 @@ impl Tally {
     }
 
     fn notes(&self, regions: &[Region]) -> Vec<String> {
-        let mut notes = Vec::new();
         let shared =
             || regions.iter().flat_map(|region| &region.events).filter(|event| event.shared);
-        if shared().any(|event| event.value.is_some()) {
-            notes.push(
-                "An event that is shared by threads counts for a whole node. Its value has each node \
-                 once, over the time of the thread there that spent longest in the region."
-                    .into(),
-            );
-        }
-        if shared().any(|event| event.value.is_none()) {
-            notes.push(
-                "An event that is shared by threads counts for a whole node or process, so each \
-                 thread's value holds the others' work and there is no total. For one, mark the \
-                 region on a single thread of each node or process."
-                    .into(),
-            );
-        }
-        if regions.iter().any(|region| region.uncounted_seconds().is_some()) {
-            notes.push(
-                "A region that is marked \"part\" has the counts of only the threads that marked it, \
-                 while others also ran. If it is around a parallel loop, mark it inside the loop's \
-                 threads, or set PAPIRUS_HL_WHOLE_PROCESS=1."
-                    .into(),
-            );
-        }
+        let notes = [
+            (shared().any(|event| event.value.is_some()), NODE_COUNTS_ONCE),
+            (shared().any(|event| event.value.is_none()), NO_TOTAL),
+            (regions.iter().any(|region| region.uncounted_seconds().is_some()), ONLY_A_PART),
+        ];
+        let mut notes = Vec::from_iter(notes.iter().filter(|one| one.0).map(|one| one.1.into()));
         for (name, _) in self.impossible.iter().filter_map(|&place| self.events.get_index(place)) {
             notes.push(format!(
                 "{name} has values that cannot be true, such as a negative count or a share that \
                  is not a percentage. They are taken as missing."
             ));
         }
+        notes.extend(regions.iter().any(|region| region.took_turns).then(|| NO_RATE.into()));
         notes
     }
 
@@ -411,23 +385,15 @@ impl Sink for Tally {
         // One that was killed lived on after its last save.
         let end = if is_complete { origin.written_nsec } else { Some(u64::MAX) };
         self.lives.push(first_region.or(origin.started_nsec).zip(end));
-        let length = origin
-            .written_nsec
-            .zip(origin.started_nsec)
-            .map(|(end, start)| end.saturating_sub(start));
-        self.longest_process = length
-            .map(|nsec| nsec as f64 / 1e9)
-            .into_iter()
-            .chain(self.longest_process)
-            .reduce(f64::max);
+        let times = origin.written_nsec.zip(origin.started_nsec);
+        let length = times.map(|(end, start)| end.saturating_sub(start));
+        self.longest_process_nsec = self.longest_process_nsec.max(length);
         self.roll.add(&origin, Process { is_complete, ..Process::of(&origin) });
 
         for problem in head.problems {
-            let known = self.problems.entry((problem.kind.clone(), problem.item.clone()));
-            let more = problem.times;
-            known
-                .and_modify(|known| known.times = known.times.saturating_add(more))
-                .or_insert(problem);
+            let (key, times) = ((problem.kind.clone(), problem.item.clone()), problem.times);
+            let known = self.problems.entry(key).or_insert(Problem { times: 0, ..problem });
+            known.times = known.times.saturating_add(times);
         }
         for (name, definition) in head.events {
             // PAPI records a name as it was typed.
@@ -464,12 +430,8 @@ impl Sink for Tally {
     fn call(&mut self, id: &str, call: Call) -> Result<()> {
         let time = call.values[TIME].amount().map_or(0.0, Amount::as_f64);
         let events = call.values.iter().filter(|(name, _)| *name != TIME && *name != CYCLES);
-        let values = events.map(|(event, entry)| Found {
-            event,
-            amount: entry.amount(),
-            coverage: 1.0,
-            weight: None,
-        });
+        let whole = |value| Measured { value, coverage: 1.0, weight: None };
+        let values = events.map(|(event, entry)| (event, whole(entry.amount())));
         let sums = self.sums(call.calls(), time, values)?;
         let id = id.trim().parse().unwrap_or(i64::MAX);
         let is_inner = self.tree.add_call(id, call.parent(), &call.name, sums.calls, sums.seconds);
@@ -482,24 +444,19 @@ impl Sink for Tally {
     }
 
     fn end_thread(&mut self, mut thread: Thread) -> Result<()> {
-        self.threads += thread.threads;
-        self.file.spans.clear();
+        let (threads, mut spans) = (thread.threads.unwrap_or(1), IndexMap::<_, [u64; 2]>::new());
+        self.threads += threads;
         for (name, span) in thread.tree.iter().filter_map(|one| Some((&one.name, one.span_nsec?))) {
-            let known = self.file.spans.entry(name.clone()).or_insert(span);
+            let known = spans.entry(name).or_insert(span);
             *known = [known[0].min(span[0]), known[1].max(span[1])];
         }
-        self.tree.add_nodes(std::mem::take(&mut thread.tree), thread.threads.max(1))?;
+        self.tree.add_nodes(&thread.tree, threads.max(1))?;
         let mut all = std::mem::take(&mut self.file.thread);
         if let Some(totals) = thread.totals.take() {
             // They are more exact than the calls, but format 1 counted recursive ones again and again.
             all.retain(|_, sums| sums.inner_calls > 0);
             for total in totals {
-                let values = total.events.iter().map(|(event, one)| Found {
-                    event,
-                    amount: one.value.amount(),
-                    coverage: one.coverage,
-                    weight: one.slots.or(one.weight),
-                });
+                let values = total.events.iter().map(|(event, &measured)| (event, measured));
                 let sums = self.sums(total.calls, total.real_time_nsec as f64, values)?;
                 let known = all.entry(total.name).or_default();
                 if known.inner_calls == 0 {
@@ -510,7 +467,8 @@ impl Sink for Tally {
         for (name, mut sums) in all {
             sums.calls += sums.inner_calls;
             sums.events.values_mut().for_each(|event| event.calls += sums.inner_calls);
-            self.add_to_region(name, sums, &thread);
+            let span = spans.get(&name).copied();
+            self.add_to_region(name, sums, &thread, span);
         }
         Ok(())
     }

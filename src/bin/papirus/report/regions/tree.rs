@@ -6,16 +6,6 @@ use indexmap::IndexMap;
 use super::summary::Branch;
 use crate::region_files::Node;
 
-#[derive(Default)]
-struct Sums {
-    calls: u64,
-    threads: u64,
-    /// The number of the last thread that is in `threads`.
-    last_thread: u64,
-    seconds: f64,
-    own_seconds: f64,
-}
-
 /// A call that later ones may lie inside.
 struct Enclosing {
     id: i64,
@@ -26,8 +16,9 @@ struct Enclosing {
 
 #[derive(Default)]
 pub struct Tree {
-    /// By the parent's place and the name.
-    branches: IndexMap<(Option<usize>, String), Sums>,
+    /// By the parent's place and the name. Each has the number of the last thread that is among its
+    /// threads, and gets its name and depth at the finish.
+    branches: IndexMap<(Option<usize>, String), (Branch, u64)>,
     /// Counts the threads from 1.
     thread: u64,
     enclosing: Vec<Enclosing>,
@@ -46,10 +37,12 @@ impl Tree {
     }
 
     fn add(&mut self, place: usize, threads: u64, calls: u64, seconds: f64, own_seconds: f64) {
-        let Some(((parent, _), sums)) = self.branches.get_index_mut(place) else { return };
+        let Some(((parent, _), (sums, last_thread))) = self.branches.get_index_mut(place) else {
+            return;
+        };
         // A call that was still open at the last save has a time, and is not among the calls.
         let begun = calls.max((seconds > 0.0).into());
-        if begun > 0 && std::mem::replace(&mut sums.last_thread, self.thread) != self.thread {
+        if begun > 0 && std::mem::replace(last_thread, self.thread) != self.thread {
             sums.threads += threads.min(begun);
         }
         sums.calls = sums.calls.saturating_add(calls);
@@ -61,23 +54,19 @@ impl Tree {
         }
     }
 
-    fn place(&mut self, parent: Option<usize>, name: String) -> usize {
-        let entry = self.branches.entry((parent, name));
+    fn place(&mut self, parent: Option<usize>, name: &str) -> usize {
+        let entry = self.branches.entry((parent, name.into()));
         let place = entry.index();
         entry.or_default();
         place
     }
 
     /// Adds the tree of a thread, or of so many that were added up.
-    pub fn add_nodes(&mut self, nodes: Vec<Node>, threads: u64) -> Result<()> {
+    pub fn add_nodes(&mut self, nodes: &[Node], threads: u64) -> Result<()> {
         let mut places = Vec::with_capacity(nodes.len());
-        for Node { name, parent, calls, real_time_nsec, own_nsec, .. } in nodes {
-            let earlier = |at: usize| {
-                places
-                    .get(at)
-                    .copied()
-                    .context("a `parent` in `tree` does not come before its child; mend it")
-            };
+        for &Node { ref name, parent, calls, real_time_nsec, own_nsec, .. } in nodes {
+            let flaw = "a `parent` in `tree` does not come before its child; mend it";
+            let earlier = |at: usize| places.get(at).copied().context(flaw);
             let place = self.place(parent.map(earlier).transpose()?, name);
             self.add(place, threads, calls, real_time_nsec as f64 / 1e9, own_nsec as f64 / 1e9);
             places.push(place);
@@ -95,9 +84,9 @@ impl Tree {
         }
         let parent = self.enclosing.last().filter(|last| last.id == parent).map(|last| last.branch);
         let namesake = self.open.get(name).copied().filter(|_| parent.is_some());
-        let branch = namesake.unwrap_or_else(|| self.place(parent, name.into()));
+        let branch = namesake.unwrap_or_else(|| self.place(parent, name));
         self.add(branch, 1, calls, if namesake.is_some() { 0.0 } else { seconds }, seconds);
-        parent.into_iter().for_each(|parent| self.branches[parent].own_seconds -= seconds);
+        parent.into_iter().for_each(|parent| self.branches[parent].0.own_seconds -= seconds);
         let is_recursive = self.open.contains_key(name);
         if !is_recursive {
             self.open.insert(name.into(), branch);
@@ -108,13 +97,13 @@ impl Tree {
 
     /// Each branch followed by those inside it, the longest first.
     pub fn finish(self) -> Vec<Branch> {
-        let mean = |sums: &Sums| sums.seconds / sums.threads.max(1) as f64;
+        let mean = |(sums, _): &(Branch, _)| sums.seconds / sums.threads.max(1) as f64;
         let mut lengths: Vec<_> = self.branches.values().map(mean).collect();
         let mut children = vec![Vec::new(); lengths.len() + 1];
         for (place, (parent, _)) in self.branches.keys().enumerate().rev() {
             children[parent.map_or(0, |parent| parent + 1)].push(place);
             // A region that never ended may have no time of its own, but those inside it have.
-            if let Some(parent) = parent.filter(|&parent| self.branches[parent].threads == 0) {
+            if let Some(parent) = parent.filter(|&parent| self.branches[parent].0.threads == 0) {
                 lengths[parent] += lengths[place];
             }
         }
@@ -124,16 +113,9 @@ impl Tree {
         let (mut waiting, mut all) =
             (Vec::from_iter(children[0].iter().map(|&place| (place, 0))), Vec::new());
         while let Some((place, depth)) = waiting.pop() {
-            let Some(((_, name), sums)) = self.branches.get_index(place) else { continue };
-            let Sums { calls, threads, seconds, own_seconds, .. } = *sums;
-            all.push(Branch {
-                name: name.clone(),
-                depth,
-                calls,
-                threads,
-                seconds,
-                own_seconds: own_seconds.max(0.0),
-            });
+            let Some(((_, name), (sums, _))) = self.branches.get_index(place) else { continue };
+            let own_seconds = sums.own_seconds.max(0.0);
+            all.push(Branch { name: name.clone(), depth, own_seconds, ..*sums });
             waiting.extend(children[place + 1].iter().map(|&child| (child, depth + 1)));
         }
         all

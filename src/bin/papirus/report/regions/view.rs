@@ -132,12 +132,8 @@ impl Regions {
                 better,
                 ..Quantity::new(format!("{}: {name}", region.name), unit, value, Combine::Never)
             };
-            all.push(quantity(
-                "seconds",
-                "s",
-                Some(region.seconds_per_thread.max),
-                Some(Better::Lower),
-            ));
+            let slowest = Some(region.seconds_per_thread.max);
+            all.push(quantity("seconds", "s", slowest, Some(Better::Lower)));
             all.push(quantity("calls", "", Some(region.calls as f64), None));
             all.extend(region.events.iter().map(|event| {
                 let better = Better::for_event(&event.name, Combine::Sum)
@@ -182,24 +178,14 @@ impl Region {
         ];
         let mut table = Table::new(header);
         for event in &self.events {
-            let is_whole =
-                event.nature == Nature::Count && !matches!(event.value, Some(Amount::Real(_)));
-            let decimals = if is_whole {
-                0
-            } else if event.unit == "%" {
-                1
-            } else {
-                2
-            };
-            let unit = if event.unit == "%" { "%" } else { "" };
+            let is_count = event.nature == Nature::Count;
+            let is_whole = is_count && !matches!(event.value, Some(Amount::Real(_)));
+            let (unit, decimals) = if event.unit == "%" { ("%", 1) } else { ("", 2) };
+            let decimals = if is_whole { 0 } else { decimals };
             let number = |value: Option<f64>| Cell::number(value, decimals).unit(unit);
-            let of_count = |value| {
-                if event.nature == Nature::Count {
-                    values::figure(value, "")
-                } else {
-                    Cell::default()
-                }
-            };
+            let of_count =
+                |value| if is_count { values::figure(value, "") } else { Cell::default() };
+            let own_value = event.value.filter(|_| !event.shared);
             let lacking = self.calls.saturating_sub(event.measured_calls);
             let lacking =
                 (lacking > 0).then(|| format!("no value in {}", plural(lacking, "call", "calls")));
@@ -215,12 +201,7 @@ impl Region {
                     unit => format!("{} ({unit})", event.name),
                 }),
                 amount(event.value, decimals).unit(unit),
-                of_count(
-                    event
-                        .value
-                        .filter(|_| !event.shared)
-                        .map(|all| all.as_f64() / self.calls as f64),
-                ),
+                of_count(own_value.map(|all| all.as_f64() / self.calls as f64)),
                 of_count(event.overhead),
                 of_count(event.job_per_second),
                 number(event.per_thread.map(|spread| spread.min)),
@@ -265,19 +246,16 @@ impl Render for Regions {
             let Spread { min, max } = region.seconds_per_thread;
             let time = EventSummary {
                 name: TIME.into(),
-                nature: Nature::Count,
                 value: Some(Amount::Real(nanoseconds(region.seconds))),
-                shared: false,
-                is_node_wide: false,
                 unit: "ns".into(),
-                per_second: None,
-                job_per_second: None,
                 overhead: region.overhead_seconds.map(nanoseconds),
                 per_thread: Some(Spread { min: nanoseconds(min), max: nanoseconds(max) }),
                 measured_calls: region.calls,
                 coverage: Some(1.0),
                 accuracy: Some(Accuracy::Exact),
+                ..EventSummary::default()
             };
+            let slowest_rank = region.slowest_rank.as_ref().and_then(|one| one.process.rank);
             for event in [&time].into_iter().chain(&region.events) {
                 table.row([
                     Cell::text(&region.name),
@@ -296,13 +274,7 @@ impl Render for Regions {
                     Cell::number(event.job_per_second, 0),
                     Cell::number(event.overhead, 0),
                     Cell::number(region.other_threads_seconds, 0),
-                    Cell::count(
-                        region
-                            .slowest_rank
-                            .as_ref()
-                            .and_then(|one| one.process.rank)
-                            .map(i64::from),
-                    ),
+                    Cell::count(slowest_rank.map(i64::from)),
                     Cell::flag(self.flaws.is_empty()),
                     Cell::flag(event.is_node_wide),
                 ]);
