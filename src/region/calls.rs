@@ -63,17 +63,34 @@ impl Calls {
         name: &str,
         listed: u64,
     ) -> Result<(&mut Meter, &mut Mark), Flaw> {
+        let (number, node) = match self.find_place(ledger, name) {
+            Some(known) => known,
+            None => self.make_place(ledger, name)?,
+        };
+        ledger.begin_call(node);
+        Ok((&mut self.meter, self.nesting.push(number, node, listed)))
+    }
+
+    /// The number and the node of a region that begins, if there is room for it. A loop begins the one
+    /// that it began last time, and a call inside another of the same name shares its node.
+    #[inline]
+    fn find_place(&self, ledger: &Ledger, name: &str) -> Option<(u32, u32)> {
+        let (last, around) = (self.nesting.spare(self.latest.len())?, self.nesting.around());
+        let number = ledger.names.find_likely(name, last.name)?;
+        let is_again = number == last.name && ledger.nodes[last.node as usize].parent == around;
+        let node = match self.nesting.innermost(number) {
+            Some(namesake) => namesake.node,
+            None if is_again => last.node,
+            None => ledger.find_node(number, around)?,
+        };
+        Some((number, node))
+    }
+
+    #[cold]
+    fn make_place(&mut self, ledger: &mut Ledger, name: &str) -> Result<(u32, u32), Flaw> {
         let Self { meter, nesting, table, latest } = self;
-        // A call inside another of the same name shares its node.
-        let node_of = |nesting: &Nesting, number| nesting.innermost(number).map(|open| open.node);
-        let known =
-            ledger.names.find(name).filter(|_| nesting.has_room(latest.len())).and_then(|number| {
-                let node =
-                    node_of(nesting, number).or_else(|| ledger.find_node(number, nesting.around()));
-                Some((number, node?))
-            });
         let is_nested = nesting.depth > 0;
-        let mut make_room = || {
+        let mut make = || {
             let number = ledger.names.add(name);
             if nesting.depth == DEPTH_LIMIT {
                 nesting.uses(number).unmeasured += 1;
@@ -81,23 +98,14 @@ impl Calls {
             }
             nesting.make_room(number, latest.len());
             ledger.make_room(Sum { name: number, table: *table });
-            Ok((
-                number,
-                node_of(nesting, number)
-                    .unwrap_or_else(|| ledger.add_node(number, nesting.around())),
-            ))
+            let namesake = nesting.innermost(number).map(|open| open.node);
+            Ok((number, namesake.unwrap_or_else(|| ledger.add_node(number, nesting.around()))))
         };
-        let (number, node) = match known {
-            Some(known) => known,
-            None if is_nested => meter.aside(make_room)?,
-            None => make_room()?,
-        };
-        ledger.begin_call(node);
-        Ok((meter, nesting.push(number, node, listed)))
+        if is_nested { meter.aside(make) } else { make() }
     }
 
     /// Records the latest mark as a read or the end of the innermost open region of this name.
-    #[inline]
+    #[inline(always)]
     pub fn record(
         &mut self,
         records: &mut Records,
@@ -107,16 +115,17 @@ impl Calls {
     ) -> Result<(), Flaw> {
         let Self { meter, nesting, table, latest } = self;
         let Records { ledger, journal, .. } = records;
-        let number = ledger.names.find(name).ok_or(Flaw::Unmatched(moment))?;
+        let number = ledger.names.find_likely(name, nesting.latest().map_or(0, |open| open.name));
+        let number = number.ok_or(Flaw::Unmatched(moment))?;
         if nesting.is_unmeasured(number) {
             nesting.uses(number).unmeasured -= u64::from(moment == Moment::End);
             return Ok(());
         }
         let open = nesting.innermost(number).ok_or(Flaw::Unmatched(moment))?;
         let (now_nsec, id, parent, node) = (latest[NSEC], open.id, open.parent_id, open.node);
-        let is_counted = meter.measure(latest, &open.mark);
+        let shape = meter.measure(latest, &open.mark);
+        let is_counted = shape.has_counts();
         let sum = Sum { name: number, table: if is_counted { *table } else { UNCOUNTED } };
-        let shape = ledger.shape(sum.table);
         let lap = &mut latest[..shape.words()];
         if moment == Moment::Read {
             open.leave_out_recursion(shape, lap);
@@ -130,10 +139,10 @@ impl Calls {
         } else {
             let own_nsec = lap[NSEC].saturating_sub(open.inner_nsec);
             nesting.pop(number, shape, lap);
-            if ledger.sum(sum).is_none() {
+            while !ledger.add_to_sum(sum, 1, lap) {
                 meter.aside(|| ledger.make_room(sum));
             }
-            ledger.end_call(sum, node, lap, own_nsec, now_nsec);
+            ledger.end_call(node, lap[NSEC], own_nsec, now_nsec);
         }
         if let Some(id) = id {
             let entry = Entry { id, parent, sum, moment, lap: &*lap };

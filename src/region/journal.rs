@@ -1,18 +1,23 @@
 //! The calls that a report lists one by one, packed tightly and evaluated only when it is written.
+//!
+//! An entry is a row of numbers in LEB128. Serialising libraries copy each number through a buffer,
+//! which would be a quarter of a region's cost.
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
 
 use super::ledger::Sum;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The bit of a byte that says that its number goes on.
+const MORE: u8 = 0x80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
     Read,
     End,
 }
 
 /// A read or the end of one call.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq)]
 pub struct Entry<Lap = Vec<u64>> {
     /// The thread numbers its regions as they begin.
     pub id: u64,
@@ -31,9 +36,24 @@ pub struct Journal {
 
 impl Journal {
     /// False if there is no room.
-    pub fn append(&mut self, entry: &Entry<impl Serialize>) -> bool {
-        let written = postcard::to_slice(entry, &mut self.bytes[self.used..]);
-        written.map(|written| self.used += written.len()).is_ok()
+    pub fn append(&mut self, entry: &Entry<impl AsRef<[u64]>>) -> bool {
+        let (Entry { id, parent, sum, moment, .. }, lap) = (entry, entry.lap.as_ref());
+        let (parent, length) = (parent.map_or(0, |id| id + 1), lap.len() as u64);
+        let head = [*id, parent, sum.name.into(), sum.table.into(), *moment as u64, length];
+        let mut room = self.bytes[self.used..].iter_mut();
+        let mut put = |&(mut number): &u64| {
+            while number >= MORE.into() {
+                *room.next()? = number as u8 | MORE;
+                number >>= 7;
+            }
+            room.next().map(|byte| *byte = number as u8)
+        };
+        if head.iter().chain(lap).try_for_each(&mut put).is_none() {
+            return false;
+        }
+        let left = room.len();
+        self.used = self.bytes.len() - left;
+        true
     }
 
     /// False if memory has run out.
@@ -56,8 +76,16 @@ impl Journal {
 
     /// The entry at `offset`, and the offset of the next.
     pub fn entry(&self, offset: usize) -> Option<(Entry, usize)> {
-        let (entry, rest) = postcard::take_from_bytes(&self.bytes[offset..self.used]).ok()?;
-        Some((entry, self.used - rest.len()))
+        let mut rest = &self.bytes[offset..self.used];
+        let mut take = || {
+            let bytes = rest.split_off(..=rest.iter().position(|&byte| byte < MORE)?)?;
+            Some(bytes.iter().rfold(0, |number, &byte| number << 7 | u64::from(byte & !MORE)))
+        };
+        let (id, parent) = (take()?, take()?.checked_sub(1));
+        let sum = Sum { name: take()? as u32, table: take()? as u32 };
+        let moment = if take()? == Moment::End as u64 { Moment::End } else { Moment::Read };
+        let lap = (0..take()?).map(|_| take().unwrap_or_default()).collect();
+        Some((Entry { id, parent, sum, moment, lap }, self.used - rest.len()))
     }
 
     /// Each entry with its offset, in the order of recording.
@@ -68,4 +96,21 @@ impl Journal {
             Some((std::mem::replace(&mut next, after), entry))
         })
     }
+}
+
+#[test]
+fn an_entry_comes_back_whole_or_is_refused() {
+    let lap = vec![0, 127, 128, 16_383, 16_384, 1 << 63, u64::MAX];
+    let sum = Sum { name: u32::MAX, table: 1 };
+    let entry = |id: u64| {
+        let moment = if id.is_multiple_of(3) { Moment::Read } else { Moment::End };
+        Entry { id, parent: id.checked_sub(1), sum, moment, lap: lap.clone() }
+    };
+    let mut journal = Journal::default();
+    for id in 0..200 {
+        while !journal.append(&entry(id)) {
+            assert!(journal.grow());
+        }
+    }
+    assert!(journal.entries().map(|(_, found)| found).eq((0..200).map(entry)));
 }

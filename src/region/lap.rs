@@ -10,7 +10,7 @@ pub const NSEC: usize = 1;
 /// How many clocks come before the counts.
 pub const CLOCKS: usize = 2;
 
-/// What the words of a lap mean. The default is for a lap that has only its times.
+/// What the words of a lap mean. The default is [`TIMES_ONLY`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shape {
     evaluator: Option<Evaluator>,
@@ -18,6 +18,8 @@ pub struct Shape {
     snapshot_words: usize,
     counted_words: usize,
 }
+
+pub static TIMES_ONLY: Shape = Shape { evaluator: None, snapshot_words: 0, counted_words: 0 };
 
 impl Shape {
     pub fn new(evaluator: Evaluator, has_instants: bool) -> Self {
@@ -31,44 +33,53 @@ impl Shape {
         CLOCKS + self.counted_words
     }
 
+    #[inline]
+    pub fn has_counts(&self) -> bool {
+        self.evaluator.is_some()
+    }
+
     /// A lap of no length. It is written out, as `vec![0; n]` may leave the pages unmapped.
     pub fn zeros(&self) -> Vec<u64> {
         std::iter::repeat_n(0, self.words()).collect()
     }
 
-    /// The counts of a lap, and its counts since counting began.
+    /// The counts of a mark or a lap.
     #[inline]
-    pub fn counts<'a>(&self, lap: &'a mut [u64]) -> (&'a mut [u64], &'a mut [u64]) {
-        lap[CLOCKS..self.words()].split_at_mut(self.snapshot_words)
+    pub fn counts<'a>(&self, lap: &'a mut [u64]) -> &'a mut [u64] {
+        &mut lap[CLOCKS..][..self.snapshot_words]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, sum: &mut [u64], later: &[u64]) {
-        for clock in [CYCLES, NSEC] {
-            sum[clock] = sum[clock].saturating_add(later[clock]);
-        }
+        let ([cycles, nsec, counts @ ..], [more_cycles, more_nsec, more @ ..]) = (sum, later)
+        else {
+            return;
+        };
+        *cycles += more_cycles;
+        *nsec += more_nsec;
         let Some(evaluator) = &self.evaluator else { return };
-        let (interval, so_far) = self.counts(sum);
-        evaluator.add(interval, &later[CLOCKS..][..self.snapshot_words]);
+        let (interval, so_far) = counts.split_at_mut(self.snapshot_words);
+        evaluator.add(interval, &more[..self.snapshot_words]);
         if !so_far.is_empty() {
-            so_far.copy_from_slice(&later[CLOCKS + self.snapshot_words..self.words()]);
+            so_far.copy_from_slice(&more[self.snapshot_words..]);
         }
     }
 
     /// Takes an earlier mark from a later one, or a `part` from a lap.
     #[inline]
     pub fn subtract(&self, lap: &mut [u64], part: &[u64]) {
+        let ([cycles, nsec, counts @ ..], [part_cycles, part_nsec, part @ ..]) = (lap, part) else {
+            return;
+        };
         // The cycle counters of two CPUs may disagree a little.
-        for clock in [CYCLES, NSEC] {
-            lap[clock] = lap[clock].saturating_sub(part[clock]);
-        }
+        (*cycles, *nsec) = (cycles.saturating_sub(*part_cycles), nsec.saturating_sub(*part_nsec));
         let Some(evaluator) = &self.evaluator else { return };
-        evaluator.subtract(self.counts(lap).0, &part[CLOCKS..][..self.snapshot_words]);
+        evaluator.subtract(&mut counts[..self.snapshot_words], &part[..self.snapshot_words]);
     }
 
     /// Gives a `mark` its counts since the snapshot `origin`.
     pub fn fill_so_far(&self, mark: &mut [u64], origin: &[u64]) {
-        let (snapshot, so_far) = self.counts(mark);
+        let (snapshot, so_far) = mark[CLOCKS..].split_at_mut(self.snapshot_words);
         so_far.copy_from_slice(snapshot);
         self.evaluator.iter().for_each(|evaluator| evaluator.subtract(so_far, origin));
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
 
 use super::lap::{NSEC, Shape};
 use super::meter::now_nsec;
@@ -20,7 +19,7 @@ const TREE_LIMIT: usize = 100_000;
 pub const UNCOUNTED: u32 = 0;
 
 /// Stands for the calls that have one name and one shape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sum {
     pub name: u32,
     pub table: u32,
@@ -64,8 +63,8 @@ impl Node {
     #[inline]
     fn add(&mut self, calls: u64, nsec: u64, own_nsec: u64) {
         self.calls += calls;
-        self.nsec = self.nsec.saturating_add(nsec);
-        self.own_nsec = self.own_nsec.saturating_add(own_nsec);
+        self.nsec += nsec;
+        self.own_nsec += own_nsec;
     }
 }
 
@@ -96,7 +95,6 @@ impl Ledger {
     }
 
     /// The place of the node for calls of `name` inside those of the node `around`.
-    #[inline]
     pub fn find_node(&self, name: u32, around: Option<u32>) -> Option<u32> {
         let under = |parent: Option<u32>| {
             let is_it = |node: &Node| (node.name, node.parent) == (name, parent);
@@ -133,13 +131,11 @@ impl Ledger {
         }) as u32
     }
 
-    #[inline]
     pub fn shape(&self, table: u32) -> &Shape {
         &self.tables[table as usize].shape
     }
 
     /// How many calls a sum has, and all of them as one lap. `None` until it has room.
-    #[inline]
     pub fn sum(&self, Sum { name, table }: Sum) -> Option<(u64, &[u64])> {
         let table = &self.tables[table as usize];
         table.rows.get(table.row(name))?.split_first().map(|(&calls, lap)| (calls, lap))
@@ -168,23 +164,24 @@ impl Ledger {
         }
     }
 
-    /// Adds a call that ended at `now_nsec`. Its sum must have room.
+    /// Adds a call that ended at `now_nsec`.
     #[inline]
-    pub fn end_call(&mut self, sum: Sum, node: u32, lap: &[u64], own_nsec: u64, now_nsec: u64) {
-        self.add_to_sum(sum, 1, lap);
+    pub fn end_call(&mut self, node: u32, nsec: u64, own_nsec: u64, now_nsec: u64) {
         let node = &mut self.nodes[node as usize];
-        node.add(1, lap[NSEC], own_nsec);
+        node.add(1, nsec, own_nsec);
         node.span_nsec[1] = now_nsec;
         self.has_changed = true;
     }
 
+    /// False if the sum has no room.
     #[inline]
-    fn add_to_sum(&mut self, Sum { name, table }: Sum, calls: u64, lap: &[u64]) {
+    pub fn add_to_sum(&mut self, Sum { name, table }: Sum, calls: u64, lap: &[u64]) -> bool {
         let table = &mut self.tables[table as usize];
         let row = table.row(name);
-        let row = &mut table.rows[row];
-        row[0] += calls;
-        table.shape.add(&mut row[1..], lap);
+        let Some([count, sum @ ..]) = table.rows.get_mut(row) else { return false };
+        *count += calls;
+        table.shape.add(sum, lap);
+        true
     }
 
     /// Whether a report would differ from one that was made when this was last asked.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::lap::{CYCLES, NSEC, Shape};
+use super::lap::{CYCLES, NSEC, Shape, TIMES_ONLY};
 use super::shared::Shared;
 use crate::sys::clock;
 use crate::{Domain, Error, ErrorKind, EventSet, Result};
@@ -118,7 +118,7 @@ impl Meter {
     #[inline(always)]
     fn snapshot(&mut self, mark: &mut [u64]) {
         let Some(set) = self.set.as_ref().filter(|_| self.is_started) else { return };
-        if let Err(why) = set.snapshot(self.shape.counts(mark).0) {
+        if let Err(why) = set.snapshot(self.shape.counts(mark)) {
             self.close(why.clone());
         } else if self.has_own {
             self.shape.subtract(mark, &self.own);
@@ -139,19 +139,17 @@ impl Meter {
         (words[CYCLES], words[NSEC]) = (clock::ticks(), now_nsec());
     }
 
-    /// Turns the `end` that was just marked into the lap since `beginning`. False if the counters did
-    /// not run without a break, so that it has only its times.
+    /// Turns the `end` that was just marked into the lap since `beginning`, and gives its shape. It has
+    /// counts only if the counters ran without a break.
     #[inline]
-    pub fn measure(&self, end: &mut [u64], beginning: &Mark) -> bool {
-        if !self.is_started || self.set.is_none() || self.stretch != beginning.stretch {
-            Shape::default().subtract(end, &beginning.words);
-            return false;
-        }
-        if let Some(origin) = &self.origin {
+    pub fn measure(&self, end: &mut [u64], beginning: &Mark) -> &Shape {
+        let is_unbroken = self.is_started && self.stretch == beginning.stretch;
+        if let Some(origin) = self.origin.as_ref().filter(|_| is_unbroken) {
             self.shape.fill_so_far(end, origin);
         }
-        self.shape.subtract(end, &beginning.words);
-        true
+        let shape = if is_unbroken { &self.shape } else { &TIMES_ONLY };
+        shape.subtract(end, &beginning.words);
+        shape
     }
 
     /// Spares later marks the subtraction of the housekeeping so far. No region may be open.

@@ -2,6 +2,7 @@
 //! have very many, so all are kept in one string.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -19,14 +20,28 @@ impl Names {
     }
 
     #[inline]
-    pub fn text(&self, number: u32) -> &str {
+    fn range(&self, number: u32) -> Option<Range<usize>> {
         let at = number as usize;
-        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
+        Some(self.ends.get(at.wrapping_sub(1)).map_or(0, |&end| end)..*self.ends.get(at)?)
+    }
+
+    pub fn text(&self, number: u32) -> &str {
+        &self.text[self.range(number).unwrap_or_default()]
     }
 
     #[inline]
+    fn is(&self, number: u32, name: &str) -> bool {
+        self.range(number).is_some_and(|range| self.text.as_bytes()[range] == *name.as_bytes())
+    }
+
     pub fn find(&self, name: &str) -> Option<u32> {
-        self.numbers.find(FxBuildHasher.hash_one(name), |&known| self.text(known) == name).copied()
+        self.numbers.find(FxBuildHasher.hash_one(name), |&known| self.is(known, name)).copied()
+    }
+
+    /// As [`Self::find`], and quicker if the `guess` is right.
+    #[inline]
+    pub fn find_likely(&self, name: &str, guess: u32) -> Option<u32> {
+        if self.is(guess, name) { Some(guess) } else { self.find(name) }
     }
 
     /// The number of `name`, which is added if it is new.

@@ -12,7 +12,7 @@ pub struct Open {
     /// Its id, if the report lists it, and that of the nearest listed call around it.
     pub id: Option<u64>,
     pub parent_id: Option<u64>,
-    name: u32,
+    pub name: u32,
     /// Its place in the tree of regions.
     pub node: u32,
     pub mark: Mark,
@@ -96,16 +96,22 @@ impl Nesting {
         uses.unmeasured > 0 && (uses.innermost.is_none() || self.depth == DEPTH_LIMIT)
     }
 
+    /// The latest region that is still open, which is nearly always the next to end.
+    #[inline]
+    pub fn latest(&self) -> Option<&Open> {
+        self.slots.get(self.depth.wrapping_sub(1))
+    }
+
     /// The node that a region which begins now lies inside.
     #[inline]
     pub fn around(&self) -> Option<u32> {
         self.slot(self.current).map(|open| open.node)
     }
 
-    /// Whether [`Self::push`] can give a mark of this size without allocating.
+    /// The slot for the next region, as the last one there left it, if it has room for a mark of this size.
     #[inline]
-    pub fn has_room(&self, words: usize) -> bool {
-        self.slots.get(self.depth).is_some_and(|slot| slot.mark.words.len() == words)
+    pub fn spare(&self, words: usize) -> Option<&Open> {
+        self.slots.get(self.depth).filter(|slot| slot.mark.words.len() == words)
     }
 
     pub fn make_room(&mut self, name: u32, words: usize) {

@@ -116,29 +116,20 @@ impl Recorder {
             #[inline(always)]
             |calls| {
                 calls.meter.mark_end(&mut calls.latest);
-                let listed = self.shared.listed_calls;
-                self.change(calls, name, |calls, records| {
-                    calls.record(records, name, moment, listed)
-                })
+                let mut records = self.records(&mut calls.meter)?;
+                let recorded = calls.record(&mut records, name, moment, self.shared.listed_calls);
+                drop(records);
+                recorded.or_else(|flaw| self.tell(calls, name, flaw))
             },
         )
     }
 
     pub fn reset(&self, name: &str) -> Result<()> {
-        self.call(|calls| self.change(calls, name, |calls, records| calls.reset(records, name)))
-    }
-
-    /// Changes the records of a region, and tells of any flaw once they are open again.
-    #[inline(always)]
-    fn change(
-        &self,
-        calls: &mut Calls,
-        name: &str,
-        change: impl FnOnce(&mut Calls, &mut Records) -> Result<(), Flaw>,
-    ) -> Result<()> {
-        let changed =
-            self.records(&mut calls.meter).map(|mut records| change(calls, &mut records))?;
-        changed.or_else(|flaw| self.tell(calls, name, flaw))
+        self.call(|calls| {
+            let reset =
+                self.records(&mut calls.meter).map(|mut one| calls.reset(&mut one, name))?;
+            reset.or_else(|flaw| self.tell(calls, name, flaw))
+        })
     }
 
     /// Notes a flaw as a problem. Some are errors of the call too.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::columns::Column;
 use super::journal::{Entry, Journal, Moment};
@@ -185,9 +185,9 @@ pub struct Listing<'a> {
     journal: &'a Journal,
     /// Each entry's id and offset, in the order in which the calls began.
     order: Vec<(u64, usize)>,
-    /// The sums that are just one listed call. Programs that number their steps use each name once,
-    /// and remainders would be most of their memory.
-    singles: FxHashSet<Sum>,
+    /// The sums that are just one listed call, in order. Programs that number their steps use each
+    /// name once, and remainders would be most of their memory.
+    singles: Vec<Sum>,
     /// Those of the other sums that have a listed call.
     remainders: FxHashMap<Sum, Remainder>,
 }
@@ -200,7 +200,7 @@ impl<'a> Listing<'a> {
             listing.order.push((entry.id, offset));
             match summary.ledger.sum(entry.sum).filter(|_| entry.moment == Moment::End) {
                 None => (),
-                Some((1, _)) => _ = listing.singles.insert(entry.sum),
+                Some((1, _)) => listing.singles.push(entry.sum),
                 Some((calls, lap)) => {
                     let all = || Remainder::all(summary, entry.sum.table, calls, lap);
                     listing.remainders.entry(entry.sum).or_insert_with(all).remove(summary, &entry);
@@ -208,6 +208,7 @@ impl<'a> Listing<'a> {
             }
         }
         listing.order.sort_unstable();
+        listing.singles.sort_unstable();
         listing
     }
 
@@ -232,7 +233,7 @@ impl<'a> Listing<'a> {
         }
         let mut id = self.order.last().map_or(0, |last| last.0 + 1);
         for (sum, calls, lap) in
-            summary.ledger.sums(None).filter(|one| !self.singles.contains(&one.0))
+            summary.ledger.sums(None).filter(|one| self.singles.binary_search(&one.0).is_err())
         {
             let all = || Remainder::all(summary, sum.table, calls, lap);
             let Remainder { calls: calls @ 1.., lap, gaps } =
