@@ -136,13 +136,12 @@ impl Process {
         let Some(schedule) = self.schedule else { return };
         let _guard = fork_guard::enter();
         let _threads = lock(&self.threads);
-        if !self.has_saver.swap(true, Relaxed) {
-            if let Err(error) = helper::start(move || self.keep_saving(schedule)) {
-                let cause = format_args!(
-                    "they are saved only at exit, as no thread could be started: {error}"
-                );
-                self.shared.note(Kind::Unrecorded, "(if the process is killed)", cause);
-            }
+        if !self.has_saver.swap(true, Relaxed)
+            && let Err(error) = helper::start(move || self.keep_saving(schedule))
+        {
+            let cause =
+                format_args!("they are saved only at exit, as no thread could be started: {error}");
+            self.shared.note(Kind::Unrecorded, "(if the process is killed)", cause);
         }
     }
 

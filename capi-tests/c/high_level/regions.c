@@ -90,6 +90,18 @@ static void descend(int depth) {
 
 static void recursive(void) { descend(10); }
 
+/* One name is begun at the same depth in different regions, and different names in the same one. */
+static void places(void) {
+    for (int i = 0; i < 6; i++) {
+        const char *outer = i % 3 ? "often" : "seldom";
+        BEGIN(outer);
+        region("shared", 0);
+        if (i == 0) region("once", 0);
+        END(outer);
+    }
+    region("shared", 0);
+}
+
 static double total(const char *name, const char *column) {
     double value;
     OK(papirus_hl_total(name, column, &value));
@@ -351,7 +363,7 @@ int main(int argc, char **argv) {
                SCENARIO(busy_exit), SCENARIO(full_disk), SCENARIO(folded),  SCENARIO(many_reads),
                SCENARIO(recursive), SCENARIO(early),     SCENARIO(dies),    SCENARIO(saved_often),
                SCENARIO(workers),   SCENARIO(many_names), SCENARIO(passing_threads), SCENARIO(main_ends_first),
-               SCENARIO(sized)};
+               SCENARIO(sized),     SCENARIO(places)};
     CHECK_EQ(argc, 2);
     warm_up();
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)

@@ -33,6 +33,31 @@ fn nested_regions_and_reads_are_exact() {
 }
 
 #[test]
+fn the_tree_has_a_region_once_for_each_place_and_within_the_span_of_its_parent() {
+    let report = report(&scenario("places").ok());
+    let tree = report["threads"]["0"]["tree"].as_array().unwrap();
+    let shape = tree.iter().map(|node| json!([node["name"], node["parent"], node["calls"]]));
+    let expected = json!([
+        ["seldom", null, 2],
+        ["shared", 0, 2],
+        ["once", 0, 1],
+        ["often", null, 4],
+        ["shared", 3, 4],
+        ["shared", null, 1]
+    ]);
+    assert_eq!(Value::from_iter(shape), expected);
+    let span = |node: &Value| [0, 1].map(|end| node["span_nsec"][end].as_u64().unwrap());
+    for node in tree {
+        let [first, last] = span(node);
+        assert!(last - first >= node["real_time_nsec"].as_u64().unwrap(), "{node}");
+        if let Some(parent) = node["parent"].as_u64() {
+            let [before, after] = span(&tree[parent as usize]);
+            assert!(before <= first && last <= after, "{node}");
+        }
+    }
+}
+
+#[test]
 fn our_own_allocations_are_in_no_count() {
     with_pages_in_place(|| {
         let report = report(&scenario("many").env("PAPIRUS_HL_CALLS", "All").ok());

@@ -62,6 +62,25 @@ fn a_region_that_is_open_at_the_kill_keeps_its_time() {
 }
 
 #[test]
+fn nothing_is_saved_while_nothing_changes() {
+    let dir = scratch();
+    let mut run = scenario("rank").env("PAPIRUS_HL_SAVE_SECONDS", "0.005").dir(&dir);
+    let mut child = run.command().stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let (began, path) = (Instant::now(), dir.path().join("papi_hl_output/rank_000000.json"));
+    let mut reports = Vec::new();
+    while reports.len() < 50 {
+        assert!(began.elapsed() < Duration::from_secs(20), "the call was not saved");
+        reports.extend(fs::read_to_string(&path).ok().filter(|one| one.contains(r#""calls":1,"#)));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    drop(child.stdin.take());
+    assert!(child.wait().unwrap().success());
+    // A call that ends while a save is under way may be in that one and the next.
+    reports.dedup();
+    assert!(reports.len() <= 2, "{}", reports.len());
+}
+
+#[test]
 fn a_process_killed_before_any_save_does_not_pass_for_the_run_before() {
     let earlier = scenario("one").ok();
     let run = scenario("dies").env("PAPIRUS_HL_SAVE_SECONDS", "0").dir(&earlier.dir);
