@@ -33,7 +33,7 @@ pub unsafe extern "C" fn PAPI_create_eventset(set: *mut c_int) -> c_int {
         let handle = unsafe { guard::variable(set) }?;
         let text = "the handle must hold PAPI_NULL before a set is created in it";
         need(*handle == PAPI_NULL, PAPI_EINVAL, text)?;
-        *handle = handles::create(Set::new(thread_list::with_own(|thread| thread.serial)))?;
+        *handle = handles::create(Set::new(thread_list::own().serial))?;
         Ok(())
     })
 }

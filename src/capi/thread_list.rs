@@ -47,9 +47,9 @@ pub fn current() -> Option<Arc<Thread>> {
     CURRENT.get().filter(|one| one.is_registered())
 }
 
-/// Runs `access` on the calling thread, which is registered if it was not.
-pub fn with_own<R>(access: impl FnOnce(&Thread) -> R) -> R {
-    access(&current().unwrap_or_else(register))
+/// The calling thread, which is registered if it was not.
+pub fn own() -> Arc<Thread> {
+    current().unwrap_or_else(register)
 }
 
 #[cold]

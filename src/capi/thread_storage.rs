@@ -19,9 +19,7 @@ fn slot(tag: c_int) -> Outcome<usize> {
 /// Keeps `value` for this thread in `PAPI_USR1_TLS` or `PAPI_USR2_TLS`, and registers the thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_set_thr_specific(tag: c_int, value: *mut c_void) -> c_int {
-    guard::catch(|| {
-        slot(tag).map(|slot| thread_list::with_own(|own| own.storage[slot].store(value, Release)))
-    })
+    guard::catch(|| slot(tag).map(|slot| thread_list::own().storage[slot].store(value, Release)))
 }
 
 /// Gives what this thread keeps in a slot, at first null. With `PAPI_TLS_ALL_THREADS` added to `tag`,
@@ -35,7 +33,7 @@ pub unsafe extern "C" fn PAPI_get_thr_specific(tag: c_int, value: *mut *mut c_vo
             return gather(slot, guard::variable(value.cast())?);
         }
         let value = guard::variable(value)?;
-        *value = thread_list::with_own(|own| own.storage[slot].load(Relaxed));
+        *value = thread_list::own().storage[slot].load(Relaxed);
         Ok(())
     })
 }

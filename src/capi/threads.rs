@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::consts::*;
 use super::status::{Failure, need};
-use super::thread_list::{all, callers_id, current, set_id_function, unregister, with_own};
+use super::thread_list::{all, callers_id, current, own, set_id_function, unregister};
 use super::types::fill_array;
 use super::{guard, handles, init};
 
@@ -36,7 +36,7 @@ pub extern "C" fn PAPI_thread_id() -> c_ulong {
 /// Adds the calling thread to the list. Creating an event set does so too.
 #[unsafe(no_mangle)]
 pub extern "C" fn PAPI_register_thread() -> c_int {
-    guard::catch(|| init::require().map(|()| with_own(|_| ())))
+    guard::catch(|| init::require().map(|()| drop(own())))
 }
 
 /// Takes the calling thread off the list, and destroys the event sets that it created.

@@ -47,13 +47,16 @@ pub(crate) struct Status {
     pub events: usize,
 }
 
-/// The fields of PAPI's event info that only another PAPI fills.
+/// What another PAPI's event info says.
 pub(crate) struct Details {
+    pub name: String,
+    pub units: String,
     pub label: String,
     pub description: String,
     pub note: String,
     pub location: c_int,
     pub data_type: c_int,
+    pub value_type: c_int,
     pub timescope: c_int,
     pub update_type: c_int,
     pub update_frequency: c_int,

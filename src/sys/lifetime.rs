@@ -13,7 +13,9 @@ static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         loaded_at();
-        loader::stay_loaded();
+        // Handlers of signals and of threads' ends stay installed. We may be part of someone's plugin,
+        // linked without `-z nodelete`.
+        loader::keep_loaded(on_load as extern "C" fn() as usize);
     }
     on_load
 };

@@ -39,10 +39,13 @@ pub fn loaded_files() -> Vec<LoadedFile> {
     files
 }
 
+fn library_holding(code: usize) -> Option<LoadedFile> {
+    loaded_files().into_iter().skip(1).find(|library| library.text.contains(&code))
+}
+
 /// The shared library that holds this code; `None` if the program itself does.
 pub fn own_library() -> Option<LoadedFile> {
-    let here = own_library as fn() -> _ as usize;
-    loaded_files().into_iter().skip(1).find(|library| library.text.contains(&here))
+    library_holding(own_library as fn() -> _ as usize)
 }
 
 /// The stored part of the segment that holds `address`, if that can be read.
@@ -56,10 +59,11 @@ pub fn readable_segment(address: usize) -> Option<Range<usize>> {
     found
 }
 
-/// Makes `dlclose` leave this code in memory, for the handlers of signals and of threads' ends. It may
-/// be part of someone's plugin, linked without `-z nodelete`.
-pub fn stay_loaded() {
-    if let Some(Ok(path)) = own_library().map(|own| CString::new(own.path.as_os_str().as_bytes())) {
+/// Makes `dlclose` leave the shared library that has code at this address in memory.
+pub fn keep_loaded(code: usize) {
+    if let Some(Ok(path)) =
+        library_holding(code).map(|file| CString::new(file.path.as_os_str().as_bytes()))
+    {
         // SAFETY: the path ends with a NUL, and names a library that is loaded already.
         unsafe {
             libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE)

@@ -42,7 +42,7 @@ pub fn ensure() {
     if !is_done() {
         status::obey_verbose_variable();
     }
-    thread_list::with_own(|_| ());
+    thread_list::own();
     raise(PAPI_LOW_LEVEL_INITED);
 }
 

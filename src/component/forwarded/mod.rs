@@ -16,12 +16,12 @@ use std::ffi::{CString, c_int};
 use std::path::{Path, PathBuf};
 
 use self::once::SlowOnce;
-use self::papi::{EventInfo, Papi, Release};
+use self::papi::{Papi, Release};
 use super::catalogue::{self, Catalogue, Details, Status, Step};
 use super::provider::Provider;
 use super::registry::BUILT_IN;
 use super::{About, Component};
-use crate::abi::consts::PAPI_NATIVE_MASK;
+use crate::abi::consts::*;
 use crate::counting::{Kind, Probe};
 use crate::events::trie::Trie;
 use crate::events::{Meaning, Recipe, Resolved};
@@ -149,8 +149,8 @@ impl Forwarded {
     }
 
     /// It takes milliseconds for a GPU's event, so each answer is kept.
-    fn info(&self, code: c_int) -> Result<&'static EventInfo> {
-        static INFOS: Trie<&EventInfo> = Trie::new();
+    fn info(&self, code: c_int) -> Result<&'static Details> {
+        static INFOS: Trie<&Details> = Trie::new();
         if let Some(info) = INFOS.find(code as u64, |_| true) {
             return Ok(info);
         }
@@ -162,8 +162,10 @@ impl Forwarded {
 
     /// The event with this code of the other PAPI's, which will be added by `spelling`.
     fn resolved(&'static self, code: c_int, spelling: CString) -> Result<Resolved> {
-        let EventInfo { name, units, is_real, is_gauge, .. } = self.info(code)?;
-        let kind = Kind::of(*is_gauge || known::is_gauge(self.about.name, name), *is_real);
+        let Details { name, units, data_type, value_type, .. } = self.info(code)?;
+        let is_gauge =
+            *value_type == PAPI_VALUETYPE_ABSOLUTE || known::is_gauge(self.about.name, name);
+        let kind = Kind::of(is_gauge, *data_type == PAPI_DATATYPE_FP64);
         let probe = Probe { device: self, code: catalogue::code_of(spelling), kind };
         let mut meaning = Meaning { units: units.into(), ..Meaning::new(Recipe::Device(probe)) };
         if let Some(flaw) = known::flaw(self.about.name) {
@@ -246,6 +248,6 @@ impl Catalogue for Forwarded {
     }
 
     fn details(&self, event: Event) -> Result<Option<&'static Details>> {
-        Ok(Some(&self.info(self.their_code(event)?)?.details))
+        self.info(self.their_code(event)?).map(Some)
     }
 }

@@ -68,14 +68,6 @@ functions! {
     destroy_eventset: WithVariable,
 }
 
-pub struct EventInfo {
-    pub name: String,
-    pub units: String,
-    pub is_real: bool,
-    pub is_gauge: bool,
-    pub details: Details,
-}
-
 /// A field that may lack its terminator.
 fn text(field: &[c_char]) -> String {
     let mut parts = bytemuck::cast_slice(field).split(|&byte: &u8| byte == 0);
@@ -194,28 +186,25 @@ impl Papi {
         Some(text(&name)).filter(|name| name.len() < PAPI_MAX_STR_LEN - 1)
     }
 
-    pub fn event_info(&'static self, code: c_int) -> Result<EventInfo> {
+    pub fn event_info(&'static self, code: c_int) -> Result<Details> {
         // Releases before 7.2 leave the fields after `note` alone.
         let mut record = Box::<PAPI_event_info_t>::default();
         self.ask(|papi| (papi.get_event_info)(code, &mut record))?;
         let qualifiers = record.quals.iter().zip(&record.quals_descrs);
         let qualifiers = qualifiers.take(record.num_quals.max(0) as usize);
-        Ok(EventInfo {
+        Ok(Details {
             name: text(&record.symbol),
             units: text(&record.units),
-            is_real: record.data_type == PAPI_DATATYPE_FP64,
-            is_gauge: record.value_type == PAPI_VALUETYPE_ABSOLUTE,
-            details: Details {
-                label: text(&record.short_descr),
-                description: text(&record.long_descr),
-                note: text(&record.note),
-                location: record.location,
-                data_type: record.data_type,
-                timescope: record.timescope,
-                update_type: record.update_type,
-                update_frequency: record.update_freq,
-                qualifiers: qualifiers.map(|(name, about)| (text(name), text(about))).collect(),
-            },
+            label: text(&record.short_descr),
+            description: text(&record.long_descr),
+            note: text(&record.note),
+            location: record.location,
+            data_type: record.data_type,
+            value_type: record.value_type,
+            timescope: record.timescope,
+            update_type: record.update_type,
+            update_frequency: record.update_freq,
+            qualifiers: qualifiers.map(|(name, about)| (text(name), text(about))).collect(),
         })
     }
 

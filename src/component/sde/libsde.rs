@@ -122,14 +122,8 @@ impl Libsde {
                 },
             }
         };
-        // This reference is never given back, so a publisher that is unloaded leaves libsde behind.
-        // SAFETY: dladdr only fills the record, and dlopen is given the name that it wrote there.
-        unsafe {
-            let mut place = std::mem::zeroed();
-            if libc::dladdr(found.tools.read_counter as *const _, &mut place) != 0 {
-                libc::dlopen(place.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            }
-        }
+        // A publisher that is unloaded must leave libsde behind.
+        loader::keep_loaded(found.tools.read_counter as usize);
         Some(found)
     }
 

@@ -75,7 +75,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     };
     let (file, text) = (WholeFile::new(name.as_ref())?, text(&reports, args.notation)?);
     file.write(&text)?;
-    out.0.extend(text);
+    out.0 = text;
     writeln!(out);
     Ok(())
 }
