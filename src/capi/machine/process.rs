@@ -1,6 +1,6 @@
 //! The program, its libraries and its memory.
 
-use std::ffi::{OsStr, c_int};
+use std::ffi::{OsStr, c_int, c_longlong};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::Mutex;
@@ -98,18 +98,18 @@ pub unsafe extern "C" fn PAPI_get_dmem_info(info: *mut PAPI_dmem_info_t) -> c_in
         let info = unsafe { guard::variable(info) }?;
         let memory = machine::memory()?;
         *info = PAPI_dmem_info_t {
-            peak: memory.peak_size as i64,
-            size: memory.size as i64,
-            resident: memory.resident as i64,
-            high_water_mark: memory.peak_resident as i64,
-            shared: memory.shared as i64,
-            text: memory.text as i64,
-            library: memory.libraries as i64,
-            heap: memory.data as i64,
-            locked: memory.locked as i64,
-            stack: memory.stack as i64,
-            pagesize: memory.page_size as i64,
-            pte: memory.page_tables as i64,
+            peak: memory.peak_size as c_longlong,
+            size: memory.size as c_longlong,
+            resident: memory.resident as c_longlong,
+            high_water_mark: memory.peak_resident as c_longlong,
+            shared: memory.shared as c_longlong,
+            text: memory.text as c_longlong,
+            library: memory.libraries as c_longlong,
+            heap: memory.data as c_longlong,
+            locked: memory.locked as c_longlong,
+            stack: memory.stack as c_longlong,
+            pagesize: memory.page_size as c_longlong,
+            pte: memory.page_tables as c_longlong,
         };
         Ok(())
     })
