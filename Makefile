@@ -148,10 +148,10 @@ dist:
 wheel-data: cargo $(addprefix $(OUT)/,$(FORWARDERS) $(MARKERS) unversioned/libpapi.so share)
 	$(if $(WHEEL_DATA),,$(error pip runs this target; to build a wheel, run make wheel))
 	install -D $(OUT)/papirus -t $(WHEEL_DATA)/scripts
-	install -D $(OUT)/unversioned/libpapi.so -t $(WHEEL_DATA)/data/lib/papirus/papirus
-	install $(FORWARDERS:%=$(OUT)/%) $(OUT)/$(MARKERS) $(WHEEL_DATA)/data/lib/papirus
-	install $(OUT)/libpapirus.so $(WHEEL_DATA)/data/lib/papirus/$(SONAME)
-	install $(OUT)/libsde.so $(WHEEL_DATA)/data/lib/papirus/libsde.so.1
+	install -D $(OUT)/unversioned/libpapi.so -t $(WHEEL_DATA)/data/libexec/papirus/papirus
+	install $(FORWARDERS:%=$(OUT)/%) $(OUT)/$(MARKERS) $(WHEEL_DATA)/data/libexec/papirus
+	install $(OUT)/libpapirus.so $(WHEEL_DATA)/data/libexec/papirus/$(SONAME)
+	install $(OUT)/libsde.so $(WHEEL_DATA)/data/libexec/papirus/libsde.so.1
 	install -D -m 644 data/caliper.json -t $(WHEEL_DATA)/data/share/papirus
 	cp -R $(OUT)/share $(WHEEL_DATA)/data
 

@@ -224,7 +224,10 @@ class event_set {
 
     /// Stops counting, and takes the values. The set is stopped even if this throws.
     void stop() {
-        check_values(PAPI_stop(handle_.get(), nullptr));
+        const int result = PAPI_stop(handle_.get(), nullptr);
+        // A second stop is a mistake, but no reason to lose the values of the first.
+        if (result == PAPI_ENOTRUN) detail::fail(result);
+        check_values(result);
         read();
     }
 

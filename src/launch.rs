@@ -4,7 +4,7 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use crate::machine;
+use crate::machine::{self, tasks::ProcessStatus};
 use crate::sync::fork_guard;
 use crate::sys::environment::text;
 
@@ -116,37 +116,4 @@ fn hydra_address() -> Option<String> {
         words.next().filter(|program| program.ends_with("pmi_proxy"))?;
         words.skip_while(|&word| word != "--control-port").nth(1).map(String::from)
     })
-}
-
-/// What `/proc` says of a process.
-#[derive(Clone, Debug)]
-pub struct ProcessStatus {
-    /// The name of its program, cut to 15 bytes.
-    pub name: String,
-    /// Its parent's id.
-    pub parent: u32,
-    /// When it began, in clock ticks since the boot. This tells it from a later one with its id.
-    pub birth: u64,
-    /// False once its last thread has begun to exit.
-    pub is_alive: bool,
-}
-
-impl ProcessStatus {
-    /// `None` if there is no process or thread with this id.
-    pub fn of(pid: u32) -> Option<Self> {
-        let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let line = String::from_utf8_lossy(&line);
-        let (name, fields) = line.split_once('(')?.1.rsplit_once(')')?;
-        // These start with the third field of proc(5).
-        let fields: Vec<_> = fields.split_whitespace().collect();
-        const PF_EXITING: u32 = 4;
-        let is_exiting = fields.get(6)?.parse::<u32>().ok()? & PF_EXITING != 0;
-        Some(Self {
-            name: name.into(),
-            parent: fields.get(1)?.parse().ok()?,
-            birth: fields.get(19)?.parse().ok()?,
-            // One that is being reaped has no threads at all.
-            is_alive: !is_exiting || fields.get(17)?.parse::<u32>().ok()? > 1,
-        })
-    }
 }

@@ -26,17 +26,29 @@ def _data_directory() -> Iterator[None]:
         shutil.rmtree(DATA)
 
 
-def build_wheel(
-    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
-) -> str:
+def _build_command() -> None:
     if missing := [tool for tool in ("cargo", "make", "cc") if not shutil.which(tool)]:
         raise SystemExit(
             f"Building Papirus needs {' and '.join(missing)} on the PATH. Install Rust, a C "
             "compiler, make and libclang, or install a wheel that was built elsewhere."
         )
+    subprocess.run(["make", "wheel-data", f"WHEEL_DATA={DATA}"], check=True)
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
     with _data_directory():
-        subprocess.run(["make", "wheel-data", f"WHEEL_DATA={DATA}"], check=True)
+        _build_command()
         return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
+
+
+def build_editable(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
+    with _data_directory():
+        _build_command()
+        return str(maturin.build_editable(wheel_directory, config_settings, metadata_directory))
 
 
 def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:

@@ -11,7 +11,7 @@ is for inner loops, and `load` reads what was saved. In a notebook, `%%papirus` 
 # Importing `typing` would take longer than all of this package, so its modules do that only for
 # type checkers.
 
-from . import _magic
+from . import _magic, _workers
 from ._counting import EventSet, count
 from ._load import load
 from ._magic import load_ipython_extension
@@ -39,4 +39,5 @@ __all__ = [
     "totals",
 ]
 
+_workers.prepare()
 _magic.register_if_in_ipython()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from time import perf_counter
 
 from . import _native
@@ -11,10 +12,20 @@ from ._tables import Rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from typing_extensions import Self
 
 _SOFTWARE = ("task-clock", "page-faults")
 _HARDWARE = ("cycles", "instructions", "ipc")
+
+
+_open_counts: set[int] = set()
+os.register_at_fork(after_in_child=_open_counts.clear)
+
+
+def flattened(events: Iterable[str | Iterable[str]]) -> list[str]:
+    return [name for one in events for name in ([one] if isinstance(one, str) else one)]
 
 
 class EventSet(_native.EventSet):
@@ -23,21 +34,37 @@ class EventSet(_native.EventSet):
     `EventSet("instructions", "cycles")` takes the names that `count` takes. It counts the thread
     that starts it, or with `whole_process` all threads. `kernel` adds the kernel's work for them.
     With `direct`, reads make no system call wherever that is exact. As a context manager it starts
-    on entry and closes on exit.
+    on entry and stops on exit.
     """
 
     __slots__ = ()
 
+    def __new__(
+        cls,
+        *events: str | Iterable[str],
+        whole_process: bool = False,
+        kernel: bool = False,
+        direct: bool = False,
+    ) -> Self:
+        names = flattened(events)
+        return super().__new__(
+            cls, *names, whole_process=whole_process, kernel=kernel, direct=direct
+        )
+
     def result(self) -> Result:
         """The values that `read` gives, by name and with their coverage."""
-        return Result(self._rows())
+        return Result(self._read_rows())
 
     def __enter__(self) -> Self:
         self.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        try:
+            self.stop()
+        except _native.Error as failure:
+            if failure.kind not in ("not_running", "invalid"):
+                raise
 
 
 class count(Result):
@@ -47,17 +74,20 @@ class count(Result):
             work()
         print(result["page-faults"])
 
-    A name is an event, a metric, a group of metrics, or a list of those with commas. With none, it
+    A name is an event, a metric, a group of metrics, or a list of those. With none, it
     counts CPU time, page faults and, where there is a PMU, cycles, instructions and IPC. Inside the
     block, the result has the values so far.
 
-    Threads and child processes that start in the block are counted too. With `whole_process=False`,
-    only the calling thread is. `kernel` adds the kernel's work for them.
+    Child processes are counted too, whether they start before the block or in it. With
+    `whole_process=False`, only the calling thread is. `kernel` adds the kernel's work for them.
     """
 
-    def __init__(self, *events: str, whole_process: bool = True, kernel: bool = False) -> None:
+    def __init__(
+        self, *events: str | Iterable[str], whole_process: bool = True, kernel: bool = False
+    ) -> None:
         super().__init__([])
-        self._events, self._whole_process, self._kernel = events, whole_process, kernel
+        self._events = flattened(events) if events else None
+        self._whole_process, self._kernel = whole_process, kernel
         self._set: EventSet | None = None
         self._failure: _native.Error | None = error(
             "not_running", "nothing has been counted; write `with papirus.count(...) as result:`"
@@ -67,10 +97,21 @@ class count(Result):
     def __enter__(self) -> Self:
         if self._began:
             raise error("invalid", "a count measures one block; call papirus.count again")
-        self._set = self._open()
-        # A rehearsal keeps the page faults of our own first calls out of the counts.
-        self._set.start()
-        self._set.stop()
+        try:
+            events = self._open()
+            # A rehearsal keeps the page faults of our own first calls out of the counts.
+            events.start()
+            events.stop()
+        except _native.Error as failure:
+            if not _open_counts or failure.kind not in ("conflict", "running", "lost"):
+                raise
+            raise error(
+                "conflict",
+                "another papirus.count is open, and the hardware counters cannot hold both; name "
+                "all the events in the outer one, and read it inside its block",
+            ) from failure
+        self._set = events
+        _open_counts.add(id(self))
         self._failure, self._began = None, perf_counter()
         self._set.start()
         return self
@@ -80,13 +121,15 @@ class count(Result):
         try:
             self._set.stop()
             self._ended = perf_counter()
-            self._rows = self._set._rows()
+            self._rows = self._set._read_rows()
         except _native.Error as failure:
             self._failure = failure
-            # The block's own exception matters more. Ours comes when a value is asked for.
-            if kind is None:
+            # Ours would hide the block's own exception, or stop a child that was forked in the
+            # block. There it comes only when a value is asked for.
+            if kind is None and failure.kind != "not_running":
                 raise
         finally:
+            _open_counts.discard(id(self))
             self._set.close()
             self._set = None
 
@@ -99,7 +142,7 @@ class count(Result):
     def rows(self) -> Rows:
         if self._failure:
             raise self._failure
-        return Rows(self._set._rows()) if self._set else super().rows()
+        return Rows(self._set._read_rows()) if self._set else super().rows()
 
     def __repr__(self) -> str:
         return f"<papirus.count: {self._failure}>" if self._failure else super().__repr__()
@@ -108,7 +151,7 @@ class count(Result):
         def opened(*events: str) -> EventSet:
             return EventSet(*events, whole_process=self._whole_process, kernel=self._kernel)
 
-        if self._events:
+        if self._events is not None:
             return opened(*self._events)
         try:
             return opened(*_SOFTWARE, *_HARDWARE)

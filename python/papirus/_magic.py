@@ -25,6 +25,7 @@ def load_ipython_extension(shell: Any) -> None:  # noqa: ANN401
         """
         from IPython.display import display
 
+        line = line.partition("#")[0]
         options = {word for word in line.split() if word.startswith("-")}
         if unknown := options - _OPTIONS:
             known = " and ".join(sorted(_OPTIONS))

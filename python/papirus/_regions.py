@@ -5,29 +5,30 @@ from __future__ import annotations
 import os
 
 from . import _native
+from ._counting import flattened
 from ._errors import error
 from ._results import Result
 from ._tables import Rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any, ParamSpec, TypeVar
 
     P = ParamSpec("P")
     R = TypeVar("R")
 
 
-def configure_regions(*events: str, whole_process: bool | None = None) -> None:
+def configure_regions(*events: str | Iterable[str], whole_process: bool | None = None) -> None:
     """Chooses what regions count, before the process's first region.
 
     It takes the names that `count` takes, and raises if one cannot be counted. With
     `whole_process`, a region counts all threads, which suits one thread that marks regions around
     NumPy's calls. It sets the library's environment variables, so workers inherit the choice.
     """
-    settings = {}
+    settings, names = {}, flattened(events)
     if events:
-        settings["PAPI_EVENTS"] = ",".join(events)
+        settings["PAPI_EVENTS"] = ",".join(names)
     if whole_process is not None:
         settings["PAPIRUS_HL_WHOLE_PROCESS"] = "1" if whole_process else "0"
     if _native.totals() != "null":
@@ -39,7 +40,7 @@ def configure_regions(*events: str, whole_process: bool | None = None) -> None:
             "regions are in use, and their events are chosen once; call configure_regions before "
             "the first region, and in a notebook restart the kernel",
         )
-    if events and _native.EventSet(*events)._takes_turns():
+    if events and _native.EventSet(*names)._takes_turns():
         settings["PAPI_MULTIPLEX"] = "1"
     os.environ.update(settings)
 
@@ -85,6 +86,15 @@ def totals() -> Totals:
     return Totals({name: RegionTotal(figures) for name, figures in regions.items()})
 
 
+def decorate_by_name(function: Callable[P, R]) -> Callable[P, R]:
+    if not callable(function) or not hasattr(function, "__qualname__"):
+        raise TypeError('give a region a name, as in papirus.region("solve")')
+    # A spawned worker has another name for the main module.
+    is_in_main = function.__module__ in ("__main__", "__mp_main__")
+    module = "" if is_in_main else f"{function.__module__}."
+    return decorate(_native.region(module + function.__qualname__), function)
+
+
 def decorate(region: _native.Region, function: Callable[P, R]) -> Callable[P, R]:
     import functools
     import inspect
@@ -92,7 +102,9 @@ def decorate(region: _native.Region, function: Callable[P, R]) -> Callable[P, R]
     if not callable(function):
         raise TypeError(f"a region decorates a function, and {function!r} is none")
     kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
-    if inspect.isclass(function) or any(is_kind(function) for is_kind in kinds):
+    # Unwrapping finds the generator behind `contextlib.contextmanager`.
+    bodies = (function, inspect.unwrap(function))
+    if inspect.isclass(function) or any(is_kind(body) for is_kind in kinds for body in bodies):
         raise TypeError(
             f"calling {function!r} does not run its body, so a region around the call would miss "
             "the work; put `with papirus.region(...)` around the code that does it"

@@ -19,6 +19,8 @@ pub struct EventSet {
     selection: Option<Selection>,
     /// Whether each name has its own event, which is an integer that is counted all the time.
     is_plain: bool,
+    /// Whether it holds the values of a run that has ended.
+    has_stopped: bool,
 }
 
 #[pymethods]
@@ -28,7 +30,7 @@ impl EventSet {
     fn new(events: Vec<String>, whole_process: bool, kernel: bool, direct: bool) -> PyResult<Self> {
         let defaults = Options::default();
         let options = Options {
-            target: if whole_process { Target::ThisProcess } else { Target::ThisThread },
+            target: if whole_process { Target::ThisFamily } else { Target::ThisThread },
             domain: if kernel { Domain::USER | Domain::KERNEL } else { Domain::USER },
             direct: direct || defaults.direct,
             ..defaults
@@ -40,7 +42,7 @@ impl EventSet {
             && set.len() <= FEW
             && !set.options().multiplex
             && set.events().all(is_plain_count);
-        Ok(Self { selection: Some(selection), is_plain })
+        Ok(Self { selection: Some(selection), is_plain, has_stopped: false })
     }
 
     /// The names of the values that a read gives, in their order. A group gives its metrics' names.
@@ -51,24 +53,25 @@ impl EventSet {
 
     /// Zeroes the counts and starts counting.
     fn start(&mut self) -> PyResult<()> {
+        self.has_stopped = false;
         self.selection.as_mut().ok_or_else(closed)?.set.start().map_err(raised)
     }
 
     /// Stops counting, and gives the values as `read` does.
-    fn stop<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+    fn stop<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let set = &self.open()?.set;
-        match set.stop() {
-            // Where only some events were starved of turns, those are missing and the others stand.
-            Err(error) if error.kind() != ErrorKind::Lost || set.readings().is_err() => {
-                Err(raised(error))
-            }
-            _ => self.read(py),
-        }
+        // Where only some events were starved of turns, those are missing and the others stand.
+        set.stop().or_else(|error| match error.kind() {
+            ErrorKind::Lost if set.readings().is_ok() => Ok(()),
+            _ => Err(raised(error)),
+        })?;
+        self.has_stopped = true;
+        self.read(py)
     }
 
     /// Gives the values since the start or the last reset. One that was not measured is `None`.
     fn read<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let set = &self.open()?.set;
+        let set = &self.started()?.set;
         if self.is_plain {
             let (mut counts, mut coverage) = ([0; FEW], [1.0; FEW]);
             let read = set.read(&mut counts).and_then(|()| set.coverage(&mut coverage));
@@ -81,7 +84,7 @@ impl EventSet {
 
     /// Gives the values as `read` does and zeroes them, with no gap between the two.
     fn take<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        self.values(py, self.open()?.set.take_readings())
+        self.values(py, self.started()?.set.take_readings())
     }
 
     /// Zeroes the counts.
@@ -100,14 +103,14 @@ impl EventSet {
     }
 
     /// A row for each name, with all that is known of its value.
-    fn _rows<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let Selection { set, names, omitted } = self.open()?;
+    fn _read_rows<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let Selection { set, names, omitted } = self.started()?;
         let readings = set.readings().map_err(raised)?;
         let counted = names.iter().map(|(name, position)| {
             let reading @ Reading { event, coverage, missing, .. } = &readings[*position];
             let accuracy = event.accuracy().map_err(raised)?.at(*coverage).name();
             let unit = event.scale().map_or(event.units(), |scale| &scale.unit);
-            let note = missing.map_or(event.note(), explanation);
+            let note = missing.map_or(event.note(), Missing::text);
             row(py, name, number(py, reading)?, *coverage, [unit, accuracy, note])
         });
         let none = || py.None().into_bound(py);
@@ -120,6 +123,16 @@ impl EventSet {
 impl EventSet {
     fn open(&self) -> PyResult<&Selection> {
         self.selection.as_ref().ok_or_else(closed)
+    }
+
+    /// A set that has not run, or ran only in the process that forked this one, would read 0.
+    fn started(&self) -> PyResult<&Selection> {
+        let selection = self.open()?;
+        if !selection.set.is_running() && !self.has_stopped {
+            let text = "the event set has counted nothing in this process; start it first";
+            return Err(error::new(ErrorKind::NotRunning, text));
+        }
+        Ok(selection)
     }
 
     fn values<'py>(
@@ -171,17 +184,4 @@ fn row<'py>(
     row.set_item("accuracy", accuracy)?;
     row.set_item("note", note)?;
     Ok(row)
-}
-
-fn explanation(missing: Missing) -> &'static str {
-    match missing {
-        Missing::NoTurn => {
-            "It had too few turns on the counters. Count for longer, or fewer events."
-        }
-        Missing::Lacking => "The work ran on a kind of core that cannot give it.",
-        Missing::DivisionByZero => "Its formula divides by a count that is 0.",
-        Missing::Overflow => "It is too great for 64 bits.",
-        Missing::Unpublished => "No library has published it.",
-        Missing::PublishedLate => "Its library published it too late. Load that library first.",
-    }
 }

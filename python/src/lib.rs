@@ -17,9 +17,7 @@ mod _native {
     #[pymodule_export]
     use super::event_set::EventSet;
     #[pymodule_export]
-    use super::region::{
-        Region, finish, finish_when_terminated, forget_first_region, region, save, totals,
-    };
+    use super::region::{Region, finish, finish_when_terminated, region, save, totals};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

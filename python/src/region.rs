@@ -1,18 +1,14 @@
 //! Named regions, and the calls on their report.
 
 use std::ffi::CString;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use papirus::ErrorKind;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::error::{self, raised};
 use crate::libpapi::Libpapi;
 use crate::termination;
-
-static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 
 /// A named part of the program: a context manager, and a decorator. `papirus.region` makes one.
 #[pyclass(frozen, module = "papirus")]
@@ -23,10 +19,6 @@ pub struct Region {
 #[pymethods]
 impl Region {
     fn __enter__(&self, py: Python<'_>) -> PyResult<()> {
-        if !HAS_BEGUN.load(Relaxed) {
-            HAS_BEGUN.store(true, Relaxed);
-            py.import("papirus._workers")?.call_method0("before_first_region")?;
-        }
         termination::wait_if_terminated();
         Libpapi::get(py)?.begin(&self.name).map_err(raised)
     }
@@ -58,6 +50,11 @@ impl Region {
         Libpapi::get(py)?.reset(&self.name).map_err(raised)
     }
 
+    /// cloudpickle sends a decorated function to a worker together with its region.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
+        Ok((py.import("papirus")?.getattr("region")?, (self.name.to_string_lossy().into(),)))
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(format!("papirus.region({})", PyString::new(py, &self.name.to_string_lossy()).repr()?))
     }
@@ -71,10 +68,7 @@ impl Region {
 #[pyo3(signature = (name, /))]
 pub fn region<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let Ok(text) = name.cast::<PyString>() else {
-        return match name.getattr("__qualname__") {
-            Ok(own) if name.is_callable() => region(&own)?.call1((name,)),
-            _ => Err(PyTypeError::new_err("give a region a name, as in papirus.region(\"solve\")")),
-        };
+        return name.py().import("papirus._regions")?.call_method1("decorate_by_name", (name,));
     };
     let text = CString::new(text.to_str()?).map_err(|_| {
         error::new(ErrorKind::Invalid, "a region's name cannot hold a NUL character; leave it out")
@@ -85,15 +79,15 @@ pub fn region<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 /// Saves all threads' regions in the report now. Regions go on, and a later report replaces this one.
 #[pyfunction]
 pub fn save(py: Python<'_>) -> PyResult<()> {
-    let library = Libpapi::get(py)?;
-    py.detach(|| library.save()).map_err(raised)
+    // The interpreter's lock stays held. A daemon thread that took it back during the exit would be
+    // ended in the middle of this function, which aborts the process.
+    Libpapi::get(py)?.save().map_err(raised)
 }
 
 /// Writes the complete report now, as before `os._exit` or `os.exec*`. Later regions are refused.
 #[pyfunction]
 pub fn finish(py: Python<'_>) -> PyResult<()> {
-    let library = Libpapi::get(py)?;
-    py.detach(|| termination::finish(library)).map_err(raised)
+    termination::finish(Libpapi::get(py)?).map_err(raised)
 }
 
 #[pyfunction]
@@ -104,10 +98,4 @@ pub fn totals(py: Python<'_>) -> PyResult<String> {
 #[pyfunction]
 pub fn finish_when_terminated(py: Python<'_>) -> PyResult<()> {
     Ok(termination::watch(Libpapi::get(py)?)?)
-}
-
-/// Has the next region count as the process's first, as it is in a forked child.
-#[pyfunction]
-pub fn forget_first_region() {
-    HAS_BEGUN.store(false, Relaxed);
 }

@@ -1,5 +1,6 @@
 """`count` and `EventSet`: software events on the real kernel, and hardware events on the model."""
 
+import multiprocessing
 import os
 import pickle
 import platform
@@ -45,9 +46,39 @@ def test_threads_and_children(whole_process: bool, expected: int) -> None:
     assert (result["page-faults"] > 300) == whole_process
 
 
+def touch_pages(number: int) -> None:
+    pages(number)()
+
+
+def counts_workers(method: str) -> None:
+    context = multiprocessing.get_context(method)
+    with context.Pool(2) as earlier:
+        earlier.map(touch_pages, [1, 1])
+        with papirus.count("page-faults") as result:
+            earlier.map(touch_pages, [20_000] * 2)
+    assert 40_000 <= result["page-faults"] < 60_000
+    # The fork server is older than this block, and its new workers are not our children.
+    with papirus.count("page-faults") as result, context.Pool(2) as later:
+        later.map(touch_pages, [20_000] * 2)
+    assert result["page-faults"] >= 40_000
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_workers_are_counted_whenever_they_started(method: str) -> None:
+    run(counts_workers, method)
+
+
+def test_a_child_that_has_ended_is_no_obstacle() -> None:
+    with subprocess.Popen(["true"]) as child:
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        with papirus.count("page-faults") as result:
+            touch_pages(100)
+    assert 100 <= result["page-faults"] < 200
+
+
 def test_names_as_people_type_them() -> None:
     touch = pages(500)
-    with papirus.count(" Page-Faults,\ttask-clock; faults\r\n", "perf::MAJOR-FAULTS") as result:
+    with papirus.count(" Page-Faults,\ttask-clock; faults\r\n", ["perf::MAJOR-FAULTS"]) as result:
         touch()
     assert list(result) == ["Page-Faults", "task-clock", "faults", "perf::MAJOR-FAULTS"]
     assert result["page-faults"] == result["faults"] >= 500
@@ -91,7 +122,7 @@ def test_errors_name_the_cause_and_the_cure() -> None:
 
 
 def without_a_pmu() -> None:
-    with pytest.raises(papirus.Error, match="ipc.*virtual machine") as raised:
+    with pytest.raises(papirus.Error, match="^ipc: .*virtual machine") as raised:
         papirus.count("page-faults", "ipc").__enter__()
     assert raised.value.kind == "unavailable"
     with papirus.count() as result:
@@ -139,10 +170,25 @@ def test_events_that_do_not_fit_take_turns_and_one_without_a_turn_is_none() -> N
     run(in_turns, **model("sapphire-rapids"))
 
 
+def nests() -> None:
+    with papirus.count("ipc", "gflops") as outer:
+        with pytest.raises(papirus.Error, match="another papirus.count is open"):
+            papirus.count("ipc", "gflops").__enter__()
+        declared_work(100)
+    assert outer["ipc"] == pytest.approx(1.5, rel=0.02)
+
+
+@needs_model
+def test_a_count_that_does_not_fit_inside_another_says_so_and_leaves_that_whole() -> None:
+    run(nests, **model("skylake-sp"))
+
+
 def direct() -> None:
     with papirus.EventSet("instructions", "cycles", direct=True) as events:
         declared_work(5)
         assert events.read() == (15_000_000, 10_000_000)
+    declared_work(5)
+    assert events.result()["cycles"] == 10_000_000
 
 
 @needs_model
@@ -153,6 +199,9 @@ def test_direct_reads() -> None:
 def set_in_a_loop() -> None:
     events = papirus.EventSet("page-faults", "major-faults")
     assert events.names == ("page-faults", "major-faults")
+
+    with pytest.raises(papirus.Error, match="start it first"):
+        events.read()
 
     def steps(number: int) -> list[tuple[object, ...]]:
         first, second, third, fourth = (pages(number) for _ in range(4))
@@ -189,12 +238,16 @@ def test_each_thread_counts_its_own_at_once() -> None:
 
 def forks_inside_a_count() -> None:
     with papirus.count("page-faults") as result:
-        if os.fork() == 0:
-            with papirus.count("page-faults") as own:
-                pages(2000)()
-            sys.exit(0 if 2000 <= own["page-faults"] < 2300 else 1)
-        assert os.wait()[1] == 0
-    assert result["page-faults"] > 2000
+        if child := os.fork():
+            assert os.wait()[1] == 0
+    if child:
+        assert result["page-faults"] > 2000
+        return
+    with pytest.raises(papirus.Error):
+        result["page-faults"]
+    with papirus.count("page-faults") as own:
+        pages(2000)()
+    assert 2000 <= own["page-faults"] < 2300
 
 
 def test_a_forked_child_counts_for_itself_and_leaves_its_parents_count_running() -> None:

@@ -1,10 +1,13 @@
 """Regions: totals, the report, C extensions, workers and MPI."""
 
+import contextlib
+import ctypes
 import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.synchronize import Event
@@ -49,12 +52,13 @@ def marks_regions() -> None:
         pool.submit(touch_in, "=é<b>", 2000).result()
         running = papirus.totals()
     totals = papirus.totals()
-    assert running == totals and totals["marks_regions.<locals>.fails"].calls == 1
+    assert running == totals and totals["test_regions.marks_regions.<locals>.fails"].calls == 1
     inner = totals["=é<b>"]
     assert (inner.calls, inner.threads, totals["outer"].calls) == (2, 2, 2)
     assert 3000 <= inner["page-faults"] < 3020 and 10_000 <= totals["outer"][FAULTS] < 10_100
     assert inner.seconds * 1e9 >= 0.9 * inner["task-clock"] > 0
     assert "=é&lt;b&gt;" in totals._repr_html_() and "outer" in repr(totals)
+    assert faults_by_region()["outer"]["calls"] == 2
     print(inner[FAULTS])
 
 
@@ -70,7 +74,7 @@ def test_what_a_region_cannot_measure_is_refused() -> None:
     def generator() -> object:
         yield
 
-    for function in (coroutine, generator, dict):
+    for function in (coroutine, generator, contextlib.contextmanager(generator), dict):
         with pytest.raises(TypeError, match="would miss the work"):
             papirus.region("x")(function)
     with pytest.raises(TypeError, match="give a region a name"):
@@ -92,6 +96,7 @@ def configures() -> None:
     with ThreadPoolExecutor(1) as pool:
         pool.submit(touch_in, "all", 1).result()
     assert papirus.totals()["all"]["page-faults"] is None
+    assert "cannot be added up" in papirus.totals()["all"].rows()[0]["note"]
 
 
 def test_regions_can_count_the_whole_process_but_not_twice() -> None:
@@ -111,6 +116,20 @@ def metrics_on_two_threads() -> None:
 @needs_model
 def test_metrics_combine_by_their_rules() -> None:
     run(metrics_on_two_threads, **model("sapphire-rapids"))
+
+
+def energy() -> None:
+    papirus.configure_regions("power/energy-pkg/")
+    with papirus.count("power/energy-pkg/") as result, papirus.region("work"):
+        declared_work(100)
+    (own,), (counted,) = papirus.totals()["work"].rows(), result.rows()
+    assert own["unit"] == counted["unit"] == "Joules"
+    assert 0.1 < own["value"] == pytest.approx(counted["value"], rel=0.05)
+
+
+@needs_model
+def test_energy_is_in_joules_everywhere() -> None:
+    run(energy, **model("sapphire-rapids"))
 
 
 EXTENSION = """
@@ -166,6 +185,56 @@ def test_no_call_of_a_worker_is_lost(method: str, kind: str) -> None:
     regions = faults_by_region()
     assert (regions["main"]["calls"], regions["task"]["calls"]) == (1, 12)
     assert 6000 <= regions["task"]["value"] < 6600 and regions["task"]["run_is_whole"]
+
+
+def extensions_task(library: str) -> None:
+    assert ctypes.CDLL(library).touch_in_region(b"task", ctypes.c_long(500)) == 0
+
+
+def late_thread() -> None:
+    def tasks() -> None:
+        threading.main_thread().join()
+        for _ in range(11):
+            task(500)
+
+    task(500)
+    threading.Thread(target=tasks).start()
+
+
+def uses_other_workers(kind: str, library: str) -> None:
+    if kind == "extension":
+        with multiprocessing.get_context("fork").Pool(3) as pool:
+            pool.map(extensions_task, [library] * 12, chunksize=1)
+    elif kind == "thread":
+        multiprocessing.get_context("fork").Process(target=late_thread).start()
+    else:
+        import joblib
+
+        decorated = papirus.region("task")(lambda: pages(500)())
+        joblib.Parallel(2)(joblib.delayed(decorated)() for _ in range(12))
+
+
+@pytest.mark.parametrize("kind", ["extension", "thread", "joblib"])
+def test_nor_is_one_of_an_extension_a_late_thread_or_joblib(kind: str) -> None:
+    library = compiled("extension.c", f"-I{STAGE}/include", f"-L{STAGE}/lib", "-lpapi")
+    run(uses_other_workers, kind, library, PAPI_EVENTS=FAULTS)
+    row = faults_by_region()["task"]
+    assert (row["calls"], row["run_is_whole"]) == (12, True) and 6000 <= row["value"] < 6600
+
+
+def saves_until_the_exit() -> None:
+    def keep_saving() -> None:
+        while True:
+            papirus.save()
+
+    task(100)
+    threading.Thread(target=keep_saving, daemon=True).start()
+    time.sleep(0.1)
+
+
+def test_a_daemon_thread_may_be_saving_at_the_exit() -> None:
+    run(saves_until_the_exit, PAPI_EVENTS=FAULTS)
+    assert faults_by_region()["task"]["run_is_whole"]
 
 
 def never_returns(has_begun: Event) -> None:

@@ -41,7 +41,7 @@ def test_a_bad_file_is_named_with_the_cure() -> None:
     with pytest.raises(papirus.Error, match="cannot open papi_hl_output"):
         papirus.load()
     with pytest.raises(papirus.Error, match="different kinds"):
-        papirus.load(SAMPLES / "stat.json", SAMPLES / "flops.json")
+        papirus.load([SAMPLES / "stat.json", SAMPLES / "flops.json"])
 
 
 def test_a_table_shows_text_as_text_and_a_gap_as_a_gap() -> None:
@@ -62,7 +62,9 @@ def in_a_notebook() -> None:
     shell = InteractiveShell.instance()
     shell.user_ns["touch"] = pages(3000)
     shell.run_cell("%load_ext papirus").raise_error()
-    result = shell.run_cell("%%papirus page-faults, task-clock\ntouch()\nkept = 7\n6 * kept").result
+    result = shell.run_cell(
+        "%%papirus page-faults, task-clock # why\ntouch()\nkept = 7\n6 * kept"
+    ).result
     assert 3000 <= result["page-faults"] < 3020 and shell.user_ns["kept"] == 7
     assert "<table>" in shell.display_formatter.format(result)[0]["text/html"]
     for cell in ("%%papirus no-such\nkept = 0", "%%papirus --quick\nkept = 0"):

@@ -67,8 +67,19 @@ def test_it_brings_the_command_and_its_libraries(environment: Path) -> None:
     inside(environment, "papirus", "stat", "-e", "page-faults", "-o", "s.json", "--", "/bin/true")
     program = "import papirus; print(papirus.load('s.json')[0]['event'])"
     assert inside(environment, "python", "-c", program) == "page-faults\n"
-    assert f"{environment}/lib/papirus/libpapi.so.7.2" in inside(environment, "papirus", "exec")
+    assert f"{environment}/libexec/papirus/libpapi.so.7.2" in inside(environment, "papirus", "exec")
     assert not list(environment.glob("lib/libpapi*"))
+
+
+def test_it_works_from_a_target_directory(environment: Path) -> None:
+    (wheel,) = Path(os.environ["WHEELS"]).glob("papirus-*.whl")
+    target = Path("target").absolute()
+    inside(environment, "pip", "install", "--no-index", "--target", str(target), str(wheel))
+    assert f"{target}/libexec/papirus" in inside(environment, f"{target}/bin/papirus", "exec")
+    program = (
+        f"import sys; sys.path[0] = '{target}'; import papirus; print(papirus._load._command())"
+    )
+    assert inside(environment, "python", "-c", program).startswith(str(target))
 
 
 def test_importing_it_loads_next_to_nothing(environment: Path) -> None:

@@ -96,7 +96,8 @@ impl Component {
 
     /// Refuses to pass off the counts of this process as those of another target.
     fn check_target(self, options: &Options) -> Result<()> {
-        let is_here = matches!(options.target, Target::ThisThread | Target::ThisProcess);
+        let is_here =
+            matches!(options.target, Target::ThisThread | Target::ThisProcess | Target::ThisFamily);
         if self.about().scope != Scope::Process || is_here && !options.from_exec {
             return Ok(());
         }

@@ -19,6 +19,8 @@ pub enum Target {
     Process(u32),
     /// As [`Self::Process`], for the process that starts the set.
     ThisProcess,
+    /// As [`Self::ThisProcess`], and also the descendants that it has already, where they may be counted.
+    ThisFamily,
     /// Whatever runs on the CPU that [`Options::cpu`] names.
     Everything,
     /// The tasks of the control group with this folder, on the CPU that [`Options::cpu`] names.
@@ -71,7 +73,7 @@ impl Options {
     }
 
     pub(crate) fn is_whole_process(&self) -> bool {
-        matches!(self.target, Target::Process(_) | Target::ThisProcess)
+        matches!(self.target, Target::Process(_) | Target::ThisProcess | Target::ThisFamily)
     }
 
     /// Whether the set counts the starting thread and no other.

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
 
 use super::{Options, Target};
+use crate::machine::tasks::{children, descendants};
 use crate::perf::{Counter, Encoding, Group, Mode, Site, Unit};
 use crate::{Error, ErrorKind, Result};
 
@@ -24,6 +25,14 @@ pub fn of(options: &Options) -> Result<Vec<Option<c_int>>> {
         Target::Task(task) => Ok(vec![Some(task.try_into().unwrap_or(c_int::MAX))]),
         Target::Process(process) => threads_of(process),
         Target::ThisProcess => threads_of(std::process::id()),
+        Target::ThisFamily => {
+            let below = descendants(Vec::from_iter(children(std::process::id())));
+            // One that has ended, or has become another user's, would make the whole set fail.
+            let countable =
+                below.into_iter().filter(|&pid| check(options, Some(pid as c_int)).is_ok());
+            let others = countable.filter_map(|pid| threads_of(pid).ok()).flatten();
+            Ok(threads_of(std::process::id())?.into_iter().chain(others).collect())
+        }
     }
 }
 

@@ -45,15 +45,29 @@ impl Selection {
             ErrorKind::Conflict => open(Options { multiplex: true, ..options }),
             ErrorKind::DescriptorLimit => Err(error),
             // Trying each alone finds the one at fault, so that the error names it.
-            _ => Err(events.iter().find_map(|event| event.check().err()).unwrap_or(error)),
+            _ => {
+                let refusal =
+                    |(name, at): &(String, usize)| Some(about(events[*at].check().err()?, name));
+                Err(names.iter().find_map(refusal).unwrap_or(error))
+            }
         })?;
         Ok(Self { set, names, omitted })
     }
 }
 
+/// A metric's own name has parts that the user never typed.
+fn about(error: Error, typed: &str) -> Error {
+    match error.subject() {
+        Some(subject) if subject.starts_with("metric:::") => {
+            Error::new(error.kind(), error.cause().to_owned()).about(typed)
+        }
+        _ => error,
+    }
+}
+
 /// What `typed` stands for, less the metrics of a group that are refused.
 fn countable(typed: &str, omitted: &mut Vec<(String, Error)>) -> Result<Vec<(String, Event)>> {
-    let chosen = Event::selected(typed)?;
+    let chosen = Event::selected(typed).map_err(|error| about(error, typed))?;
     let (is_group, mut events) = (chosen.len() > 1, Vec::new());
     let _reserved = is_group.then(keep_pmu_reserved);
     for Chosen { name, event } in chosen {
@@ -66,7 +80,7 @@ fn countable(typed: &str, omitted: &mut Vec<(String, Error)>) -> Result<Vec<(Str
         }
     }
     match omitted.last() {
-        Some((_, error)) if events.is_empty() => Err(error.clone()),
+        Some((_, error)) if events.is_empty() => Err(about(error.clone(), typed)),
         _ => Ok(events),
     }
 }

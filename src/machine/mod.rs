@@ -8,6 +8,7 @@ mod process;
 mod processor;
 mod sharing;
 mod system;
+pub mod tasks;
 mod tlbs;
 mod topology;
 

@@ -51,6 +51,23 @@ pub enum Missing {
     PublishedLate,
 }
 
+impl Missing {
+    /// The cause as a sentence, with any cure.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::NoTurn => {
+                "It was not on the counters for long enough. Count for longer, with fewer events, or \
+                 while nothing else holds the counters."
+            }
+            Self::Lacking => "The work ran on a kind of core that cannot give it.",
+            Self::DivisionByZero => "Its formula divides by a count that is 0.",
+            Self::Overflow => "It is too great for 64 bits.",
+            Self::Unpublished => "No library has published it.",
+            Self::PublishedLate => "Its library published it too late. Load that library first.",
+        }
+    }
+}
+
 /// An event's value for an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {

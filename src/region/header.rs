@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::launch::{Launch, ProcessStatus};
+use crate::launch::Launch;
+use crate::machine::tasks::ProcessStatus;
 use crate::sys::{clock, lifetime};
 
 const FORMAT_VERSION: u32 = 2;

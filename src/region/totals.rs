@@ -7,7 +7,7 @@ use serde_json::json;
 use super::columns::Column;
 use super::report::Report;
 use super::summary::{Summary, Total};
-use crate::metrics::{Combine, Combined};
+use crate::metrics::{Combine, Combined, Missing};
 use crate::{Reading, Value};
 
 /// An object with a member for each name that has an ended call.
@@ -42,6 +42,9 @@ pub fn as_json(report: &Report, is_whole_process: bool) -> serde_json::Value {
     by_name.into_iter().map(region).collect()
 }
 
+const NOT_COMBINED: &str =
+    "The values of its threads cannot be added up. `papirus report` tells more.";
+
 fn event(column: &Column, at: usize, totals: &[Total]) -> serde_json::Value {
     let readings = || totals.iter().map(|total| &total.readings[at]);
     let rule = if column.is_instant { Combine::Never } else { column.event.combine() };
@@ -58,15 +61,21 @@ fn event(column: &Column, at: usize, totals: &[Total]) -> serde_json::Value {
             .and_then(Combined::value)
             .map(Into::into),
     };
+    let scale = column.event.scale();
+    let value = match scale {
+        Some(scale) => value.and_then(|value| Some(json!(scale.factor * value.as_f64()?))),
+        None => value,
+    };
+    let why_missing = readings().find_map(|one| one.missing).map_or(NOT_COMBINED, Missing::text);
     let time = |total: &Total| total.real_time_nsec.max(1) as f64;
     let covered: f64 = totals.iter().map(|total| time(total) * total.readings[at].coverage).sum();
     let coverage = value.as_ref().map_or(0.0, |_| covered / totals.iter().map(time).sum::<f64>());
     json!({
         "name": column.key,
         "value": value,
-        "unit": column.event.units(),
+        "unit": scale.map_or(column.event.units(), |scale| &scale.unit),
         "coverage": coverage,
         "accuracy": column.event.accuracy().map_or("unknown", |known| known.at(coverage).name()),
-        "note": column.event.note(),
+        "note": if value.is_some() { column.event.note() } else { why_missing },
     })
 }

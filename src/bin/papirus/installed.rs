@@ -44,7 +44,7 @@ pub fn library_dir(named: Option<PathBuf>) -> Result<PathBuf> {
             let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
             let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
             // The last is where the Python package puts them.
-            ["lib", "lib64", &multiarch, "lib/papirus"].map(|lib| prefix.join(lib)).into()
+            ["lib", "lib64", &multiarch, "libexec/papirus"].map(|lib| prefix.join(lib)).into()
         }
     };
     match places.iter().find(|dir| is_ours(dir)) {
