@@ -148,11 +148,7 @@ impl Row {
     fn explain(&self, page: &mut Page) {
         page.gap();
         page.labelled(Tone::Strong.text(format!("{}: ", self.name)), self.about);
-        let mut fact = |label: &str, text: &str| {
-            if !text.is_empty() {
-                page.labelled(Tone::Faint.text(format!("  {label:11}")), text);
-            }
-        };
+        let mut fact = |label: &str, text: &str| page.fact(format!("  {label:11}"), text.into());
         fact("Unit", self.unit);
         fact("Part of", self.parent.unwrap_or_default());
         fact("Threshold", &self.threshold.map(|value| value.to_string()).unwrap_or_default());

@@ -1,7 +1,7 @@
 //! Values that several subcommands take or show.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
@@ -64,6 +64,13 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     seconds
         .map(Duration::from_secs_f64)
         .ok_or("give 1 ms to a year, as in 2, 0.5s, 100ms or 5m".into())
+}
+
+/// The end of the interval after the one that was `due`. After a stall, such as a full pipe, those that
+/// were missed are not made up.
+pub fn next_due(due: Instant, period: Duration) -> Instant {
+    let now = Instant::now();
+    if due + period > now { due + period } else { now + period }
 }
 
 pub fn reading(readings: &[Reading], event: Event) -> Option<&Reading> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::side::Side;
+use super::side::{Described, Side};
 use super::statistics::{self, RISK};
 use crate::output::{Cell, Page, Render, Table, Tone};
 use crate::saved::{Better, Quantity};
@@ -25,13 +25,6 @@ pub struct Comparison {
     before: Described,
     after: Described,
     pub changes: Vec<Change>,
-}
-
-#[derive(Serialize)]
-struct Described {
-    title: String,
-    place: String,
-    runs: u32,
 }
 
 #[derive(Serialize)]
@@ -84,13 +77,9 @@ impl Diff {
                 let runs = [&before, &after].map(|side| side.get(name)?.1);
                 Change::of(quantity, runs, errors, judged, fail_above_percent)
             });
-            let describe = |side: &Side| Described {
-                title: side.first().title.clone(),
-                place: side.place.clone(),
-                runs: side.runs(),
-            };
-            let (kind, changes) = (before_side.first().kind.clone(), changes.collect());
-            Comparison { kind, before: describe(before_side), after: describe(after_side), changes }
+            let changes = changes.collect();
+            let [before, after] = [before_side, after_side].map(|side| side.described.clone());
+            Comparison { kind: before_side.first().kind.clone(), before, after, changes }
         };
         let comparisons = pairs.iter().map(compare).collect();
         Self { confidence: 1.0 - RISK, fail_above_percent, comparisons }

@@ -13,9 +13,16 @@ use crate::saved::{Figure, Quantity};
 #[derive(Default)]
 pub struct Side {
     results: Vec<Compared>,
-    /// When and where the first of them was measured.
-    pub place: String,
+    pub described: Described,
     pub cpus: BTreeSet<String>,
+}
+
+#[derive(Clone, Default, serde::Serialize)]
+pub struct Described {
+    pub title: String,
+    /// When and where the first result was measured.
+    pub place: String,
+    pub runs: u32,
 }
 
 /// The sides under `path`, by their kind.
@@ -54,8 +61,9 @@ impl Side {
              so it is no repeat of them; name one file, or keep each in a directory of its own"
         );
         if self.results.is_empty() {
-            self.place = section.place();
+            (self.described.title, self.described.place) = (result.title.clone(), section.place());
         }
+        self.described.runs += result.runs;
         self.cpus.extend(section.cpus().into_iter().map(String::from));
         self.results.push(result);
         Ok(())
@@ -64,10 +72,6 @@ impl Side {
     /// What all its results have in common.
     pub fn first(&self) -> &Compared {
         &self.results[0]
-    }
-
-    pub fn runs(&self) -> u32 {
-        self.results.iter().map(|result| result.runs).sum()
     }
 
     /// Each quantity with its runs, if any measured it.

@@ -44,11 +44,7 @@ impl Answer {
         page.gap();
         let cpu = if self.cpu.is_empty() { String::new() } else { format!(" on {}", self.cpu) };
         page.line([Tone::Strong.text(&self.asked), Cell::text(cpu)]);
-        let mut row = |label: &str, cell: Cell| {
-            if !cell.shown().is_empty() {
-                page.labelled(Tone::Faint.text(format!("{label:10}")), cell);
-            }
-        };
+        let mut row = |label: &str, cell: Cell| page.fact(format!("{label:10}"), cell);
         let optional = |text: &Option<String>| Cell::text(text.as_deref().unwrap_or_default());
         row("counts", Cell::text(&self.description));
         row("PAPI", Cell::text(&self.papi));

@@ -52,7 +52,8 @@ pub fn traffic() -> impl Iterator<Item = &'static Traffic> {
 
 impl Arithmetic {
     pub fn is_fused(&self) -> bool {
-        self.mix[0] > 0
+        let [fmas, ..] = self.mix;
+        fmas > 0
     }
 
     /// One for each lane of each instruction, and two for an FMA's.
@@ -84,6 +85,7 @@ impl Arithmetic {
 
     fn add_up(&self, rounds: NonZeroU64, sums: &mut Sums) {
         assert!((self.can_run)(), "this CPU lacks {}", self.needs);
+        // The last is 1 in half precision, for which Rust has no type.
         let ones = match self.precision {
             Precision::Double => bytemuck::cast_ref(&[1f64; 32]),
             Precision::Single => bytemuck::cast_ref(&[1f32; 64]),
@@ -114,6 +116,7 @@ fn each_loop_adds_to_as_many_lanes_as_it_claims() {
     for kernel in pure.into_iter().chain(peak_arithmetic()) {
         let mut sums = [[0; 256]; 24];
         kernel.add_up(NonZeroU64::new(37).unwrap(), &mut sums);
+        // 37 in each precision.
         let full = match kernel.precision {
             Precision::Double => &37f64.to_ne_bytes()[..],
             Precision::Single => &37f32.to_ne_bytes(),
@@ -121,9 +124,10 @@ fn each_loop_adds_to_as_many_lanes_as_it_claims() {
         };
         let lanes = sums.as_flattened().chunks(full.len());
         let touched: Vec<_> = lanes.filter(|lane| lane.iter().any(|&byte| byte != 0)).collect();
-        let adding = kernel.mix[usize::from(!kernel.is_fused())];
+        let [fmas, additions, products] = kernel.mix;
+        let adding = if kernel.is_fused() { fmas } else { additions };
         assert_eq!(touched, vec![full; (adding * kernel.lanes()) as usize], "{kernel:?}");
-        if kernel.mix.iter().sum::<u64>() == adding {
+        if fmas + additions + products == adding {
             let operations = touched.len() as u64 * if kernel.is_fused() { 2 } else { 1 };
             assert_eq!(kernel.operations_per_round(), operations, "{kernel:?}");
         }

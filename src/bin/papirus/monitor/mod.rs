@@ -30,11 +30,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let keys = view.is_live().then(Keys::new).flatten();
     let mut due = Instant::now();
     for _ in 0..args.count.unwrap_or(u64::MAX) {
-        due += args.interval;
-        // After a stall, such as a full pipe, the rows that were missed are not made up.
-        if due < Instant::now() {
-            due = Instant::now() + args.interval;
-        }
+        due = crate::values::next_due(due, args.interval);
         match &keys {
             Some(keys) if !keys.wait(due) => break,
             _ => std::thread::sleep(due.saturating_duration_since(Instant::now())),

@@ -59,6 +59,13 @@ impl Page {
         self.end_line();
     }
 
+    /// As [`Self::labelled`], with a faint label, and not at all if there is no text.
+    pub fn fact(&mut self, label: String, text: Cell) {
+        if !text.shown.is_empty() {
+            self.labelled(Tone::Faint.text(label), text);
+        }
+    }
+
     /// Each of `tables` that has rows, after a gap.
     pub fn tables(&mut self, tables: impl IntoIterator<Item = Table>) {
         for table in tables.into_iter().filter(|table| !table.is_empty()) {

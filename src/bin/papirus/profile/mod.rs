@@ -96,13 +96,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let run = Run::of(&args.command, pids.clone(), Levels::User);
     let mut notice = output.notice(&run)?;
     crate::process::raise_descriptor_limit();
-    let watched = match pids.is_empty() {
+    let (measured, tally, totals) = match pids.is_empty() {
         true => watching::launch(&plan, &args.command, &mut notice)?,
         false => watching::attach(&plan, &pids, args.duration, &mut notice)?,
     };
-    let run = run.over(std::slice::from_ref(&watched.run)).ended_as(watched.run.ending);
+    let run = run.over(std::slice::from_ref(&measured)).ended_as(measured.ending);
 
-    let mut profile = rows::profile(run, &columns, &watched.tally, &watched.totals, args.by)?;
+    let mut profile = rows::profile(run, &columns, &tally, &totals, args.by)?;
     (profile.top, profile.omitted) = (args.top, omitted);
     profile.warnings.extend(unsampled_time(&profile));
     subject::finish(output, &profile)

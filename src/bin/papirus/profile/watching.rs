@@ -15,11 +15,8 @@ use crate::subject::{self, CannotRun, Family, Measurement, tree};
 
 const ATTEMPTS: usize = 20;
 
-pub struct Watched<'a> {
-    pub run: Measurement,
-    pub tally: Tally,
-    pub totals: Totals<'a>,
-}
+/// The run, the samples of each place in it, and those of each counter.
+type Watched<'a> = (Measurement, Tally, Totals<'a>);
 
 pub fn launch<'a>(
     plan: &'a Plan,
@@ -50,7 +47,7 @@ pub fn launch<'a>(
     if tally.files.is_empty() || subject::is_partly_uncounted(ending.user_time, counted) {
         run.gaps.push(format!("A program was not sampled: {}.", subject::COUNTERS_TAKEN_OFF));
     }
-    Ok(Watched { run, tally, totals })
+    Ok((run, tally, totals))
 }
 
 pub fn attach<'a>(
@@ -89,7 +86,7 @@ pub fn attach<'a>(
     gaps.extend(family.stray());
     let run = Measurement { gaps, ..Measurement::of(vec![], elapsed) };
     let totals = recording.finish(&mut listen)?;
-    Ok(Watched { run, tally, totals })
+    Ok((run, tally, totals))
 }
 
 /// Opens counters for every thread of `pids` and their descendants, and says what is left out.

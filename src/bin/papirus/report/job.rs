@@ -48,6 +48,18 @@ struct Rank<'a> {
     repeats: IndexMap<&'a str, &'a [Option<f64>]>,
 }
 
+/// What a node's ranks have in common is taken from the one that saw the most of it.
+fn one_of_each_node<'a>(all: &'a [Rank<'a>]) -> Vec<&'a Rank<'a>> {
+    let mut longest = IndexMap::new();
+    for rank in all {
+        let known = longest.entry(rank.node).or_insert(rank);
+        if rank.run.elapsed_seconds.value > known.run.elapsed_seconds.value {
+            *known = rank;
+        }
+    }
+    longest.into_values().collect()
+}
+
 /// One run's `value` of a quantity on each rank, as that of the job.
 fn combine(like: &Quantity, ranks: &[&Rank], value: impl Fn(&Rank) -> Option<f64>) -> Option<f64> {
     if like.name == Run::ELAPSED {
@@ -80,16 +92,7 @@ impl Job {
             "some of these results count user mode and others do not, or also the kernel, so they do \
              not add up; summarise them apart, or measure all with one --domain"
         );
-        // What a node's ranks have in common is taken from the one that saw the most of it.
-        let every: Vec<_> = all.iter().collect();
-        let mut longest = IndexMap::<Option<&str>, &Rank>::new();
-        for rank in &all {
-            let known = longest.entry(rank.node).or_insert(rank);
-            if rank.run.elapsed_seconds.value > known.run.elapsed_seconds.value {
-                *known = rank;
-            }
-        }
-        let one_a_node: Vec<_> = longest.into_values().collect();
+        let (every, one_a_node) = (Vec::from_iter(&all), one_of_each_node(&all));
         let processes: Vec<_> = order.iter().map(|&place| roll.process(place).clone()).collect();
         let runs = all.iter().map(|rank| rank.run.runs).min().unwrap_or(1).max(1);
         let gap =

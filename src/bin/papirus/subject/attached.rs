@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use papirus::{Options, Target};
 
-use super::counters::{Counters, Ticker};
+use super::counters::{Counters, Setup};
 use super::family::Family;
 use super::measurement::Measurement;
 use super::tree;
 use crate::output::{self, Notice};
-use crate::process::Signals;
 
 /// How often the end of what is watched is looked for.
 const GLANCE: Duration = Duration::from_millis(10);
@@ -21,7 +20,7 @@ const ATTEMPTS: usize = 100;
 pub fn attach(pids: &[u32], counters: &mut Counters) -> Result<Family> {
     let family = Family::of(pids)?;
     // A process without children needs only one set, which can then have any event.
-    if let (&[pid], false) = (pids, counters.per_thread) {
+    if let (&[pid], false) = (pids, counters.setup.per_thread) {
         if attach_one(pid, counters)?.is_empty() {
             return Ok(family);
         }
@@ -52,7 +51,7 @@ pub fn attach(pids: &[u32], counters: &mut Counters) -> Result<Family> {
 /// A thread or child that is born while the counters open may or may not have inherited them. So they
 /// are closed again, which also closes the copies, until none was.
 fn attach_one(pid: u32, counters: &mut Counters) -> papirus::Result<BTreeSet<u32>> {
-    let Counters { options, per_thread, .. } = *counters;
+    let Setup { options, per_thread, .. } = *counters.setup;
     let threads = || if per_thread { tree::threads(pid) } else { BTreeSet::new() };
     let of_thread = |&id: &u32| Options { target: Target::Task(id), inherit: true, ..options };
     let whole = (!per_thread).then_some(Options { target: Target::Process(pid), ..options });
@@ -79,27 +78,24 @@ pub fn watch(
     mut counters: Counters,
     mut is_alive: impl FnMut() -> bool,
     duration: Option<Duration>,
-    ticker: &mut Ticker,
-    signals: &Signals,
 ) -> Result<Measurement> {
     if duration.is_none() {
         output::announce("counting until that ends or you press Ctrl-C");
     }
-    ticker.begin(&mut counters);
-    ticker.notice.iter_mut().for_each(Notice::post);
+    counters.begin();
+    counters.setup.notice.iter_mut().for_each(Notice::post);
     let end = duration.map(|duration| counters.started + duration);
+    let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
     loop {
         let next =
-            [end, ticker.due].into_iter().flatten().fold(Instant::now() + GLANCE, Instant::min);
-        let is_asked_to_end =
-            signals.request(next.saturating_duration_since(Instant::now())).is_some();
-        let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
-        let is_over = is_asked_to_end || has_come(end) || !is_alive();
-        if is_over || has_come(ticker.due) {
-            ticker.tick(&mut counters);
-        }
-        if is_over {
+            [end, counters.due].into_iter().flatten().fold(Instant::now() + GLANCE, Instant::min);
+        let request =
+            counters.setup.signals.request(next.saturating_duration_since(Instant::now()));
+        if request.is_some() || has_come(end) || !is_alive() {
             return counters.finish();
+        }
+        if has_come(counters.due) {
+            counters.tick();
         }
     }
 }

@@ -28,7 +28,7 @@ fn folder(name: &Path) -> Result<PathBuf> {
 /// Starts counting a group on every CPU, and gives a test of whether it is still in use.
 pub fn attach(name: &Path, counters: &mut Counters) -> Result<impl FnMut() -> bool + use<>> {
     let folder: &'static Path = Box::leak(folder(name)?.into_boxed_path());
-    let options = counters.options;
+    let options = counters.setup.options;
     let on = |cpu| Options { target: Target::Cgroup(folder), cpu: Some(cpu), ..options };
     let cpus = &topology()?.cpus;
     let refusal = cpus.first().and_then(|cpu| EventSet::with_options(on(cpu.id)).err());

@@ -8,10 +8,10 @@ use std::{fmt, fs, io};
 use anyhow::{Context, Result};
 use papirus::{Domain, Event, Options, Reading, Target};
 
-use super::counters::{Counters, Ticker};
+use super::counters::{Counters, Setup};
 use super::measurement::Measurement;
 use super::tree;
-use crate::process::{HeldChild, News, Signals};
+use crate::process::{HeldChild, News};
 use crate::{output, values};
 
 /// A command that `exec` refused.
@@ -38,20 +38,13 @@ impl fmt::Display for CannotRun {
 
 impl std::error::Error for CannotRun {}
 
-/// Every program faults on its first instruction, so this event shows whether it was counted at all.
-pub fn witness(domain: Domain) -> papirus::Result<Event> {
-    Event::named(if domain.contains(Domain::USER) { "page-faults" } else { "page-faults:u" })
-}
-
-/// Counts from the command's `exec` to its end. If any event cannot be counted, it is not started. The
-/// [`witness`] must be among them.
-pub fn measure(
-    command: &[OsString],
-    mut counters: Counters,
-    ticker: &mut Ticker,
-    signals: &Signals,
-) -> Result<Measurement> {
-    let Counters { options, per_thread, .. } = counters;
+/// Counts `events` from the command's `exec` to its end. If any cannot be counted, it is not started.
+pub fn measure(command: &[OsString], events: &[Event], setup: &mut Setup) -> Result<Measurement> {
+    let Setup { options, per_thread, .. } = *setup;
+    // Every program faults on its first instruction, so this shows whether it was counted at all.
+    let is_in_user_mode = options.domain.contains(Domain::USER);
+    let witness = Event::named(if is_in_user_mode { "page-faults" } else { "page-faults:u" })?;
+    let mut counters = Counters::new(&[events, &[witness]].concat(), setup)?;
     let earlier_children = tree::children(std::process::id());
     let mut child = HeldChild::new(command)?;
     if per_thread {
@@ -63,16 +56,16 @@ pub fn measure(
     }
     let of_task = |id| Options { target: Target::Task(id), inherit: !per_thread, ..options };
     counters.running.push(counters.start(Options { from_exec: true, ..of_task(child.id()) })?);
-    ticker.begin(&mut counters);
-    if let Some(notice) = ticker.notice.as_mut().filter(|_| child.start()) {
+    counters.begin();
+    if let Some(notice) = counters.setup.notice.as_mut().filter(|_| child.start()) {
         notice.post();
     }
 
     let ending = loop {
-        let news = child.wait(signals, ticker.due);
+        let news = child.wait(&counters.setup.signals, counters.due);
         match news.map_err(|error| CannotRun(command[0].clone(), error))? {
             News::Ended(ending) => break ending,
-            News::TimeIsUp => ticker.tick(&mut counters),
+            News::TimeIsUp => counters.tick(),
             News::ThreadBegins(id) => match counters.start(of_task(id)) {
                 Ok(counter) => counters.running.push(counter),
                 Err(error) => counters.gaps.push(format!("Thread {id} was not counted: {error}.")),
@@ -87,10 +80,10 @@ pub fn measure(
             }
         }
     };
-    ticker.tick(&mut counters);
+
     let mut whole = Measurement { ending: Some(ending), ..counters.finish()? };
     whole.gaps.extend(left_running(&earlier_children));
-    drop_if_uncounted(&mut whole, witness(options.domain)?)?;
+    drop_if_uncounted(&mut whole, witness)?;
     Ok(whole)
 }
 

@@ -76,27 +76,27 @@ pub fn mean(runs: &[Measurement]) -> Vec<Reading> {
 ///
 /// A thread that was too short for an event to have a turn is taken to be like the others, just as the
 /// moments of one thread are in which the event has no turn.
-pub fn combined(parts: &[Measurement], clock: Event) -> Vec<Reading> {
+pub fn combined(parts: &[Vec<Reading>], clock: Event) -> Vec<Reading> {
+    let time = |part| reading(part, clock).and_then(Reading::count).unwrap_or(0) as f64;
     let of = |first: &Reading| {
         let having =
-            parts.iter().filter_map(|part| Some((part, reading(&part.readings, first.event)?)));
+            parts.iter().filter_map(|part| Some((time(part), reading(part, first.event)?)));
         match &having.collect::<Vec<_>>()[..] {
             [_] => *first,
-            several => combine(several, clock),
+            several => combine(several),
         }
     };
-    parts.iter().flat_map(|part| &part.readings).unique_by(|one| one.event).map(of).collect()
+    parts.iter().flatten().unique_by(|one| one.event).map(of).collect()
 }
 
-fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
+/// Each part comes after its CPU time.
+fn combine(parts: &[(f64, &Reading)]) -> Reading {
     let (first, rule) = (*parts[0].1, parts[0].1.event.combine());
-    let time = |part: &Measurement| {
-        reading(&part.readings, clock).and_then(Reading::count).unwrap_or(0) as f64
-    };
+
     let measured = || parts.iter().filter(|(_, reading)| reading.value.is_some());
-    let all_time: f64 = parts.iter().map(|(part, _)| time(part)).sum();
-    let measured_time: f64 = measured().map(|(part, _)| time(part)).sum();
-    let covered_time: f64 = measured().map(|(part, reading)| time(part) * reading.coverage).sum();
+    let all_time: f64 = parts.iter().map(|(time, _)| time).sum();
+    let measured_time: f64 = measured().map(|(time, _)| time).sum();
+    let covered_time: f64 = measured().map(|(time, reading)| time * reading.coverage).sum();
     let scale = if all_time == measured_time { 1.0 } else { all_time / measured_time };
 
     let each =
@@ -111,18 +111,12 @@ fn combine(parts: &[(&Measurement, &Reading)], clock: Event) -> Reading {
     let like = measured().find_map(|(_, reading)| reading.value);
     let number = number.filter(|number| number.is_finite());
     let value = like.zip(number).map(|(like, number)| retyped(like, number));
-    let coverage = if all_time > 0.0 { covered_time / all_time } else { 1.0 };
+    let coverage =
+        value.map_or(0.0, |_| if all_time > 0.0 { covered_time / all_time } else { 1.0 });
     let cause = parts.iter().find_map(|(_, reading)| reading.missing).unwrap_or(Missing::Lacking);
     let missing = value.is_none().then_some(cause);
-    Reading {
-        value,
-        missing,
-        coverage: value.map_or(0.0, |_| coverage),
-        weight: value.and(weight),
-        error: (measured_time > 0.0 && measured().any(|(_, one)| one.error.is_some())).then(|| {
-            let errors = measured().map(|(part, one)| time(part) * one.error.unwrap_or(0.0));
-            errors.sum::<f64>() / measured_time
-        }),
-        ..first
-    }
+    let has_error = measured_time > 0.0 && measured().any(|(_, one)| one.error.is_some());
+    let errors = measured().map(|(time, one)| time * one.error.unwrap_or(0.0));
+    let error = has_error.then(|| errors.sum::<f64>() / measured_time);
+    Reading { value, missing, coverage, weight: value.and(weight), error, ..first }
 }

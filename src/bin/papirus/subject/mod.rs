@@ -26,7 +26,7 @@ use anyhow::{Result, anyhow, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use papirus::launch::Launch;
-use papirus::{Domain, Event, Options, Reading};
+use papirus::{Event, Options, Reading};
 use serde::Serialize;
 
 pub use counters::open;
@@ -38,7 +38,7 @@ use crate::output::{self, Form, Output, Render};
 use crate::process::{self, Signals};
 use crate::saved::{Breakdown, Measured, Part, Repeated, Run};
 use crate::values::{self, Levels};
-use counters::{Counters, Ticker};
+use counters::{Counters, Setup};
 use input::Input;
 
 /// As in `env` and `timeout`, so that our failure is told from the command's.
@@ -127,10 +127,23 @@ impl Subject {
             }
             Ok(())
         };
-        let notice = output.notice(&subject)?;
-        let mut ticker =
-            Ticker { period: self.interval, due: None, notice, listener: &mut listener };
-        let mut runs = self.repeat(events, levels.domain(), &mut ticker)?;
+        let options = Options {
+            domain: levels.domain(),
+            multiplex: true,
+            whole_shares: true,
+            estimates_errors: true,
+            ..Options::default()
+        };
+        let setup = Setup {
+            options,
+            groups: &self.groups,
+            per_thread: self.per_thread,
+            notice: output.notice(&subject)?,
+            signals: Signals::hold(),
+            period: self.interval,
+            listener: &mut listener,
+        };
+        let mut runs = self.repeat(events, setup)?;
         let last = runs.last().and_then(|run| run.ending);
         // A run that was cut short would pull down the mean of those that were not.
         if runs.len() > 1 {
@@ -172,21 +185,9 @@ impl Subject {
         })
     }
 
-    fn repeat(
-        &self,
-        events: &[Event],
-        domain: Domain,
-        ticker: &mut Ticker,
-    ) -> Result<Vec<Measurement>> {
+    fn repeat(&self, events: &[Event], mut setup: Setup) -> Result<Vec<Measurement>> {
         process::raise_descriptor_limit();
-        let (signals, mut input) = (Signals::hold(), Input::before_first_run()?);
-        let options = Options {
-            domain,
-            multiplex: true,
-            whole_shares: true,
-            estimates_errors: true,
-            ..Options::default()
-        };
+        let (options, mut input) = (setup.options, Input::before_first_run()?);
         let plan =
             self.passes.then(|| passes::Plan::new(events, &self.groups, options)).transpose()?;
         let passes = plan.as_ref().map_or(vec![events.to_vec()], |plan| plan.passes.clone());
@@ -196,56 +197,39 @@ impl Subject {
              Repeat the launch itself, with another -o each time, or on one node put papirus before \
              the launcher"
         );
-        let (mut runs, mut is_first) = (Vec::new(), true);
-        while runs.len() < self.repeat as usize && runs.last().is_none_or(Measurement::went_well) {
-            let mut parts = Vec::new();
-            for events in &passes {
-                if !std::mem::take(&mut is_first) && !input.rewind()? {
-                    output::warn(
-                        "the command may have used up its piped input, so it is not run again. Give it a \
-                         file with `<`, which each run reads afresh, or put the pipeline inside `sh -c`",
-                    );
-                    break;
-                }
-                parts.push(self.once(events, options, ticker, &signals)?);
-                if !parts.last().is_some_and(Measurement::went_well) {
-                    break;
-                }
+        let mut runs = Vec::new();
+        for events in passes.iter().cycle().take(passes.len() * self.repeat as usize) {
+            if !runs.is_empty() && !input.rewind()? {
+                output::warn(
+                    "the command may have used up its piped input, so it is not run again. Give it a \
+                     file with `<`, which each run reads afresh, or put the pipeline inside `sh -c`",
+                );
+                break;
             }
-            let is_cut_short = parts.len() < passes.len();
-            match &plan {
-                Some(plan) if !parts.is_empty() => runs.push(plan.merge(parts)?),
-                _ => runs.extend(parts),
-            }
-            if is_cut_short {
+            runs.push(self.once(events, &mut setup)?);
+            if !runs.last().is_some_and(Measurement::went_well) {
                 break;
             }
         }
-        Ok(runs)
+        let Some(plan) = plan else { return Ok(runs) };
+        runs.into_iter()
+            .chunks(passes.len())
+            .into_iter()
+            .map(|one| plan.merge(one.collect()))
+            .collect()
     }
 
-    fn once(
-        &self,
-        events: &[Event],
-        options: Options,
-        ticker: &mut Ticker,
-        signals: &Signals,
-    ) -> Result<Measurement> {
-        let witness = self.is_command().then(|| launched::witness(options.domain)).transpose()?;
-        let (events, has_timeline) =
-            ([events, witness.as_slice()].concat(), ticker.period.is_some());
-        let mut counters =
-            Counters::new(&events, &self.groups, options, self.per_thread, has_timeline)?;
+    fn once(&self, events: &[Event], setup: &mut Setup) -> Result<Measurement> {
         if self.is_command() {
-            return launched::measure(&self.command, counters, ticker, signals);
+            return launched::measure(&self.command, events, setup);
         }
+        let mut counters = Counters::new(events, setup)?;
         if let Some(name) = &self.cgroup {
             let is_alive = cgroup::attach(name, &mut counters)?;
-            return attached::watch(counters, is_alive, self.duration, ticker, signals);
+            return attached::watch(counters, is_alive, self.duration);
         }
         let mut family = attached::attach(&self.pids(), &mut counters)?;
-        let mut whole =
-            attached::watch(counters, || family.is_alive(), self.duration, ticker, signals)?;
+        let mut whole = attached::watch(counters, || family.is_alive(), self.duration)?;
         whole.gaps.extend(family.stray());
         Ok(whole)
     }
