@@ -12,10 +12,10 @@ is for inner loops, and `load` reads what was saved. In a notebook, `%%papirus` 
 # type checkers.
 
 from . import _magic, _workers
-from ._counting import EventSet, count
+from ._counting import count
 from ._load import load
 from ._magic import load_ipython_extension
-from ._native import Error, Region, __version__, finish, region, save
+from ._native import Error, EventSet, Region, __version__, finish, region, save
 from ._regions import RegionTotal, Totals, configure_regions, totals
 from ._results import Result
 from ._tables import Rows

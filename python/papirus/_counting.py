@@ -1,4 +1,4 @@
-"""Counting a block of code, and event sets for inner loops."""
+"""Counting a block of code."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from time import perf_counter
 
 from . import _native
 from ._errors import error
+from ._native import EventSet, flattened
 from ._results import Result
 from ._tables import Rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Sequence
 
     from typing_extensions import Self
 
@@ -22,49 +23,6 @@ _HARDWARE = ("cycles", "instructions", "ipc")
 
 _open_counts: set[int] = set()
 os.register_at_fork(after_in_child=_open_counts.clear)
-
-
-def flattened(events: Iterable[str | Iterable[str]]) -> list[str]:
-    return [name for one in events for name in ([one] if isinstance(one, str) else one)]
-
-
-class EventSet(_native.EventSet):
-    """Events that are opened once, and then read at the cost of one system call.
-
-    `EventSet("instructions", "cycles")` takes the names that `count` takes. It counts the thread
-    that starts it, or with `whole_process` all threads. `kernel` adds the kernel's work for them.
-    With `direct`, reads make no system call wherever that is exact. As a context manager it starts
-    on entry and stops on exit.
-    """
-
-    __slots__ = ()
-
-    def __new__(
-        cls,
-        *events: str | Iterable[str],
-        whole_process: bool = False,
-        kernel: bool = False,
-        direct: bool = False,
-    ) -> Self:
-        names = flattened(events)
-        return super().__new__(
-            cls, *names, whole_process=whole_process, kernel=kernel, direct=direct
-        )
-
-    def result(self) -> Result:
-        """The values that `read` gives, by name and with their coverage."""
-        return Result(self._read_rows())
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        try:
-            self.stop()
-        except _native.Error as failure:
-            if failure.kind not in ("not_running", "invalid"):
-                raise
 
 
 class count(Result):
@@ -83,7 +41,7 @@ class count(Result):
     """
 
     def __init__(
-        self, *events: str | Iterable[str], whole_process: bool = True, kernel: bool = False
+        self, *events: str | Sequence[str], whole_process: bool = True, kernel: bool = False
     ) -> None:
         super().__init__([])
         self._events = flattened(events) if events else None

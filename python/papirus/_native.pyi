@@ -1,7 +1,9 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar, final, overload
 
-from typing_extensions import Self, disjoint_base
+from typing_extensions import Self
+
+from ._results import Result
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -26,6 +28,7 @@ __all__ = [
     "__version__",
     "finish",
     "finish_when_terminated",
+    "flattened",
     "region",
     "save",
     "totals",
@@ -35,10 +38,14 @@ __version__: str
 class Error(Exception):
     kind: _Kind
 
-@disjoint_base
+@final
 class EventSet:
     def __new__(
-        cls, *events: str, whole_process: bool = False, kernel: bool = False, direct: bool = False
+        cls,
+        *events: str | Sequence[str],
+        whole_process: bool = False,
+        kernel: bool = False,
+        direct: bool = False,
     ) -> Self: ...
     @property
     def names(self) -> tuple[str, ...]: ...
@@ -48,6 +55,9 @@ class EventSet:
     def take(self) -> _Values: ...
     def reset(self) -> None: ...
     def close(self) -> None: ...
+    def result(self) -> Result: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_exception: object) -> None: ...
     def _takes_turns(self) -> bool: ...
     def _read_rows(self) -> list[dict[str, Any]]: ...
 
@@ -62,6 +72,7 @@ class Region:
 def region(name: str, /) -> Region: ...
 @overload
 def region(name: Callable[_P, _R], /) -> Callable[_P, _R]: ...
+def flattened(arguments: Sequence[str | Sequence[str]]) -> list[str]: ...
 def save() -> None: ...
 def finish() -> None: ...
 def totals() -> str: ...

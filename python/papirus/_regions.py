@@ -5,28 +5,27 @@ from __future__ import annotations
 import os
 
 from . import _native
-from ._counting import flattened
 from ._errors import error
 from ._results import Result
 from ._tables import Rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Sequence
     from typing import Any, ParamSpec, TypeVar
 
     P = ParamSpec("P")
     R = TypeVar("R")
 
 
-def configure_regions(*events: str | Iterable[str], whole_process: bool | None = None) -> None:
+def configure_regions(*events: str | Sequence[str], whole_process: bool | None = None) -> None:
     """Chooses what regions count, before the process's first region.
 
     It takes the names that `count` takes, and raises if one cannot be counted. With
     `whole_process`, a region counts all threads, which suits one thread that marks regions around
     NumPy's calls. It sets the library's environment variables, so workers inherit the choice.
     """
-    settings, names = {}, flattened(events)
+    settings, names = {}, _native.flattened(events)
     if events:
         settings["PAPI_EVENTS"] = ",".join(names)
     if whole_process is not None:

@@ -12,8 +12,31 @@ use crate::error::{self, raised};
 /// A set of at most this many plain counts is read into an array on the stack.
 const FEW: usize = 16;
 
-/// Events that are started, read and stopped together. `papirus.EventSet` extends it.
-#[pyclass(subclass, module = "papirus._native")]
+#[derive(FromPyObject)]
+pub enum Names {
+    #[pyo3(annotation = "str")]
+    One(String),
+    #[pyo3(annotation = "Sequence[str]")]
+    Several(Vec<String>),
+}
+
+/// The names among some arguments, each of which may also be a list of names.
+#[pyfunction]
+pub fn flattened(arguments: Vec<Names>) -> Vec<String> {
+    let names = |argument| match argument {
+        Names::One(name) => vec![name],
+        Names::Several(names) => names,
+    };
+    arguments.into_iter().flat_map(names).collect()
+}
+
+/// Events that are opened once, and then read at the cost of one system call.
+///
+/// `EventSet("instructions", "cycles")` takes the names that `count` takes. It counts the thread that
+/// starts it, or with `whole_process` all that `count` does. `kernel` adds the kernel's work for them.
+/// With `direct`, reads make no system call wherever that is exact. As a context manager it starts on
+/// entry and stops on exit.
+#[pyclass(module = "papirus")]
 pub struct EventSet {
     /// `None` once it is closed.
     selection: Option<Selection>,
@@ -27,7 +50,7 @@ pub struct EventSet {
 impl EventSet {
     #[new]
     #[pyo3(signature = (*events, whole_process = false, kernel = false, direct = false))]
-    fn new(events: Vec<String>, whole_process: bool, kernel: bool, direct: bool) -> PyResult<Self> {
+    fn new(events: Vec<Names>, whole_process: bool, kernel: bool, direct: bool) -> PyResult<Self> {
         let defaults = Options::default();
         let options = Options {
             target: if whole_process { Target::ThisFamily } else { Target::ThisThread },
@@ -35,7 +58,8 @@ impl EventSet {
             direct: direct || defaults.direct,
             ..defaults
         };
-        let lists: Vec<_> = events.iter().map(String::as_str).collect();
+        let lists = flattened(events);
+        let lists: Vec<_> = lists.iter().map(String::as_str).collect();
         let selection = Selection::open(&lists, options).map_err(raised)?;
         let Selection { set, names, .. } = &selection;
         let is_plain = names.len() == set.len()
@@ -95,6 +119,21 @@ impl EventSet {
     /// Gives the counters back. A set that is no longer referred to closes by itself.
     fn close(&mut self) {
         self.selection = None;
+    }
+
+    /// The values that `read` gives, by name and with their coverage.
+    fn result<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        py.import("papirus")?.call_method1("Result", (self._read_rows(py)?,))
+    }
+
+    fn __enter__(mut this: PyRefMut<'_, Self>) -> PyResult<PyRefMut<'_, Self>> {
+        this.start().map(|()| this)
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&mut self, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+        let is_running = self.selection.as_ref().is_some_and(|open| open.set.is_running());
+        if is_running { self.stop(_exception.py()).map(drop) } else { Ok(()) }
     }
 
     /// Whether its events were too many for the counters.

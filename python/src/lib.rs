@@ -15,7 +15,7 @@ mod _native {
     #[pymodule_export]
     use super::error::Error;
     #[pymodule_export]
-    use super::event_set::EventSet;
+    use super::event_set::{EventSet, flattened};
     #[pymodule_export]
     use super::region::{Region, finish, finish_when_terminated, region, save, totals};
 

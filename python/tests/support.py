@@ -17,10 +17,11 @@ def pages(number: int) -> Callable[[], None]:
     """Gives a function whose first call causes this many page faults."""
     memory = mmap.mmap(-1, number * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
     memory.madvise(mmap.MADV_NOHUGEPAGE)
-    view, ones = memoryview(memory)[:: mmap.PAGESIZE], memoryview(b"\1" * number)
+    # Nothing is left to allocate while it runs, which could cause a further fault.
+    each_page, ones = slice(None, None, mmap.PAGESIZE), b"\1" * number
 
     def touch() -> None:
-        view[:] = ones
+        memory[each_page] = ones
 
     return touch
 

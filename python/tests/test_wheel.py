@@ -16,10 +16,10 @@ assert papirus.__file__.startswith(os.getcwd())
 def touch(number):
     memory = mmap.mmap(-1, number * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
     memory.madvise(mmap.MADV_NOHUGEPAGE)
-    view, ones = memoryview(memory)[::mmap.PAGESIZE], memoryview(b"x" * number)
-    view[:1] = ones[:1]
+    each_page, ones = slice(None, None, mmap.PAGESIZE), b"x" * number
+    memory[0:2:2] = b"x"
     with papirus.count("page-faults") as result:
-        view[:] = ones
+        memory[each_page] = ones
     assert result["page-faults"] == number - 1, result
 
 matrix = numpy.ones((1500, 1500))
