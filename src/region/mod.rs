@@ -47,7 +47,7 @@ mod shared;
 mod summary;
 mod threads;
 #[cfg(feature = "capi")]
-mod totals;
+pub(crate) mod totals;
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -176,9 +176,11 @@ pub fn reset(name: &str) -> Result<()> {
 /// Frees the calling thread's counters for other uses until its next [`begin`]. Regions that are
 /// open keep their times, but not their counts. [`ErrorKind::NotRunning`] if they are free already.
 pub fn stop() -> Result<()> {
-    match process::existing_recorder().map(|recorder| recorder.stop()).transpose()? {
-        Some(true) => Ok(()),
-        _ => Err(Error::new(ErrorKind::NotRunning, "no region has started this thread's counters")),
+    match process::existing_recorder().map_or(Ok(false), Recorder::stop)? {
+        true => Ok(()),
+        false => {
+            Err(Error::new(ErrorKind::NotRunning, "no region has started this thread's counters"))
+        }
     }
 }
 
@@ -197,34 +199,10 @@ pub fn totals() -> Vec<Total> {
     process::existing_recorder().map(|recorder| recorder.totals(None)).unwrap_or_default()
 }
 
-/// The value so far of one column of the report, over the calling thread's ended calls of `name`.
-#[cfg(feature = "capi")]
-pub(crate) fn total(name: &str, key: &str) -> Result<f64> {
-    let totals = process::existing_recorder().map(|one| one.totals(Some(name))).unwrap_or_default();
-    let Some(process) = Process::existing().filter(|_| !totals.is_empty()) else {
-        let text = format!("no call of region {name:?} has ended on this thread");
-        return Err(Error::new(ErrorKind::Invalid, text));
-    };
-    summary::value_of(&totals, process.shared.columns(), key)
-}
-
-/// What each region comes to so far over all threads, as JSON; `null` if regions have not been used.
-#[cfg(feature = "capi")]
-pub(crate) fn totals_as_json() -> Result<String> {
-    let Some(process) = Process::existing() else { return Ok("null".into()) };
-    let write = || {
-        process.shared.require_unfinished()?;
-        let is_whole = process.shared.is_whole;
-        let totals = process.report_so_far().map(|report| totals::as_json(&report, is_whole));
-        Ok(totals.map_or("{}".into(), |totals| totals.to_string()))
-    };
-    process::existing_recorder().map_or_else(write, |recorder| recorder.aside(write)?)
-}
-
 /// Saves the totals of all threads now, and returns the report's path: `None` if it is finished or no
 /// region was begun. Regions go on, and a later report replaces this one.
 pub fn save() -> Result<Option<PathBuf>> {
-    Process::existing().map_or(Ok(None), |process| process.save())
+    Process::existing().map_or(Ok(None), |process| process::aside(|| process.save()))
 }
 
 /// Writes the report now rather than at exit, and returns its path: `None` if it has been written or

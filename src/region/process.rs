@@ -45,6 +45,11 @@ pub fn recorder() -> &'static Recorder {
     existing_recorder().unwrap_or_else(enrol)
 }
 
+/// Runs the library's own work outside the counts of the calling thread's regions.
+pub fn aside<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+    existing_recorder().map_or_else(&work, |recorder| recorder.aside(&work)?)
+}
+
 #[cold]
 fn enrol() -> &'static Recorder {
     static THREAD_END: PerThread<ThreadEnd> = PerThread::new();
@@ -198,18 +203,11 @@ impl Process {
     /// written is found at once, and an earlier run is never mistaken for one that was killed.
     pub fn save_first(&self) {
         let _signals = helper::block_signals();
-        self.first_report.call_once(|| self.save_here().map_or_else(environment::warn, drop));
+        self.first_report.call_once(|| self.save().map_or_else(environment::warn, drop));
     }
 
-    /// Saves the totals so far on the calling thread, outside its regions' counts.
+    /// Saves the totals so far on the calling thread.
     pub fn save(&self) -> Result<Option<PathBuf>> {
-        match existing_recorder() {
-            Some(recorder) => recorder.aside(|| self.save_here())?,
-            None => self.save_here(),
-        }
-    }
-
-    fn save_here(&self) -> Result<Option<PathBuf>> {
         // A handler that calls `exit` would wait for ever for the lock.
         let _signals = helper::block_signals();
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());

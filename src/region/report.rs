@@ -46,11 +46,8 @@ impl Report<'_> {
         out.0.flush()
     }
 
-    fn write_thread(
-        &self,
-        out: &mut Json,
-        Records { ledger, journal, .. }: &Records,
-    ) -> io::Result<()> {
+    fn write_thread(&self, out: &mut Json, records: &Records) -> io::Result<()> {
+        let Records { ledger, journal, .. } = records;
         let summary = Summary { ledger, columns: self.columns };
         out.put(":{\"tid\":", ledger.thread_id)?;
         out.put(",\"threads\":", ledger.threads)?;
@@ -59,11 +56,9 @@ impl Report<'_> {
             let Sample { nsec, readings, .. } = summary.sample(*table, lap);
             let readings = self.columns.iter().zip(&readings);
             let counts = readings.filter(|(column, one)| column.is_count() && one.coverage == 1.0);
+            let counts = counts.map(|(column, one)| (&column.key, one.count()));
             out.put(",\n \"overhead\":{\"real_time_nsec\":", nsec)?;
-            out.put(
-                ",\"events\":",
-                Object(counts.map(|(column, one)| (&column.key, one.count()))),
-            )?;
+            out.put(",\"events\":", Object(counts))?;
             out.raw("}")?;
         }
 
@@ -174,22 +169,18 @@ fn write_call(out: &mut Json, lead: &str, keys: &[String], call: &Listed) -> io:
     out.raw("}")
 }
 
-fn definition(column: &Column) -> impl Serialize {
+fn definition(Column { event, is_instant, .. }: &Column) -> impl Serialize {
     let fields = [
-        ("component", column.event.component().name()),
-        ("type", if column.is_instant { "instant" } else { "delta" }),
-        ("accuracy", column.event.accuracy().map_or("unknown", |known| known.name())),
-        ("units", column.event.units()),
+        ("component", event.component().name()),
+        ("type", if *is_instant { "instant" } else { "delta" }),
+        ("accuracy", event.accuracy().map_or("unknown", |known| known.name())),
+        ("units", event.units()),
     ];
-    let scope = column.event.is_node_wide().then_some(("scope", "node"));
-    let form = (!column.event.adds_up()).then_some(("form", "ratio"));
-    let combine = match column.event.combine() {
-        Combine::Sum => None,
-        Combine::Mean => Some(("combine", "mean")),
-        Combine::Rate => Some(("combine", "rate")),
-        Combine::Never => Some(("combine", "never")),
-    };
-    Object(fields.into_iter().chain(scope).chain(form).chain(combine))
+    let scope = event.is_node_wide().then_some(("scope", "node"));
+    let form = (!event.adds_up()).then_some(("form", "ratio"));
+    let combine = (event.combine() != Combine::Sum).then(|| ("combine", json!(event.combine())));
+    let fields = fields.into_iter().chain(scope).chain(form);
+    Object(fields.map(|(key, word)| (key, json!(word))).chain(combine))
 }
 
 /// Pairs as an object, in their own order.

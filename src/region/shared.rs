@@ -12,7 +12,7 @@ use crate::sys::environment;
 use crate::{Domain, Error, ErrorKind, EventSet, Options, Result, Target};
 
 /// How many calls of one name on one thread a report lists singly, unless the user asks otherwise.
-pub const LISTED_CALLS: u64 = 1000;
+const LISTED_CALLS: u64 = 1000;
 
 pub struct Shared {
     generation: u32,
@@ -121,11 +121,8 @@ impl Shared {
     }
 
     pub fn note_uncounted(&self, region: &str, why: impl Display) {
-        self.note(
-            Kind::Uncounted,
-            region,
-            format_args!("it has times but no counts, because {why}"),
-        );
+        let cause = format_args!("it has times but no counts, because {why}");
+        self.note(Kind::Uncounted, region, cause);
     }
 
     /// Refuses all later calls. False if that has been done before.

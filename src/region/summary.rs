@@ -31,39 +31,6 @@ pub struct Total {
     pub slots: Vec<Option<u64>>,
 }
 
-/// What `totals` have together under `key`: an event, or one of the columns that every report has.
-#[cfg(feature = "capi")]
-pub fn value_of(totals: &[Total], columns: &[Column], key: &str) -> crate::Result<f64> {
-    use crate::{ErrorKind, Event};
-
-    let added = |field: fn(&Total) -> u64| Ok(totals.iter().map(field).sum::<u64>() as f64);
-    let at = match key.trim() {
-        "region_count" => return added(|total| total.calls),
-        "real_time_nsec" => return added(|total| total.real_time_nsec),
-        "cycles" => return added(|total| total.cycles),
-        key if key.starts_with('#') => key[1..]
-            .parse()
-            .ok()
-            .and_then(|nth: usize| nth.checked_sub(1))
-            .filter(|&at| at < columns.len()),
-        key => columns.iter().position(|column| column.key == key).or_else(|| {
-            let event = Event::named(key).ok()?;
-            columns.iter().position(|column| column.event == event)
-        }),
-    };
-    let at = at.ok_or_else(|| {
-        Error::new(
-            ErrorKind::UnknownEvent,
-            format!("regions do not count {key:?}; add it to PAPI_EVENTS"),
-        )
-    })?;
-    let sum: Option<f64> =
-        totals.iter().map(|total| Some(total.readings[at].value?.as_f64())).sum();
-    sum.filter(|_| totals.len() == 1 || columns[at].is_count()).ok_or_else(|| {
-        Error::new(ErrorKind::Lost, format!("{key} was not counted in all of the region's calls"))
-    })
-}
-
 /// A ledger with the events that give its words a meaning.
 #[derive(Clone, Copy)]
 pub struct Summary<'a> {

@@ -1,17 +1,67 @@
-//! What each region comes to so far over all the threads of a process, for `papirus_hl_totals`.
+//! What regions come to so far, for the C calls that ask.
 
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
 use super::columns::Column;
+use super::process::{self, Process};
 use super::report::Report;
 use super::summary::{Summary, Total};
 use crate::metrics::{Combine, Combined, Missing};
-use crate::{Reading, Value};
+use crate::{Error, ErrorKind, Event, Reading, Result, Value};
+
+/// What the calling thread's ended calls of `name` have together under `key`: an event, or one of the
+/// columns that every report has.
+pub fn of_thread(name: &str, key: &str) -> Result<f64> {
+    let found =
+        process::existing_recorder().map(|one| (one.totals(Some(name)), one.shared.columns()));
+    let Some((totals, columns)) = found.filter(|(totals, _)| !totals.is_empty()) else {
+        let text = format!("no call of region {name:?} has ended on this thread");
+        return Err(Error::new(ErrorKind::Invalid, text));
+    };
+    let added = |field: fn(&Total) -> u64| Ok(totals.iter().map(field).sum::<u64>() as f64);
+    let at = match key.trim() {
+        "region_count" => return added(|total| total.calls),
+        "real_time_nsec" => return added(|total| total.real_time_nsec),
+        "cycles" => return added(|total| total.cycles),
+        key => find_column(columns, key),
+    };
+    let Some(at) = at else {
+        let text = format!("regions do not count {key:?}; add it to PAPI_EVENTS");
+        return Err(Error::new(ErrorKind::UnknownEvent, text));
+    };
+    let sum: Option<f64> =
+        totals.iter().map(|total| Some(total.readings[at].value?.as_f64())).sum();
+    sum.filter(|_| totals.len() == 1 || columns[at].is_count()).ok_or_else(|| {
+        Error::new(ErrorKind::Lost, format!("{key} was not counted in all of the region's calls"))
+    })
+}
+
+/// `key` is as in the report, another name of the event, or `#1` for the first.
+fn find_column(columns: &[Column], key: &str) -> Option<usize> {
+    if let Some(nth) = key.strip_prefix('#') {
+        return nth.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < columns.len());
+    }
+    columns.iter().position(|column| column.key == key).or_else(|| {
+        let event = Event::named(key).ok()?;
+        columns.iter().position(|column| column.event == event)
+    })
+}
+
+/// Each region's figures over all threads, as JSON; `null` if regions have not been used.
+pub fn of_process() -> Result<String> {
+    let Some(process) = Process::existing() else { return Ok("null".into()) };
+    process::aside(|| {
+        process.shared.require_unfinished()?;
+        let totals =
+            process.report_so_far().map(|report| as_json(&report, process.shared.is_whole));
+        Ok(totals.map_or("{}".into(), |totals| totals.to_string()))
+    })
+}
 
 /// An object with a member for each name that has an ended call.
-pub fn as_json(report: &Report, is_whole_process: bool) -> serde_json::Value {
+fn as_json(report: &Report, is_whole_process: bool) -> serde_json::Value {
     let mut by_name = BTreeMap::<_, (u64, Vec<Total>)>::new();
     for records in &report.threads {
         let summary = Summary { ledger: &records.ledger, columns: report.columns };

@@ -131,7 +131,7 @@ pub unsafe extern "C" fn papirus_hl_total(
         // SAFETY: the caller's contract.
         let (name, column, value) =
             unsafe { (name(region)?, guard::text(column)?, guard::variable(value)?) };
-        *value = region::total(&name, &column)?;
+        *value = region::totals::of_thread(&name, &column)?;
         Ok(())
     })
 }
@@ -143,7 +143,7 @@ pub unsafe extern "C" fn papirus_hl_totals(json: *mut *mut c_char) -> c_int {
     guard::call(|| {
         // SAFETY: the caller's contract.
         let json = unsafe { guard::variable(json) }?;
-        let text = region::totals_as_json()?;
+        let text = region::totals::of_process()?;
         // SAFETY: the length is the text's.
         *json = unsafe { libc::strndup(text.as_ptr().cast(), text.len()) };
         if json.is_null() { Err(Failure::new(PAPI_ENOMEM, "no memory is left")) } else { Ok(()) }

@@ -1,7 +1,7 @@
 //! How long a region took when some of its threads began only after others had left it.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 /// One thread's time in a region.
 #[derive(Clone, Copy, Debug)]
@@ -26,19 +26,14 @@ impl Lanes {
         visits.sort_by_key(|visit| (visit.place, visit.span_nsec));
         for of_place in visits.chunk_by(|one, other| one.place == other.place) {
             // The lane that has been free for longest comes first.
-            let (mut ends, mut seconds) = (BinaryHeap::new(), Vec::<f64>::new());
+            let (mut ends, mut seconds) =
+                (BinaryHeap::<Reverse<(u64, usize)>>::new(), Vec::<f64>::new());
             for &Visit { span_nsec: [first, last], seconds: own, .. } in of_place {
-                let lane = match ends.peek() {
-                    Some(&Reverse((end, lane))) if end < first => {
-                        ends.pop();
-                        all.followers += 1;
-                        lane
-                    }
-                    _ => {
-                        seconds.push(0.0);
-                        seconds.len() - 1
-                    }
-                };
+                let free =
+                    ends.peek_mut().filter(|earliest| earliest.0.0 < first).map(PeekMut::pop);
+                let lane = free.map_or(seconds.len(), |Reverse((_, lane))| lane);
+                all.followers += u64::from(free.is_some());
+                seconds.resize(seconds.len().max(lane + 1), 0.0);
                 seconds[lane] += own;
                 ends.push(Reverse((last, lane)));
             }
