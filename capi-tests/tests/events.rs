@@ -354,7 +354,11 @@ fn a_cpu_that_the_linked_libpfm4_lacks_has_its_names() {
     let listing = c("events/event_listing").run().model("zen5").ok().stdout;
     assert_has(
         &listing,
-        &["native RETIRED_CPUID_INSTRUCTIONS", "native LS_MAB_ALLOC:ALL_ALLOCATIONS"],
+        &[
+            "native RETIRED_CPUID_INSTRUCTIONS",
+            "native LS_MAB_ALLOC:ALL_ALLOCATIONS",
+            "unlisted 46 and 0\n",
+        ],
     );
 }
 
@@ -395,6 +399,8 @@ fn whatever_is_listed_can_be_added() {
     assert_has(&listing(program.run()), &["native perf::TASK-CLOCK [ns]", "component perf_event "]);
     let spr = [
         "component perf_event 8 counters, disabled 0",
+        // The native events and the presets that the component's numbers include, but that are not listed.
+        "unlisted 43 and 0\n",
         "preset PAPI_TOT_INS NOT_DERIVED",
         "preset PAPI_DP_OPS DERIVED_POSTFIX N0|N1|2|*|+|N2|4|*|+|N3|8|*|+| FP_ARITH_INST_RETIRED:SCALAR_DOUBLE",
         "native perf::topdown-mem-bound",
@@ -411,11 +417,11 @@ fn whatever_is_listed_can_be_added() {
     assert_has(&listing(program.run().model("sapphire-rapids")), &spr);
     assert_has(
         &listing(program.run().model("alder-lake")),
-        &["native cpu_atom::", "preset PAPI_TOT_CYC"],
+        &["native cpu_atom::", "preset PAPI_TOT_CYC", "unlisted 53 and 1\n"],
     );
     assert_has(
         &listing(program.run().model("future")),
-        &["preset PAPI_BR_INS NOT_DERIVED  perf::BRANCH"],
+        &["preset PAPI_BR_INS NOT_DERIVED  perf::BRANCH", "unlisted 56 and 7\n"],
     );
     let ordinary_user = listing(program.run().model("skylake-sp").env("PMU_MODEL_PARANOID", "2"));
     assert_has(

@@ -72,11 +72,24 @@ static void enter(const profiler *p, int region, double sums[][MOST_COUNTERS]) {
     for (int i = 0; i < p->count; i++) sums[region][i] += values[i];
 }
 
+static pthread_t main_thread;
+static pthread_barrier_t both;
+
+/* The first to open a set makes more system calls, which shifts its rotation, and with that the moments that each
+ * event's turns sample. So that the host's scheduler has no say in it, multiplexed sets are opened in a fixed order. */
+static void open_beside_the_other(profiler *p, const struct pattern *pattern) {
+    int is_main = pthread_equal(pthread_self(), main_thread);
+    if (pattern->multiplexed && is_main) pthread_barrier_wait(&both);
+    MUST(profiler_open(p, pattern->list, pattern->multiplexed));
+    if (pattern->multiplexed && !is_main) pthread_barrier_wait(&both);
+    pthread_barrier_wait(&both);
+}
+
 static void *profile(void *chosen) {
     const struct pattern *pattern = chosen;
     double sums[LENGTH(regions)][MOST_COUNTERS] = {{0}}, shares[SHARES];
     profiler p;
-    MUST(profiler_open(&p, pattern->list, pattern->multiplexed));
+    open_beside_the_other(&p, pattern);
     for (int time = 0; time < 1000; time++)
         for (int region = 0; region < LENGTH(regions); region++)
             if (time < entries[region]) enter(&p, region, sums);
@@ -99,11 +112,11 @@ int main(int count, char **arguments) {
     pthread_t other;
     CHECK(count == 2);
     while (strcmp(pattern->name, arguments[1])) CHECK(++pattern < patterns + LENGTH(patterns));
+    main_thread = pthread_self();
+    CHECK_EQ(pthread_barrier_init(&both, NULL, 2), 0);
     CHECK_EQ(pthread_create(&other, NULL, profile, (void *)pattern), 0);
-    /* Side by side, the host's scheduler would decide which moments each event's turns sample. */
-    if (pattern->multiplexed) CHECK_EQ(pthread_join(other, NULL), 0);
     profile((void *)pattern);
-    if (!pattern->multiplexed) CHECK_EQ(pthread_join(other, NULL), 0);
+    CHECK_EQ(pthread_join(other, NULL), 0);
     PAPI_shutdown();
     return 0;
 }

@@ -79,7 +79,7 @@ static int natives(int component) {
 }
 
 int main(void) {
-    int component, code = PAPI_UE_MASK, modifier = PAPI_ENUM_FIRST;
+    int component, unlisted_natives = 0, code = PAPI_UE_MASK, modifier = PAPI_ENUM_FIRST;
     INIT();
     for (component = 0; component < PAPI_num_components(); component++) {
         const PAPI_component_info_t *about = PAPI_get_component_info(component);
@@ -88,14 +88,16 @@ int main(void) {
         CHECK_EQ(PAPI_get_component_index(about->name), component);
         CHECK_EQ(PAPI_num_cmp_hwctrs(component), about->num_cntrs);
         if (!strcmp(about->name, "sysdetect")) continue;
-        /* With a PMU, the CPU's number includes the events that the kernel refuses. */
-        int most = about->num_native_events, is_tried = component != 0 || about->num_cntrs == 0;
-        CHECK_BETWEEN(natives(component), is_tried ? most : most / 3, most);
+        int unlisted = about->num_native_events - natives(component);
+        if (component == 0) unlisted_natives = unlisted;
+        else CHECK_EQ(unlisted, 0);
         CHECK_EQ(about->num_native_events == 0, about->disabled != 0);
     }
-    /* This number too includes those that the kernel refuses. */
-    int known = PAPI_get_component_info(0)->num_preset_events;
-    CHECK_BETWEEN(presets(), known > 0, known);
+    /* With a PMU, the CPU's two numbers are given without trying any event. The caller knows how many are too many. */
+    int unlisted_presets = PAPI_get_component_info(0)->num_preset_events - presets();
+    printf("unlisted %d and %d\n", unlisted_natives, unlisted_presets);
+    CHECK(unlisted_natives >= 0 && unlisted_presets >= 0);
+    if (PAPI_get_component_info(0)->num_cntrs == 0) CHECK(unlisted_natives == 0 && unlisted_presets == 0);
     for (; PAPI_enum_event(&code, modifier) == PAPI_OK; modifier = PAPI_ENUM_EVENTS) {
         CHECK(IS_USER_DEFINED(code));
         check_listed(code, 0);

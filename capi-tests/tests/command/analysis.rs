@@ -28,6 +28,14 @@ fn topdown_finds_the_true_shares_and_the_bottleneck() {
                 false => assert_near(percent, truth, 2.5),
             }
         }
+        if cpu == "future" {
+            let mut shares = core["shares"].as_array().unwrap().iter();
+            assert!(
+                shares.all(|one| one["percent"].is_null() == one["parent"].is_string()),
+                "{core:#}"
+            );
+            assert_says(&on(cpu, "topdown", &program).ok().stdout, &["No level 2"]);
+        }
         let bottleneck = if cpu == "future" { "backend_bound" } else { "memory_bound" };
         assert_eq!(core["bottleneck"], bottleneck, "{cpu}");
         assert_eq!(core["smt_contention_percent"].is_number(), cpu == "zen4");
@@ -113,7 +121,9 @@ fn what_a_cpu_cannot_tell_about_flops_is_said() {
 #[test]
 fn c_gets_the_twelve_shares() {
     let program = c("sets/topdown_shares");
-    for (cpu, shares) in [("sapphire-rapids", "12"), ("zen5", "12"), ("no-pmu", "0")] {
+    for (cpu, shares) in
+        [("sapphire-rapids", "12"), ("zen5", "12"), ("future", "12"), ("no-pmu", "0")]
+    {
         program.run().arg(shares).model(cpu).ok();
     }
 }

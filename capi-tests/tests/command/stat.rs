@@ -174,8 +174,12 @@ mod on_the_model {
         assert_eq!(few[1]["accuracy"], "approximate");
         let many = run("PAPI_DP_OPS PAPI_LD_INS PAPI_SR_INS PAPI_BR_INS PAPI_L3_TCM");
         assert_near(&many[0]["value"], 2.4e8, 2.4e5);
-        // Its terms are one of five groups, and fit beside one other.
-        assert_near(&many[0]["coverage"], 0.4, 0.05);
+        // With the three groups that estimate the error, the rotation has eight places. From each, groups
+        // are taken in order until one does not fit the four general counters and the fixed one. The first
+        // event needs three counters.
+        for (place, turns) in [3.0, 3.0, 3.0, 4.0, 5.0].into_iter().enumerate() {
+            assert_near(&many[place]["coverage"], turns / 8.0, 0.005);
+        }
         assert_eq!(named(&many, "PAPI_LD_INS")["accuracy"], "approximate");
     }
 
