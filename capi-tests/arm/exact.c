@@ -38,7 +38,7 @@ static void loops_of_known_length(int direct, unsigned long longest) {
     MUST(papirus_set_direct_read(set, direct));
     check_loops(started_and_stopped, set, 5000000, 0);
     MUST(PAPI_start(set));
-    /* A direct read that is preempted goes round its loop again. */
+    /* A direct read that is preempted is made again. */
     check_loops(between_reads, set, 5000000, direct * 40);
     CHECK_BETWEEN(between_reads(set, longest) - 2 * longest, 0, 400);
     MUST(PAPI_stop(set, NULL));

@@ -129,9 +129,10 @@ fn calls_cost_few_instructions() {
     }
     assert!(figures["ours start and stop"] < figures["papi start and stop"]);
     assert!(figures["ours between reads"] < figures["papi between reads"]);
-    assert!(figures["papi read"] / figures["direct read"] >= 13.0);
-    // The goal is PAPI's figure. Both make the same system calls, and our scaling takes the rest.
-    assert!(figures["ours multiplexed read"] <= 1.25 * figures["papi multiplexed read"]);
+    assert!(figures["papi read"] / figures["direct read"] >= 15.0);
+    // Each event is a group of its own, so that it has turns beside any other user of the PMU. So we make
+    // the same twelve system calls as PAPI, and our scaling takes the rest.
+    assert!(figures["ours multiplexed read"] <= 1.18 * figures["papi multiplexed read"]);
 }
 
 type Verdicts = BTreeMap<String, (Verdict, String)>;

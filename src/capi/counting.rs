@@ -17,14 +17,33 @@ use crate::sync::fork_guard;
 /// What `PAPI_thread_id` gives until the program has named a function for it.
 const NO_ID: c_ulong = PAPI_EMISC as c_ulong;
 
-/// Runs `body` on a set that has a component.
+/// Runs `body` on a set that has a component, if the set passes `check`.
+fn on_checked_set(
+    handle: c_int,
+    check: impl FnOnce(&Set) -> Outcome,
+    body: impl FnOnce(&Set) -> Outcome,
+) -> c_int {
+    let run = |set: &Set| {
+        check(set)?;
+        // One that has events has a component, and the calls must look for events anyway.
+        if set.events.is_empty() {
+            require_component(set)?;
+        }
+        body(set)
+    };
+    // Each failure is recorded where it arises, so that a success passes on nothing but its code.
+    let code = |set: &Set| run(set).map_or_else(Failure::record, |()| PAPI_OK);
+    guard::catch(|| Ok(handles::with_shared(handle, code)))
+}
+
+#[cold]
+#[inline(never)]
+fn require_component(set: &Set) -> Outcome {
+    set.binding().map(drop)
+}
+
 fn on_set(handle: c_int, body: impl FnOnce(&Set) -> Outcome) -> c_int {
-    guard::catch(|| {
-        let run = |set: &Set| {
-            set.binding().and_then(|_| body(set)).map_or_else(Failure::record, |()| PAPI_OK)
-        };
-        Ok(handles::share(handle).map_or_else(Failure::record, |set| run(&set)))
-    })
+    on_checked_set(handle, |_| Ok(()), body)
 }
 
 /// # Safety
@@ -111,8 +130,7 @@ pub unsafe extern "C" fn PAPI_stop(set: c_int, values: *mut c_longlong) -> c_int
 /// Writes a set's values since its start or last reset. A stopped set gives those at its stop.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_read(set: c_int, values: *mut c_longlong) -> c_int {
-    on_set(set, |set| {
-        require_same_thread(set)?;
+    on_checked_set(set, require_same_thread, |set| {
         // SAFETY: the caller's contract.
         Ok(set.events.read(unsafe { values_of(set, values) }?)?)
     })
@@ -125,10 +143,9 @@ pub unsafe extern "C" fn PAPI_read_ts(
     values: *mut c_longlong,
     cycles: *mut c_longlong,
 ) -> c_int {
-    on_set(set, |set| {
+    on_checked_set(set, require_same_thread, |set| {
         // SAFETY: the caller's contract.
         let (values, cycles) = unsafe { (values_of(set, values)?, guard::variable(cycles)?) };
-        require_same_thread(set)?;
         set.events.read(values)?;
         *cycles = clock::real_cycles() as c_longlong;
         Ok(())
@@ -143,8 +160,7 @@ pub unsafe extern "C" fn papirus_read_values(
     values: *mut f64,
     coverage: *mut f64,
 ) -> c_int {
-    on_set(set, |set| {
-        require_same_thread(set)?;
+    on_checked_set(set, require_same_thread, |set| {
         // SAFETY: the caller's contract.
         let (values, coverage) = unsafe { (values_of(set, values)?, values_of(set, coverage)?) };
         Ok(set.events.read_real(values, coverage)?)
@@ -154,10 +170,9 @@ pub unsafe extern "C" fn papirus_read_values(
 /// Adds a set's values to those in `values` and resets it, losing no count between the two.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn PAPI_accum(set: c_int, values: *mut c_longlong) -> c_int {
-    on_set(set, |set| {
+    on_checked_set(set, require_same_thread, |set| {
         // SAFETY: the caller's contract.
         let values = unsafe { values_of(set, values) }?;
-        require_same_thread(set)?;
         resetting(set, || Ok(set.events.accumulate(values)?))
     })
 }

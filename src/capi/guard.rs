@@ -54,6 +54,7 @@ fn panicked() -> c_int {
         .record()
 }
 
+#[cold]
 pub fn null_pointer() -> Failure {
     fixed_failure!(PAPI_EINVAL, "a pointer argument is NULL; pass the address of a variable")
 }

@@ -51,6 +51,17 @@ pub fn share(handle: c_int) -> Outcome<Shared<'static, Set>> {
     SETS.share(handle as u32 as usize).map_err(explain)
 }
 
+/// As [`share`], for a `body` that gives the call's code. This way no failure need be made ready.
+#[inline]
+pub fn with_shared(handle: c_int, body: impl FnOnce(&Set) -> c_int) -> c_int {
+    #[cold]
+    #[inline(never)]
+    fn refuse(refused: Refused) -> c_int {
+        explain(refused).record()
+    }
+    SETS.share(handle as u32 as usize).map_or_else(refuse, |set| body(&set))
+}
+
 /// The set, unless it is being changed, which it is only when stopped or about to be destroyed. A signal
 /// handler must not wait for a change: it may have interrupted the allocator that the change needs.
 pub fn share_unless_held(handle: c_int) -> Option<Shared<'static, Set>> {

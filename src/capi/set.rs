@@ -89,7 +89,9 @@ impl Binding {
     }
 }
 
+/// Its fields stay in this order, so that a read finds `events` at the address that it has already.
 #[derive(Debug)]
+#[repr(C)]
 pub struct Set {
     pub events: EventSet,
     /// After `events`, so that the signal's handler outlasts the counters that send it.

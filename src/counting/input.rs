@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Probe;
+use super::{Options, Probe};
 use crate::perf::{Encoding, Unit};
 
 /// Weighted counters of one unit.
@@ -12,6 +12,18 @@ pub struct Part {
     pub unit: Unit,
     /// Each counter with its weight, which may be negative.
     pub terms: Vec<(i64, Encoding)>,
+}
+
+impl Part {
+    /// The one CPU on which it is counted, if its name or the set chose one.
+    pub(crate) fn cpu(&self, options: &Options) -> Option<u32> {
+        self.terms.iter().find_map(|(_, encoding)| encoding.cpu).or(options.cpu)
+    }
+
+    /// False if that CPU is of another core type.
+    pub(crate) fn is_reached(&self, options: &Options) -> bool {
+        self.cpu(options).is_none_or(|cpu| self.unit.is_on(cpu))
+    }
 }
 
 /// Parts to add up: one for each core type of a hybrid machine, or each instance of a shared PMU.
@@ -62,6 +74,8 @@ impl Counted {
 
     /// The part of the interval, from 0 to 1, in which it was counted. 0 means that it had no turn.
     pub fn coverage(self) -> f64 {
-        if self.running >= self.enabled { 1.0 } else { self.running as f64 / self.enabled as f64 }
+        // No time reaches the top bit, and x86 converts only signed integers in one instruction.
+        let real = |time: u64| time.cast_signed() as f64;
+        if self.running >= self.enabled { 1.0 } else { real(self.running) / real(self.enabled) }
     }
 }

@@ -1,6 +1,6 @@
 //! How a set's counts lie in a flat array of words, and how its inputs are added up from them.
 //!
-//! Each group has its counts, after its two times if it rotates. The devices' values come last.
+//! The devices' values come first. Then each group has its counts, after its two times if it rotates.
 //! Differences of two such arrays, and sums of those differences, have the same layout.
 
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
@@ -8,47 +8,31 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::plan::{Duty, Place, Plan, PlannedGroup};
+use super::plan::{Place, Plan, PlannedGroup, TIMES, Term};
 use super::turns::{self, History, Turns};
 use super::{Counted, Input, Kind, Quantity, errors};
 use crate::StaticResult;
 use crate::perf::{self, Times};
 
-/// How many words come before the counts of a rotating group.
-pub const TIMES: usize = 2;
-
-/// One weighted count of an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Cell {
-    piece: usize,
-    weight: i64,
-    word: usize,
-    /// The first word of its group, if that rotates.
-    times: Option<usize>,
-}
-
 /// How an input is made from words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Total {
-    /// It is one word, of a counter that is counted whole or of a device.
-    Word(usize),
-    /// It is the first count of the rotating group whose words begin here.
-    Scaled(usize),
-    /// It is the sum of these cells.
+    /// It is one count, or one value of a device.
+    One(Place),
+    /// It is the sum of these terms.
     Sum(Range<usize>),
     /// As `Sum` with negative weights. It has a word after all the others, so that it never falls.
     Difference(Range<usize>, usize),
     Unknown,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Layout {
-    /// The words of each planned group, and of each device.
-    pub groups: Vec<Range<usize>>,
-    pub devices: Vec<Range<usize>>,
-    /// Where the devices' words begin.
-    group_words: usize,
-    /// The kind of each of those, and whether it counts from the last reset by itself.
+    /// How many words the devices and groups have.
+    pub words: usize,
+    /// How many words [`Self::finish`] needs: those, and one for each difference.
+    pub room: usize,
+    /// The kind of each device's word, and whether it counts from the last reset by itself.
     kinds: Vec<(Kind, bool)>,
     /// The words of each rotating group, with the number of groups that it rotates among.
     rotating: Vec<(Range<usize>, u64)>,
@@ -56,97 +40,43 @@ pub struct Layout {
     witnessed: Vec<(usize, usize)>,
     /// The first words of each site's samples.
     samples: Vec<[usize; 3]>,
-    cells: Vec<Cell>,
+    terms: Vec<Term>,
     totals: Vec<Total>,
-    differences: usize,
-    is_plain: bool,
 }
 
 impl Layout {
-    pub fn new(inputs: &[Input], plan: &Plan) -> Self {
-        let mut layout = Self::default();
-        for neighbours in plan.groups.chunk_by(|a, b| a.site == b.site) {
-            let rotating = neighbours.iter().filter(|group| group.duty == Duty::Rotates).count();
-            neighbours.iter().for_each(|group| layout.add_group(group, rotating as u64));
+    pub fn new(inputs: &[Input], plan: Plan) -> Self {
+        let Plan { probes, groups, samples, terms, words } = plan;
+        let kinds = probes.iter().map(|one| (one.kind, one.device.zeroes_itself())).collect();
+        let mut rotating = vec![];
+        for neighbours in groups.chunk_by(|a, b| a.site == b.site) {
+            let all = neighbours.iter().filter(|group| group.duty.rotates());
+            let among = all.clone().count() as u64;
+            rotating.extend(all.map(|group| (group.words.clone(), among)));
         }
-        let start = |group: usize| layout.groups.get(group).map_or(0, |words| words.start);
-        layout.samples = plan.samples.iter().map(|groups| groups.map(start)).collect();
-        for probes in &plan.devices {
-            layout.devices.push(layout.words()..layout.words() + probes.len());
-            layout.kinds.extend(probes.iter().map(|one| (one.kind, one.device.zeroes_itself())));
-        }
-        let mut terms = plan.terms.iter().peekable();
-        for (index, input) in inputs.iter().enumerate() {
-            let first = layout.cells.len();
-            while let Some(term) = terms.next_if(|term| term.input == index) {
-                let (word, times) = layout.find(term.place, plan).unwrap_or_default();
-                layout.cells.push(Cell { piece: term.piece, weight: term.weight, word, times });
-            }
-            let total = layout.total_of(input, first..layout.cells.len());
-            layout.totals.push(total);
-        }
-        layout.is_plain =
-            !layout.has_history() && layout.witnessed.is_empty() && layout.kinds.is_empty();
-        layout
-    }
-
-    fn add_group(&mut self, group: &PlannedGroup, rotating: u64) {
-        let (start, counts) = (self.group_words, group.counters.len());
-        self.group_words += match group.duty {
-            Duty::Counts => counts,
-            Duty::Rotates => TIMES + counts,
-            Duty::Clock | Duty::Anchor | Duty::Signals => 0,
+        let witnessed = |group: &PlannedGroup| {
+            let witness = perf::witness_among(&group.counters)?;
+            let slots = group.words.end - group.counters.len();
+            Some((slots, slots + witness))
         };
-        self.groups.push(start..self.group_words);
-        if group.duty == Duty::Rotates {
-            self.rotating.push((start..self.group_words, rotating));
-        }
-        if let Some(witness) = perf::witness_among(&group.counters) {
-            let slots = self.group_words - counts;
-            self.witnessed.push((slots, slots + witness));
-        }
-    }
+        let witnessed = groups.iter().filter_map(witnessed).collect();
 
-    /// The word at `place`, and the first of its group if that rotates.
-    fn find(&self, place: Place, plan: &Plan) -> Option<(usize, Option<usize>)> {
-        Some(match place {
-            Place::Device(device, at) => (self.devices.get(device)?.start + at, None),
-            Place::Group(group, at) => {
-                match (self.groups.get(group)?, plan.groups.get(group)?.duty) {
-                    (words, Duty::Rotates) => (words.start + TIMES + at, Some(words.start)),
-                    (words, _) => (words.start + at, None),
+        let mut room = words;
+        let first_term_of = |input| terms.partition_point(|term| term.input < input);
+        let total = |(index, input): (usize, &Input)| {
+            let range = first_term_of(index)..first_term_of(index + 1);
+            match (&input.quantity, terms.get(range.clone()).unwrap_or_default()) {
+                (Quantity::Uncountable, _) => Total::Unknown,
+                (_, &[Term { weight: 1, place, .. }]) => Total::One(place),
+                (_, all) if all.iter().all(|term| term.weight >= 0) => Total::Sum(range),
+                _ => {
+                    room += 1;
+                    Total::Difference(range, room - 1)
                 }
             }
-        })
-    }
-
-    fn total_of(&mut self, input: &Input, cells: Range<usize>) -> Total {
-        match (&input.quantity, self.cells(&cells)) {
-            (Quantity::Uncountable, _) => Total::Unknown,
-            (_, &[Cell { weight: 1, word, times: None, .. }]) => Total::Word(word),
-            (_, &[Cell { weight: 1, word, times: Some(times), .. }]) if word == times + TIMES => {
-                Total::Scaled(times)
-            }
-            (_, all) if all.iter().all(|cell| cell.weight >= 0) => Total::Sum(cells),
-            _ => {
-                self.differences += 1;
-                Total::Difference(cells, self.words() + self.differences - 1)
-            }
-        }
-    }
-
-    fn cells(&self, range: &Range<usize>) -> &[Cell] {
-        self.cells.get(range.clone()).unwrap_or_default()
-    }
-
-    /// How many words the groups and devices have.
-    pub fn words(&self) -> usize {
-        self.group_words + self.kinds.len()
-    }
-
-    /// How many words [`Self::finish`] needs.
-    pub fn room(&self) -> usize {
-        self.words() + self.differences
+        };
+        let totals = inputs.iter().enumerate().map(total).collect();
+        Self { words, room, kinds, rotating, witnessed, samples, terms, totals }
     }
 
     pub fn rotates(&self) -> bool {
@@ -155,13 +85,13 @@ impl Layout {
 
     /// Whether a read depends on the reads before it.
     pub fn has_history(&self) -> bool {
-        self.rotates() || self.differences > 0
+        self.rotates() || self.room > self.words
     }
 
     /// Whether the words are the inputs themselves, in order.
     pub fn is_one_to_one(&self) -> bool {
-        self.totals.len() == self.words()
-            && self.totals.iter().zip(0..).all(|(total, word)| *total == Total::Word(word))
+        let words = (0..self.words).map(|word| Total::One(Place { word, times: None }));
+        self.totals.iter().cloned().eq(words)
     }
 
     /// The first input that is made from the same words as this one, in the same way.
@@ -170,29 +100,21 @@ impl Layout {
         self.totals.iter().position(is_alike).unwrap_or(input)
     }
 
-    /// Whether all words are whole counts, which need nothing but their baselines subtracted.
-    pub fn is_plain(&self) -> bool {
-        self.is_plain
-    }
-
     /// Turns `words` into what has been counted since the reset that left `marks`.
+    #[inline]
     pub fn since_reset(&self, words: &mut [u64], marks: &[AtomicU64]) {
-        let Some((counts, values)) = words.split_at_mut_checked(self.group_words) else { return };
-        for (word, mark) in counts.iter_mut().zip(marks) {
-            *word = word.saturating_sub(mark.load(Relaxed));
-        }
-        let marks = marks.iter().skip(self.group_words);
-        for ((word, &(kind, zeroes_itself)), mark) in values.iter_mut().zip(&self.kinds).zip(marks)
-        {
+        let mut pairs = words.iter_mut().zip(marks.iter().map(|mark| mark.load(Relaxed)));
+        for (&(kind, zeroes_itself), (word, mark)) in self.kinds.iter().zip(&mut pairs) {
             if !zeroes_itself {
-                *word = kind.difference(*word, mark.load(Relaxed));
+                *word = kind.difference(*word, mark);
             }
         }
+        pairs.for_each(|(word, mark)| *word = word.saturating_sub(mark));
     }
 
     /// Zeroes the words of the devices that count from the start by themselves.
     pub fn clear_self_zeroing(&self, words: &mut [u64]) {
-        let values = words.iter_mut().skip(self.group_words).zip(&self.kinds);
+        let values = words.iter_mut().zip(&self.kinds);
         values.filter(|(_, (_, zeroes_itself))| *zeroes_itself).for_each(|(word, _)| *word = 0);
     }
 
@@ -204,58 +126,55 @@ impl Layout {
         other: &[u64],
         combine: impl Fn(Kind, u64, u64) -> u64,
     ) {
-        for (at, (word, &other)) in words.iter_mut().zip(other).enumerate() {
-            *word = match self.kinds.get(at.wrapping_sub(self.group_words)) {
-                None => combine(Kind::Count, *word, other),
-                Some(&(kind, _)) => combine(kind, *word, other),
-            };
+        let mut pairs = words.iter_mut().zip(other);
+        for (&(kind, _), (word, &other)) in self.kinds.iter().zip(&mut pairs) {
+            *word = combine(kind, *word, other);
         }
+        pairs.for_each(|(word, &other)| *word = combine(Kind::Count, *word, other));
     }
 
-    /// Checks the words of an interval and scales them up, going from one history to the next.
+    /// Checks the words of an interval and scales them up, adding the read to their `history`.
     /// Returns whether a group was starved of turns.
-    pub fn finish(
-        &self,
-        words: &mut [u64],
-        old: &[History],
-        new: &[History],
-    ) -> StaticResult<bool> {
+    #[inline]
+    pub fn finish(&self, words: &mut [u64], history: &[History]) -> StaticResult<bool> {
         for &(slots, witness) in &self.witnessed {
             if perf::has_foreign_slots(word(words, slots), word(words, witness)) {
                 return Err(&errors::FOREIGN_SLOTS);
             }
         }
+        Ok(self.has_history() && self.scale(words, history))
+    }
+
+    #[inline(never)]
+    fn scale(&self, words: &mut [u64], history: &[History]) -> bool {
         let mut is_starved = false;
         for (range, groups) in &self.rotating {
-            let histories = old.get(range.clone()).zip(new.get(range.clone()));
-            if let Some((words, (old, new))) = words.get_mut(range.clone()).zip(histories) {
-                let turns = match (words, old, new) {
-                    // Most groups have one counter, and their loops then compile to nothing.
-                    (words @ [_, _, _], old @ [_, _, _], new @ [_, _, _]) => {
-                        turns::scale(words, *groups, old, new)
-                    }
-                    (words, old, new) => turns::scale(words, *groups, old, new),
-                };
-                is_starved |= turns == Turns::Starved;
-            }
+            let turns = match words.get_mut(range.clone()).zip(history.get(range.clone())) {
+                // Most groups have one counter, and their loops then compile to nothing.
+                Some((words @ [_, _, _], history)) => turns::scale(words, *groups, history),
+                Some((words, history)) => turns::scale(words, *groups, history),
+                None => continue,
+            };
+            is_starved |= turns == Turns::Starved;
         }
-        for total in self.totals.iter().take_while(|_| self.differences > 0) {
-            if let Total::Difference(cells, at) = total {
-                let count = self.sum(cells, words).count as u64;
-                if let Some((word, (old, new))) =
-                    words.get_mut(*at).zip(old.get(*at).zip(new.get(*at)))
-                {
-                    *word = new.report(old, count);
+        for total in self.totals.iter().take_while(|_| self.room > self.words) {
+            if let Total::Difference(terms, at) = total {
+                let count = self.sum(terms, words).count as u64;
+                if let Some((word, history)) = words.get_mut(*at).zip(history.get(*at)) {
+                    *word = history.report(count);
                 }
             }
         }
-        Ok(is_starved)
+        is_starved
     }
 
-    /// Whether the words of an interval show a group that was scaled over more than a rotation.
-    pub fn has_long_gaps(&self, words: &[u64]) -> bool {
+    /// Whether the kernel's `words` show a group that was scaled over more than a rotation since the
+    /// reset that left `marks`.
+    pub fn has_long_gaps(&self, words: &[u64], marks: &[AtomicU64]) -> bool {
+        let mark = |at: usize| marks.get(at).map_or(0, |mark| mark.load(Relaxed));
         self.rotating.iter().any(|(range, groups)| {
-            let (enabled, running) = (word(words, range.start), word(words, range.start + 1));
+            let [enabled, running] =
+                [range.start, range.start + 1].map(|at| word(words, at).saturating_sub(mark(at)));
             enabled.saturating_sub(running) > turns::rotation_ns(*groups)
                 && Turns::judge(Times { enabled, running }, *groups) == Turns::Enough
         })
@@ -267,29 +186,31 @@ impl Layout {
         interval: &[u64],
         take: impl FnOnce(Totals) -> R,
     ) -> StaticResult<R> {
-        let mut words = interval.get(..self.words()).ok_or(&errors::TOO_FEW_VALUES)?.to_vec();
-        words.resize(self.room(), 0);
-        let blank = || words.iter().map(|_| History::default()).collect::<Vec<_>>();
-        let (old, new) = (blank(), blank());
-        let is_starved = self.finish(&mut words, &old, &new)?;
+        let mut words = interval.get(..self.words).ok_or(&errors::TOO_FEW_VALUES)?.to_vec();
+        words.resize(self.room, 0);
+        let history: Vec<_> = words.iter().map(|_| History::default()).collect();
+        let is_starved = self.finish(&mut words, &history)?;
         Ok(take(Totals { layout: self, words: &words, is_starved }))
     }
 
     /// A sum that is too great for an `i64` is given as the greatest.
     #[inline(never)]
-    fn sum(&self, cells: &Range<usize>, words: &[u64]) -> Counted {
+    fn sum(&self, terms: &Range<usize>, words: &[u64]) -> Counted {
         let (mut count, mut enabled, mut running) = (0i128, 0u64, 0u64);
-        let times_of = |cell: &Cell| cell.times.map(|at| (word(words, at), word(words, at + 1)));
+        let terms = self.terms.get(terms.clone()).unwrap_or_default();
+        let times_of =
+            |term: &Term| term.place.times.map(|at| (word(words, at), word(words, at + 1)));
         let part = |&(enabled, running): &(u64, u64)| running as f64 / enabled as f64;
-        for piece in self.cells(cells).chunk_by(|a, b| a.piece == b.piece) {
+        for piece in terms.chunk_by(|a, b| a.piece == b.piece) {
             let turns = piece.iter().filter_map(times_of).filter(|&(enabled, _)| enabled > 0);
             let least = turns.min_by(|a, b| part(a).total_cmp(&part(b)));
             let (could_run, ran) = least.unwrap_or_default();
             (enabled, running) = (enabled.saturating_add(could_run), running.saturating_add(ran));
             // Some of a piece's terms would give a plausible wrong number.
             if ran > 0 || could_run == 0 {
-                let weighted =
-                    |cell: &Cell| i128::from(cell.weight) * i128::from(word(words, cell.word));
+                let weighted = |term: &Term| {
+                    i128::from(term.weight) * i128::from(word(words, term.place.word))
+                };
                 count = piece.iter().map(weighted).fold(count, i128::saturating_add);
             }
         }
@@ -327,20 +248,22 @@ impl Totals<'_> {
     }
 
     /// The input with this number.
-    #[inline]
+    #[inline(always)]
     pub fn input(&self, input: usize) -> Counted {
         let count_at = |at| word(self.words, at) as i64;
         match self.layout.totals.get(input) {
-            Some(&Total::Word(at)) => Counted { count: count_at(at), ..Counted::default() },
-            Some(&Total::Scaled(at)) => match self.words.get(at..) {
-                Some(&[enabled, running, count, ..]) => {
-                    Counted { count: count as i64, enabled, running }
+            Some(&Total::One(Place { word, times: None })) => Counted::whole(count_at(word)),
+            Some(&Total::One(Place { word, times: Some(times) })) => {
+                match self.words.get(times..word + 1) {
+                    Some(&[enabled, running, .., count]) => {
+                        Counted { count: count.try_into().unwrap_or(i64::MAX), enabled, running }
+                    }
+                    _ => Counted::default(),
                 }
-                _ => Counted::default(),
-            },
-            Some(Total::Sum(cells)) => self.layout.sum(cells, self.words),
-            Some(Total::Difference(cells, at)) => {
-                Counted { count: count_at(*at), ..self.layout.sum(cells, self.words) }
+            }
+            Some(Total::Sum(terms)) => self.layout.sum(terms, self.words),
+            Some(Total::Difference(terms, at)) => {
+                Counted { count: count_at(*at), ..self.layout.sum(terms, self.words) }
             }
             Some(Total::Unknown) | None => Counted { count: 0, enabled: 1, running: 0 },
         }

@@ -2,69 +2,63 @@
 
 use rustc_hash::FxHashMap;
 
-use super::plan::{Duty, PlannedGroup};
-use crate::perf::{self, Group, Unit};
+use super::plan::PlannedGroup;
+use super::run::OpenGroup;
+use crate::perf::{self, Group};
 use crate::{ErrorKind, Result};
 
 /// Where a planned group's counters come from.
 enum Origin {
-    /// The open group at this index, which had so many counters before any were added to it.
-    Kept {
-        index: usize,
-        size: usize,
-    },
+    /// The open group at this index.
+    Kept(usize),
     Opened(Group),
 }
 
 /// Returns a group for each of `planned`, taking from `open` those that can be kept. On failure
 /// `open` has the counters that it had. With `tries`, each new or grown pinned group is seen to run.
-pub fn open(planned: &[PlannedGroup], open: &mut Vec<Group>, tries: bool) -> Result<Vec<Group>> {
-    let leaders = open.iter().map(|group| (group.site(), group.counters()[0]));
+pub fn open(
+    planned: &[PlannedGroup],
+    open: &mut Box<[OpenGroup]>,
+    tries: bool,
+) -> Result<Box<[OpenGroup]>> {
+    let sizes: Vec<_> = open.iter().map(|one| one.group.counters().len()).collect();
+    let leaders = open.iter().map(|one| (one.group.site, one.group.counters()[0]));
     let mut by_leader: FxHashMap<_, _> = leaders.zip(0..).collect();
-    let mut origins = Vec::with_capacity(planned.len());
-    let outcome = planned.iter().try_for_each(|wanted| {
-        let key = (wanted.site, wanted.counters[0]);
-        let kept = by_leader.get(&key).copied().filter(|&index| can_become(&open[index], wanted));
-        let Some(index) = kept else {
+    let origins = planned.iter().map(|wanted| {
+        let leader = (wanted.site, wanted.counters[0]);
+        let kept = by_leader.get(&leader).copied();
+        let Some(index) = kept.filter(|&index: &usize| can_become(&open[index].group, wanted))
+        else {
             let mut group = open_complete(wanted)?;
             #[cfg(not(planted = "register_untended"))]
             group.tend_metrics_register()?;
-            prove(&group, wanted, tries)?;
-            origins.push(Origin::Opened(group));
-            return Ok(());
+            return prove(&group, wanted, tries).map(|()| Origin::Opened(group));
         };
-        by_leader.remove(&key);
-        let (size, group) = (open[index].counters().len(), &mut open[index]);
-        origins.push(Origin::Kept { index, size });
-        if wanted.counters.len() > size {
-            group.extend(&wanted.counters[size..])?;
-            prove(group, wanted, tries)?;
+        by_leader.remove(&leader);
+        if wanted.counters.len() > sizes[index] {
+            open[index].group.extend(&wanted.counters[sizes[index]..])?;
+            prove(&open[index].group, wanted, tries)?;
         }
-        Ok(())
+        Ok(Origin::Kept(index))
     });
-    if let Err(error) = outcome {
-        for origin in origins {
-            if let Origin::Kept { index, size } = origin {
-                #[cfg(not(planted = "failed_add_stays"))]
-                open[index].shrink_back(size);
-            }
-        }
-        return Err(error);
-    }
-    let mut old: Vec<_> = open.drain(..).map(Some).collect();
-    let group = |origin| match origin {
-        Origin::Kept { index, .. } => old[index].take(),
+    let origins = origins.collect::<Result<Vec<_>>>().inspect_err(|_| {
+        #[cfg(not(planted = "failed_add_stays"))]
+        open.iter_mut().zip(sizes).for_each(|(one, size)| one.group.shrink_back(size));
+    })?;
+    let mut old: Vec<_> = std::mem::take(open).into_iter().map(|one| Some(one.group)).collect();
+    let groups = origins.into_iter().filter_map(|origin| match origin {
+        Origin::Kept(index) => old[index].take(),
         Origin::Opened(group) => Some(group),
-    };
-    Ok(origins.into_iter().filter_map(group).collect())
+    });
+    Ok(groups.zip(planned).map(|(group, planned)| OpenGroup::new(group, planned)).collect())
 }
 
 /// Whether adding siblings at the end turns `group` into `wanted`.
 fn can_become(group: &Group, wanted: &PlannedGroup) -> bool {
     let has = group.counters();
     // Slots that has run before a metrics event joined it gives totals that are too low.
-    let can_grow = !has[0].is_top_down();
-    group.mode() == wanted.mode
+    let can_grow = !has[0].encoding.is_top_down();
+    group.mode == wanted.mode
         && if can_grow { wanted.counters.starts_with(has) } else { wanted.counters == has }
 }
 
@@ -86,7 +80,7 @@ fn open_complete(wanted: &PlannedGroup) -> Result<Group> {
 
 /// Rotating groups were tried while they were planned.
 fn prove(group: &Group, wanted: &PlannedGroup, tries: bool) -> Result<()> {
-    if tries && wanted.duty == Duty::Counts && wanted.site.unit != Unit::Software {
+    if tries && wanted.duty.is_whole() && wanted.mode.pinned {
         #[cfg(not(planted = "no_trial"))]
         perf::prove(group)?;
     }

@@ -1,37 +1,25 @@
 //! Changes to a set: each plans anew, opens what the plan needs, and takes effect whole or not at all.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::plan::{self, Duty, Setting, Verdicts};
-use super::run::{Counters, OpenDevice, Reader, Sources, State};
-use super::{Input, Layout, Options, Probe, Quantity, Target, errors, opening, tasks};
+use super::plan::{self, Setting, Verdicts};
+use super::run::{Counters, OpenDevice, Sources, State};
+use super::{Input, Layout, Options, Probe, Quantity, Target, opening, tasks};
 use crate::perf::{self, Group, Role, Trial};
 use crate::sync::fork_guard;
 use crate::sync::identity::Identity;
-use crate::{Error, ErrorKind, Result, StaticResult};
+use crate::{Error, ErrorKind, Result};
 
 /// The counters of a list of inputs, and what is remembered from one change of the list to the next.
 #[derive(Debug, Default)]
 pub struct CounterSet {
     /// `None` while there are no inputs.
-    open: Option<Box<Open>>,
+    pub open: Option<Counters>,
     verdicts: Verdicts,
 }
 
-#[derive(Debug)]
-struct Open {
-    counters: Counters,
-    setting: Setting,
-    /// Whether the groups of several counters that take turns should be tried again before a start.
-    doubts_teams: AtomicBool,
-}
-
 impl CounterSet {
-    pub fn counters(&self) -> StaticResult<&Counters> {
-        self.open.as_ref().map(|open| &open.counters).ok_or(&errors::EMPTY)
-    }
-
     /// Makes the set, which must be stopped, count `inputs` under `options`.
     pub fn arrange(&mut self, inputs: &[Input], options: Options) -> Result<()> {
         /// A process's threads may come and go while their counters are opened.
@@ -63,7 +51,7 @@ impl CounterSet {
         let earlier = self.open.as_ref().map(|open| &open.setting);
         let setting = Setting {
             options,
-            tasks,
+            tasks: tasks.into(),
             switches_from_usage: earlier
                 .is_some_and(|was| was.switches_from_usage && was.options == options),
             tries: Identity::current().hardware_sets.load(Relaxed) == 0,
@@ -83,63 +71,36 @@ impl CounterSet {
 
     fn open(&mut self, inputs: &[Input], setting: Setting) -> Result<()> {
         let plan = plan::make(inputs, &setting, &mut self.verdicts)?;
-        let layout = Layout::new(inputs, &plan);
-        let old = self.open.as_ref().filter(|old| old.counters.owner.is_in_this_process());
-        let old = old.map_or(&[][..], |old| &old.counters.sources.devices);
-        let devices = plan.devices.iter().zip(&layout.devices).map(|(probes, words)| {
+        let devices = self.open_devices(&plan.probes, &setting.options)?;
+        // Another task's groups are checked against each other's times, and an inherited group counts
+        // the children made since it was opened. All of those must be of one age.
+        let may_keep = setting.options.is_one_own_thread() || !setting.options.follows_tasks();
+        let groups = match self.open.as_mut().filter(|old| may_keep && old.is_usable()) {
+            Some(old) => opening::open(&plan.groups, &mut old.sources.groups, setting.tries),
+            None => opening::open(&plan.groups, &mut Box::default(), setting.tries),
+        };
+        let (sources, layout) = (Sources::new(groups?, devices), Layout::new(inputs, plan));
+        self.open.insert(Counters::new(sources, layout, setting)).doubt_teams();
+        Ok(())
+    }
+
+    fn open_devices(&self, probes: &[Probe], options: &Options) -> Result<Box<[OpenDevice]>> {
+        let old = self.open.as_ref().filter(|old| !old.is_inherited());
+        let old = old.map_or(&[][..], |old| &old.sources.devices);
+        let mut words = 0..0;
+        let devices = probes.chunk_by(Probe::shares_device_with).map(|probes| {
             let probe @ Probe { device, .. } = probes[0];
             let codes: Vec<_> = probes.iter().map(|probe| probe.code).collect();
             let earlier = old.iter().find(|one| one.probe.shares_device_with(&probe));
             let counters = fork_guard::outside(|| {
-                let extended =
-                    earlier.and_then(|one| one.counters.extended(&codes, &setting.options));
-                extended.unwrap_or_else(|| device.open(&codes, &setting.options))
+                let extended = earlier.and_then(|one| one.counters.extended(&codes, options));
+                extended.unwrap_or_else(|| device.open(&codes, options))
             })?;
+            words = words.end..words.end + codes.len();
             let zeroes_itself = device.zeroes_itself();
             Ok(OpenDevice { probe, counters, zeroes_itself, words: words.clone() })
         });
-        let devices = devices.collect::<Result<_>>()?;
-
-        // Another task's groups are checked against each other's times, and an inherited group counts
-        // the children made since it was opened. All of those must be of one age.
-        let may_keep = setting.options.is_one_own_thread() || !setting.options.follows_tasks();
-        let kept = self.open.as_mut().filter(|old| may_keep && old.is_usable());
-        let mut none = vec![];
-        let kept = kept.map_or(&mut none, |old| &mut old.counters.sources.groups);
-        let groups = opening::open(&plan.groups, kept, setting.tries)?;
-
-        let readers = plan.groups.iter().zip(&layout.groups);
-        let readers =
-            readers.map(|(group, words)| Reader::new(group, words.clone(), &setting.options));
-        let counters = Counters::new(Sources::new(groups, readers.collect(), devices), layout);
-        if counters.compete && !setting.tries {
-            counters.state.set(State::Stale);
-        }
-        let open = Open { counters, setting, doubts_teams: AtomicBool::new(false) };
-        self.open = Some(Box::new(open));
-        self.doubt_teams();
-        Ok(())
-    }
-
-    /// Switches off what a failed stop may have left on, which would keep other groups off the counters.
-    pub fn stop_strays(&self) {
-        let failed = self.counters().ok().filter(|one| one.state.get() != State::Stopped);
-        let ours = failed.filter(|counters| counters.owner.is_in_this_process());
-        ours.into_iter().for_each(|counters| _ = counters.sources.stop_groups());
-    }
-
-    /// Has the next start see whether the teams still fit beside the other users of the PMU.
-    pub fn doubt_teams(&self) {
-        self.open
-            .iter()
-            .for_each(|open| open.doubts_teams.store(open.teams().next().is_some(), Relaxed));
-    }
-
-    /// Whether the calling thread can start the counters as they are.
-    pub fn is_ready(&self) -> bool {
-        let is_ready =
-            |open: &Open| open.is_usable() && !open.has_rival() && !open.doubts_teams.load(Relaxed);
-        self.open.as_deref().is_some_and(is_ready)
+        devices.collect()
     }
 
     /// Whether the set must be arranged again before the calling thread starts it: for another thread,
@@ -152,8 +113,8 @@ impl CounterSet {
         let mut is_fit = open.is_usable();
         if is_fit && open.doubts_teams.load(Relaxed) && !open.has_rival() {
             for team in open.teams() {
-                let trial = Trial::for_rotating(team.site(), team.counters());
-                is_fit = is_fit && perf::fits(team.site(), team.counters(), trial)?;
+                let trial = Trial::for_rotating(team.site, team.counters());
+                is_fit = is_fit && perf::fits(team.site, team.counters(), trial)?;
             }
         }
         if !is_fit {
@@ -161,26 +122,31 @@ impl CounterSet {
         }
         Ok(!is_fit)
     }
+}
+
+impl Counters {
+    /// Whether the calling thread can start them as they are.
+    pub fn is_ready(&self) -> bool {
+        self.is_usable() && !self.has_rival() && !self.doubts_teams.load(Relaxed)
+    }
 
     /// Ends the preparations for a start. It fails unless the set fits beside those that run on the
     /// calling thread, and the counts are then lost if the counters `are_new`.
     pub fn check_room(&self, are_new: bool) -> Result<()> {
-        let Some(open) = &self.open else { return Ok(()) };
-        let groups = open.counters.sources.groups.iter();
-        let own: Vec<_> = groups.filter(|group| group.site().is_own_core()).collect();
-        let has_room = if open.has_rival() { perf::run_together(&own) } else { Ok(true) };
+        let own: Vec<_> = self.sources.groups().filter(|group| group.site.is_own_core()).collect();
+        let has_room = if self.has_rival() { perf::run_together(&own) } else { Ok(true) };
         if has_room == Ok(true) {
-            open.doubts_teams.store(false, Relaxed);
+            self.doubts_teams.store(false, Relaxed);
             // What is left by now was opened untried, or failed and is kept for its children.
-            let state = open.counters.state.get();
-            if state != State::Stopped && open.keeps_children() {
-                open.counters.sources.revive_groups()?;
+            let state = self.state.get();
+            if state != State::Stopped && self.keeps_children() {
+                self.sources.revive_groups()?;
             }
-            open.counters.state.step(state, State::Stopped);
+            self.state.step(state, State::Stopped);
             return Ok(());
         }
         if are_new {
-            open.counters.state.set(State::Failed);
+            self.state.set(State::Failed);
         }
         has_room?;
         Err(Error::new(
@@ -190,29 +156,33 @@ impl CounterSet {
         ))
     }
 
+    /// Switches off what a failed stop may have left on, which would keep other groups off the counters.
+    pub fn stop_strays(&self) {
+        if !matches!(self.state.get(), State::Stopped | State::Inherited) {
+            _ = self.sources.stop_groups();
+        }
+    }
+
+    /// Has the next start see whether the teams still fit beside the other users of the PMU.
+    pub fn doubt_teams(&self) {
+        self.doubts_teams.store(self.teams().next().is_some(), Relaxed);
+    }
+
     /// In a forked child, closes the descriptors of the parent's counters.
     pub fn close_inherited(&mut self) {
-        let inherited =
-            self.open.iter_mut().filter(|open| !open.counters.owner.is_in_this_process());
-        inherited.for_each(|open| open.counters.sources.groups.clear());
+        if self.is_inherited() {
+            self.sources.groups = Box::default();
+        }
     }
 
-    /// The open groups.
-    pub fn groups(&self) -> impl Iterator<Item = &Group> {
-        self.open.iter().flat_map(|open| &open.counters.sources.groups)
-    }
-}
-
-impl Open {
     /// Whether the groups count what the calling thread would mean by starting the set.
     fn is_callers(&self) -> bool {
-        let owner = &self.counters.owner;
         let follows_starter = self.setting.options.target == Target::ThisThread;
-        if follows_starter { owner.is_current() } else { owner.is_in_this_process() }
+        if follows_starter { self.sources.owner.is_current() } else { !self.is_inherited() }
     }
 
     fn is_usable(&self) -> bool {
-        self.is_callers() && self.counters.state.is(State::Stopped)
+        self.is_callers() && self.state.is(State::Stopped)
     }
 
     /// Whether a start must do with these groups, because new ones would silently leave out the threads
@@ -223,14 +193,12 @@ impl Open {
 
     /// Whether another set of this thread holds hardware counters that this one may need.
     fn has_rival(&self) -> bool {
-        self.counters.compete && self.counters.owner.hardware_sets.load(Relaxed) != 0
+        self.compete && self.sources.owner.hardware_sets.load(Relaxed) != 0
     }
 
     fn teams(&self) -> impl Iterator<Item = &Group> {
-        let Sources { groups, readers, .. } = &self.counters.sources;
-        let rotating =
-            groups.iter().zip(readers).filter(|(_, reader)| reader.duty == Duty::Rotates);
-        rotating.map(|(group, _)| group).filter(|group| group.counters().len() > 1)
+        let rotating = self.sources.groups.iter().filter(|one| one.duty.rotates());
+        rotating.map(|one| &one.group).filter(|group| group.counters().len() > 1)
     }
 }
 

@@ -33,13 +33,12 @@ pub enum Turns {
 
 impl Turns {
     /// The verdict on one of so many `groups` that rotate.
-    pub fn judge(Times { enabled, running }: Times, groups: u64) -> Self {
-        // Older kernels take the two times at slightly different moments.
-        let skew = SLIVER_NS.min(enabled / 1000);
-        let least = (enabled / LEAST_PART_OF_SHARE / groups.max(1)).max(SLIVER_NS.min(enabled / 2));
-        if running >= enabled - skew {
+    #[inline]
+    pub fn judge(times @ Times { enabled, running }: Times, groups: u64) -> Self {
+        let is_sliver = running == 0 || running < SLIVER_NS.min(enabled / 2);
+        if has_no_gaps(times) {
             Self::Always
-        } else if running >= least.max(1) {
+        } else if !is_sliver && running >= enabled / (LEAST_PART_OF_SHARE * groups).max(1) {
             Self::Enough
         } else if enabled > rotation_ns(groups) {
             Self::Starved
@@ -47,6 +46,12 @@ impl Turns {
             Self::TooBrief
         }
     }
+}
+
+/// Older kernels take the two times at slightly different moments, which is no gap.
+fn has_no_gaps(Times { enabled, running }: Times) -> bool {
+    let gaps = enabled.saturating_sub(running);
+    gaps <= SLIVER_NS && 1000 * gaps <= enabled
 }
 
 /// A time in which each of so many `groups` has a turn, unless something keeps it off the counters.
@@ -68,22 +73,18 @@ pub struct History {
 }
 
 impl History {
-    fn set(&self, stretch_start: u64, settled: u64, last_stretch: u64) {
-        self.stretch_start.store(stretch_start, Relaxed);
-        self.settled.store(settled, Relaxed);
-        self.last_stretch.store(last_stretch, Relaxed);
+    pub fn copy_from(&self, other: &Self) {
+        self.stretch_start.store(other.stretch_start.load(Relaxed), Relaxed);
+        self.settled.store(other.settled.load(Relaxed), Relaxed);
+        self.last_stretch.store(other.last_stretch.load(Relaxed), Relaxed);
+        self.reported.store(other.reported.load(Relaxed), Relaxed);
     }
 
-    pub fn clear(&self) {
-        self.set(0, 0, 0);
-        self.reported.store(0, Relaxed);
-    }
-
-    /// Reports `value`, or what `old` reported if that is more. An estimate can be revised downward,
+    /// Reports `value`, or what was last reported if that is more. An estimate can be revised downward,
     /// but a count that falls breaks callers who subtract.
-    pub fn report(&self, old: &Self, value: u64) -> u64 {
+    pub fn report(&self, value: u64) -> u64 {
         #[cfg(not(planted = "estimate_may_fall"))]
-        let value = value.max(old.reported.load(Relaxed));
+        let value = value.max(self.reported.load(Relaxed));
         self.reported.store(value, Relaxed);
         value
     }
@@ -92,63 +93,67 @@ impl History {
         word.saturating_sub(self.stretch_start.load(Relaxed))
     }
 
-    /// Becomes `old`, with the open stretch closed at `word` if `settles`.
-    fn follow(&self, old: &Self, word: u64, total: u64, settles: bool) {
-        if settles {
-            self.set(word, total, old.open_stretch(word));
-        } else {
-            let kept = [&old.stretch_start, &old.settled, &old.last_stretch];
-            let [stretch_start, settled, last_stretch] = kept.map(|field| field.load(Relaxed));
-            self.set(stretch_start, settled, last_stretch);
-        }
+    /// Closes the open stretch at `word`, which has been scaled up to `total`.
+    fn settle(&self, word: u64, total: u64) {
+        self.last_stretch.store(self.open_stretch(word), Relaxed);
+        self.stretch_start.store(word, Relaxed);
+        self.settled.store(total, Relaxed);
     }
 }
 
 /// Scales up the words of one of so many `groups`, which are its two times and its counts since the
 /// reset. The times become 0 if it always ran, and the second becomes 0 if its counts are not known.
 ///
-/// `old` may be written over meanwhile. The result is then thrown away, but the arithmetic must
-/// survive any value.
+/// `history` may have been copied while it was written over. The result is then thrown away, but the
+/// arithmetic must survive any value.
 #[inline(always)]
-pub fn scale(words: &mut [u64], groups: u64, old: &[History], new: &[History]) -> Turns {
-    let (
-        [enabled, running, counts @ ..],
-        [old_enabled, old_running, old @ ..],
-        [new_enabled, new_running, new @ ..],
-    ) = (words, old, new)
+pub fn scale(words: &mut [u64], groups: u64, history: &[History]) -> Turns {
+    let ([enabled, running, counts @ ..], [of_enabled, of_running, of_counts @ ..]) =
+        (words, history)
     else {
         return Turns::Always;
     };
     let stretch = Times {
-        enabled: old_enabled.open_stretch(*enabled),
-        running: old_running.open_stretch(*running),
+        enabled: of_enabled.open_stretch(*enabled),
+        running: of_running.open_stretch(*running),
     };
     let turns = Turns::judge(stretch, groups);
-    let is_measured = matches!(turns, Turns::Always | Turns::Enough);
-    let settles = is_measured && stretch.running >= SETTLED_NS;
-    // A stretch with little time on the counters borrows the last one's to set its rate.
-    let borrows = u64::from(!settles && turns != Turns::Starved);
-    let ran_before = borrows * old_running.last_stretch.load(Relaxed);
-    // A count that has been given once cannot go back to 0 as its only turn becomes a sliver.
-    let was_known =
-        new_running.report(old_running, (is_measured && stretch.running > 0).into()) > 0;
-    let is_known = is_measured || (was_known && turns != Turns::Starved);
-    let ran = stretch.running.saturating_add(ran_before);
-    let gaps = if turns == Turns::Always { 0 } else { stretch.enabled - stretch.running };
-
-    for ((count, old), new) in counts.iter_mut().zip(old).zip(new) {
-        let seen = old.open_stretch(*count);
-        let basis = seen.saturating_add(borrows * old.last_stretch.load(Relaxed));
-        let estimate = if is_known { seen.saturating_add(pro_rata(basis, ran, gaps)) } else { 0 };
-        let total = old.settled.load(Relaxed).saturating_add(estimate);
-        new.follow(old, *count, total, settles);
-        *count = new.report(old, total);
-    }
-    new_enabled.follow(old_enabled, *enabled, 0, settles);
-    new_running.follow(old_running, *running, 0, settles);
+    let is_known = match turns {
+        Turns::Always | Turns::Enough => {
+            of_running.report(stretch.running);
+            true
+        }
+        // A count that has been given once cannot go back to 0 as its only turn becomes a sliver.
+        Turns::TooBrief => of_running.reported.load(Relaxed) > 0,
+        Turns::Starved => false,
+    };
     if !is_known {
         *running = 0;
-    } else if Turns::judge(Times { enabled: *enabled, running: *running }, 1) == Turns::Always {
+        for (count, history) in counts.iter_mut().zip(of_counts) {
+            *count = history.report(history.settled.load(Relaxed));
+        }
+        return turns;
+    }
+    let settles = turns != Turns::TooBrief && stretch.running >= SETTLED_NS;
+    // A stretch with little time on the counters borrows the last one's to set its rate.
+    let borrowed = |history: &History| if settles { 0 } else { history.last_stretch.load(Relaxed) };
+    let ran = stretch.running.saturating_add(borrowed(of_running));
+    let gaps = if turns == Turns::Always { 0 } else { stretch.enabled - stretch.running };
+
+    for (count, history) in counts.iter_mut().zip(of_counts) {
+        let seen = history.open_stretch(*count);
+        let unseen = pro_rata(seen.saturating_add(borrowed(history)), ran, gaps);
+        let total = history.settled.load(Relaxed).saturating_add(seen).saturating_add(unseen);
+        if settles {
+            history.settle(*count, total);
+        }
+        *count = history.report(total);
+    }
+    if settles {
+        of_enabled.settle(*enabled, 0);
+        of_running.settle(*running, 0);
+    }
+    if has_no_gaps(Times { enabled: *enabled, running: *running }) {
         (*enabled, *running) = (0, 0);
     }
     turns
@@ -173,12 +178,12 @@ mod tests {
 
     /// The count after each of these reads of one of two groups.
     fn counts(reads: &[[u64; 3]]) -> Vec<u64> {
-        let pages: [[History; 3]; 2] = Default::default();
-        let read = |(at, &(mut words)): (usize, &[u64; 3])| {
-            scale(&mut words, 2, &pages[at % 2], &pages[1 - at % 2]);
+        let history: [History; 3] = Default::default();
+        let read = |mut words: [u64; 3]| {
+            scale(&mut words, 2, &history);
             words[2]
         };
-        reads.iter().enumerate().map(read).collect()
+        reads.iter().copied().map(read).collect()
     }
 
     #[test]

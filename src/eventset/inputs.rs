@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::counting::{self, Input, Options, Part, Quantity, Target};
+use crate::counting::{self, Input, Options, Part, Quantity, Target, Totals};
 use crate::events::{Event, Recipe, counts_for_cpu, general_stand_in};
-use crate::perf::{self, Encoding, Role, Unit};
+use crate::metrics::Outcome;
+use crate::perf::{self, Encoding, Unit};
 use crate::{Error, ErrorKind, Result};
 
 /// An event of a set.
@@ -15,6 +16,8 @@ pub struct Member {
     pub turns: Turns,
     /// Overflows after each so many counts; 0 for never.
     pub period: u64,
+    /// Where its inputs begin among those of its set.
+    pub first_input: usize,
 }
 
 /// How an event takes its turns, if the set's events take turns.
@@ -42,8 +45,7 @@ pub enum TopDownOn {
 impl TopDownOn {
     /// The choices that differ for these members.
     pub fn choices(members: &[Member]) -> &'static [Self] {
-        let mut encodings = members.iter().flat_map(Member::encodings);
-        match encodings.any(|one| matches!(one.role, Role::Slots | Role::Metric)) {
+        match members.iter().flat_map(Member::encodings).any(Encoding::is_top_down) {
             true => &[Self::Register, Self::FixedSlots, Self::GeneralCounters],
             false => &[Self::Register],
         }
@@ -55,9 +57,18 @@ impl Member {
         self.recipe.inputs().iter().flatten().flat_map(|part| &part.terms).map(|term| &term.1)
     }
 
-    /// How many inputs it has.
-    pub fn inputs(&self) -> usize {
-        self.recipe.inputs().len() + usize::from(self.recipe.probe().is_some())
+    #[inline]
+    pub fn outcome(&self, totals: &Totals) -> Outcome {
+        self.recipe.evaluate(|at| totals.input(self.first_input + at))
+    }
+}
+
+/// Gives each of `members` the number of its first input.
+pub fn number(members: &mut [Member]) {
+    let mut inputs = 0;
+    for member in members {
+        member.first_input = inputs;
+        inputs += member.recipe.inputs().len() + usize::from(member.recipe.probe().is_some());
     }
 }
 
@@ -69,19 +80,21 @@ pub fn of(
     mut totals: usize,
 ) -> Result<Vec<Input>> {
     let mut inputs = Vec::with_capacity(members.len());
-    for &Member { event, recipe, turns, period } in members {
+    for &Member { event, recipe, turns, period, first_input } in members {
         if period != 0 && !matches!(recipe, Recipe::Count(_)) {
             return Err(counting::cannot_overflow());
         }
         let is_whole = turns == Turns::Never;
         let is_total = recipe.is_total() && totals > 0;
         totals -= usize::from(is_total);
-        let first = inputs.len();
         // A team is numbered by its first input, or if it has several events, by the code of the first.
         let team_of = |input: usize| match turns {
             Turns::With(leader) => Some(leader.code() as usize),
             _ if matches!(recipe, Recipe::Count(_)) => None,
-            _ => recipe.clusters().find(|run| run.contains(&input)).map(|run| first + run.start),
+            _ => recipe
+                .clusters()
+                .find(|run| run.contains(&input))
+                .map(|run| first_input + run.start),
         };
         for (index, sum) in recipe.inputs().iter().enumerate() {
             let quantity = quantity(sum, options, top_down)?;
@@ -94,10 +107,7 @@ pub fn of(
         let probe = recipe.probe().map(Quantity::Probe);
         inputs.extend(probe.map(|quantity| Input { quantity, team: None, is_whole, period }));
 
-        let is_reached = |part: &Part| {
-            let cpu = part.terms.iter().find_map(|term| term.1.cpu).or(options.cpu);
-            cpu.is_none_or(|cpu| part.unit.is_on(cpu))
-        };
+        let is_reached = |part: &Part| part.is_reached(options);
         if !recipe.inputs().is_empty() && !recipe.inputs().iter().flatten().any(is_reached) {
             return Err(Error::new(
                 ErrorKind::Unavailable,
@@ -112,11 +122,9 @@ fn quantity(sum: &'static [Part], options: &Options, top_down: TopDownOn) -> Res
     let mut parts = near(sum, options.cpu)?;
     for at in 0..parts.len() {
         let Part { unit, terms } = &parts[at];
-        let is_top_down =
-            terms.iter().any(|term| matches!(term.1.role, Role::Slots | Role::Metric));
-        if !is_top_down
-            || top_down == TopDownOn::Register && can_trust_register(&parts[at], options)
-        {
+        let is_trusted =
+            || top_down == TopDownOn::Register && can_trust_register(&parts[at], options);
+        if !terms.iter().any(|term| term.1.is_top_down()) || is_trusted() {
             continue;
         }
         let mut general = vec![];
@@ -138,8 +146,8 @@ fn quantity(sum: &'static [Part], options: &Options, top_down: TopDownOn) -> Res
 /// it in between. Another task may be asleep at a read, a child's copy cannot be given the timer that
 /// causes those, and the thread of a hybrid CPU may be on a core of the other kind.
 fn can_trust_register(part: &Part, options: &Options) -> bool {
-    let is_anywhere = options.cpu.is_none() && part.terms.iter().all(|term| term.1.cpu.is_none());
-    let is_own = options.is_one_own_thread() && is_anywhere && part.unit == Unit::Core;
+    let is_own =
+        options.is_one_own_thread() && part.cpu(options).is_none() && part.unit == Unit::Core;
     (is_own || options.target == Target::Everything) && perf::timers_run_unthrottled()
 }
 

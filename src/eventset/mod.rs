@@ -10,22 +10,23 @@ mod shortcut;
 mod values;
 
 use std::iter::repeat;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub use groups::EventGroup;
 pub use reading::{Evaluator, Reading};
 pub use selection::Selection;
 
 use crate::component::EVENT_LIMIT;
-use crate::counting::{self, CounterSet, Options, errors};
+use crate::counting::{self, CounterSet, Counters, Options, errors};
 use crate::events::{Event, Recipe};
-use crate::perf::{Counter, Encoding, Group, Overflows, Site};
+use crate::perf::{Counter, Encoding, Overflows, Site};
 use crate::sync::fork_guard;
 use crate::sync::identity::Identity;
 use crate::sys::code_pages;
 use crate::{Error, ErrorKind, Result};
 use inputs::{Member, TopDownOn, Turns};
-use reading::Values;
+use shortcut::Shortcut;
 
 /// Events that are started, read and stopped together.
 ///
@@ -46,10 +47,15 @@ use reading::Values;
 #[derive(Debug, Default)]
 pub struct EventSet {
     counters: CounterSet,
-    /// `None` while there are no events.
-    values: Option<Values>,
-    members: Vec<Member>,
+    members: Arc<[Member]>,
     options: Options,
+    /// Each event is just the word at its own position, and needs no evaluating.
+    are_words: bool,
+    /// They are also those of a single group.
+    are_one_group: bool,
+    shortcut: Option<Shortcut>,
+    /// The bits of each event's coverage at the last read.
+    coverage: Box<[AtomicU64]>,
 }
 
 impl EventSet {
@@ -78,7 +84,7 @@ impl EventSet {
     /// Changes how the set counts. Turning multiplexing off is a [`ErrorKind::Conflict`] if the
     /// events do not fit without it.
     pub fn set_options(&mut self, options: Options) -> Result<()> {
-        self.arrange(self.members.clone(), options)
+        self.arrange(self.members.to_vec(), options)
     }
 
     /// The events, in the order of their values.
@@ -93,12 +99,12 @@ impl EventSet {
 
     /// Whether the set has no events.
     pub fn is_empty(&self) -> bool {
-        self.members.is_empty()
+        self.counters.open.is_none()
     }
 
     /// Adds an event, if it can be counted beside the others.
     pub fn add(&mut self, event: Event) -> Result<()> {
-        self.add_under(&[event], self.options)
+        self.add_all(&[event])
     }
 
     /// Adds events and changes the options, in one step.
@@ -118,11 +124,6 @@ impl EventSet {
         self.extend(events, repeat(turns), self.options)
     }
 
-    /// As [`Self::add_all`]. These are counted all the time, even if the set's other events take turns.
-    pub fn add_whole(&mut self, events: &[Event]) -> Result<()> {
-        self.extend(events, repeat(Turns::Never), self.options)
-    }
-
     /// Whether `events` can be on the counters all at once under `options`, or else why not.
     pub fn fit_together(events: &[Event], options: Options) -> Result<()> {
         Self::new().extend(events, repeat(Turns::Never), options)
@@ -139,7 +140,7 @@ impl EventSet {
             return Err(Error::new(ErrorKind::Conflict, text));
         }
         let mut members = Vec::with_capacity(self.len() + events.len());
-        members.extend(&self.members);
+        members.extend_from_slice(&self.members);
         for (&event, turns) in events.iter().zip(turns) {
             if members.iter().any(|member: &Member| member.event == event) {
                 let text = format!("{event} is in the set already; add it only once");
@@ -147,7 +148,7 @@ impl EventSet {
             }
             let counts_all = options.target == counting::Target::Everything;
             let recipe = if counts_all { event } else { event.with_own_counts()? }.recipe()?;
-            members.push(Member { event, recipe, turns, period: 0 });
+            members.push(Member { event, recipe, turns, period: 0, first_input: 0 });
         }
         self.arrange(members, options).map_err(|error| match events {
             [event] if error.subject().is_none() => error.about(event.name()),
@@ -157,7 +158,7 @@ impl EventSet {
 
     /// Removes an event. Those after it move up by one.
     pub fn remove(&mut self, event: Event) -> Result<()> {
-        let mut members = self.members.clone();
+        let mut members = self.members.to_vec();
         members.remove(self.position(event)?);
         self.arrange(members, self.options)
     }
@@ -169,25 +170,29 @@ impl EventSet {
     }
 
     /// Makes the set hold `members` under `options`.
-    fn arrange(&mut self, members: Vec<Member>, options: Options) -> Result<()> {
+    fn arrange(&mut self, mut members: Vec<Member>, options: Options) -> Result<()> {
         if self.is_running() {
             return Err(errors::RUNNING.clone());
         }
         let _no_fork = fork_guard::enter();
-        self.counters.stop_strays();
+        self.counters.open.iter().for_each(Counters::stop_strays);
+        inputs::number(&mut members);
         if members.is_empty() {
             let reach = |o: &Options| (o.target, o.cpu, o.domain, o.inherit);
             if reach(&options) != reach(&self.options) {
                 counting::check_target(&options)?;
             }
-            (self.counters, self.values) = (CounterSet::default(), None);
+            self.counters = CounterSet::default();
         } else {
             self.arrange_counters(&members, options)?;
-            let counters = self.counters.counters()?;
-            let evaluator = Evaluator::new(&members, counters.layout.clone());
-            self.values = Some(Values::new(evaluator, counters));
         }
-        (self.members, self.options) = (members, options);
+        let open = self.counters.open.as_ref();
+        let are_counts = members.iter().all(|member| matches!(member.recipe, Recipe::Count(_)));
+        self.are_words = are_counts && open.is_some_and(|open| open.layout.is_one_to_one());
+        self.are_one_group = self.are_words && open.is_some_and(|open| open.sources.is_single);
+        self.shortcut = open.and_then(|open| Shortcut::new(&members, &open.layout));
+        self.coverage = members.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect();
+        (self.members, self.options) = (members.into(), options);
         if self.members.iter().flat_map(Member::encodings).any(Encoding::counts_page_faults) {
             self.map_own_pages();
         }
@@ -231,15 +236,15 @@ impl EventSet {
 
     /// Does what must be done before the calling thread can start the set.
     pub(crate) fn make_ready(&mut self) -> Result<()> {
-        if self.counters.counters()?.is_running() {
+        if self.counters()?.is_running() {
             return Err(errors::RUNNING.clone());
         }
         let _no_fork = fork_guard::enter();
         let needs_new = self.counters.needs_new_counters()?;
         if needs_new {
-            self.arrange(self.members.clone(), self.options)?;
+            self.arrange(self.members.to_vec(), self.options)?;
         }
-        self.counters.check_room(needs_new)
+        self.counters()?.check_room(needs_new)
     }
 
     /// The first use of each page of our code and its constants would otherwise add a page fault to
@@ -262,14 +267,14 @@ impl EventSet {
 impl EventSet {
     /// Has the kernel signal the counted thread after each `period` counts of `event`; 0 for never.
     pub(crate) fn set_period(&mut self, event: Event, period: u64) -> Result<()> {
-        let mut members = self.members.clone();
+        let mut members = self.members.to_vec();
         members[self.position(event)?].period = period;
         self.arrange(members, self.options)
     }
 
     /// The sampling side of each group.
     pub(crate) fn overflows(&self) -> impl Iterator<Item = &Overflows> {
-        self.counters.groups().map(Group::overflows)
+        self.counters.open.iter().flat_map(|open| open.sources.groups()).map(|one| &one.overflows)
     }
 
     /// Whether this counter is one that overflows for the event at `position`.
@@ -283,12 +288,12 @@ impl EventSet {
 
     /// The thread that the set counts, if it counts the one that started it.
     pub(crate) fn counted_thread(&self) -> Option<&Identity> {
-        let counters = self.counters.counters().ok()?;
-        (self.options.target == counting::Target::ThisThread).then_some(&counters.owner)
+        let counters = self.counters().ok()?;
+        (self.options.target == counting::Target::ThisThread).then_some(&counters.sources.owner)
     }
 
     /// In a forked child, closes the descriptors of the parent's counters.
     pub(crate) fn close_inherited(&mut self) {
-        self.counters.close_inherited();
+        self.counters.open.iter_mut().for_each(Counters::close_inherited);
     }
 }

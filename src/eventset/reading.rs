@@ -1,15 +1,12 @@
 //! An event's result, with its type and with how much of it was measured.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::inputs::Member;
-use super::shortcut::Shortcut;
-use crate::counting::{Counters, Kind, Layout, Totals};
+use crate::counting::{Kind, Layout, Totals};
 use crate::events::{Event, Recipe, ValueType};
-use crate::formula::Results;
 use crate::metrics::{Input, Missing, Outcome, Value};
-use crate::{Error, Result, StaticResult};
+use crate::{Result, StaticResult};
 
 /// One event's result over an interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,6 +51,13 @@ impl Reading {
         Self { event, value: value.ok(), coverage, missing: value.err(), weight, error: None }
     }
 
+    pub(super) fn of_member(member: &Member, totals: &Totals) -> Self {
+        let reading =
+            Self::by(member.event, member.recipe, |at| totals.input(member.first_input + at));
+        let is_scaled = reading.value.is_some() && reading.coverage < 1.0;
+        Self { error: is_scaled.then(|| totals.scaling_error()).flatten(), ..reading }
+    }
+
     /// The value, if it is a count and was measured. A user's ratio is rounded toward zero.
     pub fn count(&self) -> Option<i64> {
         match self.value? {
@@ -66,50 +70,18 @@ impl Reading {
     }
 }
 
-/// An event, and where its inputs are among those of its set.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Output {
-    event: Event,
-    pub recipe: &'static Recipe,
-    pub first_input: usize,
-}
-
-impl Output {
-    #[inline]
-    pub fn outcome(&self, totals: &Totals) -> Outcome {
-        self.recipe.evaluate(|input| totals.input(self.first_input + input))
-    }
-
-    pub fn reading(&self, totals: &Totals) -> Reading {
-        let reading =
-            Reading::by(self.event, self.recipe, |at| totals.input(self.first_input + at));
-        let is_scaled = reading.value.is_some() && reading.coverage < 1.0;
-        Reading { error: is_scaled.then(|| totals.scaling_error()).flatten(), ..reading }
-    }
-}
-
 /// Turns differences of a set's [snapshots](super::EventSet::snapshot) into readings. It holds no
 /// counters, and can outlive its set.
 #[derive(Clone, Debug)]
 pub struct Evaluator {
-    layout: Arc<Layout>,
-    pub(super) outputs: Arc<[Output]>,
+    pub(super) layout: Arc<Layout>,
+    pub(super) members: Arc<[Member]>,
 }
 
 impl Evaluator {
-    pub(super) fn new(members: &[Member], layout: Arc<Layout>) -> Self {
-        let mut inputs = 0;
-        let output = |member: &Member| {
-            let first_input = inputs;
-            inputs += member.inputs();
-            Output { event: member.event, recipe: member.recipe, first_input }
-        };
-        Self { layout, outputs: members.iter().map(output).collect() }
-    }
-
     /// How many words a snapshot has.
     pub fn words(&self) -> usize {
-        self.layout.words()
+        self.layout.words
     }
 
     /// Turns the snapshot `now` into the interval since `earlier`. For counts this is a subtraction,
@@ -132,87 +104,17 @@ impl Evaluator {
 
     /// The readings of an interval, from [`Self::subtract`] or [`Self::add`].
     pub fn readings(&self, interval: &[u64]) -> StaticResult<Vec<Reading>> {
-        let readings =
-            |totals: Totals| self.outputs.iter().map(|one| one.reading(&totals)).collect();
-        self.layout.totals_of(interval, readings)
+        self.layout.totals_of(interval, |totals| {
+            self.members.iter().map(|member| Reading::of_member(member, &totals)).collect()
+        })
     }
 }
 
 /// The intervals of equal evaluators can be added up, even if they are from different sets.
 impl PartialEq for Evaluator {
     fn eq(&self, other: &Self) -> bool {
-        let events = |of: &Self| of.outputs.iter().map(|output| output.event).collect::<Vec<_>>();
+        let events = |of: &Self| of.members.iter().map(|member| member.event).collect::<Vec<_>>();
         Arc::ptr_eq(&self.layout, &other.layout)
             || self.layout == other.layout && events(self) == events(other)
-    }
-}
-
-/// How the values of a set that has events come from its counters.
-#[derive(Debug)]
-pub(super) struct Values {
-    pub evaluator: Evaluator,
-    /// Each event is just the word at its own position, and needs no evaluating.
-    pub are_words: bool,
-    shortcut: Option<Shortcut>,
-    /// The bits of each event's coverage at the last read.
-    pub coverage: Box<[AtomicU64]>,
-}
-
-impl Values {
-    pub fn new(evaluator: Evaluator, counters: &Counters) -> Self {
-        let is_count = |output: &Output| matches!(output.recipe, Recipe::Count(_));
-        Self {
-            are_words: counters.layout.is_one_to_one() && evaluator.outputs.iter().all(is_count),
-            shortcut: Shortcut::new(
-                evaluator.outputs.iter().map(|one| (one.recipe, one.first_input)),
-                &counters.layout,
-            ),
-            coverage: evaluator.outputs.iter().map(|_| AtomicU64::new(1f64.to_bits())).collect(),
-            evaluator,
-        }
-    }
-
-    /// Gives `take` each event's position and recipe, and its value as PAPI's calls do, and notes
-    /// its coverage. Returns the first failure, and whether an event had no turn.
-    #[inline]
-    pub fn evaluate(
-        &self,
-        totals: &Totals,
-        mut take: impl FnMut(usize, &Recipe, i64),
-    ) -> (Option<&'static Error>, bool) {
-        let mut results;
-        let run = match &self.shortcut {
-            Some(shortcut) => {
-                results = Results::EMPTY;
-                shortcut.run(totals, &mut results).map(|are_whole| (shortcut, &results, are_whole))
-            }
-            None => None,
-        };
-        let (mut failure, mut had_no_turn) = (None, false);
-        for (position, (output, last_coverage)) in self.outputs().enumerate() {
-            let input = |at| totals.input(output.first_input + at);
-            let quick = run.and_then(|(shortcut, results, are_whole)| {
-                let bits = shortcut.value(position, results)?.to_bits().cast_signed();
-                Some((bits, if are_whole { 1.0 } else { output.recipe.coverage_of_only(input) }))
-            });
-            let (bits, coverage) = quick.unwrap_or_else(|| {
-                let outcome = output.recipe.evaluate(input);
-                failure = failure.or(outcome.failure);
-                had_no_turn |= outcome.value == Err(Missing::NoTurn);
-                (outcome.bits, outcome.coverage)
-            });
-            last_coverage.store(coverage.to_bits(), Relaxed);
-            take(position, output.recipe, bits);
-        }
-        (failure, had_no_turn)
-    }
-
-    pub fn rehearse_shortcut(&self, totals: &Totals) {
-        let mut results = Results::EMPTY;
-        std::hint::black_box(self.shortcut.as_ref().map(|one| one.run(totals, &mut results)));
-    }
-
-    pub fn outputs(&self) -> impl Iterator<Item = (&Output, &AtomicU64)> {
-        self.evaluator.outputs.iter().zip(&self.coverage)
     }
 }

@@ -1,8 +1,8 @@
 //! The quick way to the values of a set's metrics, for the usual read in which all of them have one.
 //! The twelve top-down shares have most of their arithmetic in common.
 
+use super::inputs::Member;
 use crate::counting::{Layout, Totals};
-use crate::events::Recipe;
 use crate::formula::{Batch, Formula, Line, Results};
 
 #[derive(Debug, Default)]
@@ -13,14 +13,10 @@ pub(super) struct Shortcut {
 }
 
 impl Shortcut {
-    /// Takes each event's recipe and the number of its first input. It is `None` if no event would
-    /// gain by it.
-    pub fn new<'a>(
-        events: impl Iterator<Item = (&'a Recipe, usize)>,
-        layout: &Layout,
-    ) -> Option<Self> {
+    /// It is `None` if no event would gain by it.
+    pub fn new(members: &[Member], layout: &Layout) -> Option<Self> {
         let mut shortcut = Self::default();
-        for (recipe, first_input) in events {
+        for Member { recipe, first_input, .. } in members {
             let mut line = None;
             if let Some((inputs, formula)) = recipe.only_formula() {
                 let number = |at| layout.first_alike(first_input + inputs.start + at);

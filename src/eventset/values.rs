@@ -3,25 +3,28 @@
 
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used)]
 
+use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::reading::Values;
-use super::{Evaluator, EventSet, Reading};
-use crate::counting::Probe;
-use crate::counting::{Call, Counters, Totals, errors};
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::{Evaluator, EventSet, Member, Reading};
+use crate::counting::{Call, Counters, Probe, Totals, errors};
 use crate::events::{Component, Recipe, ValueType};
+use crate::formula::Results;
 use crate::metrics::{Combine, Missing, Value};
 use crate::sys::environment;
-use crate::{Result, StaticResult};
+use crate::{Error, Result, StaticResult};
 
 impl EventSet {
-    fn counting(&self) -> Option<(&Counters, &Values)> {
-        self.counters.counters().ok().zip(self.values.as_ref())
+    #[inline]
+    pub(super) fn counters(&self) -> StaticResult<&Counters> {
+        self.counters.open.as_ref().ok_or(&errors::EMPTY)
     }
 
     /// Whether the set is counting. In a forked child, the parent's sets are not.
     pub fn is_running(&self) -> bool {
-        self.counters.counters().is_ok_and(Counters::is_running)
+        self.counters().is_ok_and(Counters::is_running)
     }
 
     /// Zeroes the counts and starts counting.
@@ -34,20 +37,20 @@ impl EventSet {
 
     /// Whether a start needs no [`Self::make_ready`].
     pub(crate) fn is_ready(&self) -> bool {
-        self.counters.is_ready()
+        self.counters().is_ok_and(Counters::is_ready)
     }
 
     /// Starts a set that [is ready](Self::is_ready), or has just been made so.
     #[inline(always)]
     pub(crate) fn start_as_it_is(&self) -> StaticResult {
-        self.counters.counters()?.start()
+        self.counters()?.start()
     }
 
     /// Stops counting, and keeps the counts for reading. The set is stopped even if this fails;
     /// [`ErrorKind::Lost`](crate::ErrorKind::Lost) means that some event could not be counted.
     #[inline(always)]
     pub fn stop(&self) -> StaticResult {
-        let counters = self.counters.counters().map_err(|_| &errors::NOT_RUNNING)?;
+        let counters = self.counters().map_err(|_| &errors::NOT_RUNNING)?;
         counters.stop()?;
         if counters.layout.rotates() { self.judge_last_run(counters) } else { Ok(()) }
     }
@@ -59,7 +62,7 @@ impl EventSet {
 
     fn require_turns(&self, totals: &Totals) -> StaticResult {
         if totals.is_starved {
-            self.counters.doubt_teams();
+            self.counters()?.doubt_teams();
             return Err(&errors::STARVED);
         }
         Ok(())
@@ -67,7 +70,7 @@ impl EventSet {
 
     /// Zeroes the counts.
     pub fn reset(&self) -> StaticResult {
-        self.counters.counters().map_or(Ok(()), Counters::reset)
+        self.counters().map_or(Ok(()), Counters::reset)
     }
 
     /// Writes each event's value since the start or the last reset, as PAPI does: a share is the bits
@@ -75,11 +78,10 @@ impl EventSet {
     #[inline(always)]
     pub fn read(&self, values: &mut [i64]) -> StaticResult {
         let values = self.room(values)?;
-        match self.counting() {
-            Some((counters, own)) if own.are_words => {
-                counters.read_counts(bytemuck::cast_slice_mut(values))
-            }
-            _ => self.deliver(Call::Read, values, |_, _, value| value),
+        match self.counters() {
+            Ok(counters) if self.are_one_group => counters.read_single(cast_slice_mut(values)),
+            Ok(counters) if self.are_words => counters.read_words(cast_slice_mut(values)),
+            _ => self.deliver(Call::Read, values, |_, value, bits| *value = bits),
         }
     }
 
@@ -88,12 +90,11 @@ impl EventSet {
     #[inline(always)]
     pub fn read_real(&self, values: &mut [f64], coverage: &mut [f64]) -> StaticResult {
         let (values, coverage) = (self.room(values)?, self.room(coverage)?);
-        match self.counting() {
-            Some((counters, own)) if own.are_words => {
-                counters.read_counts(bytemuck::cast_slice_mut(values))?;
-                values.iter_mut().for_each(|value| *value = value.to_bits().cast_signed() as f64);
-            }
-            _ => self.evaluate_real(values)?,
+        if self.are_words {
+            self.read(cast_slice_mut(values))?;
+            values.iter_mut().for_each(|value| *value = value.to_bits().cast_signed() as f64);
+        } else {
+            self.evaluate_real(values)?;
         }
         self.coverage(coverage)?;
         let missing = values.iter_mut().zip(coverage).filter(|(_, coverage)| **coverage == 0.0);
@@ -103,15 +104,13 @@ impl EventSet {
 
     #[inline(never)]
     fn evaluate_real(&self, values: &mut [f64]) -> StaticResult {
-        let Some((counters, own)) = self.counting() else { return Ok(()) };
+        let Ok(counters) = self.counters() else { return Ok(()) };
         counters.totals(Call::Read, |totals| {
-            let mut places = values.iter_mut().zip(own.outputs());
-            own.evaluate(&totals, |_, recipe, bits| {
-                let Some((value, (output, _))) = places.next() else { return };
-                *value = match (recipe, recipe.value_type()) {
+            self.evaluate(&totals, values, |member, value, bits| {
+                *value = match (member.recipe, member.recipe.value_type()) {
                     // Its bits have lost the fraction.
                     (Recipe::Computed { is_ratio: true, .. }, _) => {
-                        output.outcome(&totals).value.map_or(f64::NAN, Value::as_f64)
+                        member.outcome(&totals).value.map_or(f64::NAN, Value::as_f64)
                     }
                     (_, ValueType::Double) => f64::from_bits(bits.cast_unsigned()),
                     (_, ValueType::Integer) => bits as f64,
@@ -123,12 +122,11 @@ impl EventSet {
     /// Adds each event's value to `values` and resets, with no gap between the two. It is refused,
     /// and changes nothing, if the set has a metric that is no amount.
     pub fn accumulate(&self, values: &mut [i64]) -> StaticResult {
-        let is_ratio = |member: &super::Member| {
+        let is_ratio = |member: &Member| {
             matches!(member.recipe, Recipe::Metric(metric) if metric.combine != Combine::Sum)
                 && member.event.component() == Component::Metric
         };
-        let has_formulas = self.values.as_ref().is_some_and(|own| !own.are_words);
-        if has_formulas && self.members.iter().any(is_ratio) {
+        if !self.are_words && self.members.iter().any(is_ratio) {
             return Err(&errors::NO_AMOUNT);
         }
         self.add_and_reset(values)
@@ -138,39 +136,33 @@ impl EventSet {
     #[inline]
     pub(crate) fn add_and_reset(&self, values: &mut [i64]) -> StaticResult {
         let real = |bits: i64| f64::from_bits(bits.cast_unsigned());
-        let add = |recipe: &Recipe, sum: i64, value: i64| match recipe.value_type() {
-            _ if recipe.probe().and_then(Probe::missing) == Some(Missing::Unpublished) => sum,
-            ValueType::Double => (real(sum) + real(value)).to_bits().cast_signed(),
-            ValueType::Integer => sum.wrapping_add(value),
+        let add = |Member { recipe, .. }: &Member, sum: &mut i64, bits| match recipe.value_type() {
+            _ if recipe.probe().and_then(Probe::missing) == Some(Missing::Unpublished) => {}
+            ValueType::Double => *sum = (real(*sum) + real(bits)).to_bits().cast_signed(),
+            ValueType::Integer => *sum = sum.wrapping_add(bits),
         };
         let values = self.room(values)?;
-        match self.counting() {
-            Some((counters, own)) if own.are_words => {
-                counters.totals(Call::ReadAndReset, |totals| {
-                    let sums = values.iter_mut().zip(totals.words);
-                    sums.for_each(|(sum, &word)| *sum = sum.wrapping_add_unsigned(word));
-                })
-            }
-            _ => self.deliver(Call::ReadAndReset, values, add),
+        if !self.are_words {
+            return self.deliver(Call::ReadAndReset, values, add);
         }
+        self.counters()?.totals(Call::ReadAndReset, |totals| {
+            let sums = values.iter_mut().zip(totals.words);
+            sums.for_each(|(sum, &word)| *sum = sum.wrapping_add_unsigned(word));
+        })
     }
 
-    /// Makes `call`, and replaces each of `values` by what `merge` makes of it and its event's value.
-    /// All are written even if some event has none, which is then the error.
+    /// Makes `call`, and has `put` write each event's value. All are written even if some event has
+    /// none, which is then the error.
     #[inline(never)]
     fn deliver(
         &self,
         call: Call,
         values: &mut [i64],
-        merge: impl Fn(&Recipe, i64, i64) -> i64,
+        put: impl Fn(&Member, &mut i64, i64),
     ) -> StaticResult {
-        let Some((counters, own)) = self.counting() else { return Ok(()) };
+        let Ok(counters) = self.counters() else { return Ok(()) };
         counters.totals(call, |totals| {
-            let (failure, had_no_turn) = own.evaluate(&totals, |position, recipe, bits| {
-                if let Some(value) = values.get_mut(position) {
-                    *value = merge(recipe, *value, bits);
-                }
-            });
+            let (failure, had_no_turn) = self.evaluate(&totals, values, put);
             self.require_turns(&totals)?;
             if had_no_turn && counters.layout.rotates() {
                 warn_of_zeros();
@@ -179,19 +171,55 @@ impl EventSet {
         })?
     }
 
+    /// Gives `put` each event, its place among `values`, and its value as PAPI's calls have it, and notes
+    /// its coverage. Returns the first failure, and whether an event had no turn.
+    #[inline]
+    fn evaluate<T>(
+        &self,
+        totals: &Totals,
+        values: &mut [T],
+        put: impl Fn(&Member, &mut T, i64),
+    ) -> (Option<&'static Error>, bool) {
+        let mut results;
+        let mut run = None;
+        if let Some(shortcut) = &self.shortcut {
+            results = Results::EMPTY;
+            run =
+                shortcut.run(totals, &mut results).map(|are_whole| (shortcut, &results, are_whole));
+        }
+        let (mut failure, mut had_no_turn) = (None, false);
+        let places = self.members.iter().zip(&self.coverage).zip(values);
+        for (position, ((member, last_coverage), value)) in places.enumerate() {
+            let quick = run.and_then(|(shortcut, results, are_whole)| {
+                let bits = shortcut.value(position, results)?.to_bits().cast_signed();
+                let input = |at| totals.input(member.first_input + at);
+                Some((bits, if are_whole { 1.0 } else { member.recipe.coverage_of_only(input) }))
+            });
+            let (bits, coverage) = quick.unwrap_or_else(|| {
+                let outcome = member.outcome(totals);
+                failure = failure.or(outcome.failure);
+                had_no_turn |= outcome.value == Err(Missing::NoTurn);
+                (outcome.bits, outcome.coverage)
+            });
+            last_coverage.store(coverage.to_bits(), Relaxed);
+            put(member, value, bits);
+        }
+        (failure, had_no_turn)
+    }
+
     /// Evaluates each event for nothing, so that the constants that this needs are mapped.
     pub(super) fn rehearse_evaluation(&self) {
-        let Some((counters, own)) = self.counting() else { return };
+        let Ok(counters) = self.counters() else { return };
         let _ = counters.totals(Call::Read, |totals| {
-            own.outputs().for_each(|(output, _)| _ = std::hint::black_box(output.outcome(&totals)));
-            own.rehearse_shortcut(&totals);
+            self.members.iter().for_each(|member| _ = black_box(member.outcome(&totals)));
+            let mut results = Results::EMPTY;
+            black_box(self.shortcut.as_ref().map(|one| one.run(&totals, &mut results)));
         });
     }
 
     /// Writes the coverage of the values that were last read: see [`Reading::coverage`].
     pub fn coverage(&self, coverage: &mut [f64]) -> StaticResult {
-        let last = self.values.iter().flat_map(|values| &values.coverage);
-        let pairs = self.room(coverage)?.iter_mut().zip(last);
+        let pairs = self.room(coverage)?.iter_mut().zip(&self.coverage);
         pairs.for_each(|(to, from)| *to = f64::from_bits(from.load(Relaxed)));
         Ok(())
     }
@@ -207,11 +235,11 @@ impl EventSet {
     }
 
     fn measure(&self, call: Call) -> Result<Vec<Reading>> {
-        let Some((counters, own)) = self.counting() else { return Ok(vec![]) };
+        let Ok(counters) = self.counters() else { return Ok(vec![]) };
         let mut readings = Vec::with_capacity(self.len());
         counters.totals(call, |totals| {
-            for (output, coverage) in own.outputs() {
-                let reading = output.reading(&totals);
+            for (member, coverage) in self.members.iter().zip(&self.coverage) {
+                let reading = Reading::of_member(member, &totals);
                 coverage.store(reading.coverage.to_bits(), Relaxed);
                 readings.push(reading);
             }
@@ -223,18 +251,18 @@ impl EventSet {
     /// the way to measure intervals that nest or overlap.
     #[inline]
     pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
-        self.counters.counters()?.snapshot(words)
+        self.counters()?.snapshot(words)
     }
 
     /// What makes sense of the snapshots taken until the set is next changed or started.
     pub fn evaluator(&self) -> StaticResult<Evaluator> {
-        self.values.as_ref().map(|values| values.evaluator.clone()).ok_or(&errors::EMPTY)
+        Ok(Evaluator { layout: self.counters()?.layout.clone(), members: self.members.clone() })
     }
 
     /// Sets the values of a running set, if they are all of one device that allows it.
     pub fn write(&self, values: &[i64]) -> StaticResult {
         let values = values.get(..self.len()).ok_or(&errors::TOO_FEW_VALUES)?;
-        self.counters.counters()?.write(bytemuck::cast_slice(values))
+        self.counters()?.write(cast_slice(values))
     }
 
     fn room<'a, T>(&self, values: &'a mut [T]) -> StaticResult<&'a mut [T]> {

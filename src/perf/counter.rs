@@ -1,14 +1,19 @@
 //! What to count, where and how, and its description for the kernel.
 
 use std::ffi::c_int;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
 use super::encoding::{Domain, Encoding, Role, Unit};
+use super::ring::Ring;
+use crate::sys::perf_event::Descriptor;
 
 /// An event as it is opened: with its privilege levels settled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Counter {
     pub encoding: Encoding,
     /// Overflows after each so many events; 0 for never.
@@ -89,26 +94,17 @@ pub struct Mode {
     pub cgroup: Option<&'static Path>,
 }
 
-/// A blank description of one event.
-pub(super) fn attributes(kind: u32, config: u64) -> perf_event_attr {
-    // An older kernel takes a longer structure as long as the rest is zero.
-    perf_event_attr {
-        size: bindings::PERF_ATTR_SIZE_VER8,
-        type_: kind,
-        config,
-        ..Default::default()
-    }
-}
-
 pub(super) fn describe(mode: Mode, counter: &Counter, is_leader: bool) -> perf_event_attr {
     let Encoding { config, exclude_host, exclude_guest, .. } = counter.encoding;
-    let (kind, code) = counter.encoding.as_opened();
+    // An older kernel takes a longer structure as long as the rest is zero.
+    let mut attr = perf_event_attr { size: bindings::PERF_ATTR_SIZE_VER8, ..Default::default() };
+    (attr.type_, attr.config) = counter.encoding.as_opened();
     // On Arm, this bit of config1 asks for access from user space.
     let user_access = u64::from(mode.direct && cfg!(target_arch = "aarch64")) << 1;
-    let mut attr = attributes(kind, code);
-    attr.config1 = config[1] | user_access;
-    attr.config2 = config[2];
-    attr.config3 = config[3];
+    (attr.config1, attr.config2, attr.config3) = (config[1] | user_access, config[2], config[3]);
+    if counter.period != 0 {
+        (attr.sample_period, attr.sample_type) = (counter.period, Ring::SAMPLE_TYPE.into());
+    }
     let shape = if mode.alone { bindings::PERF_FORMAT_ID } else { bindings::PERF_FORMAT_GROUP };
     attr.read_format = u64::from(
         shape | bindings::PERF_FORMAT_TOTAL_TIME_ENABLED | bindings::PERF_FORMAT_TOTAL_TIME_RUNNING,
@@ -126,4 +122,20 @@ pub(super) fn describe(mode: Mode, counter: &Counter, is_leader: bool) -> perf_e
         attr.set_enable_on_exec(mode.from_exec.into());
     }
     attr
+}
+
+/// Opens the event that `attr` describes, by itself or as a sibling of `leader`.
+pub(super) fn open_described(
+    attr: &mut perf_event_attr,
+    site: Site,
+    mode: Mode,
+    leader: Option<&Descriptor>,
+) -> io::Result<Descriptor> {
+    let cpu = site.cpu.map_or(-1, |cpu| c_int::try_from(cpu).unwrap_or(c_int::MAX));
+    let folder = mode.cgroup.map(File::open).transpose()?;
+    let (target, flags) = match &folder {
+        Some(folder) => (folder.as_raw_fd(), bindings::PERF_FLAG_PID_CGROUP),
+        None => (site.task.unwrap_or(-1), 0),
+    };
+    Descriptor::open(attr, target, cpu, leader, flags)
 }

@@ -1,6 +1,5 @@
 //! What the kernel needs to be told to count one event.
 
-use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 
 use perf_event_open_sys::bindings::*;
@@ -108,24 +107,12 @@ impl PartialEq for Spelling {
 
 impl Eq for Spelling {}
 
-impl PartialOrd for Spelling {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Spelling {
-    fn cmp(&self, _: &Self) -> Ordering {
-        Ordering::Equal
-    }
-}
-
 impl Hash for Spelling {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 /// One kernel event. Two names for the same event give equal encodings, and so share a counter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Encoding {
     /// The rules that apply to it.
     pub role: Role,
@@ -156,6 +143,11 @@ impl Encoding {
         let clocks = [PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK].map(u64::from);
         let is_clock = self.kind == PERF_TYPE_SOFTWARE && clocks.contains(&self.config[0]);
         (self.kind, is_clock.then_some(self.config[0]))
+    }
+
+    /// Whether it is slots on its fixed counter, or a byte of the metrics register.
+    pub fn is_top_down(&self) -> bool {
+        matches!(self.role, Role::Slots | Role::Metric)
     }
 
     /// Whether it is one of the kernel's counts of page faults.

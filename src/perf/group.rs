@@ -1,30 +1,27 @@
 //! A kernel group: counters that are started, stopped and read as one.
 
-use std::ffi::c_int;
 use std::io;
 use std::iter::repeat;
-use std::os::fd::AsRawFd;
 
-use perf_event_open_sys::bindings::{self, perf_event_attr};
-
-use super::counter::{Counter, Mode, Site, describe};
+use super::counter::{Counter, Mode, Site, describe, open_described};
 use super::metrics_register::MetricsRegister;
 use super::overflows::Overflows;
-use super::{Encoding, Role, Unit, refusal};
+use super::{Role, Unit, refusal};
 use crate::Result;
 use crate::sync::identity::Identity;
-use crate::sys::perf_event::{Descriptor, PATIENT, Times, Unread};
+use crate::sys::perf_event::{Descriptor, Times, Unread};
+use crate::sys::thread;
 use crate::sys::user_page::UserPage;
 
 /// Open counters, the leader first. A new group is off.
 #[derive(Debug)]
 pub struct Group {
-    site: Site,
-    mode: Mode,
+    pub site: Site,
+    pub mode: Mode,
     counters: Vec<Counter>,
     /// One for each counter, or none at all.
     pages: Vec<UserPage>,
-    overflows: Overflows,
+    pub overflows: Overflows,
     register: Option<Box<MetricsRegister>>,
     // Dropped before the leader: orphans would be scheduled as groups of their own.
     siblings: Vec<Descriptor>,
@@ -69,20 +66,10 @@ impl Group {
 
     /// Adds what the group's metrics events need to be right, if it has any. It cannot grow after this.
     pub fn tend_metrics_register(&mut self) -> Result<()> {
-        if self.counters.iter().all(|counter| counter.encoding.role != Role::Metric) {
-            return Ok(());
+        if self.counters.iter().any(|counter| counter.encoding.role == Role::Metric) {
+            let register = MetricsRegister::new(self.site, self.mode, &self.counters, &self.leader);
+            self.register = Some(Box::new(register?));
         }
-        let open_timer = |clock: u32, period, sample_type: u32| {
-            let encoding = Encoding::new(bindings::PERF_TYPE_SOFTWARE, clock.into());
-            let domain = self.counters[0].encoding.domain;
-            let timer = Counter { encoding: Encoding { domain, ..encoding }, period: 0 };
-            let mut attr = describe(self.mode, &timer, false);
-            (attr.sample_period, attr.sample_type) = (period, sample_type.into());
-            open_described(&mut attr, self.site, self.mode, Some(self))
-                .map_err(|error| refusal::explain(&error, self.site, &timer))
-        };
-        self.register =
-            Some(Box::new(MetricsRegister::new(self.site, &self.counters, open_timer)?));
         Ok(())
     }
 
@@ -100,24 +87,12 @@ impl Group {
         }
     }
 
-    pub fn site(&self) -> Site {
-        self.site
-    }
-
-    pub fn mode(&self) -> Mode {
-        self.mode
-    }
-
     pub fn counters(&self) -> &[Counter] {
         &self.counters
     }
 
     pub fn has_metrics_register(&self) -> bool {
         self.register.is_some()
-    }
-
-    pub fn overflows(&self) -> &Overflows {
-        &self.overflows
     }
 
     fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
@@ -153,17 +128,18 @@ impl Group {
 
     /// Writes each counter's total. A mapped group is read with no system call if `owner`, which
     /// opened it, is the caller, and its times are then given as 0.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, owner: &Identity, counts: &mut [u64]) -> Result<Times, Unread> {
-        match &self.register {
-            Some(register) => register.read(counts, |counts| self.ask_kernel(counts, PATIENT)),
-            None if self.mode.alone => self.leader.read_alone(counts, PATIENT),
+        let first_try = match &self.register {
+            Some(register) => return register.read(counts, |counts| self.ask_patiently(counts)),
+            None if self.mode.alone => self.leader.read_alone(counts),
             None => self.read_less(owner, repeat(0), counts),
-        }
+        };
+        if let Err(Unread::Busy) = first_try { self.ask_patiently(counts) } else { first_try }
     }
 
-    /// As [`Self::read`] with `baselines` subtracted, for a group that is neither opened
-    /// [alone](Mode::alone) nor has the metrics register.
+    /// One try at [`Self::read`], with `baselines` subtracted, for a group that is neither opened
+    /// [alone](Mode::alone) nor has the metrics register. It fails unless `counts` is of the group's size.
     #[inline(always)]
     pub fn read_less(
         &self,
@@ -171,52 +147,43 @@ impl Group {
         baselines: impl Iterator<Item = u64> + Clone,
         counts: &mut [u64],
     ) -> Result<Times, Unread> {
-        let is_mapped_here = !self.pages.is_empty() && owner.has_this_handle();
-        if is_mapped_here && UserPage::count_all(&self.pages, baselines.clone(), counts).is_some() {
-            return Ok(Times::default());
+        if self.mode.direct && owner.has_this_handle() {
+            match UserPage::count_all(&self.pages, baselines.clone(), counts) {
+                Err(Unread::Failed) => {}
+                outcome => return outcome.map(|()| Times::default()),
+            }
         }
-        self.leader.read_group(self.counters.len(), baselines, counts, PATIENT)
+        self.leader.read_group(counts.len(), baselines, counts)
     }
 
-    fn ask_kernel(&self, counts: &mut [u64], patience: u32) -> Result<Times, Unread> {
+    fn ask_kernel(&self, counts: &mut [u64]) -> Result<Times, Unread> {
+        // The register's timer is one of the kernel's events too.
+        let size = self.counters.len() + usize::from(self.has_metrics_register());
         match self.mode.alone {
-            true => self.leader.read_alone(counts, patience),
-            false => self.leader.read_group(self.size(), repeat(0), counts, patience),
+            true => self.leader.read_alone(counts),
+            false => self.leader.read_group(size, repeat(0), counts),
         }
+    }
+
+    /// Asks again while the kernel is busy, for about two seconds.
+    #[inline(never)]
+    fn ask_patiently(&self, counts: &mut [u64]) -> Result<Times, Unread> {
+        for attempt in 0..2000 {
+            match self.ask_kernel(counts) {
+                Err(Unread::Busy) => thread::pause(attempt),
+                outcome => return outcome,
+            }
+        }
+        Err(Unread::Failed)
     }
 
     pub fn times(&self) -> Result<Times, Unread> {
-        self.ask_kernel(&mut [], PATIENT)
+        self.ask_patiently(&mut [])
     }
 
     /// Whether some child's copy of the group lacks a counter, which makes the group unreadable.
     pub fn is_unlike_its_children(&self) -> bool {
-        self.ask_kernel(&mut [], 0) == Err(Unread::Failed)
-    }
-
-    /// How many events the kernel has in it.
-    fn size(&self) -> usize {
-        self.counters.len() + usize::from(self.has_metrics_register())
-    }
-}
-
-fn open_described(
-    attr: &mut perf_event_attr,
-    site: Site,
-    mode: Mode,
-    group: Option<&Group>,
-) -> io::Result<Descriptor> {
-    let cpu = site.cpu.map_or(-1, |cpu| c_int::try_from(cpu).unwrap_or(c_int::MAX));
-    let leader = group.map(|group| &group.leader);
-    match mode.cgroup.map(std::fs::File::open).transpose()? {
-        Some(folder) => Descriptor::open_with(
-            attr,
-            folder.as_raw_fd(),
-            cpu,
-            leader,
-            bindings::PERF_FLAG_PID_CGROUP,
-        ),
-        None => Descriptor::open(attr, site.task.unwrap_or(-1), cpu, leader),
+        matches!(self.ask_kernel(&mut []), Err(Unread::Busy | Unread::Failed))
     }
 }
 
@@ -227,8 +194,7 @@ fn open_one(
     group: Option<&Group>,
 ) -> Result<Descriptor> {
     let mut attr = describe(mode, counter, group.is_none());
-    Overflows::describe(&mut attr, counter);
-    open_described(&mut attr, site, mode, group).map_err(|error| {
+    open_described(&mut attr, site, mode, group.map(|group| &group.leader)).map_err(|error| {
         let beside = group.map_or(&[][..], Group::counters);
         let has_company = !beside.is_empty() && beside != counter.required_leader().as_slice();
         match error.raw_os_error() {

@@ -17,7 +17,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use perf_event_open_sys::bindings::*;
 use rustc_hash::FxHashSet;
 
-use super::{Counter, Domain, Encoding, Role, Site};
+use super::counter::{describe, open_described};
+use super::{Counter, Domain, Encoding, Mode, Role, Site, refusal};
 use crate::sync::lazy::remembered;
 use crate::sys::perf_event::Descriptor;
 use crate::sys::user_page::UserPage;
@@ -42,11 +43,6 @@ impl Encoding {
 }
 
 impl Counter {
-    /// Whether it is slots on its fixed counter, or a byte of the register.
-    pub fn is_top_down(&self) -> bool {
-        matches!(self.encoding.role, Role::Slots | Role::Metric)
-    }
-
     /// The slots counter that must lead this one, if it is a metrics event.
     pub fn required_leader(&self) -> Option<Self> {
         let encoding =
@@ -91,7 +87,7 @@ pub fn has_foreign_slots(slots: u64, witnessed: u64) -> bool {
 pub fn timers_run_unthrottled() -> bool {
     const TWO_A_TICK: i32 = 2000;
     static ANSWER: OnceLock<bool> = OnceLock::new();
-    let limit = || super::refusal::kernel_setting("perf_event_max_sample_rate");
+    let limit = || refusal::kernel_setting("perf_event_max_sample_rate");
     *remembered(&ANSWER, || limit().is_none_or(|limit| limit >= TWO_A_TICK))
 }
 
@@ -107,20 +103,27 @@ pub struct MetricsRegister {
 }
 
 impl MetricsRegister {
-    /// `open_sibling` adds an event to the group of `counters`, at the levels of its leader.
+    /// Adds the timer to the group of `counters`, at the levels of its `leader`.
     pub(super) fn new(
         site: Site,
+        mode: Mode,
         counters: &[Counter],
-        open_sibling: impl FnOnce(u32, u64, u32) -> Result<Descriptor>,
+        leader: &Descriptor,
     ) -> Result<Self> {
         let clock =
             if site.task.is_some() { PERF_COUNT_SW_TASK_CLOCK } else { PERF_COUNT_SW_CPU_CLOCK };
-        let timer = open_sibling(clock, REFRESH_NS, PERF_SAMPLE_READ)?;
+        let mut clock =
+            Counter { encoding: Encoding::new(PERF_TYPE_SOFTWARE, clock.into()), period: 0 };
+        clock.encoding.domain = counters.first().and_then(|leader| leader.encoding.domain);
+        let mut attr = describe(mode, &clock, false);
+        (attr.sample_period, attr.sample_type) = (REFRESH_NS, PERF_SAMPLE_READ.into());
+        let timer = open_described(&mut attr, site, mode, Some(leader))
+            .map_err(|error| refusal::explain(&error, site, &clock))?;
         let text = "there is no locked memory left for the buffer that top-down counting needs; raise \
                     `ulimit -l`, or have root raise kernel.perf_event_mlock_kb";
         let page =
             UserPage::map_with_ring(&timer).ok_or(Error::new(ErrorKind::OutOfMemory, text))?;
-        let top_down = counters.iter().enumerate().filter(|(_, counter)| counter.is_top_down());
+        let top_down = counters.iter().enumerate().filter(|(_, one)| one.encoding.is_top_down());
         let foreign = top_down.map(|(at, _)| (at, AtomicU64::new(0))).collect();
         Ok(Self { page, _timer: timer, witness: witness_among(counters), foreign })
     }
@@ -153,10 +156,9 @@ impl MetricsRegister {
             }
         }
         for (at, foreign) in &self.foreign {
-            counts
-                .get_mut(*at)
-                .into_iter()
-                .for_each(|count| *count -= foreign.load(Relaxed).min(*count));
+            if let Some(count) = counts.get_mut(*at) {
+                *count = count.saturating_sub(foreign.load(Relaxed));
+            }
         }
         Ok(times)
     }

@@ -5,14 +5,13 @@
 //! is missed when signals merge or their queue is full, and a signal from an earlier run finds none.
 
 use std::ffi::c_int;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use perf_event_open_sys::bindings::perf_event_attr;
+use perf_event_open_sys::bindings::PERF_RECORD_SAMPLE;
 
 use super::encoding::{Domain, Unit};
 use super::pauses::{Pauses, SharedPauses};
-use super::ring::{Record, Ring};
+use super::ring::Ring;
 use super::{Counter, Site};
 use crate::sys::perf_event::Descriptor;
 use crate::sys::signal;
@@ -56,14 +55,6 @@ pub struct Log {
 }
 
 impl Overflows {
-    /// Fills in what `counter` needs to overflow, if it does.
-    pub fn describe(attributes: &mut perf_event_attr, counter: &Counter) {
-        if counter.period != 0 {
-            attributes.sample_period = counter.period;
-            attributes.sample_type = Ring::SAMPLE_TYPE.into();
-        }
-    }
-
     /// Sets up those `members` of a group, the leader first, that it has not seen yet. Their signals
     /// go to the calling thread.
     pub fn watch<'a>(
@@ -143,7 +134,7 @@ impl Log {
     fn open(site: Site, counter: Counter, event: &Descriptor) -> Result<Self> {
         let ring = Ring::map(event, RING_BYTES)?;
         ring.touch_pages();
-        let log = Self { site, counter, ring, pauses: Default::default(), was_full: false.into() };
+        let log = Self { site, counter, ring, pauses: Pauses::NONE.into(), was_full: false.into() };
         if let Some(number) = log.signal() {
             signal::send_overflows_here(event.number(), number).map_err(|cause| {
                 Error::new(ErrorKind::System, format!("cannot have overflows signalled: {cause}"))
@@ -166,7 +157,7 @@ impl Log {
         self.was_full.fetch_or(records.fill_the_ring(), Relaxed);
         for record in &mut records {
             pauses = pauses.after(record);
-            overflows += u64::from(matches!(record, Record::Sample { .. }));
+            overflows += u64::from(record.kind == PERF_RECORD_SAMPLE);
         }
         #[cfg(not(planted = "pauses_forgotten"))]
         self.pauses.set(pauses);
@@ -176,8 +167,7 @@ impl Log {
 
     /// After a stop: fails if overflows were never taken. One may be on its way at any stop.
     pub fn check_all_taken(&self) -> StaticResult {
-        let waiting =
-            self.ring.records().filter(|one| matches!(one, Record::Sample { .. })).count();
+        let waiting = self.ring.records().filter(|one| one.kind == PERF_RECORD_SAMPLE).count();
         if waiting > 1 || self.was_full.load(Relaxed) { Err(&UNDELIVERED) } else { Ok(()) }
     }
 }

@@ -6,6 +6,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use perf_event_open_sys::bindings::*;
+
 use super::ring::Record;
 use crate::sys::clock;
 
@@ -29,34 +31,33 @@ impl Pauses {
         Self { paused: 0, paused_at: 0, samples: 0, last_sample_at: 0, shortest_period: u64::MAX };
 
     pub fn after(mut self, record: Record) -> Self {
-        match record {
-            Record::Sample { time } => {
+        let time = record.word(1);
+        match record.kind {
+            PERF_RECORD_SAMPLE => {
                 if self.samples != 0 {
                     let period = time.saturating_sub(self.last_sample_at);
                     self.shortest_period = self.shortest_period.min(period);
                 }
                 (self.samples, self.last_sample_at) = (self.samples + 1, time);
             }
-            Record::Paused { time } => {
+            PERF_RECORD_THROTTLE => {
                 (self.paused, self.paused_at) = (self.paused + clock::tick_length(), time);
             }
             // A pause that seems longer than a tick ended when the thread was switched out.
-            Record::Resumed { time } if self.paused_at != 0 => {
+            PERF_RECORD_UNTHROTTLE if self.paused_at != 0 => {
                 let unused =
                     clock::tick_length().saturating_sub(time.saturating_sub(self.paused_at));
                 (self.paused, self.paused_at) = (self.paused.saturating_sub(unused), 0);
             }
-            Record::Resumed { .. } => {}
+            _ => {}
         }
         self
     }
 
     /// Nothing but the pause that has not ended, if there is one.
     pub fn still_going(self) -> Self {
-        match self.paused_at {
-            0 => Self::NONE,
-            time => Self::NONE.after(Record::Paused { time }),
-        }
+        let paused = if self.paused_at == 0 { 0 } else { clock::tick_length() };
+        Self { paused, paused_at: self.paused_at, ..Self::NONE }
     }
 
     /// The pauses of two counters in one group, with the samples of the one that tolerates less.
@@ -81,11 +82,11 @@ impl Pauses {
 #[derive(Debug)]
 pub struct SharedPauses([AtomicU64; 5]);
 
-impl Default for SharedPauses {
-    fn default() -> Self {
-        let new = Self(Default::default());
-        new.set(Pauses::NONE);
-        new
+impl From<Pauses> for SharedPauses {
+    fn from(pauses: Pauses) -> Self {
+        let shared = Self(Default::default());
+        shared.set(pauses);
+        shared
     }
 }
 

@@ -5,10 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perf_event_open_sys::bindings;
 
-use super::counter::{Counter, Site, attributes};
-use super::encoding::{Domain, Role};
+use super::counter::{Counter, Mode, Site, describe, open_described};
+use super::encoding::{Domain, Role, Unit};
 use crate::sync::fork_guard;
-use crate::sys::perf_event::Descriptor;
 use crate::{Error, ErrorKind};
 
 /// `kernel.perf_event_paranoid`, if the kernel has perf_event and `/proc` is mounted.
@@ -34,18 +33,15 @@ pub fn missing_pmu() -> Option<Error> {
         return None;
     }
     let _no_fork = fork_guard::enter();
-    let is_absent = |kind, config: u32| {
-        let mut attr = attributes(kind, config.into());
-        attr.set_disabled(1);
-        attr.set_exclude_kernel(1);
-        attr.set_exclude_hv(1);
-        let opened = Descriptor::open(&mut attr, 0, -1, None);
+    let is_absent = |event| {
+        let counter = Counter::new(Unit::Core, Unit::Core.generic(event), Domain::USER);
+        let (site, mode) = (Site::here(Unit::Core), Mode::default());
+        let opened = open_described(&mut describe(mode, &counter, true), site, mode, None);
         HAS_OPENED.fetch_or(opened.is_ok(), Relaxed);
         opened.is_err_and(|error| is_unknown_event(&error))
     };
-    let absent = IS_ABSENT.load(Relaxed)
-        || is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_CPU_CYCLES)
-            && is_absent(bindings::PERF_TYPE_HARDWARE, bindings::PERF_COUNT_HW_INSTRUCTIONS);
+    let events = [bindings::PERF_COUNT_HW_CPU_CYCLES, bindings::PERF_COUNT_HW_INSTRUCTIONS];
+    let absent = IS_ABSENT.load(Relaxed) || events.into_iter().all(is_absent);
     IS_ABSENT.fetch_or(absent, Relaxed);
     absent.then(|| {
         Error::new(

@@ -2,28 +2,18 @@
 
 use std::ops::Range;
 
-use perf_event_open_sys::bindings::*;
+use perf_event_open_sys::bindings::PERF_SAMPLE_TIME;
 
 use crate::sys::perf_event::Descriptor;
 use crate::sys::ring_buffer::RingBuffer;
 use crate::{Error, ErrorKind, Result};
 
-/// One record. Times are nanoseconds on the event's clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Record {
-    /// A counter overflowed.
-    Sample { time: u64 },
-    /// The kernel paused the counter for overflowing too often.
-    Paused { time: u64 },
-    /// It let the counter go on.
-    Resumed { time: u64 },
-}
-
-/// The records of an event. They are [`Record`]s if it was opened with [`Ring::SAMPLE_TYPE`].
+/// The records of an event.
 #[derive(Debug)]
 pub struct Ring(RingBuffer);
 
 impl Ring {
+    /// With this, a sample begins with its time, as the records of pauses do.
     pub const SAMPLE_TYPE: u32 = PERF_SAMPLE_TIME;
 
     /// Maps room for `bytes` of records. The mapping keeps the event open.
@@ -63,7 +53,7 @@ pub struct Records<'a> {
 /// A record as it lies in the ring.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), expect(dead_code))]
-pub struct RawRecord<'a> {
+pub struct Record<'a> {
     buffer: &'a RingBuffer,
     start: u64,
     pub kind: u32,
@@ -72,7 +62,7 @@ pub struct RawRecord<'a> {
     pub words: u64,
 }
 
-impl RawRecord<'_> {
+impl Record<'_> {
     pub fn word(self, index: u64) -> u64 {
         self.buffer.word(self.start + 8 * index)
     }
@@ -84,16 +74,7 @@ impl RawRecord<'_> {
     }
 }
 
-impl<'a> Records<'a> {
-    pub fn next_raw(&mut self) -> Option<RawRecord<'a>> {
-        let start = Some(self.span.start).filter(|_| !self.span.is_empty())?;
-        let header = self.buffer.word(start);
-        // A size of 0 is seen only if another thread has released these records meanwhile.
-        let (kind, flags, words) = (header as u32, (header >> 32) as u16, (header >> 51).max(1));
-        self.span.start += 8 * words;
-        Some(RawRecord { buffer: self.buffer, start, kind, flags: flags.into(), words })
-    }
-
+impl Records<'_> {
     /// Whether the kernel may have dropped records. It says so itself only once there is room again.
     pub fn fill_the_ring(&self) -> bool {
         const LOST_AND_PAUSED_BYTES: u64 = 24 + 32;
@@ -106,15 +87,15 @@ impl<'a> Records<'a> {
     }
 }
 
-impl Iterator for Records<'_> {
-    type Item = Record;
+impl<'a> Iterator for Records<'a> {
+    type Item = Record<'a>;
 
-    fn next(&mut self) -> Option<Record> {
-        std::iter::from_fn(|| self.next_raw()).find_map(|raw| match raw.kind {
-            PERF_RECORD_SAMPLE => Some(Record::Sample { time: raw.word(1) }),
-            PERF_RECORD_THROTTLE => Some(Record::Paused { time: raw.word(1) }),
-            PERF_RECORD_UNTHROTTLE => Some(Record::Resumed { time: raw.word(1) }),
-            _ => None,
-        })
+    fn next(&mut self) -> Option<Record<'a>> {
+        let start = Some(self.span.start).filter(|_| !self.span.is_empty())?;
+        let header = self.buffer.word(start);
+        // A size of 0 is seen only if another thread has released these records meanwhile.
+        let (kind, flags, words) = (header as u32, (header >> 32) as u16, (header >> 51).max(1));
+        self.span.start += 8 * words;
+        Some(Record { buffer: self.buffer, start, kind, flags: flags.into(), words })
     }
 }

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use perf_event_open_sys::bindings::*;
 
-use super::counter::{Counter, Mode, Site, describe};
+use super::counter::{Counter, Mode, Site, describe, open_described};
 use super::refusal;
-use super::ring::RawRecord;
+use super::ring::Record;
 use crate::Result;
 use crate::sys::perf_event::Descriptor;
 
@@ -27,7 +27,6 @@ pub struct Extras {
 pub fn open_sampled(site: Site, counter: &Counter, extras: Extras) -> Result<Descriptor> {
     let mode = Mode { inherit: true, alone: true, from_exec: extras.from_exec, ..Mode::default() };
     let mut attr = describe(mode, counter, true);
-    attr.sample_period = counter.period;
     attr.sample_type =
         (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME).into();
     attr.set_sample_id_all(1);
@@ -41,11 +40,10 @@ pub fn open_sampled(site: Site, counter: &Counter, extras: Extras) -> Result<Des
     attr.set_build_id(reports);
     attr.set_comm(reports);
     attr.set_task(reports);
-    let (task, cpu) = (site.task.unwrap_or(-1), site.cpu.map_or(-1, u32::cast_signed));
-    let opened = Descriptor::open(&mut attr, task, cpu, None).or_else(|_| {
+    let opened = open_described(&mut attr, site, mode, None).or_else(|_| {
         // Kernels before 5.12 give no build ids.
         attr.set_build_id(0);
-        Descriptor::open(&mut attr, task, cpu, None)
+        open_described(&mut attr, site, mode, None)
     });
     opened.map_err(|error| refusal::explain(&error, site, counter))
 }
@@ -119,7 +117,7 @@ pub struct TaskRecord {
 }
 
 impl TaskRecord {
-    pub fn parse(record: RawRecord) -> Option<Self> {
+    pub fn parse(record: Record) -> Option<Self> {
         let word = |index| record.word(index);
         let halves = |index| (word(index) as u32, (word(index) >> 32) as u32);
         let task_at = |index| Task { process: halves(index).0, thread: halves(index).1 };

@@ -35,7 +35,7 @@ impl Trial {
     /// The trial for a group that will take turns. One of several counters must find them all free
     /// now, or it is better split. A single counter can wait for the gaps that unpinned users leave.
     pub fn for_rotating(site: Site, group: &[Counter]) -> Self {
-        let can_be_split = group.len() > 1 && !group.iter().any(Counter::is_top_down);
+        let can_be_split = group.len() > 1 && !group.iter().any(|one| one.encoding.is_top_down());
         match site.task {
             _ if can_be_split => Self::Unpinned,
             Some(_) => Self::Pinned,
@@ -97,9 +97,9 @@ fn mode_for(trial: Trial) -> Mode {
 
 /// Fails unless a pinned group that is open and off can run. The group itself is run where that tells.
 pub fn prove(group: &Group) -> Result<()> {
-    let (site, mode) = (group.site(), group.mode());
+    let (site, mode) = (group.site, group.mode);
     let is_plain = !mode.from_exec && !mode.inherit && mode.cgroup.is_none();
-    if is_plain && site == stand_in(site) && group.overflows().is_empty() {
+    if is_plain && site == stand_in(site) && group.overflows.is_empty() {
         require_run(group)
     } else {
         try_copy(site, group.counters(), Trial::Pinned)
@@ -110,12 +110,12 @@ pub fn prove(group: &Group) -> Result<()> {
 /// the newest flexible groups, so they come last and cannot push another out.
 pub fn run_together(groups: &[&Group]) -> Result<bool> {
     let copies =
-        groups.iter().map(|group| open_copy(group.site(), group.counters(), Mode::default()));
+        groups.iter().map(|group| open_copy(group.site, group.counters(), Mode::default()));
     let copies = copies.collect::<Result<Vec<_>>>()?;
     let cpu = thread::cpu();
     let outcomes = run(&copies.iter().collect::<Vec<_>>())?;
     // On a hybrid machine, only the groups of the core type that we were on can be judged.
-    let units = copies.iter().map(|copy| copy.site().unit);
+    let units = copies.iter().map(|copy| copy.site.unit);
     let seen = units.clone().zip(&outcomes).find(|(_, outcome)| **outcome == Outcome::Ran);
     let was_here = |unit| match seen {
         Some((seen, _)) => seen == unit,
@@ -152,12 +152,12 @@ fn open_copy(site: Site, counters: &[Counter], mode: Mode) -> Result<Group> {
 }
 
 fn require_run(group: &Group) -> Result<()> {
-    let site = group.site();
+    let site = group.site;
     let is_elsewhere = || thread::cpu().is_some_and(|cpu| !site.unit.is_on(cpu));
     match run(&[group])?[..] {
         [Outcome::Ran] => Ok(()),
         // We were on the other core type. All that can be checked is room for the watchdog.
-        [Outcome::Waited] if site.is_partial() && (group.mode().pinned || is_elsewhere()) => {
+        [Outcome::Waited] if site.is_partial() && (group.mode.pinned || is_elsewhere()) => {
             if !watchdog_is_on() {
                 return Ok(());
             }

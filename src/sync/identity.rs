@@ -50,7 +50,7 @@ impl Identity {
 
     /// Whether this is the calling thread. Safe in a signal handler.
     pub fn is_current(&self) -> bool {
-        self.has_this_handle() && self.is_in_this_process()
+        self.has_this_handle() && self.generation == fork_guard::generation()
     }
 
     /// As [`Self::is_current`], but also true in a child that this thread forked.
@@ -61,10 +61,5 @@ impl Identity {
     #[cfg(feature = "capi")]
     pub fn has_ended(&self) -> bool {
         self.handle.load(Ordering::Relaxed) == 0
-    }
-
-    /// False for an identity that a forked child took over from its parent.
-    pub fn is_in_this_process(&self) -> bool {
-        self.generation == fork_guard::generation()
     }
 }

@@ -26,7 +26,7 @@ type Scratch = SpinMutex<Box<[u64]>>;
 #[derive(Debug)]
 pub struct Pages<T> {
     /// Whoever holds a page's scratch words may write the page.
-    pages: [(T, Scratch); PAGES as usize],
+    pages: [Box<(T, Scratch)>; PAGES as usize],
     /// The current page's number, plus `PAGES` times the number of changes so far.
     current: AtomicU64,
 }
@@ -41,8 +41,8 @@ pub struct Spare<'a, T> {
 impl<T> Pages<T> {
     pub fn new(page: impl Fn() -> T, scratch_words: usize) -> Self {
         // Not zeros, which could be left unmapped until their first use.
-        let pages = std::array::from_fn(|_| (page(), Scratch::new(vec![1; scratch_words].into())));
-        Self { pages, current: AtomicU64::new(0) }
+        let new = |_| Box::new((page(), Scratch::new(vec![1; scratch_words].into())));
+        Self { pages: std::array::from_fn(new), current: AtomicU64::new(0) }
     }
 
     fn page(&self, version: u64) -> &(T, Scratch) {
@@ -50,14 +50,26 @@ impl<T> Pages<T> {
         self.pages.get((version % PAGES) as usize).unwrap_or(first)
     }
 
-    /// What `look` makes of the current page. It is asked again if the page changed meanwhile.
+    /// The current page, and its version. What is read from it holds only if it [is still](Self::is_still)
+    /// the current one afterwards.
     #[inline(always)]
+    pub fn current(&self) -> (u64, &T) {
+        let version = self.current.load(Acquire);
+        (version, &self.page(version).0)
+    }
+
+    #[inline(always)]
+    pub fn is_still(&self, version: u64) -> bool {
+        fence(Acquire);
+        self.current.load(Relaxed) == version
+    }
+
+    /// What `look` makes of the current page. It is asked again if the page changed meanwhile.
     pub fn inspect<R>(&self, mut look: impl FnMut(&T) -> R) -> R {
         loop {
-            let version = self.current.load(Acquire);
-            let result = look(&self.page(version).0);
-            fence(Acquire);
-            if self.current.load(Relaxed) == version {
+            let (version, page) = self.current();
+            let result = look(page);
+            if self.is_still(version) {
                 return result;
             }
         }
@@ -89,8 +101,8 @@ impl<T> Pages<T> {
         // A reader who sees what is written below must also see that the page is no longer current.
         fence(Release);
         loop {
-            let version = self.current.load(Acquire);
-            let result = change(&self.page(version).0, spare.page, &mut spare.words);
+            let (version, page) = self.current();
+            let result = change(page, spare.page, &mut spare.words);
             let next = (version / PAGES + 1) * PAGES + spare.number;
             let wanted = if result.is_ok() { next } else { version };
             if self.current.compare_exchange(version, wanted, AcqRel, Acquire).is_ok() {

@@ -9,13 +9,10 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use perf_event_open_sys::bindings::{self, perf_event_attr};
 
-use super::{descriptors, thread};
+use super::descriptors;
 
 /// The most counters in one group, so that a reading fits a buffer on the stack.
 pub const GROUP_LIMIT: usize = 112;
-
-/// How often a read is repeated, over about two seconds, while the kernel asks for that.
-pub const PATIENT: u32 = 2000;
 
 /// How long a group has been switched on, and how much of that it was on the counters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +26,9 @@ pub struct Times {
 pub enum Unread {
     /// The group is pinned, and lost its counters.
     Evicted,
+    /// The read is worth repeating. It was interrupted, or the group is inherited and a child's copy is
+    /// being built or torn down.
+    Busy,
     /// The call failed, or gave something other than this group's counts.
     Failed,
 }
@@ -43,7 +43,7 @@ pub struct Descriptor {
 
 impl Descriptor {
     /// `target` is a task, -1 for all, or with `PERF_FLAG_PID_CGROUP` in `flags` a descriptor.
-    pub fn open_with(
+    pub fn open(
         attr: &mut perf_event_attr,
         target: c_int,
         cpu: c_int,
@@ -60,15 +60,6 @@ impl Descriptor {
         let file = unsafe { OwnedFd::from_raw_fd(opened) };
         let id = event_id(opened)?;
         Ok(Self { file: ManuallyDrop::new(descriptors::move_up(file)?), id })
-    }
-
-    pub fn open(
-        attr: &mut perf_event_attr,
-        task: c_int,
-        cpu: c_int,
-        leader: Option<&Self>,
-    ) -> io::Result<Self> {
-        Self::open_with(attr, task, cpu, leader, 0)
     }
 
     pub fn number(&self) -> c_int {
@@ -93,17 +84,16 @@ impl Descriptor {
 
     /// Reads the group of `size` events that this leads, and writes as many counts as there is room for,
     /// each less its baseline.
-    #[inline]
+    #[inline(always)]
     pub fn read_group(
         &self,
         size: usize,
         baselines: impl Iterator<Item = u64>,
         counts: &mut [u64],
-        patience: u32,
     ) -> Result<Times, Unread> {
         // Its size, two times, the counts, and that of the metrics register's timer.
         let mut buffer = [MaybeUninit::uninit(); 3 + GROUP_LIMIT + 1];
-        match *self.read(buffer.get_mut(..3 + size).ok_or(Unread::Failed)?, patience)? {
+        match *self.read(&mut buffer, 3 + size)? {
             [events, enabled, running, ref all @ ..] if events == size as u64 => {
                 let counts = counts.iter_mut().zip(all).zip(baselines);
                 counts.for_each(|((to, from), baseline)| *to = from.saturating_sub(baseline));
@@ -115,8 +105,8 @@ impl Descriptor {
 
     /// Reads an event that was opened with `PERF_FORMAT_ID` in place of `PERF_FORMAT_GROUP`.
     #[inline]
-    pub fn read_alone(&self, counts: &mut [u64], patience: u32) -> Result<Times, Unread> {
-        match *self.read(&mut [MaybeUninit::uninit(); 4], patience)? {
+    pub fn read_alone(&self, counts: &mut [u64]) -> Result<Times, Unread> {
+        match *self.read(&mut [MaybeUninit::uninit(); 4], 4)? {
             [count, enabled, running, id] if id == self.id => {
                 counts.first_mut().into_iter().for_each(|to| *to = count);
                 Ok(Times { enabled, running })
@@ -125,24 +115,22 @@ impl Descriptor {
         }
     }
 
-    /// Fills all of `words`, trying again up to `patience` times.
-    #[inline]
+    /// Reads exactly `length` words into `buffer`.
+    #[inline(always)]
     fn read<'a>(
         &self,
-        words: &'a mut [MaybeUninit<u64>],
-        mut patience: u32,
+        buffer: &'a mut [MaybeUninit<u64>],
+        length: usize,
     ) -> Result<&'a [u64], Unread> {
-        let (number, bytes) = (c_long::from(self.number()), size_of_val(words));
-        loop {
-            // SAFETY: the pointer and the length describe `words`. It is through `syscall`, since
-            // `read` would act on a pending `pthread_cancel` and unwind through us.
-            let got = unsafe { libc::syscall(libc::SYS_read, number, words.as_mut_ptr(), bytes) };
-            if got == bytes as c_long {
-                // SAFETY: the kernel wrote all of `words`.
-                return Ok(unsafe { words.assume_init_ref() });
-            }
-            patience = wait_to_read_again(got, patience)?;
+        let (number, room) = (c_long::from(self.number()), size_of_val(buffer));
+        // SAFETY: the pointer and the length describe `buffer`. It is through `syscall`, since
+        // `read` would act on a pending `pthread_cancel` and unwind through us.
+        let got = unsafe { libc::syscall(libc::SYS_read, number, buffer.as_mut_ptr(), room) };
+        if got != 8 * length as c_long {
+            return Err(why_unread(got));
         }
+        // SAFETY: the kernel wrote so many words, which it can do only within the buffer.
+        Ok(unsafe { std::slice::from_raw_parts(buffer.as_ptr().cast(), length) })
     }
 
     /// The kernel's id for the event, which its records carry.
@@ -182,17 +170,14 @@ impl Drop for Descriptor {
     }
 }
 
-/// An inherited group answers ECHILD for a moment while a child's copy is built or torn down. Returns
-/// the patience that is left, or why a read that `got` so many bytes is not worth repeating.
+/// Explains a read that has just returned `got`, which is not the number of bytes that were expected.
 #[cold]
-fn wait_to_read_again(got: c_long, patience: u32) -> Result<u32, Unread> {
-    match (got, io::Error::last_os_error().raw_os_error(), patience) {
-        (0, ..) => Err(Unread::Evicted),
-        (-1, Some(libc::EINTR | libc::ECHILD), 1..) => {
-            thread::pause(PATIENT - patience.min(PATIENT));
-            Ok(patience - 1)
-        }
-        _ => Err(Unread::Failed),
+#[inline(never)]
+fn why_unread(got: c_long) -> Unread {
+    match (got, io::Error::last_os_error().raw_os_error()) {
+        (0, _) => Unread::Evicted,
+        (-1, Some(libc::EINTR | libc::ECHILD)) => Unread::Busy,
+        _ => Unread::Failed,
     }
 }
 

@@ -6,7 +6,7 @@ use std::{io, iter};
 
 use perf_event_open_sys::bindings::perf_event_mmap_page;
 
-use super::perf_event::Descriptor;
+use super::perf_event::{Descriptor, Unread};
 use super::{fork, page_size};
 
 const CAN_READ_DIRECTLY: u64 = 1 << 2;
@@ -56,47 +56,46 @@ impl UserPage {
         if self.generation == fork::generation() { lock() } else { 0 }
     }
 
-    /// Writes for each of `pages` the total that `read()` would give, less its baseline; `None` if one
-    /// says to use `read()`. They must have been mapped together, and only the thread that they count
-    /// may ask.
+    /// Writes for each of `pages` the total that `read()` would give, less its baseline. It is `Failed` if
+    /// one is lacking or says to use `read()`. They must have been mapped together, and only the thread
+    /// that they count may ask.
     #[inline(always)]
     pub fn count_all(
         pages: &[Self],
         baselines: impl Iterator<Item = u64>,
         counts: &mut [u64],
-    ) -> Option<()> {
-        pages.first().filter(|page| page.generation == fork::generation())?;
+    ) -> Result<(), Unread> {
+        let pages = pages.get(..counts.len()).ok_or(Unread::Failed)?;
+        pages.first().filter(|page| page.generation == fork::generation()).ok_or(Unread::Failed)?;
         for ((count, page), baseline) in counts.iter_mut().zip(pages).zip(baselines) {
             *count = page.count()?.saturating_sub(baseline);
         }
-        Some(())
+        Ok(())
     }
 
     #[inline(always)]
-    fn count(&self) -> Option<u64> {
+    fn count(&self) -> Result<u64, Unread> {
         let page = self.page.as_ptr();
         // SAFETY: the page stays mapped while `self` lives. The kernel changes it only between this
         // thread's instructions, and lets the thread read the register that the page names.
         unsafe {
-            loop {
-                let lock = (&raw const (*page).lock).read_volatile();
-                compiler_fence(Ordering::SeqCst);
-                let index = (&raw const (*page).index).read_volatile();
-                let allowed = (&raw const (*page).__bindgen_anon_1.capabilities).read_volatile();
-                if index == 0 || allowed & CAN_READ_DIRECTLY == 0 {
-                    return None;
-                }
-                let offset = (&raw const (*page).offset).read_volatile();
-                let width = (&raw const (*page).pmc_width).read_volatile();
-                let unused = u32::from(width).wrapping_neg();
-                let register = read_register(index - 1)? as i64;
-                compiler_fence(Ordering::SeqCst);
-                if (&raw const (*page).lock).read_volatile() == lock {
-                    let signed = register.wrapping_shl(unused).wrapping_shr(unused);
-                    // The offset is 2^width too low if the kernel wrote it just after a `read()`.
-                    return offset.wrapping_add(signed).try_into().ok();
-                }
+            let lock = (&raw const (*page).lock).read_volatile();
+            compiler_fence(Ordering::SeqCst);
+            let index = (&raw const (*page).index).read_volatile();
+            let allowed = (&raw const (*page).__bindgen_anon_1.capabilities).read_volatile();
+            if index == 0 || allowed & CAN_READ_DIRECTLY == 0 {
+                return Err(Unread::Failed);
             }
+            let register = read_register(index - 1).ok_or(Unread::Failed)? as i64;
+            let unused = u32::from((&raw const (*page).pmc_width).read_volatile()).wrapping_neg();
+            let signed = register.wrapping_shl(unused).wrapping_shr(unused);
+            let count = (&raw const (*page).offset).read_volatile().wrapping_add(signed);
+            compiler_fence(Ordering::SeqCst);
+            if (&raw const (*page).lock).read_volatile() != lock {
+                return Err(Unread::Busy);
+            }
+            // The offset is 2^width too low if the kernel wrote it just after a `read()`.
+            count.try_into().map_err(|_| Unread::Failed)
         }
     }
 }

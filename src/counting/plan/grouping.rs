@@ -8,22 +8,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::outline::{Duty, Place, Plan, Setting, Term};
-use super::pieces::Piece;
-use crate::perf::{self, Counter, GROUP_LIMIT, Role, Site, Trial, Unit};
+use super::needs::{Need, Team};
+use super::outline::{Duty, Plan, PlannedGroup, Setting, Term};
+use crate::perf::{self, Counter, GROUP_LIMIT, Site, Trial, Unit};
 use crate::{Error, ErrorKind, Result};
-
-/// Why some counters should take their turns together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Team {
-    /// They are parts of the metrics register, which cannot be counted apart.
-    Register,
-    /// The inputs asked for it.
-    Asked(usize),
-    /// The piece with this number subtracts one from another. Counts that are scaled from different
-    /// turns could leave nothing of the difference but their errors.
-    Difference(usize),
-}
 
 /// The groups that have been found to fit, so that each change to a set tries only its new ones.
 #[derive(Debug, Default)]
@@ -51,51 +39,47 @@ impl<'a> Grouping<'a> {
         Self { site, setting, verdicts, has_totals: false, whole: vec![], rotating: vec![] }
     }
 
-    /// Adds the groups and the terms of `pieces`, which are all at this site, to `plan`.
-    pub fn place(mut self, pieces: &[Piece], plan: &mut Plan) -> Result<()> {
-        let terms = || pieces.iter().flat_map(|piece| piece.terms.iter().map(move |&t| (piece, t)));
-        self.has_totals = pieces.iter().any(|piece| piece.is_whole);
-        let whole = terms().filter(|(piece, (_, counter))| self.is_whole(piece, counter));
-        self.whole = perf::complete_group(whole.map(|(_, (_, counter))| counter));
+    /// Adds the groups and the terms of `needs`, which are all at this site, to `plan`.
+    pub fn place(mut self, needs: &[Need], plan: &mut Plan) -> Result<()> {
+        self.has_totals = needs.iter().any(|need| need.is_whole);
+        let whole = needs.iter().filter(|need| self.is_whole(need));
+        self.whole = perf::complete_group(whole.map(|need| need.counter));
+        let mut team_groups = BTreeMap::new();
+        if self.rotates() {
+            team_groups = self.place_teams(needs)?;
+            self.place_singles(needs)?;
+        }
 
-        let mut teams = BTreeMap::<Team, Vec<Counter>>::new();
-        for (piece, (_, counter)) in terms().filter(|_| self.rotates()) {
-            if let Some(team) = team_of(piece, &counter).filter(|_| !self.whole.contains(&counter))
-            {
-                teams.entry(team).or_default().push(counter);
-            }
+        let (site, options) = (self.site, &self.setting.options);
+        let first = plan.groups.len();
+        for counters in self.whole.chunks(GROUP_LIMIT) {
+            let is_checked = options.counts_other_tasks_at(site);
+            let duty = if is_checked { Duty::CountsChecked } else { Duty::Counts };
+            plan.add_group(site, duty, counters.to_vec(), options);
         }
-        let team_groups = self.place_teams(teams)?;
+        let (first_rotating, sample) = (plan.groups.len(), self.sample()?);
+        let timekeeper = self.timekeeper();
+        for counters in std::mem::take(&mut self.rotating) {
+            plan.add_group(site, self.rotating_duty(), counters, options);
+        }
 
-        let first_whole = plan.groups.len();
-        let first_rotating = first_whole + self.whole.len().div_ceil(GROUP_LIMIT);
-        let mut places = FxHashMap::default();
-        for (at, &counter) in self.whole.iter().enumerate() {
-            places.insert(counter, Place::Group(first_whole + at / GROUP_LIMIT, at % GROUP_LIMIT));
-        }
-        for (group, counters) in (first_rotating..).zip(&self.rotating) {
-            for (at, &counter) in counters.iter().enumerate() {
-                places.entry(counter).or_insert(Place::Group(group, at));
-            }
-        }
-        for (piece, (weight, counter)) in terms() {
-            let with_team = team_of(piece, &counter).and_then(|team| {
-                let group = *team_groups.get(&team)?;
-                let at = self.rotating[group].iter().position(|other| *other == counter)?;
-                Some(Place::Group(first_rotating + group, at))
+        // A counter that is in several groups is taken from its team's, or else from the first.
+        let places = plan.groups[first..].iter().rev().flat_map(PlannedGroup::places);
+        let places: FxHashMap<_, _> = places.collect();
+        for &Need { term, counter, team, .. } in needs {
+            let with_team = team.and_then(|team| {
+                let group = &plan.groups[first_rotating + team_groups.get(&team)?];
+                Some(group.places().find(|one| one.0 == counter)?.1)
             });
-            let place = match with_team.or_else(|| places.get(&counter).copied()) {
-                Some(place) => place,
-                None => {
-                    let place = Place::Group(first_rotating + self.place_alone(counter)?, 0);
-                    *places.entry(counter).or_insert(place)
-                }
-            };
-            plan.terms.push(Term { input: piece.input, piece: piece.number, weight, place });
+            plan.terms.push(Term { place: with_team.unwrap_or_else(|| places[&counter]), ..term });
         }
-        let (sample, rotating) = (self.sample()?, self.rotating.len());
-        self.finish(plan);
-        sample.into_iter().for_each(|counter| plan.add_samples(first_rotating, rotating, counter));
+        if let Some(counter) = sample {
+            self.add_samples(counter, first_rotating, plan);
+        }
+        #[cfg(not(planted = "no_clock"))]
+        if let Some((duty, counter)) = timekeeper {
+            plan.add_group(site, duty, vec![counter], options);
+        }
         Ok(())
     }
 
@@ -108,21 +92,39 @@ impl<'a> Grouping<'a> {
         Ok((!self.fits(&self.rotating.concat())? && self.fits(&[counter])?).then_some(counter))
     }
 
+    /// Scaling takes the work in a group's turns to be like all the rest. To see whether it is, `counter`
+    /// is counted at three places among the rotating groups, which begin at `first`. On steady work they
+    /// agree. The last and the first are neighbours in the rotation, so that work which alternates with
+    /// the turns shows too.
+    fn add_samples(&self, counter: Counter, first: usize, plan: &mut Plan) {
+        let count = plan.groups.len() - first;
+        let first_words = [first, first + 1 + count / 2, first + 2 + count].map(|at| {
+            plan.add_group(self.site, self.rotating_duty(), vec![counter], &self.setting.options);
+            plan.groups[at..].rotate_right(1);
+            plan.groups[at].words.start
+        });
+        plan.samples.push(first_words);
+    }
+
     fn rotates(&self) -> bool {
         self.setting.options.multiplex && self.site.unit != Unit::Software
     }
 
     /// Slots and the metrics take no general counter, and lose precision each time that they leave
     /// the PMU. But a group pinned to a CPU would evict those of the jobs that run there.
-    fn is_whole(&self, piece: &Piece, counter: &Counter) -> bool {
-        !self.rotates() || piece.is_whole || (counter.is_top_down() && self.site.task.is_some())
+    fn is_whole(&self, need: &Need) -> bool {
+        let is_top_down = need.counter.encoding.is_top_down();
+        !self.rotates() || need.is_whole || (is_top_down && self.site.task.is_some())
     }
 
     /// Gives each team that fits a rotating group, and returns which.
-    fn place_teams(
-        &mut self,
-        teams: BTreeMap<Team, Vec<Counter>>,
-    ) -> Result<BTreeMap<Team, usize>> {
+    fn place_teams(&mut self, needs: &[Need]) -> Result<BTreeMap<Team, usize>> {
+        let mut teams = BTreeMap::<Team, Vec<Counter>>::new();
+        for need in needs {
+            if let Some(team) = need.team.filter(|_| !self.whole.contains(&need.counter)) {
+                teams.entry(team).or_default().push(need.counter);
+            }
+        }
         let teams = teams.into_iter().map(|(team, all)| (team, perf::complete_group(all)));
         let teams: Vec<_> = teams.collect();
         let ordinary = teams.iter().filter(|(team, _)| *team != Team::Register);
@@ -159,12 +161,17 @@ impl<'a> Grouping<'a> {
         Ok(Some(self.rotating.len() - 1))
     }
 
-    fn place_alone(&mut self, counter: Counter) -> Result<usize> {
-        if !self.fits(&[counter])? {
-            return Err(no_turn_at_all());
+    /// Gives each needed counter that is in no group yet a rotating group of its own.
+    fn place_singles(&mut self, needs: &[Need]) -> Result<()> {
+        let placed = self.whole.iter().chain(self.rotating.iter().flatten());
+        let mut placed: FxHashSet<_> = placed.copied().collect();
+        for &Need { counter, .. } in needs.iter().filter(|need| placed.insert(need.counter)) {
+            if !self.fits(&[counter])? {
+                return Err(no_turn_at_all());
+            }
+            self.rotating.push(vec![counter]);
         }
-        self.rotating.push(vec![counter]);
-        Ok(self.rotating.len() - 1)
+        Ok(())
     }
 
     /// Whether a rotating group would get turns beside the pinned ones.
@@ -178,7 +185,7 @@ impl<'a> Grouping<'a> {
         let anchor = self.site.is_partial().then(|| self.clock()).flatten();
         let pinned = self.whole.iter().copied().chain(anchor);
         // Slots is pinned to a counter of its own, so no trial need find that one free.
-        let pinned = pinned.filter(|counter| !counter.is_top_down());
+        let pinned = pinned.filter(|counter| !counter.encoding.is_top_down());
         let all: Vec<_> = group.iter().copied().chain(pinned).collect();
         Ok(all.len() <= GROUP_LIMIT && self.verdicts.fits(self.site, all, trial)?)
     }
@@ -188,34 +195,21 @@ impl<'a> Grouping<'a> {
         self.site.unit.is_core().then(|| Counter::instructions(self.site.unit))
     }
 
-    fn finish(self, plan: &mut Plan) {
-        let (site, options) = (self.site, &self.setting.options);
-        let timekeeper = match self.rotating.is_empty() {
-            // Time out of the groups' reach looks like time without a turn.
-            false => site.is_partial().then_some(Duty::Anchor),
-            // Another task's pinned group can be evicted unseen. A rotating one would do as its clock.
-            true => options.counts_other_tasks_at(site).then_some(Duty::Clock),
-        };
-        let timekeeper = timekeeper.zip(self.clock());
-        for counters in self.whole.chunks(GROUP_LIMIT) {
-            plan.add_group(site, Duty::Counts, counters.to_vec(), options);
-        }
-        for counters in self.rotating {
-            plan.add_group(site, Duty::Rotates, counters, options);
-        }
-        #[cfg(not(planted = "no_clock"))]
-        timekeeper
-            .into_iter()
-            .for_each(|(duty, one)| plan.add_group(site, duty, vec![one], options));
+    fn rotating_duty(&self) -> Duty {
+        let has_anchor = self.site.is_partial() && self.site.unit.is_core();
+        if has_anchor { Duty::RotatesWithinAnchor } else { Duty::Rotates }
     }
-}
 
-fn team_of(piece: &Piece, counter: &Counter) -> Option<Team> {
-    if matches!(counter.encoding.role, Role::Slots | Role::Metric) {
-        return Some(Team::Register);
+    /// The group that the site needs only for its times, if it needs one.
+    fn timekeeper(&self) -> Option<(Duty, Counter)> {
+        let duty = match self.rotating.is_empty() {
+            // Time out of the groups' reach looks like time without a turn.
+            false => self.site.is_partial().then_some(Duty::Anchor),
+            // Another task's pinned group can be evicted unseen. A rotating one would do as its clock.
+            true => self.setting.options.counts_other_tasks_at(self.site).then_some(Duty::Clock),
+        };
+        duty.zip(self.clock())
     }
-    let subtracts = || piece.terms.iter().any(|&(weight, _)| weight < 0);
-    piece.team.map(Team::Asked).or_else(|| subtracts().then_some(Team::Difference(piece.number)))
 }
 
 fn no_turn_at_all() -> Error {

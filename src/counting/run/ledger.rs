@@ -7,12 +7,21 @@ use crate::StaticResult;
 use crate::counting::Layout;
 use crate::counting::turns::History;
 
-/// What a call does with the counts.
+/// Why the words are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Call {
+    Start,
     Read,
     ReadAndReset,
     Reset,
+    Stop,
+}
+
+impl Call {
+    /// Whether they are for the caller, rather than to be kept as baselines or as the counts at a stop.
+    pub fn delivers(self) -> bool {
+        matches!(self, Self::Read | Self::ReadAndReset)
+    }
 }
 
 /// All that a set remembers between two calls.
@@ -26,66 +35,39 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(layout: &Layout) -> Self {
-        let remembered = if layout.has_history() { layout.room() } else { 0 };
+        let remembered = if layout.has_history() { layout.room } else { 0 };
         Self {
-            marks: (0..layout.words()).map(|_| AtomicU64::new(0)).collect(),
+            marks: (0..layout.words).map(|_| AtomicU64::new(0)).collect(),
             history: (0..remembered).map(|_| History::default()).collect(),
         }
     }
 
-    /// Turns the kernel's `words` into scaled counts since the reset, and writes the ledger that
-    /// follows from `call` to `next`. Only a read of a layout with no history needs none. Returns
-    /// whether a group was starved of turns.
+    /// Becomes the ledger that follows `old` after `call`. If that delivers, the kernel's `words` are
+    /// turned into scaled counts since the last reset. Returns whether a group was starved of turns.
     #[inline]
-    pub fn enter(
+    pub fn follow(
         &self,
+        old: &Self,
         call: Call,
         layout: &Layout,
         words: &mut [u64],
-        next: Option<&Self>,
     ) -> StaticResult<bool> {
-        if let Some(next) = next {
-            next.follow(self, call, words);
-        }
-        if call == Call::Reset {
-            return Ok(false);
-        }
-        if layout.is_plain() {
-            let pairs = words.iter_mut().zip(&self.marks);
-            pairs.for_each(|(word, mark)| *word = word.saturating_sub(mark.load(Relaxed)));
-            return Ok(false);
-        }
-        self.scale(call, layout, words, next)
-    }
-
-    #[inline(never)]
-    fn scale(
-        &self,
-        call: Call,
-        layout: &Layout,
-        words: &mut [u64],
-        next: Option<&Self>,
-    ) -> StaticResult<bool> {
-        layout.since_reset(words, &self.marks);
-        let next_history = next.map_or(&[][..], |next| &next.history);
-        let is_starved = layout.finish(words, &self.history, next_history)?;
-        if call == Call::ReadAndReset {
-            #[cfg(not(planted = "reset_keeps_history"))]
-            next_history.iter().for_each(History::clear);
-        }
-        Ok(is_starved)
-    }
-
-    /// Takes the marks that follow from `call`: those of `old`, or the kernel's `words`.
-    fn follow(&self, old: &Self, call: Call, words: &[u64]) {
         if call == Call::Read {
             let pairs = self.marks.iter().zip(&old.marks);
             pairs.for_each(|(mark, old)| mark.store(old.load(Relaxed), Relaxed));
         } else {
-            self.marks.iter().zip(words).for_each(|(mark, &word)| mark.store(word, Relaxed));
+            self.marks.iter().zip(&*words).for_each(|(mark, &word)| mark.store(word, Relaxed));
         }
-        if call == Call::Reset {
-            self.history.iter().for_each(History::clear);
+        let mut is_starved = false;
+        if call.delivers() {
+            self.history.iter().zip(&old.history).for_each(|(own, old)| own.copy_from(old));
+            layout.since_reset(words, &old.marks);
+            is_starved = layout.finish(words, &self.history)?;
         }
+        if call != Call::Read {
+            #[cfg(not(planted = "reset_keeps_history"))]
+            self.history.iter().for_each(|own| own.copy_from(&History::default()));
+        }
+        Ok(is_starved)
     }
 }

@@ -11,52 +11,61 @@ mod sources;
 mod state;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use ledger::Call;
-pub use sources::{OpenDevice, Reader, Sources};
+pub use sources::{OpenDevice, OpenGroup, Sources};
 pub use state::State;
 
+use super::plan::Setting;
 use super::{Layout, Totals, errors};
 use crate::StaticResult;
+use crate::perf::Unread;
 use crate::sync::fork_guard;
-use crate::sync::identity::Identity;
 use crate::sync::pages::Pages;
 use ledger::Ledger;
-use sources::Purpose;
 use state::AtomicState;
 
 /// A set's open groups and devices, with their baselines.
 #[derive(Debug)]
 pub struct Counters {
     pub(super) state: AtomicState,
-    pub(super) sources: Sources,
-    /// The thread that opened them.
-    pub owner: Arc<Identity>,
+    pub sources: Sources,
     pub layout: Arc<Layout>,
     ledger: Pages<Ledger>,
     /// The words at the last stop. A stopped set is read like a running one, from these.
     frozen: Box<[AtomicU64]>,
-    /// Whether they take hardware counters from the other sets of the owner.
+    /// What they were planned for.
+    pub(super) setting: Setting,
+    /// Whether they take hardware counters from the other sets of the thread that opened them.
     pub(super) compete: bool,
+    /// Whether the groups of several counters that take turns should be tried again before a start.
+    pub(super) doubts_teams: AtomicBool,
 }
 
 impl Counters {
-    pub(super) fn new(sources: Sources, layout: Layout) -> Self {
+    pub(super) fn new(sources: Sources, layout: Layout, setting: Setting) -> Self {
+        let compete = sources.groups().any(|group| group.site.is_own_core());
+        let is_untried = compete && !setting.tries;
         Self {
-            state: AtomicState::new(State::Stopped),
-            compete: sources.groups.iter().any(|group| group.site().is_own_core()),
+            state: AtomicState::new(if is_untried { State::Stale } else { State::Stopped }),
             sources,
-            owner: Identity::current(),
-            ledger: Pages::new(|| Ledger::new(&layout), layout.room()),
-            frozen: (0..layout.words()).map(|_| AtomicU64::new(0)).collect(),
+            ledger: Pages::new(|| Ledger::new(&layout), layout.room),
+            frozen: (0..layout.words).map(|_| AtomicU64::new(0)).collect(),
             layout: Arc::new(layout),
+            setting,
+            compete,
+            doubts_teams: AtomicBool::new(false),
         }
     }
 
     #[inline]
     pub fn is_running(&self) -> bool {
-        self.state.is(State::Running) && self.owner.is_in_this_process()
+        self.state.is(State::Running)
+    }
+
+    pub(super) fn is_inherited(&self) -> bool {
+        self.state.get() == State::Inherited
     }
 
     /// Takes the baselines, and switches the groups on.
@@ -68,8 +77,9 @@ impl Counters {
         if !self.state.step(State::Stopped, State::Starting) {
             return Err(&errors::RUNNING);
         }
-        let outcome = self.sources.start_before_baseline().and_then(|()| self.take_baselines());
-        self.owner.hardware_sets.fetch_add(self.compete.into(), Relaxed);
+        let started = self.sources.start_before_baseline();
+        let outcome = started.and_then(|()| self.totals(Call::Start, |_| ()));
+        self.sources.owner.hardware_sets.fetch_add(self.compete.into(), Relaxed);
         // The set is running before the groups are, so that their first overflow finds it so.
         self.state.set(if outcome.is_ok() { State::Running } else { State::Stopping });
         if let Err(error) = outcome.and_then(|()| self.sources.start_after_baseline()) {
@@ -82,20 +92,10 @@ impl Counters {
         if self.is_running() { Ok(()) } else { self.sources.stop_groups() }
     }
 
-    #[inline(never)]
-    fn take_baselines(&self) -> StaticResult {
-        let mut spare = self.ledger.spare().ok_or(&errors::BUSY)?;
-        let enter = |old: &Ledger, next: &Ledger, words: &mut [u64]| {
-            self.sources.read(&self.owner, Purpose::Start, words)?;
-            old.enter(Call::Reset, &self.layout, words, Some(next)).map(drop)
-        };
-        self.ledger.replace(&mut spare, enter)
-    }
-
     /// Switches the groups off, and keeps their counts. The set is stopped even if this fails.
     #[inline(always)]
     pub fn stop(&self) -> StaticResult {
-        if !self.owner.is_in_this_process() || !self.state.step(State::Running, State::Stopping) {
+        if !self.state.step(State::Running, State::Stopping) {
             return Err(&errors::NOT_RUNNING);
         }
         self.finish_stop(self.sources.stop_groups())
@@ -106,7 +106,7 @@ impl Counters {
     fn finish_stop(&self, stopped: StaticResult) -> StaticResult {
         let outcome = stopped.and(self.freeze());
         // An exec switches a group on only once.
-        let is_spent = self.sources.groups.iter().any(|group| group.mode().from_exec);
+        let is_spent = self.sources.groups().any(|group| group.mode.from_exec);
         self.state.set(match outcome {
             Err(_) => State::Failed,
             Ok(()) if is_spent => State::Stale,
@@ -116,97 +116,79 @@ impl Counters {
     }
 
     fn freeze(&self) -> StaticResult {
-        self.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
+        self.sources.owner.hardware_sets.fetch_sub(self.compete.into(), Relaxed);
         let frozen = self.ledger.spare().ok_or(&errors::BUSY).and_then(|mut spare| {
-            self.sources.read(&self.owner, Purpose::Keep, &mut spare.words)?;
+            self.sources.read(Call::Stop, &mut spare.words)?;
             self.frozen.iter().zip(&**spare.words).for_each(|(to, &word)| to.store(word, Relaxed));
-            if self.layout.rotates() { self.require_way_in(&mut spare.words) } else { Ok(()) }
+            if self.layout.rotates() { self.require_way_in(&spare.words) } else { Ok(()) }
         });
         frozen.and(self.sources.stop_devices())
     }
 
     /// A group that was shut out for the last part of a run has the same times as one that shared the
     /// counters all along, so at the stop each must show that it can still get on.
-    fn require_way_in(&self, words: &mut [u64]) -> StaticResult {
-        let has_long_gaps = self.ledger.inspect(|ledger| {
-            words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
-            self.layout.since_reset(words, &ledger.marks);
-            self.layout.has_long_gaps(words)
-        });
-        if has_long_gaps && self.sources.any_is_shut_out(&self.owner) {
-            Err(&errors::SHUT_OUT)
-        } else {
-            Ok(())
-        }
+    fn require_way_in(&self, words: &[u64]) -> StaticResult {
+        let has_gaps =
+            self.ledger.inspect(|ledger| self.layout.has_long_gaps(words, &ledger.marks));
+        if has_gaps && self.sources.any_is_shut_out() { Err(&errors::SHUT_OUT) } else { Ok(()) }
     }
 
     /// Writes the raw words, which no reset affects: the kernel's, or those at the last stop.
     #[inline]
     pub fn snapshot(&self, words: &mut [u64]) -> StaticResult {
-        self.raw_words(
-            Purpose::Deliver,
-            words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?,
-        )
+        let words = words.get_mut(..self.frozen.len()).ok_or(&errors::TOO_FEW_VALUES)?;
+        self.raw_words(Call::Read, words)
     }
 
-    #[inline]
-    fn raw_words(&self, purpose: Purpose, words: &mut [u64]) -> StaticResult {
-        match self.is_running() {
-            true => self.sources.read(&self.owner, purpose, words),
-            false => self.words_unless_running(purpose, words),
+    #[inline(always)]
+    fn raw_words(&self, call: Call, words: &mut [u64]) -> StaticResult {
+        match self.is_running() || call == Call::Start {
+            true => self.sources.read(call, words),
+            false => self.words_unless_running(call, words),
         }
     }
 
     #[inline(never)]
-    fn words_unless_running(&self, purpose: Purpose, words: &mut [u64]) -> StaticResult {
+    fn words_unless_running(&self, call: Call, words: &mut [u64]) -> StaticResult {
         match self.state.get() {
-            _ if !self.owner.is_in_this_process() => Err(&errors::NOT_RUNNING),
-            State::Running | State::Stopping => self.sources.read(&self.owner, purpose, words),
+            State::Running | State::Stopping => self.sources.read(call, words),
             State::Stopped | State::Stale => {
                 words.iter_mut().zip(&self.frozen).for_each(|(to, word)| *to = word.load(Relaxed));
-                if purpose == Purpose::Deliver {
-                    self.sources.read_devices(true, words)
-                } else {
-                    Ok(())
-                }
+                if call.delivers() { self.sources.read_devices(true, words) } else { Ok(()) }
             }
             State::Starting => Err(&errors::BUSY),
             State::Failed => Err(&errors::NO_COUNTS),
+            State::Inherited => Err(&errors::NOT_RUNNING),
         }
     }
 
-    /// Reads the words, and has `ledger` turn them into counts since the reset.
-    fn count(
-        &self,
-        call: Call,
-        ledger: &Ledger,
-        next: Option<&Ledger>,
-        words: &mut [u64],
-    ) -> StaticResult<bool> {
-        self.raw_words(if call == Call::Reset { Purpose::Keep } else { Purpose::Deliver }, words)?;
-        ledger.enter(call, &self.layout, words, next)
-    }
-
-    /// Writes the words since the last reset, for a layout that has no history.
+    /// Writes the words since the last reset, for a layout that has no history. None can be starved.
     #[inline(never)]
-    fn read_words(&self, words: &mut [u64]) -> StaticResult {
-        self.ledger.inspect(|ledger| self.count(Call::Read, ledger, None, words).map(drop))
+    pub fn read_words(&self, words: &mut [u64]) -> StaticResult {
+        self.ledger.inspect(|ledger| {
+            self.raw_words(Call::Read, words)?;
+            self.layout.since_reset(words, &ledger.marks);
+            self.layout.finish(words, &[]).map(drop)
+        })
     }
 
-    /// Writes the counts since the last reset, for a layout that is [one to one](Layout::is_one_to_one).
-    /// A single running group's counts need only their baselines subtracted, which is done in passing.
+    /// As [`Self::read_words`], for a [single group](Sources::is_single). While that runs, its counts need
+    /// only their baselines subtracted, which is done in passing.
     #[inline(always)]
-    pub fn read_counts(&self, counts: &mut [u64]) -> StaticResult {
-        let Some(group) = self.sources.single_group().filter(|_| self.is_running()) else {
-            return self.read_words(counts);
-        };
-        self.ledger.inspect(
-            #[inline(always)]
-            |ledger| {
-                let baselines = ledger.marks.iter().map(|mark| mark.load(Relaxed));
-                group.read_less(&self.owner, baselines, counts).map(drop).map_err(sources::explain)
-            },
-        )
+    pub fn read_single(&self, counts: &mut [u64]) -> StaticResult {
+        if let Some(group) = self.sources.groups().next().filter(|_| self.is_running())
+            && let (version, ledger) = self.ledger.current()
+            && let Some(marks) = ledger.marks.get(..counts.len())
+        {
+            let baselines = marks.iter().map(|mark| mark.load(Relaxed));
+            match group.read_less(&self.sources.owner, baselines, counts) {
+                Ok(_) if self.ledger.is_still(version) => return Ok(()),
+                Ok(_) | Err(Unread::Busy) => {}
+                Err(unread) => return Err(unread.into()),
+            }
+        }
+        seldom();
+        self.read_words(counts)
     }
 
     /// Makes `call`, and gives the totals that it found to `take`.
@@ -215,10 +197,12 @@ impl Counters {
         let is_starved = if call == Call::Read && !self.layout.has_history() {
             self.read_words(&mut spare.words).map(|()| false)?
         } else {
-            self.ledger
-                .replace(&mut spare, |old, next, words| self.count(call, old, Some(next), words))?
+            self.ledger.replace(&mut spare, |old, next, words| {
+                self.raw_words(call, words)?;
+                next.follow(old, call, &self.layout, words)
+            })?
         };
-        if call != Call::Read {
+        if matches!(call, Call::Reset | Call::ReadAndReset) {
             self.sources.reset_devices()?;
         }
         Ok(take(Totals { layout: &self.layout, words: &spare.words, is_starved }))
@@ -227,10 +211,10 @@ impl Counters {
     /// Zeroes the counts. A forked child's copy has none.
     pub fn reset(&self) -> StaticResult {
         self.state.step(State::Failed, State::Stale);
-        if !self.owner.is_in_this_process() || self.state.get() == State::Starting {
-            return Ok(());
+        match self.state.get() {
+            State::Inherited | State::Starting => Ok(()),
+            _ => self.totals(Call::Reset, |_| ()),
         }
-        self.totals(Call::Reset, |_| ())
     }
 
     /// Sets the values of a set whose inputs are those of one device, in order.
@@ -244,15 +228,20 @@ impl Counters {
     }
 }
 
+/// Has the compiler keep the path that calls it out of the way of the others.
+#[cold]
+#[inline(never)]
+fn seldom() {}
+
 impl Drop for Counters {
     fn drop(&mut self) {
         // Closing a descriptor is a cancellation point.
         let _no_fork = fork_guard::enter();
         // Closing is not enough: a forked child may keep the descriptors, and so the counters, alive.
         let _ = self.stop();
-        self.sources.groups.clear();
+        self.sources.groups = Box::default();
         let devices = std::mem::take(&mut self.sources.devices);
-        if !self.owner.is_in_this_process() {
+        if self.is_inherited() {
             // They are the parent's, and their libraries may not work in a child at all.
             std::mem::forget(devices);
         } else if !devices.is_empty() {

@@ -116,7 +116,7 @@ impl<'a> Recording<'a> {
         for (cpu, (ring, _)) in &self.rings {
             let mut records = ring.records();
             let is_full = records.fill_the_ring();
-            for record in std::iter::from_fn(|| records.next_raw()).filter_map(TaskRecord::parse) {
+            for record in records.by_ref().filter_map(TaskRecord::parse) {
                 if matches!(record.happening, Happening::Lost(_)) {
                     self.owed_a_count.remove(cpu);
                 }
@@ -164,7 +164,7 @@ impl<'a> Recording<'a> {
         let mut possible = running.clone();
         for Opened { source, cpu, event } in &self.opened {
             let mut count = [0];
-            let times = event.read_alone(&mut count, 0);
+            let times = event.read_alone(&mut count);
             let times = times.map_err(|_| {
                 Error::new(ErrorKind::System, "the kernel failed a read of the counters")
             })?;
