@@ -93,9 +93,10 @@ impl EventSet {
         if self.are_words {
             self.read(cast_slice_mut(values))?;
             values.iter_mut().for_each(|value| *value = value.to_bits().cast_signed() as f64);
-        } else {
-            self.evaluate_real(values)?;
+            coverage.fill(1.0);
+            return Ok(());
         }
+        self.evaluate_real(values)?;
         self.coverage(coverage)?;
         let missing = values.iter_mut().zip(coverage).filter(|(_, coverage)| **coverage == 0.0);
         missing.for_each(|(value, _)| *value = f64::NAN);
