@@ -177,7 +177,8 @@ fn every_crate_that_is_linked_in_has_a_permissive_licence() {
     let tree = "cargo tree --offline -p papirus -p papirus-python -e normal,no-proc-macro --prefix none -f '{l}|{p}'";
     let crates = sh(root(), tree);
     assert!(crates.contains("|pfm-sys "));
-    for line in crates.lines() {
+    // An empty line parts the two trees.
+    for line in crates.lines().filter(|line| !line.is_empty()) {
         let licence = line.split('|').next().unwrap();
         let permissive = |part: &str| {
             ["MIT", "Apache-2.0", "Unicode-3.0", "ISC"].iter().any(|l| part.contains(l))
