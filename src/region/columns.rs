@@ -75,6 +75,8 @@ pub struct Choice {
     /// Those that take their turns together.
     groups: Vec<EventGroup>,
     options: Options,
+    /// Whether a metric is among them, wherever it was named. All may then take turns.
+    has_metric: bool,
 }
 
 impl Choice {
@@ -83,9 +85,14 @@ impl Choice {
         let defaults = || if missing_pmu().is_some() { DEFAULTS_WITHOUT_PMU } else { DEFAULTS };
         let asked = list.map(split_groups).filter(|groups| !groups.is_empty());
         let is_asked = asked.is_some();
-        let mut choice = Self { columns: Vec::new(), groups: Vec::new(), options };
+        let listed = asked.unwrap_or_else(|| split_groups(defaults()));
+        let typed = listed.iter().flat_map(|group| &group.names);
+        let has_metric = typed.flat_map(|typed| Column::parse(typed)).flatten().any(|one| {
+            one.event.recipe().is_ok_and(|own| own.may_take_turns()) && one.event.check().is_ok()
+        });
+        let mut choice = Self { columns: Vec::new(), groups: Vec::new(), options, has_metric };
         let mut set = EventSet::new();
-        for (number, names) in (1..).zip(asked.unwrap_or_else(|| split_groups(defaults()))) {
+        for (number, names) in (1..).zip(listed) {
             let mut group = EventGroup::new(&names);
             let own_turns = (options.multiplex && names.names.len() > 1).then_some(number);
             for typed in names.names.iter().filter(|typed| !typed.eq_ignore_ascii_case("NONE")) {
@@ -96,7 +103,9 @@ impl Choice {
                     if let Some(error) =
                         added.err().filter(|_| is_asked || choice.columns.is_empty())
                     {
-                        let may_rotate = error.kind() == ErrorKind::Conflict && !options.multiplex;
+                        let may_rotate = error.kind() == ErrorKind::Conflict
+                            && !options.multiplex
+                            && !has_metric;
                         let cure = if may_rotate {
                             " (PAPI_MULTIPLEX=1 lets events take turns)"
                         } else {
@@ -110,6 +119,8 @@ impl Choice {
                 set = choice.regrouped(set, group, problems);
             }
         }
+        // If turns were taken for a metric that was then dropped, other threads' sets need them too.
+        choice.options.multiplex |= set.options().multiplex;
         (choice, set)
     }
 
@@ -132,7 +143,13 @@ impl Choice {
         match known(column.event) {
             Some(other) if other.is_instant == column.is_instant => return Ok(()),
             Some(_) => return Err(Error::new(ErrorKind::Invalid, "it is both delta and instant")),
-            None => set.add_under(&[column.event], self.options)?,
+            None => match set.add_under(&[column.event], self.options) {
+                // The metric that will let the set take turns may be yet to come.
+                Err(error) if error.kind() == ErrorKind::Conflict && self.has_metric => {
+                    set.add_under(&[column.event], Options { multiplex: true, ..self.options })?
+                }
+                added => added?,
+            },
         }
         group.events.push(column.event);
         self.columns.push(column);

@@ -130,3 +130,15 @@ fn regions_and_rates_take_the_counters_from_each_other_but_not_from_a_set() {
     assert_eq!(counts(&report, "afterwards", "PAPI_TOT_INS"), [5000]);
     assert_eq!(problems(&report), ["uncounted crowded out 1"]);
 }
+
+#[test]
+fn a_metric_lets_all_take_turns_wherever_it_is_named() {
+    for list in [format!("ipc,{TOO_MANY}"), format!("{TOO_MANY},ipc")] {
+        let output = modelled("skylake-sp", "short_calls", &list).ok();
+        assert_eq!(output.stderr, "", "{list}");
+        let totals = &report(&output)["threads"]["0"]["totals"][1]["events"];
+        assert!(list.split(',').all(|name| totals[name]["value"].is_number()), "{totals}");
+        assert_near(&totals["PAPI_LD_INS"]["value"], 5e7, 5e4);
+        assert_eq!(totals["ipc"]["coverage"], 1.0, "{list}");
+    }
+}
