@@ -114,11 +114,21 @@ pub struct Assumed {
 }
 
 impl CoreType {
-    /// What `metric` is on it, or why it lacks that. `assumed` is for another machine's core.
+    /// What `metric` is for a program on it, as by [`Event::with_own_counts`], or why it lacks that.
+    /// `assumed` is for another machine's core.
     pub fn metric(&self, metric: &Metric, assumed: Assumed) -> Result<Definition> {
-        match self.is_here {
-            true => metrics::definition(metric, self, Event::named),
-            false => metric.on(&Elsewhere { core: self, assumed }),
+        if self.is_here {
+            let is_mixed = Event::metric(&self.aim(metric.name)).is_ok_and(Event::mixes_scopes);
+            return metrics::definition(metric, self, is_mixed, Event::named);
+        }
+        let host = Elsewhere { core: self, assumed, only_own: false };
+        let definition = metric.on(&host)?;
+        let counted = definition.terms.iter().filter(|term| !term.is_wall_clock());
+        let (shared, own): (Vec<_>, Vec<_>) = counted
+            .partition(|term| host.event(term.name()).is_ok_and(|it| it.note == Rating::NODE_WIDE));
+        match shared.is_empty() || own.is_empty() {
+            true => Ok(definition),
+            false => metric.on(&Elsewhere { only_own: true, ..host }),
         }
     }
 }
@@ -126,6 +136,8 @@ impl CoreType {
 struct Elsewhere<'a> {
     core: &'a CoreType,
     assumed: Assumed,
+    /// Whether counters that see other programs' work are ruled out.
+    only_own: bool,
 }
 
 impl Host for Elsewhere<'_> {
@@ -156,6 +168,9 @@ impl Host for Elsewhere<'_> {
             || name.pmu.is_some_and(|pmu| pmu != "cpu")
             || generic::find(name.event, &mut Vec::new()).is_none()
                 && self.core.entry(text)?.shared_pmu.is_some();
+        if is_shared && self.only_own {
+            return Err(self.lacks());
+        }
         if (is_shared || name.qualifiers.contains(&"k")) && !self.assumed.privilege {
             let text = "it needs root, CAP_PERFMON or kernel.perf_event_paranoid at 0";
             return Err(Error::new(ErrorKind::Permission, text));
@@ -167,6 +182,6 @@ impl Host for Elsewhere<'_> {
     }
 
     fn lacks(&self) -> Error {
-        metrics::lacks(self.core, "")
+        metrics::lacks(self.core, self.only_own)
     }
 }

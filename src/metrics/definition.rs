@@ -92,6 +92,10 @@ impl Term {
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    pub(crate) fn is_wall_clock(&self) -> bool {
+        self.name.eq_ignore_ascii_case(WALL_CLOCK)
+    }
 }
 
 impl Definition {
@@ -146,7 +150,7 @@ impl<'a> Expansion<'a> {
             Some(text) => Some(self.parse(text, metric.name, catalogue)?),
             None => formula.denominator(),
         };
-        let is_time = |at: &usize| self.terms[*at].name.eq_ignore_ascii_case(WALL_CLOCK);
+        let is_time = |at: &usize| self.terms[*at].is_wall_clock();
         let combine = match &weight {
             Some(weight) if weight.inputs().iter().all(is_time) => Combine::Rate,
             Some(_) => Combine::Mean,

@@ -33,6 +33,11 @@ fn numbering(header: &Header) -> (u64, u64) {
     (if fork_guard::generation() == 0 { own } else { own + stride }, stride)
 }
 
+/// `error` without the name of the hidden draft, which means nothing to a user.
+fn unnamed(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), error.to_string().split(" at path ").next().unwrap_or_default())
+}
+
 /// Writes this process's report in place of its `earlier` one, and returns where it went.
 pub fn publish(directory: &Path, report: &Report, earlier: Option<&Path>) -> io::Result<PathBuf> {
     let header = &report.header;
@@ -41,8 +46,11 @@ pub fn publish(directory: &Path, report: &Report, earlier: Option<&Path>) -> io:
     let mut hidden = tempfile::Builder::new();
     hidden.prefix(&prefix);
     if let Some((folder, path)) = earlier.and_then(|path| find_own(directory, path, header)) {
-        let (mut file, mut draft) =
-            hidden.permissions(Permissions::from_mode(0o644)).tempfile_in(directory)?.into_parts();
+        let (mut file, mut draft) = hidden
+            .permissions(Permissions::from_mode(0o644))
+            .tempfile_in(directory)
+            .map_err(unnamed)?
+            .into_parts();
         report.write(&mut file)?;
         files::close(file)?;
         files::replace_in(&folder, path.file_name().unwrap_or_default(), &draft)?;
@@ -51,7 +59,8 @@ pub fn publish(directory: &Path, report: &Report, earlier: Option<&Path>) -> io:
     }
     let _guard = fork_guard::enter();
     DirBuilder::new().mode(0o700).recursive(true).create(directory)?;
-    let stage = hidden.permissions(Permissions::from_mode(0o700)).tempdir_in(directory)?;
+    let stage =
+        hidden.permissions(Permissions::from_mode(0o700)).tempdir_in(directory).map_err(unnamed)?;
     let name = file_name(numbering(header).0);
     let mut file =
         File::options().write(true).create_new(true).mode(0o644).open(stage.path().join(&name))?;
@@ -240,4 +249,11 @@ fn next_free(mut taken: u64, is_taken: impl Fn(u64) -> bool) -> u64 {
 
 fn is_still_at(path: &Path, seen: &Metadata) -> bool {
     path.symlink_metadata().is_ok_and(|now| (now.dev(), now.ino()) == (seen.dev(), seen.ino()))
+}
+
+#[test]
+fn an_error_does_not_name_the_draft() {
+    let absent = tempfile::tempdir().unwrap().path().join("absent");
+    let error = unnamed(tempfile::tempdir_in(absent).unwrap_err());
+    assert_eq!(error.to_string(), io::Error::from_raw_os_error(libc::ENOENT).to_string());
 }

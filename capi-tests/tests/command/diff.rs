@@ -109,3 +109,18 @@ fn what_cannot_be_compared_is_refused() {
     }
     diff(dir, "old.json other.json --allow-unlike --fail-above 0", 0);
 }
+
+#[test]
+fn an_interval_ends_at_the_loss_of_everything() {
+    let (program, scratch) = (workload(), scratch());
+    let dir = scratch.path();
+    save(&program, dir, "-r 2 -o noisy.json", "100");
+    let text = fs::read(dir.join("noisy.json")).unwrap();
+    let mut saved: serde_json::Value = serde_json::from_slice(&text).unwrap();
+    saved["events"][0]["deviation"] = 100.into();
+    fs::write(dir.join("noisy.json"), saved.to_string()).unwrap();
+    assert_says(
+        &diff(dir, "noisy.json noisy.json --only faults --fail-above 10%", 0).stdout,
+        &["-100.0% to +", "No regression above 10% was found."],
+    );
+}

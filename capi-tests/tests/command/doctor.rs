@@ -47,3 +47,10 @@ fn each_obstacle_is_named_with_its_cure() {
         assert_says(&output.stdout, phrases);
     }
 }
+
+#[test]
+fn a_hypervisor_has_its_usual_name() {
+    let signature = &json(&papirus("doctor --json").output())["hypervisor"];
+    let text = papirus("doctor").output().stdout;
+    assert_eq!(text.contains("a guest of KVM;"), signature == "KVMKVMKVM", "{text}");
+}

@@ -259,3 +259,17 @@ fn ranks_are_merged_compared_and_shown_as_a_page() {
     assert_eq!(change("long.json")["verdict"], "unknown");
     assert_eq!(change("short.json")["verdict"], "within_noise");
 }
+
+#[test]
+fn rows_with_too_few_samples_are_counted_and_not_listed() {
+    let sample = capi_tests::root().join("capi-tests/samples/format-2/profile.json");
+    let mut saved: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(sample).unwrap()).unwrap();
+    let known = saved["functions"][0].clone();
+    let brief = serde_json::json!({"name": "brief", "within": "", "samples": 1, "percent": {}, "seconds": {}, "figures": []});
+    saved["functions"] = [vec![known], vec![brief; 12]].concat().into();
+    let dir = capi_tests::scratch();
+    std::fs::write(dir.path().join("p.json"), saved.to_string()).unwrap();
+    let text = papirus("report p.json").dir(&dir).ok().stdout;
+    assert!(text.contains("all, with 12 not shown") && !text.contains("brief"), "{text}");
+}

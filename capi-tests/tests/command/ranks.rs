@@ -193,3 +193,48 @@ fn a_rank_is_not_repeated_but_merged_repeats_have_a_spread() {
     assert_near(&named(&job["figures"], "faults")["value"], 6150.0, 150.0);
     assert_near(&named(&job["figures"], "faults")["deviation"], 0.0, 50.0);
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_saved_summary_keeps_its_advice_for_a_rank_and_for_the_job() {
+    let (program, scratch) = (workload(), scratch());
+    let dir = scratch.path();
+    for rank in 0..3 {
+        let run = as_rank(papirus("summary -o s.json"), "0", rank).arg(program.path());
+        run.arg("declared").model("sapphire-rapids").dir(dir).ok();
+    }
+    // Each rank takes a second, of which it has a CPU for the part that is given.
+    let set_busy = |parts: [f64; 3]| {
+        for (rank, part) in parts.into_iter().enumerate() {
+            edit(&dir.join(format!("s.rank{rank}.json")), |saved| {
+                saved["run"]["elapsed_seconds"]["value"] = json!(1.0);
+                saved["run"]["system_seconds"]["value"] = json!(0.0);
+                saved["events"][0]["value"] = json!(1e9 * part);
+                saved["look_first"] = json!("As <it> was saved.");
+            });
+        }
+    };
+    let shown = |words: &str| papirus("report").args(words.split(' ')).dir(dir).ok().stdout;
+    set_busy([1.0; 3]);
+    let bars = ["top-down of slots", "Backend bound 50.0% ██████████", "◀ bottleneck"];
+    assert_says(&shown("s.rank0.json"), &["Summary of", "Look first: As <it> was saved."]);
+    assert_says(&shown("--html s.rank0.json"), &["As &lt;it&gt; was", "Backend bound 50.0%"]);
+    papirus("report s.json -o job.json").dir(dir).ok();
+    for job in ["s.json", "job.json"] {
+        assert_says(&shown(job), &["papirus summary of", "Look first: Memory bound."]);
+        assert_says(&shown(&format!("--html {job}")), &["Look first: </strong>Memory bound."]);
+    }
+    ["s.rank0.json", "s.json"].into_iter().for_each(|name| assert_says(&shown(name), &bars));
+    set_busy([0.7, 0.1, 0.1]);
+    assert_says(&shown("s.json"), &["Look first: The program was on a CPU for only 30%"]);
+}
+
+#[test]
+fn a_small_error_of_scaling_is_not_rounded_to_nothing() {
+    let dir = scratch();
+    papirus("stat -e faults -o s.json true").dir(&dir).ok();
+    for (error, words) in [(0.0002, "by less than 0.1%,"), (0.012, "by about 1.2%,")] {
+        edit(&dir.path().join("s.json"), |saved| saved["run"]["scaling_error"] = json!(error));
+        assert_says(&papirus("report s.json").dir(&dir).ok().stdout, &[words]);
+    }
+}

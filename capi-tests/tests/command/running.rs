@@ -103,6 +103,7 @@ fn what_cannot_be_done_is_refused_before_the_command_runs() {
         let output = papirus(words).args(["--", "touch", "ran"]).fails();
         assert_eq!(output.status.code(), Some(125), "{output}");
         assert_says(&output.stderr, &[cause]);
+        assert!(!output.stderr.contains(".papirus-"), "{output}");
         assert_eq!(output.dir.read_dir().unwrap().count(), 0, "{output}");
     }
 }
@@ -112,8 +113,8 @@ fn a_file_is_replaced_whole_or_left_as_it_was() {
     let script = "echo old >kept; ln -s kept link; chmod 600 kept
         $P stat -o link -- no-such-program; cat kept
         (ulimit -f 0; trap '' XFSZ; $P stat -o link -- true); cat kept
-        $P stat --csv -o link -- cat kept; head -c 6 kept; stat -c %a kept; ls -A";
-    assert_eq!(bash(script).ok().stdout, "old\nold\nold\nevent,600\nkept\nlink\n");
+        $P stat --csv -o link -- true; head -c 6 kept; stat -c %a kept; ls -A";
+    assert_eq!(bash(script).ok().stdout, "old\nold\nevent,600\nkept\nlink\n");
 }
 
 #[test]

@@ -99,6 +99,8 @@ fn a_page_that_is_wrong_fails_with_the_reason() {
         ("```sh status=1\nno-such-command\n```", "the command failed"),
         ("Run `papirus stat -- ./missing`.", "the command failed"),
         ("<!-- test: false -->", "the command failed"),
+        ("```sh\necho rank 1\n```\n<!-- test: printed rank 'rank 2' -->", "no line matches rank 2"),
+        ("```sh\necho a\n```\n```sh\necho b\n```\n<!-- test: printed a -->", "no line matches a"),
         ("```sh\nif true; then\n```", "not a whole command"),
         ("```\nls\n```", "would not be run"),
         ("```python\nprint()\n```", "would not be run"),

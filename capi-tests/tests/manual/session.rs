@@ -9,6 +9,7 @@ use crate::page::{Action, Page, Step};
 use crate::shape;
 
 /// The lines that take a step. They leave its output in the file `record`, and then mark it as done.
+/// The records of each block of commands are noted for `printed` in shell.sh.
 fn script(step: &Step, record: &Path) -> String {
     let (text, record) = (step.text.trim_end(), record.display());
     let body = match &step.action {
@@ -25,7 +26,14 @@ fn script(step: &Step, record: &Path) -> String {
         Action::CompareWithFile(file) => format!("cat {file}"),
         Action::CompareWithOutput { .. } => ":".into(),
     };
-    format!("{{\n{body}\n}} >>'{record}' 2>&1\n: >'{record}.done'\n")
+    let noted = match step.action {
+        Action::Run { is_first: true, .. } => {
+            format!("last_block=(\"${{block[@]}}\") block=('{record}')")
+        }
+        Action::Run { .. } => format!("block+=('{record}')"),
+        _ => String::new(),
+    };
+    format!("{noted}\n{{\n{body}\n}} >>'{record}' 2>&1\n: >'{record}.done'\n")
 }
 
 /// Runs the page in a new directory, and gives its first failed command or else all its stale quotes.

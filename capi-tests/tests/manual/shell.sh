@@ -24,6 +24,21 @@ cpu() {
     fi
 }
 
+# printed PATTERN...: the commands of the block before printed a line that matches each extended regular
+# expression. Runs of spaces count as one, and a line starts at its first word.
+printed() {
+    local pattern lines
+    lines=$(awk '{ $1 = $1; print }' "${last_block[@]}")
+    for pattern; do
+        grep -qE -e "$pattern" <<<"$lines" || { printf 'no line matches %s in:\n%s\n' "$pattern" "$lines"; return 1; }
+    done
+}
+
+# first_row: the first row under the header of the profile that the block before printed.
+first_row() {
+    awk 'is_next { print; exit } $1 == "time" { is_next = 1 }' "${last_block[@]}"
+}
+
 # Later commands get the virtual environment that has our Python package.
 use_python() {
     [ -x "$BUILT/python/bin/python" ] || { echo "$BUILT/python is missing: run make test" >&2; return 1; }

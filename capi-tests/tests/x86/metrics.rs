@@ -128,6 +128,20 @@ fn a_programs_intensity_leaves_out_the_traffic_of_others() {
         assert!(row["accuracy"] == "estimate" && row["is_node_wide"] == false, "{words}: {row:#}");
     }
     loaded(c("known_metrics").run().arg("intensity")).ok();
+    for words in ["metrics --json memory", "metrics --json memory --cpu spr"] {
+        let output = tool("papirus").args(words.split(' ')).model(SPR).ok();
+        let listing: Value = serde_json::from_str(&output.stdout).unwrap();
+        for (name, accuracy) in [("intensity", "estimate"), ("memory_bandwidth", "exact")] {
+            let row = listing["metrics"].as_array().unwrap().iter().find(|row| row["name"] == name);
+            let row = row.unwrap();
+            assert_eq!(row["accuracy"], accuracy, "{words}: {row:#}");
+            assert_eq!(
+                row["formula"].to_string().contains("UNC_M"),
+                accuracy == "exact",
+                "{row:#}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -210,6 +224,18 @@ fn the_monitor_gives_the_clock_and_the_power() {
             lines[0]["columns"][column]
         );
     }
+}
+
+#[test]
+fn a_regions_report_shows_a_count_whole_and_a_ratio_to_three_digits() {
+    let run = c("known_metrics").run().arg("region").model(SPR);
+    let run = run.env("PAPI_EVENTS", "flop_count,intensity").ok();
+    let text = tool("papirus").arg("report").dir(&run.dir).ok().stdout;
+    let value = |name| {
+        let row = text.lines().find(|line| line.trim_start().starts_with(name)).unwrap();
+        row.split_whitespace().find(|word| word.starts_with(char::is_numeric)).unwrap()
+    };
+    assert_eq!([value("flop_count"), value("intensity")], ["960,000,000", "0.500"], "{text}");
 }
 
 #[test]

@@ -260,10 +260,23 @@ impl Status {
     }
 }
 
+/// The name by which people know the hypervisor with this signature.
+fn product(signature: &str) -> &str {
+    match signature {
+        "KVMKVMKVM" | "Linux KVM Hv" => "KVM",
+        "Microsoft Hv" => "Hyper-V",
+        "TCGTCGTCGTCG" => "QEMU",
+        "VBoxVBoxVBox" => "VirtualBox",
+        "VMwareVMware" => "VMware",
+        "XenVMMXenVMM" => "Xen",
+        _ => "a hypervisor",
+    }
+}
+
 impl Render for Diagnosis {
     fn text(&self, page: &mut Page) {
         page.heading(processor().map_or("This machine", |cpu| &cpu.name));
-        let guest = self.hypervisor.iter().map(|name| format!("a guest of {name}"));
+        let guest = self.hypervisor.iter().map(|name| format!("a guest of {}", product(name)));
         let level =
             self.perf_event_paranoid.map(|level| format!("kernel.perf_event_paranoid is {level}"));
         page.note(Tone::Faint.text(guest.chain(level).join("; ")));

@@ -5,14 +5,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use itertools::Itertools;
 use papirus::Event;
-use papirus::analysis::{Analysis, TopDown};
+use papirus::analysis::Shares;
 use papirus::metrics::Metric;
 use papirus::tables::Share;
-use serde::Serialize;
 
 use crate::choice::{Choice, usable};
-use crate::output::{Cell, OutputArgs, Owner, Page, Render, Table, Tone};
-use crate::saved::{Measured, Quantity, Run, Stat};
+use crate::output::{Cell, OutputArgs, Owner, Page, Table, Tone};
+use crate::saved::{Advice, Measured, Quantity, Stat};
 use crate::subject::{self, Subject};
 use crate::values::{self, Levels, in_words};
 
@@ -40,15 +39,7 @@ pub struct Args {
     output: OutputArgs,
 }
 
-/// It is saved as a result of `stat` with two more fields, so that reports and diffs take it.
-#[derive(Serialize)]
-struct Summary {
-    #[serde(flatten)]
-    stat: Stat,
-    bottleneck: Option<&'static str>,
-    look_first: String,
-}
-
+/// The result is saved as one of `stat` with advice, so that reports and diffs take it.
 pub fn run(args: Args) -> Result<ExitCode> {
     let output = args.output.open("stat", Owner::Rank)?;
     let mut choice = Choice::default();
@@ -66,23 +57,56 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Err(error) => choice.add("top-down", Err(error)),
     }
     let summary = args.subject.measure(&output, &choice.bare(), Levels::User, |run, runs| {
-        let (stat, shares) =
-            (Stat::of(&choice, run, runs)?, TopDown::from_readings(&subject::mean(runs)));
-        let bottleneck = shares.ok().and_then(|shares| shares.overall.bottleneck());
-        let look_first = look_first(&stat, bottleneck);
-        Ok(Summary { stat, bottleneck: bottleneck.map(Share::name), look_first })
+        let stat = Stat::of(&choice, run, runs)?;
+        let figures = [stat.run.times(), stat.quantities()].concat();
+        Ok(Stat { advice: Some(Advice::of(&figures, stat.run.elapsed_seconds.value)), ..stat })
     })?;
     subject::finish(output, &summary)
 }
 
-fn look_first(stat: &Stat, bottleneck: Option<Share>) -> String {
-    let value = |name: &str| stat.events.iter().find(|count| count.name == name)?.figure.value;
-    let (elapsed, busy) = (stat.run.elapsed_seconds.value, value("task-clock").map(|ns| ns / 1e9));
+impl Advice {
+    /// For a job, `elapsed` is the sum over its ranks, as its CPU time is.
+    pub fn of(figures: &[Quantity], elapsed: Option<f64>) -> Self {
+        let value = |name: &str| figures.iter().find(|figure| figure.name == name)?.value;
+        let bottleneck = Shares::of(|share| value(share.name())).bottleneck();
+        let busy = value("task-clock").map(|ns| ns / 1e9);
+        let look_first = look_first(elapsed, busy, value("system_seconds"), bottleneck);
+        Self { bottleneck: bottleneck.map(|share| share.name().into()), look_first }
+    }
+
+    /// The top-down shares among `figures` as bars, and then the advice itself.
+    pub fn text(&self, figures: &[Quantity], page: &mut Page) {
+        let mut table = Table::new(["top-down", "of slots", "", "coverage", ""]);
+        for share in figures.iter().filter(|share| share.value.is_some()) {
+            let is_top = Share::ALL[..4].iter().any(|top| top.name() == share.name);
+            let is_bottleneck = self.bottleneck.as_ref() == Some(&share.name);
+            if is_top || is_bottleneck {
+                table.row([
+                    Cell::text(if is_top { "" } else { "  " }.to_owned() + &in_words(&share.name)),
+                    Cell::percent(share.value).tone(Tone::Strong),
+                    Cell::bar(share.value.map(|percent| percent / 100.0), 20),
+                    share.coverage.map(values::coverage).unwrap_or_default(),
+                    Tone::Bad.text(if is_bottleneck { "◀ bottleneck" } else { "" }),
+                ]);
+            }
+        }
+        page.tables([table]);
+        page.gap();
+        page.labelled(Tone::Strong.text("Look first: "), &self.look_first);
+    }
+}
+
+/// The times are in seconds.
+fn look_first(
+    elapsed: Option<f64>,
+    busy: Option<f64>,
+    in_kernel: Option<f64>,
+    bottleneck: Option<Share>,
+) -> String {
     let is_long = |seconds: &f64| *seconds >= LEAST_SECONDS;
     // Top-down analysis sees only the time in user mode, so these two come first.
     let busy_share = busy.zip(elapsed.filter(is_long)).map(|(busy, elapsed)| busy / elapsed);
-    let kernel_share =
-        stat.run.system_seconds.value.zip(busy.filter(is_long)).map(|(kernel, all)| kernel / all);
+    let kernel_share = in_kernel.zip(busy.filter(is_long)).map(|(kernel, all)| kernel / all);
     match (busy_share, kernel_share, bottleneck) {
         (Some(share @ ..LEAST_BUSY), ..) => format!(
             "The program was on a CPU for only {:.0}% of the time. Look for what it waits for: files, \
@@ -99,59 +123,23 @@ fn look_first(stat: &Stat, bottleneck: Option<Share>) -> String {
             in_words(share.name()),
             Metric::of_share(share).advice
         ),
+        _ if busy.is_none() => "Its CPU time is not known, so there is no advice.".into(),
         _ => {
             "Nothing in its times stands out, and there is no top-down analysis to say more.".into()
         }
     }
 }
 
-impl Measured for Summary {
-    fn run(&self) -> &Run {
-        &self.stat.run
-    }
-
-    fn quantities(&self) -> Vec<Quantity> {
-        let is_part = |name: &str| Share::ALL[4..].iter().any(|share| share.name() == name);
-        let quantities = self.stat.quantities().into_iter();
-        quantities.map(|one| Quantity { is_detail: is_part(&one.name), ..one }).collect()
-    }
-}
-
-impl Render for Summary {
-    fn text(&self, page: &mut Page) {
-        let Stat { run, events, omitted } = &self.stat;
-        run.introduce("Summary", page);
-        let (shares, events): (Vec<_>, _) =
-            events.iter().cloned().partition(|count| count.unit == "%");
-        page.table(&Stat { events, ..self.stat.clone() }.table());
-        let mut table = Table::new(["top-down", "of slots", "", "coverage", ""]);
-        for share in shares.iter().filter(|share| share.figure.value.is_some()) {
-            let is_top = Share::ALL[..4].iter().any(|top| top.name() == share.name);
-            let is_bottleneck = self.bottleneck == Some(&share.name);
-            if is_top || is_bottleneck {
-                table.row([
-                    Cell::text(if is_top { "" } else { "  " }.to_owned() + &in_words(&share.name)),
-                    Cell::percent(share.figure.value).tone(Tone::Strong),
-                    Cell::bar(share.figure.value.map(|percent| percent / 100.0), 20),
-                    values::coverage(share.coverage),
-                    Tone::Bad.text(if is_bottleneck { "◀ bottleneck" } else { "" }),
-                ]);
-            }
-        }
-        page.tables([table]);
-        page.gap();
-        page.labelled(Tone::Strong.text("Look first: "), &self.look_first);
-        run.conclude(page);
-        // The bandwidth and the intensity have one note, unless the controllers gave the first.
-        let of_memory =
-            self.stat.events.iter().filter(|count| METRICS[1..3].contains(&&*count.name));
-        let of_memory = of_memory.unique_by(|count| &count.note);
-        page.notes(Tone::Faint, of_memory.map(|count| format!("{}: {}", count.name, count.note)));
-        page.notes(Tone::Faint, omitted);
-        page.gap();
-    }
-
-    fn csv(&self) -> Table {
-        self.stat.csv()
-    }
+pub fn text(stat: &Stat, advice: &Advice, page: &mut Page) {
+    stat.run.introduce("Summary", page);
+    let events = stat.events.iter().filter(|count| count.unit != "%").cloned().collect();
+    page.table(&Stat { events, ..stat.clone() }.table());
+    advice.text(&stat.quantities(), page);
+    stat.run.conclude(page);
+    // The bandwidth and the intensity have one note, unless the controllers gave the first.
+    let of_memory = stat.events.iter().filter(|count| METRICS[1..3].contains(&&*count.name));
+    let of_memory = of_memory.unique_by(|count| &count.note);
+    page.notes(Tone::Faint, of_memory.map(|count| format!("{}: {}", count.name, count.note)));
+    page.notes(Tone::Faint, &stat.omitted);
+    page.gap();
 }

@@ -111,6 +111,8 @@ pub fn figure(value: Option<f64>, unit: &str) -> Cell {
     match unit {
         "%" => Cell::percent(value),
         "" if size.fract() == 0.0 || size >= 100.0 => Cell::number(value, 0),
+        // An amount of operations or bytes has a unit, but is a count all the same.
+        _ if size >= 1e5 || size >= 100.0 && size.fract() == 0.0 => Cell::number(value, 0),
         _ if size == 0.0 => Cell::number(value, 2),
         _ => Cell::number(value, (2.0 - size.log10().floor()).clamp(2.0, 9.0) as usize),
     }
@@ -221,6 +223,18 @@ impl std::fmt::Display for Omission {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_figure_has_three_digits_and_a_count_has_no_decimals() {
+        for (value, unit, shown) in [
+            (97_684_024.3, "FLOP", "97,684,024"),
+            (8000.0, "FLOP", "8,000"),
+            (1.0 / 18.0, "FLOP/B", "0.0556"),
+            (1_046_612_000.0, "ns", "1,046.61"),
+        ] {
+            assert_eq!(figure(Some(value), unit).shown(), shown);
+        }
+    }
 
     #[test]
     fn durations_are_taken_as_people_type_them() {

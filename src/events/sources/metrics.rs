@@ -135,12 +135,13 @@ impl Host for Here<'_> {
     }
 
     fn lacks(&self) -> Error {
-        lacks(self.cores[0], if self.only_own { " for one program alone" } else { "" })
+        lacks(self.cores[0], self.only_own)
     }
 }
 
 /// The error for a metric that has no formula for `core`.
-pub fn lacks(core: &CoreType, for_whom: &str) -> Error {
+pub fn lacks(core: &CoreType, only_own: bool) -> Error {
+    let for_whom = if only_own { " for one program alone" } else { "" };
     match core.title() {
         Ok(title) => core.lacks(format!("no events are known to give it on {title}{for_whom}")),
         Err(error) => error,
@@ -158,9 +159,14 @@ pub fn is_called(core: &CoreType, cpu: &str) -> bool {
     names.chain(model.into_iter().flat_map(Model::names)).any(|own| name_key(own) == cpu)
 }
 
-/// What `metric` is on one of this machine's kinds of core.
-pub fn definition(metric: &Metric, core: &CoreType, look_up: LookUp) -> Result<Definition> {
-    metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own: false, look_up })
+/// What `metric` is on one of this machine's kinds of core, with or without `:own`.
+pub fn definition(
+    metric: &Metric,
+    core: &CoreType,
+    only_own: bool,
+    look_up: LookUp,
+) -> Result<Definition> {
+    metric.on(&Here { cores: &[core], modifiers: &Modifiers::default(), only_own, look_up })
 }
 
 /// What `metric` means on `cores`, with the modifiers of `name`. With `in_one_turn`, a share has all

@@ -153,9 +153,12 @@ impl Change {
     /// A difference for people: in points for a share, and else in percent of the value before.
     fn relative(&self, difference: f64) -> Option<String> {
         let before = self.before.filter(|&before| before != 0.0);
+        // An interval is symmetric, but what is never negative cannot lose more than all of itself.
+        let is_signed = [self.before, self.after].into_iter().flatten().any(|value| value < 0.0);
+        let least = if is_signed { f64::MIN } else { -100.0 };
         match self.unit.as_str() {
-            "%" => Some(format!("{difference:+.1} pt")),
-            _ => Some(format!("{:+.1}%", 100.0 * difference / before?.abs())),
+            "%" => Some(format!("{:+.1} pt", difference.max(least))),
+            _ => Some(format!("{:+.1}%", (100.0 * difference / before?.abs()).max(least))),
         }
     }
 }
@@ -214,7 +217,7 @@ impl Render for Diff {
         }
         let Some(limit) = self.fail_above_percent else { return };
         page.note(match self.regressions() as u64 {
-            0 => Tone::Good.text(format!("No regression above {limit}% is beyond the noise.")),
+            0 => Tone::Good.text(format!("No regression above {limit}% was found.")),
             count => Tone::Bad
                 .text(format!("{} above {limit}%.", plural(count, "regression", "regressions"))),
         });

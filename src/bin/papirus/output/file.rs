@@ -1,8 +1,7 @@
 //! Files that are written whole or not at all.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -54,11 +53,8 @@ impl WholeFile {
     fn draft(&self) -> io::Result<NamedTempFile> {
         let is_file = !self.path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let folder = self.path.parent().filter(|_| is_file).ok_or(io::ErrorKind::IsADirectory)?;
-        // The umask takes away from these, as for any new file.
-        Builder::new()
-            .prefix(".papirus-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)
+        // The crate's own ways to make and write the file would put its passing name into errors.
+        Builder::new().prefix(".papirus-").make_in(folder, |path| File::create_new(path))
     }
 
     pub fn write(&self, content: &[u8]) -> Result<()> {
@@ -79,11 +75,11 @@ impl WholeFile {
     }
 
     fn draft_of(&self, content: &[u8]) -> io::Result<NamedTempFile> {
-        let mut draft = self.draft()?;
+        let draft = self.draft()?;
         if let Ok(old) = fs::metadata(&self.path) {
             draft.as_file().set_permissions(old.permissions())?;
         }
-        draft.write_all(content)?;
+        draft.as_file().write_all(content)?;
         draft.as_file().sync_data()?;
         Ok(draft)
     }

@@ -85,11 +85,13 @@ impl Profile {
         self.columns[column].combine == Combine::Sum && own > 0.0 && own >= NOTABLE * all
     }
 
-    /// The rows that people are shown.
+    /// The rows that people are shown. Of those with too few samples for a share, that is at most the first.
     pub fn chosen(&self, by: By) -> impl Iterator<Item = &ProfileRow> {
         let is_notable = |row| (0..self.columns.len()).any(|column| self.is_notable(row, column));
+        let is_top =
+            |at, row: &ProfileRow| at < self.top && (at == 0 || row.percent.value.is_some());
         let rows = self.rows(by).iter().enumerate();
-        rows.filter(move |(at, row)| *at < self.top || is_notable(row)).map(|(_, row)| row)
+        rows.filter(move |(at, row)| is_top(*at, row) || is_notable(row)).map(|(_, row)| row)
     }
 
     pub fn table(&self, by: By) -> Table {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ranks::{self, Imbalance, Process, Roll};
 use crate::output::{Cell, Page, Render, Table, Tone};
-use crate::saved::{Figure, Measured, Origin, Quantity, Run};
+use crate::saved::{Advice, Figure, Measured, Origin, Quantity, Run};
 use crate::values;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Job {
     /// Why the figures are not those of a whole run; empty if they are.
     pub flaws: Vec<String>,
     pub notes: Vec<String>,
+    /// If the ranks' results are those of `summary`.
+    #[serde(flatten)]
+    pub advice: Option<Advice>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -149,13 +152,24 @@ impl Job {
             notes.push("For a rank's threads and timeline, name its file alone.".into());
         }
         let (of, title, domain) = (kind.into(), first.title(), first.domain.clone());
-        Ok(Self { of, title, domain, runs, ranks: processes, figures, flaws, notes })
+        Ok(Self { of, title, domain, runs, ranks: processes, figures, flaws, notes, advice: None })
+    }
+
+    /// Judges the whole job as `summary` judges one run.
+    pub fn with_advice(self) -> Self {
+        let elapsed = self.figures[0].by_rank.iter().copied().sum();
+        Self { advice: Some(Advice::of(&self.quantities(), elapsed)), ..self }
+    }
+
+    pub fn quantities(&self) -> Vec<Quantity> {
+        self.figures.iter().map(|figure| figure.quantity.clone()).collect()
     }
 
     pub fn extent(&self) -> String {
         let processes = ranks::extent(self.ranks.len() as u64, &self.ranks);
         let (mode, runs) = (values::mode(&self.domain), values::mean_of(self.runs));
-        format!("papirus {} of {}: {processes}, {mode}{runs}", self.of, self.title)
+        let command = if self.advice.is_some() { "summary" } else { &self.of };
+        format!("papirus {command} of {}: {processes}, {mode}{runs}", self.title)
     }
 
     /// The elapsed time, and the rates by which a job is known.
@@ -226,6 +240,7 @@ impl Render for Job {
         page.gap();
         let figure = |(name, cell): (_, Cell)| format!("{name} {}", cell.shown());
         page.note(Tone::Strong.text(self.headline().into_iter().map(figure).join(", ")));
+        self.advice.iter().for_each(|advice| advice.text(&self.quantities(), page));
         page.tables([self.totals(), self.spread()]);
     }
 

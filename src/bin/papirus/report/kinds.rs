@@ -71,6 +71,7 @@ impl Content {
         match self {
             Self::Regions(result) => ("regions", "Regions", &**result),
             Self::Job(result) => ("job", "Job", &**result),
+            Self::Stat(result) if result.advice.is_some() => ("stat", "Summary", &**result),
             Self::Stat(result) => ("stat", "Counts", &**result),
             Self::Topdown(result) => ("topdown", "Top-down", &**result),
             Self::Flops(result) => ("flops", "FLOPs", &**result),
@@ -151,7 +152,7 @@ impl Content {
                 domain: job.domain.clone(),
                 processes: job.ranks.len() as u64,
                 runs: job.runs,
-                quantities: job.figures.iter().map(|figure| figure.quantity.clone()).collect(),
+                quantities: job.quantities(),
                 flaw: job.flaws.first().cloned(),
             },
             Self::Profile(profile) => {

@@ -13,6 +13,7 @@ mod runs;
 mod section;
 mod timeline;
 
+use std::mem::discriminant;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -74,7 +75,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     if output.form == Form::Csv || args.rows {
         ensure!(
-            report.results.iter().map(|section| section.content.title()).all_equal(),
+            report.results.iter().map(|section| discriminant(&section.content)).all_equal(),
             "these results are of different kinds, which have different columns; take one kind at a \
              time, or use --json"
         );

@@ -196,6 +196,9 @@ fn join(mut ranks: Vec<(PathBuf, Section)>, merge: bool) -> Result<Section> {
             let each: Vec<_> = sections().filter_map(|(_, one)| one.roofline()).collect();
             Content::Roofline(Roofline::of_ranks(&each, flaws)?.into())
         }
+        Content::Stat(stat) if stat.advice.is_some() => {
+            Content::Job(Job::of("stat", &measured, &roll)?.with_advice().into())
+        }
         other => Content::Job(Job::of(other.final_kind(), &measured, &roll)?.into()),
     };
     let source = match without_rank(path) {

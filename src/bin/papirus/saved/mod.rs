@@ -23,8 +23,8 @@ pub use profile::{By, Profile, ProfileColumn, ProfileRow, Sampled, SampledCounte
 pub use quantity::{Better, Breakdown, Heading, Part, Quantity, Repeated, Thread};
 pub use roofline::{Bandwidth, Bound, Ceilings, Compute, Limit, Point, Roof, Roofline};
 pub use runs::{
-    Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown, TopDownCore,
-    TopDownShare, Unfinished,
+    Advice, Count, Figure, FlopClass, Flops, Measured, Omission, Passes, Run, Stat, TopDown,
+    TopDownCore, TopDownShare, Unfinished,
 };
 pub use validation::{Check, Counter, Encoded, Group, Size, ValidatedCore, Validation, Verdict};
 

@@ -119,6 +119,17 @@ pub struct Stat {
     pub events: Vec<Count>,
     /// Default events that this machine cannot count.
     pub omitted: Vec<Omission>,
+    /// Only from `summary`.
+    #[serde(flatten)]
+    pub advice: Option<Advice>,
+}
+
+/// What `summary` makes of a run's or a job's figures.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Advice {
+    /// The name of a top-down share.
+    pub bottleneck: Option<String>,
+    pub look_first: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

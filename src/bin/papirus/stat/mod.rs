@@ -8,7 +8,7 @@ use anyhow::Result;
 use papirus::Event;
 use papirus::events::Recipe;
 use papirus::metrics::{Combine, Rating};
-use papirus::tables::Accuracy;
+use papirus::tables::{Accuracy, Share};
 
 use crate::choice::{Choice, on_pmu, usable};
 use crate::event::cautions;
@@ -129,6 +129,8 @@ impl Measured for Stat {
                 is_node_wide: count.is_node_wide.unwrap_or(count.note.contains(Rating::NODE_WIDE)),
                 mixes_scopes: count.mixes_scopes,
                 better: Better::for_event(&count.name, combine),
+                is_detail: self.advice.is_some()
+                    && Share::ALL[4..].iter().any(|part| part.name() == count.name),
                 ..Quantity::new(&count.name, &count.unit, count.figure.value, combine)
             }
         };
@@ -173,7 +175,8 @@ fn is_switches(event: Event) -> bool {
 impl Stat {
     pub fn of(choice: &Choice, run: Run, runs: &[Measurement]) -> Result<Self> {
         let events = choice.events.iter().map(|(name, event)| count(name, *event, runs));
-        Ok(Self { run, events: events.collect::<Result<_>>()?, omitted: choice.omitted.clone() })
+        let events = events.collect::<Result<_>>()?;
+        Ok(Self { run, events, omitted: choice.omitted.clone(), advice: None })
     }
 }
 

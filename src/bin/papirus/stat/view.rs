@@ -24,6 +24,9 @@ const SYNONYMS: [(&str, &str); 5] = [
 
 impl Render for Stat {
     fn text(&self, page: &mut Page) {
+        if let Some(advice) = &self.advice {
+            return crate::summary::text(self, advice, page);
+        }
         self.run.introduce("Counts", page);
         page.table(&self.table());
         self.run.conclude(page);

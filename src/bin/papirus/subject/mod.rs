@@ -32,7 +32,7 @@ use serde::Serialize;
 pub use counters::open;
 pub use family::Family;
 pub use launched::{COUNTERS_TAKEN_OFF, CannotRun, is_partly_uncounted, left_running};
-pub use measurement::{Measurement, mean};
+pub use measurement::Measurement;
 
 use crate::output::{self, Form, Output, Render};
 use crate::process::{self, Signals};

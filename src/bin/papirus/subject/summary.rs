@@ -138,9 +138,12 @@ impl Run {
                 } else {
                     ""
                 };
+                let amount = match 100.0 * error {
+                    ..0.1 => "less than 0.1%".into(),
+                    percent => format!("about {percent:.1}%"),
+                };
                 let text = format!(
-                    "Scaled values may be off by about {:.1}%, by which the work differed between turns.{cure}",
-                    100.0 * error
+                    "The work differed between turns by {amount}, and scaled values may be off by as much.{cure}"
                 );
                 Some((text, error > TOLERABLE))
             }

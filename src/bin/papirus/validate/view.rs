@@ -131,8 +131,8 @@ impl Validation {
     pub fn conclusion(&self) -> String {
         let measured = || self.cores.iter().flat_map(ValidatedCore::measured);
         if self.tally(Verdict::Failed) > 0 {
-            "Do not trust the events that failed. To have the table corrected, send its maintainers \
-             the file from `papirus validate -o result.json`."
+            "Do not trust the events that failed. A report of the fault should carry the file \
+             from `papirus validate -o result.json`."
                 .into()
         } else if measured().next().is_none() {
             "Nothing was checked. `papirus doctor` says what can be counted here.".into()

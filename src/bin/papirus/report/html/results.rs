@@ -13,8 +13,8 @@ use crate::output::{Cell, Table, Tone, printable};
 use crate::report::job::Job;
 use crate::report::timeline::Timeline;
 use crate::saved::{
-    Breakdown, Check, Figure, Flops, Heading, Part, Run, Stat, TopDown, ValidatedCore, Validation,
-    Verdict,
+    Advice, Breakdown, Check, Figure, Flops, Heading, Measured, Part, Quantity, Run, Stat, TopDown,
+    ValidatedCore, Validation, Verdict,
 };
 use crate::values::inexact;
 use crate::{validate, values};
@@ -26,19 +26,25 @@ pub fn job(job: &Job) -> Markup {
     let main =
         job.figures.iter().filter(|figure| figure.highest.is_some() && !figure.quantity.is_detail);
     let rows = main.take(25).map(|figure| (&*figure.quantity.name, &*figure.by_rank));
-    let share = |share: Share| {
-        job.figures.iter().find(|one| one.quantity.name == share.name())?.quantity.value
-    };
     html! {
         p { (printable(&job.extent())) }
         (headline(job.headline()))
         (notes(&job.notes))
-        @if share(Share::Retiring).is_some() {
-            (plots::top_down("Top-down, in % of slots", [("all ranks", share)].into_iter()))
-        }
+        (overview("all ranks", &job.quantities(), job.advice.as_ref()))
         (table("The whole job", &job.totals()))
         (heat_map("Each figure, by rank", &job.ranks, rows))
         (table("A rank", &job.spread()))
+    }
+}
+
+/// The top-down shares among `figures`, and the advice of `summary`.
+fn overview(label: &str, figures: &[Quantity], advice: Option<&Advice>) -> Markup {
+    let share = |share: Share| figures.iter().find(|one| one.name == share.name())?.value;
+    html! {
+        @if let Some(advice) = advice { p { strong { "Look first: " } (printable(&advice.look_first)) } }
+        @if share(Share::Retiring).is_some() {
+            (plots::top_down("Top-down, in % of slots", [(label, share)].into_iter()))
+        }
     }
 }
 
@@ -94,6 +100,7 @@ pub fn stat(stat: &Stat) -> Markup {
     let noted = stat.events.iter().filter(|event| !event.note.is_empty());
     html! {
         (run(&stat.run, []))
+        (overview("program", &stat.quantities(), stat.advice.as_ref()))
         (table("Counts", &stat.table()))
         (notes(noted.map(|event| format!("{}: {}", event.name, event.note))))
         (notes(stat.omitted.iter().map(ToString::to_string)))

@@ -14,13 +14,13 @@ use crate::values::{self, duration_cell, inexact, plural};
 const DEEPEST: usize = 16;
 
 fn count(count: u64) -> Cell {
-    amount(Some(Amount::Whole(count.into())), 0)
+    amount(Some(Amount::Whole(count.into())))
 }
 
-fn amount(amount: Option<Amount>, decimals: usize) -> Cell {
+fn amount(amount: Option<Amount>) -> Cell {
     match amount {
         Some(Amount::Whole(whole)) if whole.abs() <= i64::MAX.into() => Cell::count(whole as i64),
-        _ => Cell::number(amount.map(Amount::as_f64), decimals),
+        _ => Cell::number(amount.map(Amount::as_f64), 0),
     }
 }
 
@@ -89,7 +89,8 @@ impl Regions {
             let times =
                 [min, region.mean_seconds(), max, region.seconds / region.calls as f64].map(Some);
             let times = times.into_iter().chain([region.overhead_seconds]).map(duration_cell);
-            let figures = optional.iter().map(|(_, figure)| Cell::number(figure(region), 2));
+            let figures =
+                optional.iter().map(|(title, figure)| values::figure(figure(region), title));
             let part =
                 Cell::text(region.uncounted_seconds().map_or("", |_| "part")).tone(Tone::Warning);
             table.row(
@@ -179,10 +180,9 @@ impl Region {
         let mut table = Table::new(header);
         for event in &self.events {
             let is_count = event.nature == Nature::Count;
-            let is_whole = is_count && !matches!(event.value, Some(Amount::Real(_)));
-            let (unit, decimals) = if event.unit == "%" { ("%", 1) } else { ("", 2) };
-            let decimals = if is_whole { 0 } else { decimals };
-            let number = |value: Option<f64>| Cell::number(value, decimals).unit(unit);
+            // Nanoseconds stay as they are, since the row's title names them.
+            let unit = if event.unit == "ns" { "" } else { &event.unit };
+            let number = |value| values::figure(value, unit);
             let of_count =
                 |value| if is_count { values::figure(value, "") } else { Cell::default() };
             let own_value = event.value.filter(|_| !event.shared);
@@ -200,7 +200,10 @@ impl Region {
                     "" | "%" => event.name.clone(),
                     unit => format!("{} ({unit})", event.name),
                 }),
-                amount(event.value, decimals).unit(unit),
+                match event.value {
+                    Some(Amount::Real(real)) => number(Some(real)),
+                    whole => amount(whole),
+                },
                 of_count(own_value.map(|all| all.as_f64() / self.calls as f64)),
                 of_count(event.overhead),
                 of_count(event.job_per_second),
@@ -263,7 +266,7 @@ impl Render for Regions {
                     count(region.processes),
                     count(region.threads),
                     Cell::text(&event.name),
-                    amount(event.value, 0),
+                    amount(event.value),
                     Cell::text(&event.unit),
                     Cell::number(event.per_second, 0),
                     Cell::number(event.per_thread.map(|spread| spread.min), 0),
