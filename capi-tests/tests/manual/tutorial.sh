@@ -32,3 +32,15 @@ declare_work() {
     }')"
     export PMU_MODEL_PARANOID=2
 }
+
+# The report of slow.json, had the program reached this percentage of its roof. What it really reaches
+# depends on how busy the machine is.
+advice_at() {
+    sed -E "s/(\"percent\": )[0-9.e+-]+/\1$1/" slow.json >"$PRIVATE/reached.json"
+    papirus report "$PRIVATE/reached.json"
+}
+
+# The kernel's part of the CPU time in a saved result of `stat`.
+kernel_share() {
+    papirus report --csv "$1" | awk -F, '{ value[$2] = $3 } END { print value["system_seconds"] / value["task-clock"] * 1e9 }'
+}

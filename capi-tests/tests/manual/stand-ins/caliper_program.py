@@ -9,7 +9,17 @@ import ctypes
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
+
+# The model takes one mix of work for a process, so each region is run in a process of its own.
+MIX = "retiring={},bad_speculation={},frontend_bound={},backend_bound={},memory_bound={}"
+REGIONS = {
+    "search": (0.30, 0.35, 0.20, 0.15, 0.05),
+    "assemble": (0.70, 0.09, 0.13, 0.08, 0.02),
+    "solve": (0.10, 0.03, 0.05, 0.82, 0.70),
+}
 
 
 def matched(pattern: str, text: str) -> tuple[str, ...]:
@@ -31,6 +41,13 @@ columns = [
     for term in query["select"]
 ]
 
+if len(sys.argv) == 1:
+    print("Path", *(title for _, title in columns), flush=True)
+    for region, parts in REGIONS.items():
+        environment = os.environ | {"PMU_MODEL_MIX": "instructions=2e9," + MIX.format(*parts)}
+        subprocess.run([sys.argv[0], region], env=environment, check=True)
+    sys.exit()
+
 papi = ctypes.CDLL("libpapi.so")
 papi.papirus_last_error.restype = ctypes.c_char_p
 
@@ -46,12 +63,10 @@ check(papi.PAPI_create_eventset(ctypes.byref(event_set)))
 for event in events:
     check(papi.PAPI_add_named_event(event_set, event.encode()))
 
-print("Path", *(title for _, title in columns))
-for region in ["search", "assemble", "solve"]:
-    check(papi.PAPI_start(event_set))
-    sum(range(1_000_000))
-    check(papi.PAPI_stop(event_set, values))
-    counts = dict(zip(events, values, strict=True))
-    shares = [f"topdown:::TOPDOWN_{share.upper()}" for share, _ in columns]
-    percents = (100 * counts[f"{one}_PART"] / counts[f"{one}_WHOLE"] for one in shares)
-    print(region, *(f"{percent:f}" for percent in percents))
+check(papi.PAPI_start(event_set))
+sum(range(1_000_000))
+check(papi.PAPI_stop(event_set, values))
+counts = dict(zip(events, values, strict=True))
+shares = [f"topdown:::TOPDOWN_{share.upper()}" for share, _ in columns]
+percents = (100 * counts[f"{one}_PART"] / counts[f"{one}_WHOLE"] for one in shares)
+print(sys.argv[1], *(f"{percent:f}" for percent in percents))
