@@ -1,10 +1,12 @@
 //! What a beginning, a read and an end do to a thread's records. Whatever allocates is done
 //! [aside](Meter::aside).
 
+use std::ops::DerefMut;
+
 use super::journal::{Entry, Journal, Moment};
 use super::lap::NSEC;
 use super::ledger::{Ledger, Sum, UNCOUNTED};
-use super::meter::{Mark, Meter};
+use super::meter::Meter;
 use super::nesting::{DEPTH_LIMIT, Nesting};
 
 /// What a thread has to report.
@@ -54,27 +56,10 @@ impl Calls {
         (self.table, self.latest) = (ledger.table_for(&self.meter.shape), self.meter.shape.zeros());
     }
 
-    /// Opens a region, and gives the meter with the mark that it is to fill. The journal is to have
-    /// so many `listed` calls of each name.
-    #[inline]
-    pub fn begin(
-        &mut self,
-        ledger: &mut Ledger,
-        name: &str,
-        listed: u64,
-    ) -> Result<(&mut Meter, &mut Mark), Flaw> {
-        let (number, node) = match self.find_place(ledger, name) {
-            Some(known) => known,
-            None => self.make_place(ledger, name)?,
-        };
-        ledger.begin_call(node);
-        Ok((&mut self.meter, self.nesting.push(number, node, listed)))
-    }
-
     /// The number and the node of a region that begins, if there is room for it. A loop begins the one
     /// that it began last time, and a call inside another of the same name shares its node.
     #[inline]
-    fn find_place(&self, ledger: &Ledger, name: &str) -> Option<(u32, u32)> {
+    pub fn find_place(&self, ledger: &mut Ledger, name: &str) -> Option<(u32, u32)> {
         let (last, around) = (self.nesting.spare(self.latest.len())?, self.nesting.around());
         let number = ledger.names.find_likely(name, last.name)?;
         let is_again = number == last.name && ledger.nodes[last.node as usize].parent == around;
@@ -83,23 +68,33 @@ impl Calls {
             None if is_again => last.node,
             None => ledger.find_node(number, around)?,
         };
+        ledger.begin_call(node);
         Some((number, node))
     }
 
+    /// As [`Self::find_place`], and makes the room; `None` if too many regions are open. The records
+    /// are not locked while the counters are read, as that is when most signals arrive.
     #[cold]
-    fn make_place(&mut self, ledger: &mut Ledger, name: &str) -> Result<(u32, u32), Flaw> {
+    pub fn make_place<Locked: DerefMut<Target = Records>>(
+        &mut self,
+        lock: impl Fn() -> crate::Result<Locked>,
+        name: &str,
+    ) -> crate::Result<Option<(u32, u32)>> {
         let Self { meter, nesting, table, latest } = self;
         let is_nested = nesting.depth > 0;
         let mut make = || {
+            let ledger = &mut lock()?.ledger;
             let number = ledger.names.add(name);
             if nesting.depth == DEPTH_LIMIT {
                 nesting.uses(number).unmeasured += 1;
-                return Err(Flaw::TooDeep);
+                return Ok(None);
             }
             nesting.make_room(number, latest.len());
             ledger.make_room(Sum { name: number, table: *table });
             let namesake = nesting.innermost(number).map(|open| open.node);
-            Ok((number, namesake.unwrap_or_else(|| ledger.add_node(number, nesting.around()))))
+            let node = namesake.unwrap_or_else(|| ledger.add_node(number, nesting.around()));
+            ledger.begin_call(node);
+            Ok(Some((number, node)))
         };
         if is_nested { meter.aside(make) } else { make() }
     }

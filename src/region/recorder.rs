@@ -83,12 +83,17 @@ impl Recorder {
         result
     }
 
-    /// Waits, outside the counts, if the saver is taking its copy. Once the report is finished, the
-    /// records may be gone.
+    /// Waits, outside the counts, if the saver is taking its copy.
     #[inline(always)]
     fn records(&self, meter: &mut Meter) -> Result<MutexGuard<'_, Records>> {
         let records =
             self.records.try_lock().unwrap_or_else(|| meter.aside(|| self.records.lock()));
+        self.unless_finished(records)
+    }
+
+    /// Once the report is finished, the records may be gone.
+    #[inline(always)]
+    fn unless_finished<T>(&self, records: T) -> Result<T> {
         Some(records).filter(|_| !self.shared.is_finished()).ok_or_else(|| self.shared.refuse())
     }
 
@@ -101,10 +106,17 @@ impl Recorder {
                     self.start(calls, host)?;
                 }
                 let mut records = self.records(&mut calls.meter)?;
-                let begun = calls.begin(&mut records.ledger, name, self.shared.listed_calls);
+                let mut place = calls.find_place(&mut records.ledger, name);
                 drop(records);
-                let marked = begun.map(|(meter, mark)| meter.mark_beginning(mark));
-                marked.or_else(|flaw| self.tell(calls, name, flaw))
+                if place.is_none() {
+                    place = calls.make_place(|| self.unless_finished(self.records.lock()), name)?;
+                }
+                let Some((number, node)) = place else {
+                    return self.tell(calls, name, Flaw::TooDeep);
+                };
+                let mark = calls.nesting.push(number, node, self.shared.listed_calls);
+                calls.meter.mark_beginning(mark);
+                Ok(())
             },
         )
     }
@@ -180,8 +192,8 @@ impl Recorder {
         self.shared.require_unfinished()?;
         let _guard = fork_guard::enter();
         calls.meter.start(self.shared, host);
-        let mut records = self.records(&mut calls.meter)?;
-        calls.follow_meter(&mut records.ledger);
+        // Even if the report was finished meanwhile, as an end reads the counters before it looks.
+        calls.follow_meter(&mut self.records.lock().ledger);
         Ok(calls.meter.is_started)
     }
 

@@ -140,3 +140,22 @@ fn an_unwritable_directory_is_named_at_the_first_region_and_the_report_goes_else
     let place = temporary.path().join("papi_hl_output/rank_000000.json");
     assert!(killed.stderr.contains(place.to_str().unwrap()) && place.exists(), "{killed}");
 }
+
+fn interrupted(how: &str) -> Output {
+    c("high_level/interrupted").run().arg(how).env("PAPI_EVENTS", FAULTS).ok()
+}
+
+#[test]
+fn an_exit_while_the_counters_are_read_keeps_the_ended_calls() {
+    // A new name inside a region takes two reads for its memory, one to begin and one to end.
+    for nth_read in ["1", "2", "3", "4"] {
+        assert_eq!(total(&report(&interrupted(nth_read)), "work")["calls"], 1, "{nth_read}");
+    }
+}
+
+#[test]
+fn a_thread_whose_counters_start_as_the_report_is_finished_is_just_refused() {
+    let output = interrupted("finish");
+    assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
+    assert_eq!(total(&report(&output), "work")["calls"], 1);
+}
