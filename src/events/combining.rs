@@ -32,7 +32,7 @@ impl Event {
     pub fn combine(self) -> Combine {
         let adds_up = match self.recipe() {
             Ok(Recipe::Metric(metric)) => return metric.combine,
-            Ok(Recipe::Computed { is_ratio: true, .. }) => false,
+            Ok(Recipe::Ratio { .. }) => false,
             // Threads have their real time in common.
             Ok(Recipe::Count(sum)) => {
                 sum.iter().flat_map(|part| &part.terms).all(|term| term.1.role != Role::WallClock)

@@ -29,14 +29,19 @@ pub enum ValueType {
 pub enum Recipe {
     /// A count: a native event or a preset.
     Count(Sum),
-    /// A formula over counts: a user's event, or a count in other units.
+    /// A formula whose value is a count: a user's event, or a count in other units.
     Computed {
         /// The formula's inputs, in order.
         inputs: Vec<Sum>,
         /// Evaluated exactly, then rounded toward zero.
         formula: Formula,
-        /// Whether it divides by a count. Only PAPI's calls then round it.
-        is_ratio: bool,
+    },
+    /// A user's event that divides by a count. Only PAPI's calls round it toward zero.
+    Ratio {
+        /// The formula's inputs, in order.
+        inputs: Vec<Sum>,
+        /// Evaluated exactly.
+        formula: Formula,
     },
     /// A metric, such as a top-down share. PAPI's calls give the bits of a double.
     Metric(MetricRecipe),
@@ -92,7 +97,7 @@ impl Recipe {
     pub fn inputs(&self) -> &[Sum] {
         match self {
             Self::Count(sum) => std::slice::from_ref(sum),
-            Self::Computed { inputs, .. } => inputs,
+            Self::Computed { inputs, .. } | Self::Ratio { inputs, .. } => inputs,
             Self::Metric(metric) => &metric.inputs,
             Self::Device(_) => &[],
         }
@@ -102,7 +107,7 @@ impl Recipe {
     pub(super) fn as_term(&self) -> Option<Formula> {
         match self {
             Self::Count(_) => Some(Formula::input(0)),
-            Self::Computed { formula, .. } => Some(formula.clone()),
+            Self::Computed { formula, .. } | Self::Ratio { formula, .. } => Some(formula.clone()),
             Self::Metric(_) | Self::Device(_) => None,
         }
     }
@@ -156,7 +161,8 @@ impl Recipe {
     fn compute(&self, input: impl Fn(usize) -> Input) -> Outcome {
         let (formula, is_ratio) = match self {
             Self::Metric(metric) => return metric.evaluate(&input),
-            Self::Computed { formula, is_ratio, .. } => (formula, *is_ratio),
+            Self::Computed { formula, .. } => (formula, false),
+            Self::Ratio { formula, .. } => (formula, true),
             Self::Count(_) | Self::Device(_) => {
                 let bits = input(0).count;
                 if let Some(missing) = self.probe().and_then(Probe::missing) {

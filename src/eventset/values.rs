@@ -110,7 +110,7 @@ impl EventSet {
             self.evaluate(&totals, values, |member, value, bits| {
                 *value = match (member.recipe, member.recipe.value_type()) {
                     // Its bits have lost the fraction.
-                    (Recipe::Computed { is_ratio: true, .. }, _) => {
+                    (Recipe::Ratio { .. }, _) => {
                         member.outcome(&totals).value.map_or(f64::NAN, Value::as_f64)
                     }
                     (_, ValueType::Double) => f64::from_bits(bits.cast_unsigned()),

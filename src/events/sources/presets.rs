@@ -134,7 +134,7 @@ pub fn meaning(name: &Name<'_>, cores: &[&CoreType]) -> Result<Meaning> {
         (Some(formula), [Part { unit, terms }]) => {
             (derived.derivation, derived.formula) = (Derivation::Formula, formula.clone());
             let input = |&term| vec![Part { unit: *unit, terms: vec![term] }];
-            Recipe::Computed { inputs: terms.iter().map(input).collect(), formula, is_ratio: false }
+            Recipe::Computed { inputs: terms.iter().map(input).collect(), formula }
         }
         _ => {
             let aimed = name.aimed_at(cores[0].name());

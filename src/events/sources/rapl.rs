@@ -70,11 +70,7 @@ pub fn resolve(name: &Name<'_>) -> Result<Option<Resolved>> {
     };
     let formula = nanojoules(pmu.scale(event)?)
         .ok_or_else(|| unavailable(format!("the kernel gives {event} no scale in Joules")))?;
-    let recipe = Recipe::Computed {
-        inputs: vec![readers.iter().map(part).collect()],
-        formula,
-        is_ratio: false,
-    };
+    let recipe = Recipe::Computed { inputs: vec![readers.iter().map(part).collect()], formula };
     let scale = Some(Scale { factor: 1e-9, unit: "Joules".into() });
     let meaning = Meaning { units: "nJ".into(), scale, ..Meaning::new(recipe) };
     let tidy = name.of(Component::Rapl).in_capitals();

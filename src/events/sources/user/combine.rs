@@ -32,11 +32,13 @@ pub fn terms(body: &Body, terms: &[Meaning]) -> Result<Meaning> {
     let formula = substitute(&body.formula, |index| or_rate(values.get(index).cloned()))?;
     let shown =
         substitute(&body.formula, |n| or_rate((n < terms.len()).then(|| Formula::input(n))))?;
-    let is_ratio = |term: &Meaning| matches!(term.recipe, Recipe::Computed { is_ratio: true, .. });
-    let is_ratio = shown.is_ratio() || terms.iter().any(is_ratio);
+    let is_ratio = |term: &Meaning| matches!(term.recipe, Recipe::Ratio { .. });
     let mut meaning = match (body.derivation, terms) {
         (Derivation::Single | Derivation::Compound, [only]) => only.clone(),
-        _ => Meaning::new(Recipe::Computed { inputs, formula, is_ratio }),
+        _ if shown.is_ratio() || terms.iter().any(is_ratio) => {
+            Meaning::new(Recipe::Ratio { inputs, formula })
+        }
+        _ => Meaning::new(Recipe::Computed { inputs, formula }),
     };
     meaning.rating.accuracy =
         terms.iter().map(|term| term.rating.accuracy).max().unwrap_or_default();

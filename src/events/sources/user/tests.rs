@@ -43,6 +43,10 @@ fn a_ratio_keeps_its_fraction_and_an_undefined_value_is_missing() {
         |name, formula| format!("EVENT,{name},DERIVED_INFIX,{formula},minor-faults,major-faults\n");
     let events = read(&(line("RATIO", "N0/N1") + &line("PRODUCT", "N0*N1*N0*N1"))).unwrap();
     let [ratio, product] = [0, 1].map(|index| &events.meaning(index, term_meaning).unwrap().recipe);
+    // Programs take a `Computed` apart by just these fields.
+    assert!(
+        matches!(product, Recipe::Computed { inputs, formula } if inputs.len() == 2 && !formula.is_ratio())
+    );
     let part = outcome(ratio, 54, 100);
     assert_eq!((part.value, part.bits, part.failure), (Ok(Value::Real(0.54)), 0, None));
     for (undefined, cause) in [
