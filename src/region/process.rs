@@ -257,6 +257,12 @@ impl Process {
             return Ok(None);
         }
         let (mut destination, _guard) = (lock(&self.destination), fork_guard::enter());
+        // The last report would lack all of this thread's calls, so the saved one is worth more.
+        if destination.has_calls && existing_recorder().is_some_and(Recorder::is_recording) {
+            let text = "a signal handler ended the process while a region was being recorded, so the \
+                        report of regions stays as it was last saved";
+            return Err(Error::new(ErrorKind::Running, text));
+        }
         let report = self.report(true, |threads| threads.surrender(existing_recorder()));
         let written = destination.write_anywhere(&report);
         if environment::flag("PAPI_REPORT") {

@@ -69,6 +69,11 @@ impl Recorder {
         self.is_new.load(Relaxed)
     }
 
+    /// Whether the calling thread, whose recorder this is, was interrupted while it changed the records.
+    pub fn is_recording(&self) -> bool {
+        self.is_inside.load(Relaxed) && self.records.is_locked()
+    }
+
     /// Runs one of the thread's own calls.
     #[inline(always)]
     fn call<T>(&self, body: impl FnOnce(&mut Calls) -> Result<T>) -> Result<T> {

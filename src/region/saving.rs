@@ -16,6 +16,8 @@ pub struct Destination {
     directories: Vec<PathBuf>,
     /// The latest report.
     path: Option<PathBuf>,
+    /// Whether that has an ended call.
+    pub has_calls: bool,
 }
 
 impl Destination {
@@ -27,7 +29,7 @@ impl Destination {
         let mut directories: Vec<_> =
             wanted.map(|path| std::path::absolute(&path).unwrap_or(path)).collect();
         directories.dedup();
-        Self { directories, path: None }
+        Self { directories, path: None, has_calls: false }
     }
 
     /// Replaces the latest report.
@@ -41,7 +43,7 @@ impl Destination {
             );
             Error::new(ErrorKind::System, text)
         })?;
-        Ok(self.path.insert(path).clone())
+        Ok(self.note_written(report, path))
     }
 
     /// As [`Self::write`], but rather than fail it moves to another directory for good, and says so.
@@ -54,8 +56,13 @@ impl Destination {
             };
             environment::warn(format_args!("{error}. It goes to {} instead", path.display()));
             self.directories.drain(..at);
-            Ok(self.path.insert(path).clone())
+            Ok(self.note_written(report, path))
         })
+    }
+
+    fn note_written(&mut self, report: &Report, path: PathBuf) -> PathBuf {
+        self.has_calls = report.threads.iter().any(|one| one.ledger.sums(None).next().is_some());
+        self.path.insert(path).clone()
     }
 }
 

@@ -35,6 +35,14 @@ static void exits(long nth_read) {
     FAIL("the counters were read only %ld times", nth_read - calls_left);
 }
 
+/* A reset reads the counters while it changes the totals. */
+static void exits_in_reset(void) {
+    OK(papirus_hl_save());
+    interrupt(SYS_read, 1, leave);
+    OK(papirus_hl_reset("work"));
+    CHECK(!"the reset read the counters");
+}
+
 static pthread_barrier_t barrier;
 
 /* Lets the main thread begin the report, which then waits for this thread's call to end. */
@@ -67,5 +75,6 @@ int main(int argc, char **argv) {
     OK(PAPI_hl_region_begin("work"));
     OK(PAPI_hl_region_end("work"));
     if (!strcmp(argv[1], "finish")) finishes();
+    else if (!strcmp(argv[1], "reset")) exits_in_reset();
     else exits(atol(argv[1]));
 }

@@ -159,3 +159,11 @@ fn a_thread_whose_counters_start_as_the_report_is_finished_is_just_refused() {
     assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
     assert_eq!(total(&report(&output), "work")["calls"], 1);
 }
+
+#[test]
+fn an_exit_while_the_totals_change_leaves_those_that_were_saved() {
+    let output = interrupted("reset");
+    assert!(output.stderr.contains("stays as it was last saved"), "{}", output.stderr);
+    assert_eq!(report(&output)["papirus"]["complete"], false);
+    assert_eq!(total(&report(&output), "work")["calls"], 1);
+}
