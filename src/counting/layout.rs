@@ -34,7 +34,7 @@ pub struct Layout {
     pub room: usize,
     /// The kind of each device's word, and whether it counts from the last reset by itself.
     kinds: Vec<(Kind, bool)>,
-    /// The words of each rotating group, with the number of groups that it rotates among.
+    /// The words of each rotating group, in order, with the number of groups that it rotates among.
     rotating: Vec<(Range<usize>, u64)>,
     /// The words of slots and of the counter that checks it, in each group that has both.
     witnessed: Vec<(usize, usize)>,
@@ -54,6 +54,7 @@ impl Layout {
             let among = all.clone().count() as u64;
             rotating.extend(all.map(|group| (group.words.clone(), among)));
         }
+        rotating.sort_by_key(|(words, _)| words.start);
         let witnessed = |group: &PlannedGroup| {
             let witness = perf::witness_among(&group.counters)?;
             let slots = group.words.end - group.counters.len();
@@ -193,7 +194,8 @@ impl Layout {
         Ok(take(Totals { layout: self, words: &words, is_starved }))
     }
 
-    /// A sum that is too great for an `i64` is given as the greatest.
+    /// A sum that is too great for an `i64` is given as the greatest. One with a starved piece had no
+    /// turn, since the other pieces would pass for the whole.
     #[inline(never)]
     fn sum(&self, terms: &Range<usize>, words: &[u64]) -> Counted {
         let (mut count, mut enabled, mut running) = (0i128, 0u64, 0u64);
@@ -201,6 +203,7 @@ impl Layout {
         let times_of =
             |term: &Term| term.place.times.map(|at| (word(words, at), word(words, at + 1)));
         let part = |&(enabled, running): &(u64, u64)| running as f64 / enabled as f64;
+        let is_starved = |times| self.is_starved(times, words);
         for piece in terms.chunk_by(|a, b| a.piece == b.piece) {
             let turns = piece.iter().filter_map(times_of).filter(|&(enabled, _)| enabled > 0);
             let least = turns.min_by(|a, b| part(a).total_cmp(&part(b)));
@@ -212,9 +215,19 @@ impl Layout {
                     i128::from(term.weight) * i128::from(word(words, term.place.word))
                 };
                 count = piece.iter().map(weighted).fold(count, i128::saturating_add);
+            } else if piece.iter().filter_map(|term| term.place.times).any(is_starved) {
+                return Counted { count: 0, enabled, running: 0 };
             }
         }
         Counted { count: count.clamp(0, i64::MAX.into()) as i64, enabled, running }
+    }
+
+    /// Whether the group whose scaled words begin at `times` has no counts, though there was time.
+    #[cold]
+    fn is_starved(&self, times: usize, words: &[u64]) -> bool {
+        let at = self.rotating.partition_point(|(range, _)| range.start < times);
+        let round = self.rotating.get(at).map_or(0, |&(_, groups)| turns::rotation_ns(groups));
+        word(words, times + 1) == 0 && word(words, times) > round
     }
 }
 

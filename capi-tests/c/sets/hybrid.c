@@ -1,6 +1,8 @@
 /* A thread that moves between the core types of the model's Alder Lake. */
 #include "sets.h"
 
+#include <math.h>
+
 #include "pmu_model.h"
 
 static void work_on_both(void) {
@@ -33,8 +35,36 @@ static void count(int multiplexed, int others, double tolerance) {
     discard(set);
 }
 
+/* Other users hold all six counters of the E-cores, so what the P-cores saw is only a part of the count. */
+static void starved_on_one_kind(void) {
+    const char *const names[] = {"PAPI_BR_INS", "cpu_core/event=0xc4/"};
+    pmu_model_work work = {.ns = 200000000, .branches = 1000000};
+    long long values[14];
+    double reals[14], coverage[14];
+    int set = set_of(names, LENGTH(names), 1);
+    for (int i = 0; i < 12; i++) {
+        char name[40];
+        snprintf(name, sizeof name, "cpu_core/event=%d/", 0xe1 + i);
+        MUST(PAPI_add_named_event(set, name));
+    }
+    pmu_model_move(0);
+    MUST(PAPI_start(set));
+    pmu_model_run(&work);
+    pmu_model_set("held", 6);
+    pmu_model_move(pmu_model_get("cpus") - 1);
+    pmu_model_run(&work);
+    MUST(papirus_read_values(set, reals, coverage));
+    CHECK(isnan(reals[0]) && coverage[0] == 0);
+    CHECK_NEAR(reals[1], 1000000, 20000);
+    REFUSED(PAPI_stop(set, values), PAPI_ECLOST, "never had a turn");
+    CHECK_EQ(values[0], 0);
+    pmu_model_set("held", 0);
+    discard(set);
+}
+
 int main(void) {
     INIT();
+    starved_on_one_kind();
     for (int watchdog = 0; watchdog < 2; watchdog++) {
         pmu_model_set("watchdog", watchdog);
         for (int cpu = 0; cpu < 2; cpu++) {
