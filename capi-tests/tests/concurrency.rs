@@ -49,7 +49,11 @@ fn a_process_may_exit_while_its_threads_count_and_sample() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_handler_may_use_a_set_after_any_instruction() {
-    c("hardening/every_instruction").run().ok();
+    let dir = capi_tests::scratch();
+    let events = dir.path().join("events");
+    let ratio = "EVENT,TIME_PER_FAULT,DERIVED_INFIX,N0/N1,perf::TASK-CLOCK,perf::PAGE-FAULTS\n";
+    std::fs::write(&events, ratio).unwrap();
+    c("hardening/every_instruction").run().env("PAPI_USER_EVENTS_FILE", events).ok();
 }
 
 fn unloads(library: impl Into<std::ffi::OsString>) {

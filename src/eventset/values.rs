@@ -96,19 +96,18 @@ impl EventSet {
             coverage.fill(1.0);
             return Ok(());
         }
-        self.evaluate_real(values)?;
-        self.coverage(coverage)?;
-        let missing = values.iter_mut().zip(coverage).filter(|(_, coverage)| **coverage == 0.0);
-        missing.for_each(|(value, _)| *value = f64::NAN);
-        Ok(())
+        self.evaluate_real(values, coverage)
     }
 
+    /// The coverage is this read's own: a signal handler or another thread may overwrite the set's.
     #[inline(never)]
-    fn evaluate_real(&self, values: &mut [f64]) -> StaticResult {
+    fn evaluate_real(&self, values: &mut [f64], coverage: &mut [f64]) -> StaticResult {
         let Ok(counters) = self.counters() else { return Ok(()) };
         counters.totals(Call::Read, |totals| {
-            self.evaluate(&totals, values, |member, value, bits| {
+            let places = values.iter_mut().zip(coverage);
+            self.evaluate(&totals, places, |member, (value, coverage), bits, covered| {
                 *value = match (member.recipe, member.recipe.value_type()) {
+                    _ if covered == 0.0 => f64::NAN,
                     // Its bits have lost the fraction.
                     (Recipe::Ratio { .. }, _) => {
                         member.outcome(&totals).value.map_or(f64::NAN, Value::as_f64)
@@ -116,6 +115,7 @@ impl EventSet {
                     (_, ValueType::Double) => f64::from_bits(bits.cast_unsigned()),
                     (_, ValueType::Integer) => bits as f64,
                 };
+                *coverage = covered;
             });
         })
     }
@@ -163,7 +163,8 @@ impl EventSet {
     ) -> StaticResult {
         let Ok(counters) = self.counters() else { return Ok(()) };
         counters.totals(call, |totals| {
-            let (failure, had_no_turn) = self.evaluate(&totals, values, put);
+            let put = |member: &Member, value, bits, _| put(member, value, bits);
+            let (failure, had_no_turn) = self.evaluate(&totals, values.iter_mut(), put);
             self.require_turns(&totals)?;
             if had_no_turn && counters.layout.rotates() {
                 warn_of_zeros();
@@ -172,14 +173,14 @@ impl EventSet {
         })?
     }
 
-    /// Gives `put` each event, its place among `values`, and its value as PAPI's calls have it, and notes
-    /// its coverage. Returns the first failure, and whether an event had no turn.
+    /// Gives `put` each event, its place among `values`, its value as PAPI's calls have it, and its
+    /// coverage, which is also noted. Returns the first failure, and whether an event had no turn.
     #[inline]
     fn evaluate<T>(
         &self,
         totals: &Totals,
-        values: &mut [T],
-        put: impl Fn(&Member, &mut T, i64),
+        values: impl Iterator<Item = T>,
+        put: impl Fn(&Member, T, i64, f64),
     ) -> (Option<&'static Error>, bool) {
         let mut results;
         let mut run = None;
@@ -203,7 +204,7 @@ impl EventSet {
                 (outcome.bits, outcome.coverage)
             });
             last_coverage.store(coverage.to_bits(), Relaxed);
-            put(member, value, bits);
+            put(member, value, bits, coverage);
         }
         (failure, had_no_turn)
     }

@@ -50,6 +50,28 @@ static void count(int events) {
     discard(set);
 }
 
+static double ratio;
+
+/* Once the interrupted call has written its value, this read finds no faults to divide by. */
+static void read_undefined_ratio(int number) {
+    long long value;
+    if (number != SIGTRAP || ratio == 0 || refusals) return;
+    MUST(PAPI_reset(set));
+    refusals += PAPI_read(set, &value) == PAPI_EINVAL;
+}
+
+static void value_and_coverage_are_of_one_read(void) {
+    double coverage;
+    set = set_with("TIME_PER_FAULT");
+    refusals = 0;
+    signal(SIGTRAP, read_undefined_ratio);
+    MUST(PAPI_start(set));
+    touch_pages(10);
+    STEPPING(papirus_read_values(set, &ratio, &coverage));
+    CHECK_EQ(refusals, 1);
+    CHECK(ratio > 0 && coverage == 1);
+}
+
 int main(void) {
     INIT();
     signal(SIGTRAP, interrupt);
@@ -58,5 +80,6 @@ int main(void) {
     CHECK(refusals > 0 && interruptions > refusals);
     count(1);
     count(2);
+    value_and_coverage_are_of_one_read();
     return 0;
 }
