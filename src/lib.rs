@@ -25,10 +25,12 @@ pub mod launch;
 mod libpfm;
 pub mod machine;
 pub mod metrics;
+mod missing;
 pub mod papi_codes;
 mod perf;
 pub mod region;
 mod sampling;
+mod selection;
 #[allow(unsafe_code)]
 mod sync;
 #[allow(unsafe_code)]
@@ -41,9 +43,10 @@ pub use component::EVENT_LIMIT;
 pub use counting::{Options, Target};
 pub use error::{Error, ErrorKind, Result, StaticResult};
 pub use events::Event;
-pub use eventset::{Evaluator, EventGroup, EventSet, Reading, Selection};
+pub use eventset::{Evaluator, EventGroup, EventSet, Reading};
 pub use metrics::Value;
 pub use perf::{Domain, Unit, missing_pmu, paranoid_level, watchdog_is_on};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use sampling::profile;
+pub use selection::Selection;

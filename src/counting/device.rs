@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 
 use super::{Options, errors};
-use crate::metrics::Missing;
+use crate::missing::Missing;
 use crate::{Result, StaticResult};
 
 /// Something that can be asked for values by their codes.

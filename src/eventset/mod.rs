@@ -5,7 +5,6 @@
 mod groups;
 mod inputs;
 mod reading;
-mod selection;
 mod shortcut;
 mod values;
 
@@ -15,7 +14,6 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub use groups::EventGroup;
 pub use reading::{Evaluator, Reading};
-pub use selection::Selection;
 
 use crate::component::EVENT_LIMIT;
 use crate::counting::{self, CounterSet, Counters, Options, errors};

@@ -96,8 +96,8 @@ impl DeviceCounters for Counters {
     }
 
     fn write(&self, values: &[u64]) -> StaticResult {
-        let counters = self.component.counters().unwrap_or(0);
-        hold(&self.set)?.write(values, counters)
+        let status = self.component.catalogue().and_then(|one| one.status_awake().ok());
+        hold(&self.set)?.write(values, status.map_or(0, |status| status.counters))
     }
 }
 

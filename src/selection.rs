@@ -1,8 +1,7 @@
 //! A set made from names as users type them, for the interfaces that take no event codes.
 
-use super::{EventGroup, EventSet};
 use crate::events::{Chosen, Event, split_groups};
-use crate::{Error, ErrorKind, Options, Result, keep_pmu_reserved};
+use crate::{Error, ErrorKind, EventGroup, EventSet, Options, Result, keep_pmu_reserved};
 
 /// A set of events, metrics and groups of metrics, with the names by which they were asked for.
 #[derive(Debug)]
