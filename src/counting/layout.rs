@@ -195,10 +195,12 @@ impl Layout {
     }
 
     /// A sum that is too great for an `i64` is given as the greatest. One with a starved piece had no
-    /// turn, since the other pieces would pass for the whole.
+    /// turn, since the other pieces would pass for the whole. Nor had one whose pieces that were too
+    /// brief for a turn are a noticeable part of its time, though it keeps the count of the others.
     #[inline(never)]
     fn sum(&self, terms: &Range<usize>, words: &[u64]) -> Counted {
         let (mut count, mut enabled, mut running) = (0i128, 0u64, 0u64);
+        let mut left_out = 0u64;
         let terms = self.terms.get(terms.clone()).unwrap_or_default();
         let times_of =
             |term: &Term| term.place.times.map(|at| (word(words, at), word(words, at + 1)));
@@ -217,7 +219,12 @@ impl Layout {
                 count = piece.iter().map(weighted).fold(count, i128::saturating_add);
             } else if piece.iter().filter_map(|term| term.place.times).any(is_starved) {
                 return Counted { count: 0, enabled, running: 0 };
+            } else {
+                left_out = left_out.saturating_add(could_run);
             }
+        }
+        if left_out > enabled / NOTICEABLE_PART {
+            running = 0;
         }
         Counted { count: count.clamp(0, i64::MAX.into()) as i64, enabled, running }
     }
@@ -230,6 +237,9 @@ impl Layout {
         word(words, times + 1) == 0 && word(words, times) > round
     }
 }
+
+/// One part in so many is within the 2% that scaled counts may be off by.
+const NOTICEABLE_PART: u64 = 50;
 
 fn word(words: &[u64], at: usize) -> u64 {
     words.get(at).copied().unwrap_or(0)

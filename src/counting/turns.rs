@@ -129,9 +129,7 @@ pub fn scale(words: &mut [u64], groups: u64, history: &[History]) -> Turns {
     };
     if !is_known {
         *running = 0;
-        for (count, history) in counts.iter_mut().zip(of_counts) {
-            *count = history.report(history.settled.load(Relaxed));
-        }
+        counts.fill(0);
         return turns;
     }
     let settles = turns != Turns::TooBrief && stretch.running >= SETTLED_NS;

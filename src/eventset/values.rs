@@ -278,7 +278,7 @@ fn warn_of_zeros() {
     if !HAS_WARNED.swap(true, Relaxed) {
         environment::warn_in_signal_handler(
             "papirus: an interval was too short for every multiplexed event to have a turn, and \
-             those that had none read 0; papirus_get_coverage tells which\n",
+             those that had none read 0 or too little; papirus_get_coverage tells which\n",
         );
     }
 }

@@ -42,7 +42,7 @@ pub struct Outcome {
     /// The part of the interval, from 0 to 1, in which it was counted; 0 if it is missing.
     pub coverage: f64,
     /// The value as PAPI's calls give it: an integer, rounded toward zero, or the bits of a double.
-    /// Without a turn it is 0. A double that is missing for another reason is NaN.
+    /// Without a turn it is 0, or the parts of a sum that had one. A double that is missing for another reason is NaN.
     pub bits: i64,
     /// What PAPI's calls must return, since an integer has no way to say that it is undefined.
     pub failure: Option<&'static Error>,
@@ -64,7 +64,8 @@ impl Outcome {
     /// The value of an event that is just its one input.
     pub(crate) fn count(input: Input) -> Self {
         let result = match input.coverage() {
-            0.0 => Err(Missing::NoTurn),
+            // A sum may have some of its parts, and PAPI's callers have seen those and must not see it fall.
+            0.0 => return Self { bits: input.count, ..Self::integer(Err(Missing::NoTurn), 0.0) },
             _ if input.count == i64::MAX => Err(Missing::Overflow),
             _ => Ok((Value::Count(input.count), input.count)),
         };

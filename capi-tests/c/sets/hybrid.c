@@ -35,8 +35,9 @@ static void count(int multiplexed, int others, double tolerance) {
     discard(set);
 }
 
-/* Other users hold all six counters of the E-cores, so what the P-cores saw is only a part of the count. */
-static void starved_on_one_kind(void) {
+/* Other users hold all six counters of the E-cores, so what the P-cores saw is only a part of the count.
+ * A stay there of less than a round is no starvation, but leaves the same hole. */
+static void kept_off_one_kind(long long ms_there) {
     const char *const names[] = {"PAPI_BR_INS", "cpu_core/event=0xc4/"};
     pmu_model_work work = {.ns = 200000000, .branches = 1000000};
     long long values[14];
@@ -52,19 +53,30 @@ static void starved_on_one_kind(void) {
     pmu_model_run(&work);
     pmu_model_set("held", 6);
     pmu_model_move(pmu_model_get("cpus") - 1);
+    work.ns = ms_there * 1000000;
     pmu_model_run(&work);
     MUST(papirus_read_values(set, reals, coverage));
     CHECK(isnan(reals[0]) && coverage[0] == 0);
     CHECK_NEAR(reals[1], 1000000, 20000);
-    REFUSED(PAPI_stop(set, values), PAPI_ECLOST, "never had a turn");
-    CHECK_EQ(values[0], 0);
+    if (ms_there < 20) {
+        MUST(PAPI_read(set, values));
+        MUST(papirus_get_coverage(set, coverage));
+        CHECK_NEAR(values[0], 1000000, 20000);
+        CHECK(coverage[0] == 0);
+        pmu_model_set("held", 0);
+        MUST(PAPI_stop(set, values));
+    } else {
+        REFUSED(PAPI_stop(set, values), PAPI_ECLOST, "never had a turn");
+        CHECK_EQ(values[0], 0);
+    }
     pmu_model_set("held", 0);
     discard(set);
 }
 
 int main(void) {
     INIT();
-    starved_on_one_kind();
+    kept_off_one_kind(200);
+    kept_off_one_kind(15);
     for (int watchdog = 0; watchdog < 2; watchdog++) {
         pmu_model_set("watchdog", watchdog);
         for (int cpu = 0; cpu < 2; cpu++) {
