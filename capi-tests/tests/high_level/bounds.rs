@@ -63,7 +63,8 @@ fn recursion_counts_once() {
 #[test]
 fn ended_threads_past_a_thousand_are_added_up() {
     with_pages_in_place(|| {
-        let output = scenario("passing_threads").ok();
+        // The first save copies the first thousand, and may come while the growth is being measured.
+        let output = scenario("passing_threads").env("PAPIRUS_HL_SAVE_SECONDS", "0").ok();
         let report = report(&output);
         assert_eq!(report["threads"].as_object().unwrap().len(), 1001);
         assert_eq!(report["threads"]["1000"]["threads"], 3000);
